@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(Troupe VERSION 0.1.0 LANGUAGES CXX)
+
+option(TROUPE_TESTS "Build the tests and benchmarks" OFF)
+option(TROUPE_WERROR "Treat warnings as errors" OFF)
+option(TROUPE_UNITY "Compile each target as one file, which cuts a cold build to a third" ON)
+set(TROUPE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+add_subdirectory(kernels)
+add_subdirectory(framework)
+add_subdirectory(agents)
+add_subdirectory(envs)
+add_subdirectory(framework/cli)
+
+if(TROUPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+install(DIRECTORY experiments DESTINATION share/troupe)

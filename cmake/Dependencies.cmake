@@ -1,0 +1,18 @@
+find_package(Threads REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+
+# For libraries that ship no CMake package.
+function(troupe_import target header library)
+  find_path(TROUPE_${library}_INCLUDE ${header} REQUIRED)
+  find_library(TROUPE_${library}_LIBRARY ${library} REQUIRED)
+  add_library(${target} UNKNOWN IMPORTED)
+  set_target_properties(${target} PROPERTIES
+    IMPORTED_LOCATION ${TROUPE_${library}_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${TROUPE_${library}_INCLUDE})
+endfunction()
+
+troupe_import(CAF::core caf/all.hpp caf_core)
+troupe_import(xxHash::xxhash xxhash.h xxhash)

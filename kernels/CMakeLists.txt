@@ -1,0 +1,10 @@
+# The part that the kernel modules link too.
+troupe_layer(tensor SOURCES attributes.cpp tensor.cpp)
+
+troupe_layer(kernels
+  SOURCES cpu/cpu_device.cpp cpu/instruction_set.cpp device.cpp op_registry.cpp signature.cpp
+          spelling.cpp
+  USES troupe_tensor fmt::fmt ${CMAKE_DL_LIBS})
+target_compile_definitions(troupe_kernels PRIVATE TROUPE_MODULE_DIR="${TROUPE_MODULE_DIR}")
+
+add_subdirectory(cpu)

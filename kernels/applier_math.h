@@ -1,0 +1,75 @@
+// The update rules of the optimizers for one element, written once for every device.
+#pragma once
+
+#include "elementwise_math.h"
+#include "troupe/op.h"
+
+namespace troupe::math {
+
+/// TensorFlow's form: epsilon inside the root, and the rate inside the momentum.
+/// PyTorch's form: both outside.
+struct RmsProp {
+  explicit RmsProp(const Attributes& attributes)
+      : forgetting(1 - attributes.real("decay")),
+        momentum_decay(attributes.real("momentum")),
+        epsilon(attributes.real("epsilon")),
+        pytorch(attributes.text("form") == "pytorch") {}
+
+  template <class V>
+  constexpr void operator()(V rate, V gradient, V& weight, V& rms, V& momentum) const {
+    rms = rms + V(forgetting) * (gradient * gradient - rms);
+    descend(rate, gradient, rms, weight, momentum);
+  }
+
+  /// Centered: divides by the variance, which rounding must not take below zero.
+  template <class V>
+  constexpr void operator()(V rate, V gradient, V& weight, V& rms, V& momentum, V& mean) const {
+    rms = rms + V(forgetting) * (gradient * gradient - rms);
+    mean = mean + V(forgetting) * (gradient - mean);
+    descend(rate, gradient, Relu{}(rms - mean * mean), weight, momentum);
+  }
+
+  template <class V>
+  constexpr void descend(V rate, V gradient, V spread, V& weight, V& momentum) const {
+    if (pytorch) {
+      momentum = V(momentum_decay) * momentum + gradient / (sqrt(spread) + V(epsilon));
+      weight = weight - rate * momentum;
+    } else {
+      momentum = V(momentum_decay) * momentum + rate * gradient / sqrt(spread + V(epsilon));
+      weight = weight - momentum;
+    }
+  }
+
+  double forgetting, momentum_decay, epsilon;
+  bool pytorch;
+};
+
+/// The caller folds both bias corrections into `rate` and `epsilon`.
+struct Adam {
+  explicit Adam(const Attributes& attributes)
+      : first_forgetting(1 - attributes.real("beta1")),
+        second_forgetting(1 - attributes.real("beta2")) {}
+
+  template <class V>
+  constexpr void operator()(V rate, V epsilon, V gradient, V& weight, V& rms, V& momentum) const {
+    momentum = momentum + V(first_forgetting) * (gradient - momentum);
+    rms = rms + V(second_forgetting) * (gradient * gradient - rms);
+    weight = weight - rate * momentum / (sqrt(rms) + epsilon);
+  }
+
+  double first_forgetting, second_forgetting;
+};
+
+struct Sgd {
+  explicit Sgd(const Attributes& attributes) : momentum_decay(attributes.real("momentum")) {}
+
+  template <class V>
+  constexpr void operator()(V rate, V gradient, V& weight, V& momentum) const {
+    momentum = V(momentum_decay) * momentum + gradient;
+    weight = weight - rate * momentum;
+  }
+
+  double momentum_decay;
+};
+
+}  // namespace troupe::math

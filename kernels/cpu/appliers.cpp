@@ -1,0 +1,49 @@
+// An applier's inputs are the weights and their slots, the gradient, the factor that clips it, and
+// the rule's own scalars. One pass reads and writes each element once.
+#include <array>
+#include <utility>
+
+#include "applier_math.h"
+#include "module.h"
+
+namespace troupe::cpu {
+namespace {
+
+template <class Rule, std::size_t... kState, std::size_t... kScalars>
+void apply(const Rule rule, const Operands& operands, Index size,
+           std::index_sequence<kState...> /*state*/, std::index_sequence<kScalars...> /*scalars*/) {
+  constexpr std::size_t kGradient = sizeof...(kState);
+  const std::array state{operands.in<float>(kState)...};
+  const float* gradient = operands.in<float>(kGradient);
+  const Floats scale(*operands.in<float>(kGradient + 1));
+  const std::array scalars{Floats(*operands.in<float>(kGradient + 2 + kScalars))...};
+  for_each_vector<float>(size, [&](Index i, Index count) {
+    std::array values{Lanes<float>::load(state[kState] + i, count)...};
+    rule(scalars[kScalars]..., scale * Lanes<float>::load(gradient + i, count), values[kState]...);
+    (Lanes<float>::store(state[kState] + i, values[kState], count), ...);
+  });
+}
+
+template <class Rule, std::size_t kState, std::size_t kScalars>
+Kernel bind_applier(const Call& call) {
+  return {[rule = Rule(call.attributes), size = call.inputs[0].size()](const Operands& operands) {
+    apply(rule, operands, size, std::make_index_sequence<kState>{},
+          std::make_index_sequence<kScalars>{});
+  }};
+}
+
+}  // namespace
+
+void add_applier_kernels(KernelTable& table) {
+  table.add("apply_sgd", "(inout f32, inout f32, f32, f32, f32) -> void",
+            bind_applier<math::Sgd, 2, 1>);
+  table.add("apply_rmsprop", "(inout f32, inout f32, inout f32, f32, f32, f32) -> void",
+            bind_applier<math::RmsProp, 3, 1>);
+  table.add("apply_centered_rmsprop",
+            "(inout f32, inout f32, inout f32, inout f32, f32, f32, f32) -> void",
+            bind_applier<math::RmsProp, 4, 1>);
+  table.add("apply_adam", "(inout f32, inout f32, inout f32, f32, f32, f32, f32) -> void",
+            bind_applier<math::Adam, 3, 2>);
+}
+
+}  // namespace troupe::cpu

@@ -1,0 +1,154 @@
+// Kernels that rearrange elements. An index out of range selects zeros, never other memory.
+#include <algorithm>
+#include <cstring>
+
+#include "module.h"
+
+namespace troupe::cpu {
+namespace {
+
+/// Short runs are common here, and a copy of a constant size compiles to one instruction.
+inline void copy_run(std::byte* to, const std::byte* from, Index bytes) {
+  if (bytes == 4) {
+    std::memcpy(to, from, 4);
+  } else if (bytes == 8) {
+    std::memcpy(to, from, 8);
+  } else {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+/// Like `AroundAxis`, with `inner` in bytes.
+AroundAxis bytes_around(const TensorType& type, Index axis) {
+  AroundAxis axes(type.shape, axis);
+  axes.inner *= static_cast<Index>(size_of(type.dtype));
+  return axes;
+}
+
+Kernel bind_copy(const Call& call) {
+  return {[bytes = call.output.bytes()](const Operands& operands) {
+    std::memcpy(operands.output, operands.inputs[0], bytes);
+  }};
+}
+
+Kernel bind_assign(const Call& call) {
+  return {[bytes = call.inputs[0].bytes()](const Operands& operands) {
+    std::memcpy(operands.inputs[0], operands.inputs[1], bytes);
+  }};
+}
+
+Kernel bind_slice(const Call& call) {
+  const Index axis = call.attributes.integer("axis");
+  const AroundAxis axes = bytes_around(call.inputs[0], axis);
+  const Index offset = call.attributes.integer("begin") * axes.inner;
+  const Index run = call.output.shape[axis] * axes.inner;
+  return {[=](const Operands& operands) {
+    for (Index i = 0; i < axes.outer; ++i) {
+      copy_run(operands.out<std::byte>() + i * run,
+               operands.in<std::byte>(0) + i * axes.size * axes.inner + offset, run);
+    }
+  }};
+}
+
+Kernel bind_concat(const Call& call) {
+  const Index axis = call.attributes.integer("axis");
+  const AroundAxis axes = bytes_around(call.output, axis);
+  std::vector<Index> runs;
+  for (const TensorType& part : call.inputs) runs.push_back(part.shape[axis] * axes.inner);
+  return {[=](const Operands& operands) {
+    auto* to = operands.out<std::byte>();
+    for (Index i = 0; i < axes.outer; ++i) {
+      for (std::size_t part = 0; part < runs.size(); to += runs[part++]) {
+        copy_run(to, operands.in<std::byte>(part) + i * runs[part], runs[part]);
+      }
+    }
+  }};
+}
+
+template <class T>
+Kernel bind_repeat(const Call& call) {
+  const AroundAxis axes(call.output.shape, call.attributes.integer("axis"));
+  return {[=](const Operands& operands) {
+    const T* from = operands.in<T>(0);
+    T* to = operands.out<T>();
+    for (Index i = 0; i < axes.outer; ++i, from += axes.inner) {
+      if (axes.inner == 1) {
+        transform(axes.size, to, [value = Vector<T>(*from)] { return value; });
+        to += axes.size;
+        continue;
+      }
+      for (Index j = 0; j < axes.size; ++j, to += axes.inner) {
+        transform(axes.inner, to, math::Identity{}, from);
+      }
+    }
+  }};
+}
+
+Kernel bind_swap_axes(const Call& call) {
+  const Index axis = call.attributes.integer("axis");
+  const AroundAxis first = bytes_around(call.inputs[0], axis);
+  const AroundAxis second = bytes_around(call.inputs[0], axis + 1);
+  return {[=](const Operands& operands) {
+    auto* to = operands.out<std::byte>();
+    for (Index i = 0; i < first.outer; ++i) {
+      const std::byte* from = operands.in<std::byte>(0) + i * first.size * first.inner;
+      for (Index b = 0; b < second.size; ++b) {
+        for (Index a = 0; a < first.size; ++a, to += second.inner) {
+          copy_run(to, from + a * first.inner + b * second.inner, second.inner);
+        }
+      }
+    }
+  }};
+}
+
+Kernel bind_gather(const Call& call) {
+  const AroundAxis rows = bytes_around(call.inputs[0], 0);
+  return {[=, count = call.inputs[1].size()](const Operands& operands) {
+    auto* to = operands.out<std::byte>();
+    for (Index i = 0; i < count; ++i, to += rows.inner) {
+      const Index row = operands.in<std::int32_t>(1)[i];
+      if (row >= 0 && row < rows.size) {
+        copy_run(to, operands.in<std::byte>(0) + row * rows.inner, rows.inner);
+      } else {
+        std::memset(to, 0, rows.inner);
+      }
+    }
+  }};
+}
+
+template <class T>
+Kernel bind_pick(const Call& call) {
+  return {[axes = AroundAxis::last(call.inputs[0].shape)](const Operands& operands) {
+    for (Index i = 0; i < axes.outer; ++i) {
+      const Index j = operands.in<std::int32_t>(1)[i];
+      operands.out<T>()[i] = j >= 0 && j < axes.size ? operands.in<T>(0)[i * axes.size + j] : 0;
+    }
+  }};
+}
+
+template <class T>
+Kernel bind_place(const Call& call) {
+  return {[axes = AroundAxis::last(call.output.shape)](const Operands& operands) {
+    std::fill_n(operands.out<T>(), axes.outer * axes.size, T{0});
+    for (Index i = 0; i < axes.outer; ++i) {
+      const Index j = operands.in<std::int32_t>(1)[i];
+      if (j >= 0 && j < axes.size) operands.out<T>()[i * axes.size + j] = operands.in<T>(0)[i];
+    }
+  }};
+}
+
+}  // namespace
+
+void add_movement_kernels(KernelTable& table) {
+  table.add("copy", "(A) -> A", bind_copy);
+  table.add("assign", "(inout A, A) -> void", bind_assign);
+  table.add("slice", "(A) -> A", bind_slice);
+  table.add("concat", "(A...) -> A", bind_concat);
+  table.add("swap_axes", "(A) -> A", bind_swap_axes);
+  table.add("gather", "(A, i32) -> A", bind_gather);
+  table.add("repeat", "(T) -> T", bind_repeat<float>, bind_repeat<double>);
+  table.add("pick", "(T, i32) -> T", bind_pick<float>, bind_pick<double>);
+  table.add("place", "(T, i32) -> T", bind_place<float>, bind_place<double>);
+}
+
+}  // namespace troupe::cpu

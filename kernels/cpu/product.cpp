@@ -1,0 +1,185 @@
+#include "product.h"
+
+#include <algorithm>
+
+namespace troupe::cpu {
+namespace {
+
+// A tile of the result stays in registers while the depth is summed. It is up to `kTileVectors`
+// wide, and as tall as the registers then allow.
+#ifdef __AVX512F__
+constexpr int kTileVectors = 4;
+constexpr int tile_rows(int vectors) { return vectors == 4 ? 6 : 8; }
+#else
+constexpr int kTileVectors = 2;
+constexpr int tile_rows(int vectors) { return vectors == 2 ? 6 : 8; }
+#endif
+
+// A block of the left operand, kBlockRows x kBlockDepth, stays in the second-level cache.
+constexpr Index kBlockDepth = 256;
+constexpr Index kBlockRows = 384;
+
+/// A few columns of the right operand, readable in whole vectors, and where their results go.
+template <class T>
+struct Panel {
+  const T* right;
+  Index right_stride;
+  Index depth_begin, depth_end;
+  T* result;
+  Index result_stride;
+  Index last_lanes;  ///< How much of the last vector of a row is real.
+  const T* start;    ///< What the sums start from, or null for zero.
+  Index start_stride;
+};
+
+template <int kRows, int kVectors, class T, class Left>
+[[gnu::noinline]] void multiply_tile(const Panel<T>& panel, const Left left, Index row) {
+  constexpr Index kLanes = Lanes<T>::kCount;
+  const auto lanes = [last = panel.last_lanes](int v) { return v + 1 < kVectors ? kLanes : last; };
+
+  Vector<T> sums[kRows][kVectors];
+  const T* rows[kRows];
+#pragma GCC unroll 8
+  for (int i = 0; i < kRows; ++i) {
+    rows[i] = left.row(row + i);
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      const Index at = (row + i) * panel.start_stride + v * kLanes;
+      sums[i][v] = panel.start ? Lanes<T>::load(panel.start + at, lanes(v)) : Vector<T>(0);
+    }
+  }
+  const T* right = panel.right;
+  const Index right_stride = panel.right_stride;
+  for (Index k = panel.depth_begin, end = panel.depth_end; k < end; ++k, right += right_stride) {
+    const Index column = left.column(k);
+    Vector<T> weights[kVectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) weights[v] = Lanes<T>::load(right + v * kLanes);
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i) {
+      const Vector<T> x(rows[i][column]);
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) sums[i][v] = x * weights[v] + sums[i][v];
+    }
+  }
+  T* result = panel.result + row * panel.result_stride;
+  const Index result_stride = panel.result_stride;
+#pragma GCC unroll 8
+  for (int i = 0; i < kRows; ++i) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      Lanes<T>::store(result + i * result_stride + v * kLanes, sums[i][v], lanes(v));
+    }
+  }
+}
+
+/// Covers the rows with tiles `vectors` wide.
+template <int kVectors, class T, class Left>
+void multiply_panel(Index vectors, const Panel<T>& panel, const Left& left, Index row, Index end) {
+  if constexpr (kVectors > 1) {
+    if (vectors < kVectors) return multiply_panel<kVectors - 1>(vectors, panel, left, row, end);
+  }
+  if constexpr (std::is_same_v<T, float>) {
+    constexpr int kRows = tile_rows(kVectors);
+    for (; row + kRows <= end; row += kRows) multiply_tile<kRows, kVectors>(panel, left, row);
+    for (; row + 4 <= end; row += 4) multiply_tile<4, kVectors>(panel, left, row);
+    for (; row + 2 <= end; row += 2) multiply_tile<2, kVectors>(panel, left, row);
+  }
+  for (; row < end; ++row) multiply_tile<1, kVectors>(panel, left, row);
+}
+
+/// Transposes a square of one vector a side, in registers.
+void transpose_square(float* to, Index to_stride, const float* from, Index from_stride) {
+  constexpr Index kLanes = Lanes<float>::kCount;
+  packets::PacketBlock<Floats::Packet, kLanes> block;
+  for (Index i = 0; i < kLanes; ++i) {
+    block.packet[i] = Lanes<float>::load(from + i * from_stride).lanes;
+  }
+  packets::ptranspose(block);
+  for (Index i = 0; i < kLanes; ++i) {
+    Lanes<float>::store(to + i * to_stride, Floats::of(block.packet[i]));
+  }
+}
+
+void transpose_square(double* to, Index /*to_stride*/, const double* from, Index /*stride*/) {
+  *to = *from;
+}
+
+}  // namespace
+
+template <class T>
+void pack(T* to, Index stride, const Strided<T>& from, Index rows, Index columns) {
+  if (from.column_stride == 1) {
+    for (Index i = 0; i < rows; ++i) {
+      transform(columns, to + i * stride, math::Identity{}, from.row(i));
+    }
+    return;
+  }
+  constexpr Index kLanes = Lanes<T>::kCount;
+  const Index square_rows = from.row_stride == 1 ? rows - rows % kLanes : 0;
+  const Index square_columns = columns - columns % kLanes;
+  for (Index j = 0; j < square_columns; j += kLanes) {
+    for (Index i = 0; i < square_rows; i += kLanes) {
+      transpose_square(to + i * stride + j, stride, from.row(i) + from.column(j),
+                       from.column_stride);
+    }
+  }
+  for (Index i = 0; i < rows; ++i) {
+    for (Index j = i < square_rows ? square_columns : 0; j < columns; ++j) {
+      to[i * stride + j] = from.row(i)[from.column(j)];
+    }
+  }
+}
+
+template <class T, class Left>
+void multiply(const Product<T>& c, const Left& a, const Strided<T>& b) {
+  constexpr Index kLanes = Lanes<T>::kCount;
+  constexpr Index kWidth = kTileVectors * kLanes;
+  alignas(64) T packed[kBlockDepth * kWidth];
+
+  for (Index row = 0; row < c.rows; row += kBlockRows) {
+    const Index rows = std::min(kBlockRows, c.rows - row);
+    for (Index k = 0; k < c.depth; k += kBlockDepth) {
+      const Index depth = std::min(kBlockDepth, c.depth - k);
+      for (Index column = 0; column < c.columns; column += kWidth) {
+        const Index columns = std::min(kWidth, c.columns - column);
+        const Index vectors = (columns + kLanes - 1) / kLanes;
+        Panel<T> panel{.right = b.row(k) + b.column(column),
+                       .right_stride = b.row_stride,
+                       .depth_begin = k,
+                       .depth_end = k + depth,
+                       .result = c.data + column,
+                       .result_stride = c.columns,
+                       .last_lanes = columns - (vectors - 1) * kLanes};
+        if (k > 0 || c.accumulate) {
+          panel.start = panel.result;
+          panel.start_stride = c.columns;
+        } else if (c.bias != nullptr) {
+          panel.start = c.bias + column;
+        }
+        // Small products read the weights where they lie. Far-apart rows collide in the cache,
+        // which makes a copy pay once it is used often enough.
+        const bool ragged = panel.last_lanes < kLanes;
+        if (ragged || b.column_stride != 1 || (b.row_stride > 2 * kWidth && rows > 24)) {
+          panel.right_stride = vectors * kLanes;
+          for (Index i = 1; ragged && i <= depth; ++i) {
+            Lanes<T>::store(packed + i * panel.right_stride - kLanes, Vector<T>(0));
+          }
+          pack(packed, panel.right_stride, {panel.right, b.row_stride, b.column_stride}, depth,
+               columns);
+          panel.right = packed;
+        }
+        multiply_panel<kTileVectors>(vectors, panel, a, row, row + rows);
+      }
+    }
+  }
+}
+
+template void pack(float*, Index, const Strided<float>&, Index, Index);
+template void pack(double*, Index, const Strided<double>&, Index, Index);
+template void multiply(const Product<float>&, const Strided<float>&, const Strided<float>&);
+template void multiply(const Product<float>&, const Indexed<float>&, const Strided<float>&);
+template void multiply(const Product<double>&, const Strided<double>&, const Strided<double>&);
+template void multiply(const Product<double>&, const Indexed<double>&, const Strided<double>&);
+
+}  // namespace troupe::cpu

@@ -1,0 +1,153 @@
+// Vectors of floats over Eigen's packets, as wide as the instruction set of this module.
+#pragma once
+
+#ifdef __AVX__
+// g++ 12 reports the deliberately undefined registers of these headers as uninitialized.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#endif
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <type_traits>
+
+#include "elementwise_math.h"
+
+#pragma GCC diagnostic ignored "-Wignored-attributes"  // packet types as template arguments
+
+namespace troupe::cpu {
+
+using Index = std::int64_t;
+namespace packets = Eigen::internal;
+
+struct Floats {
+  using Packet = packets::packet_traits<float>::type;
+  struct Mask {
+    Packet lanes;
+  };
+
+  Floats() = default;
+  template <class Scalar, class = std::enable_if_t<std::is_arithmetic_v<Scalar>>>
+  explicit Floats(Scalar value) : lanes(packets::pset1<Packet>(static_cast<float>(value))) {}
+  static Floats of(Packet packet) {
+    Floats result;
+    result.lanes = packet;
+    return result;
+  }
+
+  friend Floats operator+(Floats a, Floats b) { return of(packets::padd(a.lanes, b.lanes)); }
+  friend Floats operator-(Floats a, Floats b) { return of(packets::psub(a.lanes, b.lanes)); }
+  friend Floats operator*(Floats a, Floats b) { return of(packets::pmul(a.lanes, b.lanes)); }
+  friend Floats operator/(Floats a, Floats b) { return of(packets::pdiv(a.lanes, b.lanes)); }
+  friend Mask operator<(Floats a, Floats b) { return {packets::pcmp_lt(a.lanes, b.lanes)}; }
+  friend Floats select(Mask mask, Floats chosen, Floats otherwise) {
+    return of(packets::pselect(mask.lanes, chosen.lanes, otherwise.lanes));
+  }
+  friend Floats abs(Floats x) { return of(packets::pabs(x.lanes)); }
+  friend Floats sqrt(Floats x) { return of(packets::psqrt(x.lanes)); }
+  friend Floats log(Floats x) { return of(packets::plog_float(x.lanes)); }
+  friend Floats log1p(Floats x) { return of(packets::generic_plog1p(x.lanes)); }
+  friend Floats cos(Floats x) { return of(packets::pcos_float(x.lanes)); }
+  friend Floats tanh(Floats x) {
+    // Eigen clamps the argument, which would turn a NaN into 1.
+    const Floats y = of(packets::generic_fast_tanh_float(x.lanes));
+    return select(Mask{packets::pcmp_eq(x.lanes, x.lanes)}, y, x);
+  }
+  friend Floats exp(Floats x) {
+    // Eigen stops at a denormal; a masked action needs a probability of exactly 0.
+    return select(x < Floats(-87.3), Floats(0), of(packets::pexp(x.lanes)));
+  }
+
+  Packet lanes;
+};
+
+/// Moves between memory and vectors. Doubles only serve gradient checks, so they go one at a time.
+template <class T>
+struct Lanes {
+  using Vector = T;
+  static constexpr Index kCount = 1;
+  static T load(const T* from, Index /*count*/ = 1) { return *from; }
+  static void store(T* to, T value, Index /*count*/ = 1) { *to = value; }
+  static T sum(T value) { return value; }
+};
+
+template <>
+struct Lanes<float> {
+  using Vector = Floats;
+  static constexpr Index kCount = packets::unpacket_traits<Floats::Packet>::size;
+
+  static Floats load(const float* from) {
+    return Floats::of(packets::ploadu<Floats::Packet>(from));
+  }
+  static void store(float* to, Floats value) { packets::pstoreu(to, value.lanes); }
+  static float sum(Floats value) { return packets::predux(value.lanes); }
+
+  /// These touch only the first `count` elements; the other lanes load as zero.
+  static Floats load(const float* from, Index count) {
+    return count == kCount ? load(from) : load_part(from, count);
+  }
+  static void store(float* to, Floats value, Index count) {
+    count == kCount ? store(to, value) : store_part(to, value, count);
+  }
+
+ private:
+#if defined(__AVX512F__)
+  static __mmask16 first(Index count) { return static_cast<__mmask16>((1U << count) - 1); }
+  static Floats load_part(const float* from, Index count) {
+    return Floats::of(_mm512_maskz_loadu_ps(first(count), from));
+  }
+  static void store_part(float* to, Floats value, Index count) {
+    _mm512_mask_storeu_ps(to, first(count), value.lanes);
+  }
+#elif defined(__AVX2__)
+  static __m256i first(Index count) {
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)),
+                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+  }
+  static Floats load_part(const float* from, Index count) {
+    return Floats::of(_mm256_maskload_ps(from, first(count)));
+  }
+  static void store_part(float* to, Floats value, Index count) {
+    _mm256_maskstore_ps(to, first(count), value.lanes);
+  }
+#else
+  static Floats load_part(const float* from, Index count) {
+    float lanes[kCount];
+    for (Index i = 0; i < kCount; ++i) lanes[i] = i < count ? from[i] : 0;
+    return load(lanes);
+  }
+  static void store_part(float* to, Floats value, Index count) {
+    float lanes[kCount];
+    store(lanes, value);
+    for (Index i = 0; i < kCount && i < count; ++i) to[i] = lanes[i];
+  }
+#endif
+};
+
+template <class T>
+using Vector = typename Lanes<T>::Vector;
+
+/// Calls `body(offset, count)` for each vector of a run of elements. The count is a constant for
+/// all but the last, so their loads and stores compile without a mask.
+template <class T, class Body>
+[[gnu::flatten]] inline void for_each_vector(Index size, Body body) {
+  constexpr Index kLanes = Lanes<T>::kCount;
+  Index offset = 0;
+  for (; offset + kLanes <= size; offset += kLanes) body(offset, kLanes);
+  if (offset < size) body(offset, size - offset);
+}
+
+/// to[i] = function(from[i]...). `to` may be one of the inputs.
+template <class T, class Function, class... Inputs>
+inline void transform(Index size, T* to, Function function, const Inputs*... from) {
+  for_each_vector<T>(size, [=](Index i, Index count) {
+    Lanes<T>::store(to + i, function(Lanes<T>::load(from + i, count)...), count);
+  });
+}
+
+}  // namespace troupe::cpu

@@ -1,0 +1,95 @@
+// Element-wise maths, written once for every device. `V` is a scalar or a vector of lanes; a
+// vector type brings its own overloads of the functions below, found by argument-dependent lookup.
+#pragma once
+
+#include <cmath>
+
+namespace troupe::math {
+
+using std::abs;
+using std::exp;
+using std::log;
+using std::log1p;
+using std::sqrt;
+using std::tanh;
+
+template <class V>
+constexpr V select(bool condition, V chosen, V otherwise) {
+  return condition ? chosen : otherwise;
+}
+
+// Each struct is the op of its name. In a gradient, `y` is the forward result and `g` the gradient
+// that arrives at it. The comparisons are arranged so that a NaN in `x` passes through.
+// clang-format off
+#define TROUPE_ELEMENTWISE(Type, op_name, parameters, expression) \
+  struct Type {                                                   \
+    static constexpr const char* kName = op_name;                 \
+    template <class V>                                            \
+    constexpr V operator() parameters const { return expression; } \
+  }
+
+TROUPE_ELEMENTWISE(Identity,    "identity",     (V x),           x);
+TROUPE_ELEMENTWISE(Negate,      "negate",       (V x),           V(0) - x);
+TROUPE_ELEMENTWISE(Abs,         "abs",          (V x),           abs(x));
+TROUPE_ELEMENTWISE(Square,      "square",       (V x),           (x * x));
+TROUPE_ELEMENTWISE(Sqrt,        "sqrt",         (V x),           sqrt(x));
+TROUPE_ELEMENTWISE(Exp,         "exp",          (V x),           exp(x));
+TROUPE_ELEMENTWISE(Log,         "log",          (V x),           log(x));
+TROUPE_ELEMENTWISE(Tanh,        "tanh",         (V x),           tanh(x));
+TROUPE_ELEMENTWISE(Sigmoid,     "sigmoid",      (V x),           V(1) / (V(1) + exp(V(0) - x)));
+TROUPE_ELEMENTWISE(Relu,        "relu",         (V x),           select(x < V(0), V(0), x));
+TROUPE_ELEMENTWISE(Elu,         "elu",          (V x),           select(x < V(0), exp(x) - V(1), x));
+TROUPE_ELEMENTWISE(Softplus,    "softplus",     (V x),           Relu{}(x) + log1p(exp(V(0) - abs(x))));
+TROUPE_ELEMENTWISE(Add,         "add",          (V x, V z),      x + z);
+TROUPE_ELEMENTWISE(Subtract,    "subtract",     (V x, V z),      x - z);
+TROUPE_ELEMENTWISE(Multiply,    "multiply",     (V x, V z),      (x * z));
+TROUPE_ELEMENTWISE(Divide,      "divide",       (V x, V z),      x / z);
+TROUPE_ELEMENTWISE(Minimum,     "minimum",      (V x, V z),      select(z < x, z, x));
+TROUPE_ELEMENTWISE(Maximum,     "maximum",      (V x, V z),      select(x < z, z, x));
+TROUPE_ELEMENTWISE(Less,        "less",         (V x, V z),      select(x < z, V(1), V(0)));
+TROUPE_ELEMENTWISE(TanhGrad,    "tanh_grad",    (V y, V g),      (g * (V(1) - y * y)));
+TROUPE_ELEMENTWISE(SigmoidGrad, "sigmoid_grad", (V y, V g),      (g * y * (V(1) - y)));
+TROUPE_ELEMENTWISE(ReluGrad,    "relu_grad",    (V y, V g),      select(V(0) < y, g, V(0)));
+TROUPE_ELEMENTWISE(EluGrad,     "elu_grad",     (V y, V g),      select(y < V(0), (y + V(1)) * g, g));
+TROUPE_ELEMENTWISE(Where,       "where",        (V c, V x, V z), select(V(0) < abs(c), x, z));
+
+#undef TROUPE_ELEMENTWISE
+// clang-format on
+
+template <class... Functions>
+struct List {};
+
+using UnaryOps = List<Negate, Abs, Square, Sqrt, Exp, Log, Tanh, Sigmoid, Relu, Elu, Softplus>;
+using BinaryOps = List<Add, Subtract, Multiply, Divide, Minimum, Maximum, Less, TanhGrad,
+                       SigmoidGrad, ReluGrad, EluGrad>;
+/// What `dense` and `conv2d` can apply to their result.
+using Activations = List<Identity, Tanh, Sigmoid, Relu, Elu>;
+
+/// One step of an LSTM unit, from its pre-activations and the cell before the step.
+template <class V>
+struct LstmUnit {
+  constexpr LstmUnit(V input_sum, V forget_sum, V candidate_sum, V output_sum, V cell_before)
+      : input(Sigmoid{}(input_sum)),
+        forget(Sigmoid{}(forget_sum)),
+        candidate(tanh(candidate_sum)),
+        output(Sigmoid{}(output_sum)),
+        previous(cell_before),
+        cell(forget * previous + input * candidate),
+        squashed(tanh(cell)) {}
+
+  constexpr V hidden() const { return output * squashed; }
+
+  struct Gradients {
+    V input_sum, forget_sum, candidate_sum, output_sum, cell_before;
+  };
+  constexpr Gradients backward(V hidden_gradient, V cell_gradient) const {
+    const V total = cell_gradient + TanhGrad{}(squashed, hidden_gradient * output);
+    return {SigmoidGrad{}(input, total * candidate), SigmoidGrad{}(forget, total * previous),
+            TanhGrad{}(candidate, total * input), SigmoidGrad{}(output, hidden_gradient * squashed),
+            total * forget};
+  }
+
+  V input, forget, candidate, output, previous, cell, squashed;
+};
+
+}  // namespace troupe::math

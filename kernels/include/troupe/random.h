@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+namespace troupe {
+
+/// A SplitMix64 generator. It is trivially copyable, so saving its bytes saves its stream, and it
+/// gives the same numbers with every standard library.
+class Random {
+ public:
+  constexpr Random() = default;
+  constexpr explicit Random(std::uint64_t seed) : state_(mix(seed + kStride)) {}
+
+  /// An independent stream for each label. Unlike seed + label, nearby seeds share no stream.
+  constexpr Random fork(std::uint64_t label) const { return Random(mix(state_) ^ label); }
+
+  /// What the call of `bits` number `index` from now would return. Kernels draw in any order.
+  constexpr std::uint64_t at(std::uint64_t index) const {
+    return mix(state_ + (index + 1) * kStride);
+  }
+  constexpr std::uint64_t bits() { return mix(state_ += kStride); }
+
+  /// In [low, high).
+  constexpr double uniform(double low = 0, double high = 1) {
+    return low + (high - low) * (static_cast<double>(bits() >> 11) * 0x1p-53);
+  }
+  /// In [0, count), for a count of at least 1.
+  constexpr int below(int count) {
+    return static_cast<int>(bits() % static_cast<std::uint64_t>(count));
+  }
+  /// Mean 0, deviation 1.
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+    return radius * std::cos(2 * std::numbers::pi * uniform());
+  }
+
+ private:
+  static constexpr std::uint64_t kStride = 0x9e3779b97f4a7c15;
+  static constexpr std::uint64_t mix(std::uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+    return x ^ (x >> 31);
+  }
+
+  std::uint64_t state_ = 0;
+};
+
+}  // namespace troupe

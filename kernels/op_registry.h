@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "signature.h"
+#include "troupe/op.h"
+
+namespace troupe {
+
+/// An op together with its kernels.
+struct RegisteredOp {
+  struct TypedKernel {
+    KernelDef def;
+    Signature signature;
+  };
+
+  /// Checks a call against the signature, the attributes and the shape rule, and sets its output.
+  void check(Call& call) const;
+  /// Throws if no kernel handles the call's types on this kind of device.
+  Kernel bind(std::string_view device, const Call& call) const;
+
+  Op def;
+  Signature signature;
+  std::vector<TypedKernel> kernels;
+};
+
+/// Filled once and only read after that, by any number of threads.
+class OpRegistry {
+ public:
+  using Map = std::map<std::string, RegisteredOp, std::less<>>;
+
+  void add(Op op);
+  /// Throws if the kernel disagrees with the signature of its op.
+  void add(KernelDef kernel);
+
+  const RegisteredOp& at(std::string_view name) const;
+  const Map& all() const { return ops_; }
+
+ private:
+  Map ops_;
+};
+
+}  // namespace troupe
