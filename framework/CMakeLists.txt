@@ -1,0 +1,10 @@
+# Each folder uses only those above it.
+add_subdirectory(config)
+add_subdirectory(graph)
+add_subdirectory(nn)
+add_subdirectory(optim)
+add_subdirectory(env)
+add_subdirectory(data)
+add_subdirectory(agent)
+add_subdirectory(run)
+add_subdirectory(actors)

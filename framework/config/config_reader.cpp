@@ -1,0 +1,82 @@
+#include "config_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "spelling.h"
+#include "troupe/error.h"
+
+namespace troupe {
+
+std::string ConfigSection::path_of(std::string_view key) const {
+  return (parent == nullptr ? "" : parent->path_of(name) + ".") + std::string(key);
+}
+
+const Json* ConfigSection::find(std::string_view key) const {
+  if (given == nullptr) return nullptr;
+  for (auto member = given->begin(); member != given->end(); ++member) {
+    if (same_name(member.key(), key) && !member->is_null()) return &*member;
+  }
+  return nullptr;
+}
+
+ConfigReader::ConfigReader(Config config)
+    : config_(std::move(config)), resolved_(std::make_unique<Json>(Json::object())) {
+  sections_.push_back({this, nullptr, "", &config_.json(), ""});
+}
+
+ConfigReader::~ConfigReader() = default;
+
+void ConfigReader::reject_leftovers() const {
+  for (const ConfigSection& section : sections_) {
+    if (section.given == nullptr) continue;
+    for (auto member = section.given->begin(); member != section.given->end(); ++member) {
+      const std::string& key = member.key();
+      const auto is_key = [&](const std::string& name) { return same_name(name, key); };
+      if (std::ranges::any_of(section.used, is_key)) continue;
+      const std::string path = section.path_of(key);
+      const auto unused = std::ranges::find_if(
+          section.unused, [&](const auto& entry) { return is_key(entry.first); });
+      if (unused == section.unused.end()) fail(path, "is not an option" + advise(section, key));
+      if (!member->is_null()) {
+        fail(path, "has no effect unless " + unused->second + "; remove it or set it to null");
+      }
+    }
+  }
+}
+
+std::string ConfigReader::advise(const ConfigSection& section, const std::string& key) const {
+  std::vector<std::string> names = section.used;
+  for (const auto& entry : section.unused) names.push_back(entry.first);
+  if (!nearest(key, names)) {
+    for (const Declaration& declaration : declarations_) {
+      if (same_name(declaration.path, key)) return "; write it as an object inside an object";
+      if (same_name(declaration.path.substr(declaration.path.rfind('.') + 1), key)) {
+        return "; did you mean \"" + declaration.path + "\"?";
+      }
+    }
+  }
+  return suggest(key, names);
+}
+
+std::string ConfigReader::resolved() const {
+  return resolved_->dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+void ConfigReader::fail(const std::string& path, std::string_view problem) const {
+  throw ConfigError(fmt::format("{}: {} {}", config_.source_of(path), path, problem));
+}
+
+std::vector<std::string> differences(const std::string& config, const std::string& other) {
+  std::vector<std::string> paths;
+  for (const Json& change : Json::diff(parse_json(config), parse_json(other))) {
+    std::string path = change.at("path").get<std::string>().substr(1);
+    std::ranges::replace(path, '/', '.');
+    paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
+}  // namespace troupe

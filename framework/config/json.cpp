@@ -1,0 +1,117 @@
+#include "json.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "troupe/error.h"
+
+namespace troupe {
+namespace {
+
+constexpr std::size_t kMaxDepth = 32;
+constexpr std::size_t kMaxKeys = 4096;  // in one object, where a look-up takes linear time
+
+/// Where the string or comment that starts at `at` ends, or `at` if none starts there.
+std::size_t skip_string_or_comment(std::string_view text, std::size_t at) {
+  const auto past = [&](std::string_view end) {
+    return std::min(text.find(end, at + 2), text.size()) + end.size();
+  };
+  if (text.substr(at, 2) == "//") return past("\n");
+  if (text.substr(at, 2) == "/*") return past("*/");
+  if (text[at] != '"') return at;
+  for (++at; at < text.size() && text[at] != '"'; ++at) {
+    if (text[at] == '\\') ++at;
+  }
+  return at + 1;
+}
+
+/// Turns trailing commas into spaces, which keeps the positions in error messages true.
+std::string without_trailing_commas(std::string_view text) {
+  std::string result(text);
+  std::size_t comma = std::string::npos;  // the last token, if it is a comma that follows a value
+  char previous = ',';
+  for (std::size_t at = 0; at < text.size();) {
+    const char c = text[at];
+    const std::size_t next = std::max(skip_string_or_comment(text, at), at + 1);
+    if (c != '/' && c != ' ' && c != '\t' && c != '\r' && c != '\n') {
+      if ((c == '}' || c == ']') && comma != std::string::npos) result[comma] = ' ';
+      const bool after_value = previous != ',' && previous != '[' && previous != '{';
+      comma = c == ',' && after_value ? at : std::string::npos;
+      previous = c;
+    }
+    at = next;
+  }
+  return result;
+}
+
+/// Follows the parser to enforce the limits and to find keys given twice, in any letter case.
+class StructureCheck {
+ public:
+  bool operator()(int /*depth*/, Json::parse_event_t event, Json& value) {
+    using Event = Json::parse_event_t;
+    if (event == Event::object_start || event == Event::array_start) {
+      if (levels_.size() == kMaxDepth) {
+        throw ConfigError(fmt::format("the nesting is over the limit of {} levels", kMaxDepth));
+      }
+      levels_.emplace_back();
+    } else if (event == Event::object_end || event == Event::array_end) {
+      levels_.pop_back();
+    } else if (event == Event::key) {
+      add_key(value.get<std::string>());
+    }
+    return true;
+  }
+
+ private:
+  struct Level {
+    std::string key;
+    std::set<std::string> seen;
+  };
+
+  void add_key(std::string key) {
+    Level& level = levels_.back();
+    level.key = key;
+    std::ranges::transform(key, key.begin(), [](unsigned char c) { return std::tolower(c); });
+    if (!level.seen.insert(key).second) throw ConfigError(path() + " is given twice");
+    if (level.seen.size() > kMaxKeys) {
+      throw ConfigError(fmt::format("an object is over the limit of {} keys", kMaxKeys));
+    }
+  }
+
+  std::string path() const {
+    std::string text;
+    for (const Level& level : levels_) {
+      if (!level.key.empty()) text += (text.empty() ? "" : ".") + level.key;
+    }
+    return text;
+  }
+
+  std::vector<Level> levels_;
+};
+
+std::string shortened(std::string text, std::size_t limit) {
+  if (text.size() <= limit) return text;
+  while ((text[limit] & 0xc0) == 0x80 && limit > 0) --limit;  // not inside a UTF-8 sequence
+  return text.substr(0, limit) + "...";
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  try {
+    return Json::parse(without_trailing_commas(text), StructureCheck{}, true, true);
+  } catch (const Json::exception& error) {
+    // Drops the library's "[json.exception.parse_error.101] " in front.
+    const std::string message = error.what();
+    throw ConfigError("not valid JSON: " + shortened(message.substr(message.find("] ") + 2), 240));
+  }
+}
+
+std::string excerpt(const Json& value) {
+  return shortened(value.dump(-1, ' ', false, Json::error_handler_t::replace), 60);
+}
+
+}  // namespace troupe

@@ -1,0 +1,283 @@
+#include "troupe/options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "config_reader.h"
+#include "spelling.h"
+
+namespace troupe {
+namespace {
+
+constexpr double kLargestExactInteger = 0x1p53;
+constexpr std::size_t kMaxListLength = 256;
+
+std::string describe(std::string_view kind, Range range) {
+  const auto text = [](double x) { return fmt::format("{:.16g}", x); };
+  if (std::isinf(range.low) && std::isinf(range.high)) return std::string(kind);
+  if (std::isinf(range.high)) return fmt::format("{} of at least {}", kind, text(range.low));
+  if (std::isinf(range.low)) return fmt::format("{} of at most {}", kind, text(range.high));
+  return fmt::format("{} from {} to {}", kind, text(range.low), text(range.high));
+}
+
+std::string_view trimmed(const Json& value) {
+  std::string_view text = value.get_ref<const std::string&>();
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+/// A number, bare or in quotes.
+std::optional<double> to_number(const Json& value) {
+  if (value.is_number()) return value.get<double>();
+  if (!value.is_string()) return std::nullopt;
+  std::string_view text = trimmed(value);
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+}  // namespace
+
+/// The reading of one option: declares it, finds what was given, and records what it came to.
+class OptionReading {
+ public:
+  OptionReading(const Options& options, std::string_view name, std::string expected)
+      : options_(options),
+        section_(*options.section_),
+        reader_(*section_.reader),
+        name_(name),
+        expected_(std::move(expected)),
+        given_(options.active_ ? section_.find(name) : nullptr) {
+    if (!options.active_) {
+      const auto [entry, added] = section_.unused.try_emplace(name_, options.condition_);
+      if (!added && entry->second != options.condition_) {
+        entry->second += " or " + options.condition_;
+      }
+    } else if (std::ranges::find(section_.used, name_) == section_.used.end()) {
+      section_.used.push_back(name_);
+    }
+  }
+
+  const Json* given() const { return given_; }
+  std::optional<std::int64_t> schedule_steps() const { return reader_.schedule_steps_; }
+
+  void declare(const std::string& fallback, std::string_view help) const {
+    reader_.declarations_.push_back(
+        {section_.path_of(name_), fallback, expected_, std::string(help), options_.condition_});
+  }
+
+  template <class T>
+  T resolve(T value) const {
+    if (options_.active_) (*reader_.resolved_)[Json::json_pointer(pointer())] = value;
+    return value;
+  }
+
+  Schedule resolve_changing(const Schedule& schedule) const {
+    return reader_.schedules_[section_.path_of(name_)] = schedule;
+  }
+
+  double number(const Json& value, Range range) const {
+    const std::optional<double> number = to_number(value);
+    if (!number || !std::isfinite(*number) || *number < range.low || *number > range.high) reject();
+    return *number;
+  }
+
+  std::int64_t integer(const Json& value, Range range) const {
+    const double whole = number(value, range);
+    if (whole != std::floor(whole)) reject();
+    if (std::abs(whole) >= kLargestExactInteger) fail("must be below 2^53");
+    return static_cast<std::int64_t>(whole);
+  }
+
+  /// The section for this option itself or, given an index, for an element of it.
+  Options open(const Json* given, std::optional<std::size_t> index = {}) const {
+    if (given != nullptr && !given->is_object()) reject();
+    const std::string place = index ? fmt::format("{}/{}", pointer(), *index) : pointer();
+    auto found = std::ranges::find(reader_.sections_, place, &ConfigSection::pointer);
+    if (found == reader_.sections_.end()) {
+      const std::string name = index ? fmt::format("{}.{}", name_, *index) : name_;
+      found = reader_.sections_.insert(found, {&reader_, &section_, name, given, place});
+    }
+    Options inner = options_;
+    inner.section_ = &*found;
+    return inner;
+  }
+
+  [[noreturn]] void reject() const {
+    fail(fmt::format("must be {}, not {}", expected_, excerpt(*given_)));
+  }
+  [[noreturn]] void fail(std::string_view problem) const {
+    reader_.fail(section_.path_of(name_), problem);
+  }
+
+  /// The cause may be a misspelling of this key or of a section around it.
+  [[noreturn]] void fail_as_missing() const {
+    std::string name = name_;
+    const ConfigSection* section = &section_;
+    for (; section->given == nullptr; section = section->parent) name = section->name;
+    for (auto member = section->given->begin(); member != section->given->end(); ++member) {
+      const auto is_key = [&](const std::string& used) { return same_name(used, member.key()); };
+      if (!std::ranges::any_of(section->used, is_key) && nearest(member.key(), {name})) {
+        reader_.fail(section->path_of(member.key()),
+                     "is not an option" + suggest(member.key(), {name}));
+      }
+    }
+    fail("is required; it is " + expected_);
+  }
+
+ private:
+  std::string pointer() const { return section_.pointer + "/" + name_; }
+
+  const Options& options_;
+  ConfigSection& section_;
+  ConfigReader& reader_;
+  std::string name_;
+  std::string expected_;
+  const Json* given_;
+};
+
+double Options::number(std::string_view name, double fallback, Range range,
+                       std::string_view help) const {
+  const OptionReading option(*this, name, describe("a number", range));
+  option.declare(fmt::format("{}", fallback), help);
+  return option.resolve(option.given() ? option.number(*option.given(), range) : fallback);
+}
+
+std::int64_t Options::integer(std::string_view name, std::int64_t fallback, Range range,
+                              std::string_view help) const {
+  const OptionReading option(*this, name, describe("a whole number", range));
+  option.declare(std::to_string(fallback), help);
+  return option.resolve(option.given() ? option.integer(*option.given(), range) : fallback);
+}
+
+std::optional<double> Options::optional_number(std::string_view name, Range range,
+                                               std::string_view help) const {
+  const OptionReading option(*this, name, describe("a number", range));
+  option.declare("null", help);
+  if (option.given() != nullptr) return option.resolve(option.number(*option.given(), range));
+  option.resolve(nullptr);
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> Options::optional_integer(std::string_view name, Range range,
+                                                      std::string_view help) const {
+  const OptionReading option(*this, name, describe("a whole number", range));
+  option.declare("null", help);
+  if (option.given() != nullptr) return option.resolve(option.integer(*option.given(), range));
+  option.resolve(nullptr);
+  return std::nullopt;
+}
+
+bool Options::flag(std::string_view name, bool fallback, std::string_view help) const {
+  const OptionReading option(*this, name, "true or false");
+  option.declare(fallback ? "true" : "false", help);
+  const Json* given = option.given();
+  if (given == nullptr) return option.resolve(fallback);
+  if (given->is_boolean()) return option.resolve(given->get<bool>());
+  if (given->is_string() && same_name(trimmed(*given), "true")) return option.resolve(true);
+  if (given->is_string() && same_name(trimmed(*given), "false")) return option.resolve(false);
+  option.reject();
+}
+
+std::string Options::text(std::string_view name, std::string_view fallback,
+                          std::string_view help) const {
+  const OptionReading option(*this, name, "a string");
+  option.declare(Json(fallback).dump(), help);
+  if (option.given() == nullptr) return option.resolve(std::string(fallback));
+  if (!option.given()->is_string()) option.reject();
+  return option.resolve(option.given()->get<std::string>());
+}
+
+std::string Options::choice(std::string_view name, std::string_view fallback,
+                            const std::vector<std::string>& choices, std::string_view help) const {
+  const OptionReading option(*this, name, "one of " + join(choices));
+  option.declare(fallback.empty() ? "" : Json(fallback).dump(), help);
+  const Json* given = option.given();
+  if (given == nullptr) {
+    if (fallback.empty() && active_) option.fail_as_missing();
+    return option.resolve(std::string(fallback));
+  }
+  if (!given->is_string()) option.reject();
+  for (const std::string& choice : choices) {
+    if (same_name(choice, trimmed(*given))) return option.resolve(choice);
+  }
+  option.fail("cannot be " + excerpt(*given) + suggest(trimmed(*given), choices));
+}
+
+std::vector<std::int64_t> Options::integers(std::string_view name,
+                                            const std::vector<std::int64_t>& fallback, Range range,
+                                            std::string_view help) const {
+  const OptionReading option(
+      *this, name,
+      describe(fmt::format("a list of up to {} whole numbers", kMaxListLength), range));
+  option.declare(Json(fallback).dump(), help);
+  const Json* given = option.given();
+  if (given == nullptr) return option.resolve(fallback);
+  if (!given->is_array() || given->size() > kMaxListLength) option.reject();
+  std::vector<std::int64_t> values;
+  for (const Json& element : *given) values.push_back(option.integer(element, range));
+  return option.resolve(values);
+}
+
+Schedule Options::schedule(std::string_view name, double fallback, Range range,
+                           std::string_view help) const {
+  const OptionReading option(*this, name, describe("a number", range) + ", or a schedule");
+  option.declare(fmt::format("{}", fallback), help);
+  const Json* given = option.given();
+  if (given == nullptr) return Schedule::constant(option.resolve(fallback));
+  if (!given->is_object()) return Schedule::constant(option.resolve(option.number(*given, range)));
+
+  const Options parts = option.open(given);
+  const std::string curve = parts.choice("schedule", "", {"linear", "cosine", "exponential"},
+                                         "the path from the first value to the last");
+  Schedule schedule{
+      .from = parts.number("from", fallback, range, "the value at step 0"),
+      .to = parts.number("to", std::max(range.low, 0.0), range, "the last value"),
+      .steps = parts.integer("steps", option.schedule_steps().value_or(0), {1},
+                             "the step that reaches the last value; stop.steps by default")};
+  if (schedule.steps == 0) parts.refuse("steps", "is required when there is no stop.steps");
+  if (curve == "cosine") schedule.curve = Schedule::Curve::cosine;
+  if (curve == "exponential") {
+    schedule.curve = Schedule::Curve::exponential;
+    if (schedule.from <= 0 || schedule.to <= 0) option.fail("needs both of its ends above 0");
+  }
+  return option.resolve_changing(schedule);
+}
+
+Options Options::section(std::string_view name) const {
+  const OptionReading option(*this, name, "an object");
+  return option.open(option.given());
+}
+
+std::vector<Options> Options::sections(std::string_view name, std::string_view help) const {
+  const OptionReading option(*this, name,
+                             fmt::format("a list of up to {} objects", kMaxListLength));
+  option.declare("[]", help);
+  option.resolve(Json::array());
+  std::vector<Options> elements;
+  if (option.given() == nullptr) return elements;
+  if (!option.given()->is_array() || option.given()->size() > kMaxListLength) option.reject();
+  for (const Json& element : *option.given()) {
+    elements.push_back(option.open(&element, elements.size()));
+  }
+  return elements;
+}
+
+Options Options::only_if(bool holds, std::string_view condition) const {
+  Options narrowed = *this;
+  narrowed.active_ = active_ && holds;
+  narrowed.condition_ += (condition_.empty() ? "" : " and ") + std::string(condition);
+  return narrowed;
+}
+
+void Options::refuse(std::string_view name, std::string_view reason) const {
+  section_->reader->fail(section_->path_of(name), reason);
+}
+
+}  // namespace troupe

@@ -1,0 +1,17 @@
+#include "troupe/schedule.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace troupe {
+
+double Schedule::at(std::int64_t step) const {
+  if (step >= steps || is_constant()) return to;
+  const double done = static_cast<double>(step) / static_cast<double>(steps);
+  if (curve == Curve::exponential) return from * std::pow(to / from, done);
+  if (curve == Curve::cosine)
+    return std::lerp(from, to, (1 - std::cos(std::numbers::pi * done)) / 2);
+  return std::lerp(from, to, done);
+}
+
+}  // namespace troupe

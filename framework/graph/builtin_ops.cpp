@@ -1,0 +1,44 @@
+#include "builtin_ops.h"
+
+#include "cpu/instruction_set.h"
+
+namespace troupe {
+
+OpRegistry builtin_ops(const std::string& instruction_set) {
+  OpRegistry ops;
+  add_applier_ops(ops);
+  add_elementwise_ops(ops);
+  add_layer_ops(ops);
+  add_movement_ops(ops);
+  add_reduction_ops(ops);
+  add_sampling_ops(ops);
+  add_cpu_kernels(ops, instruction_set);
+  return ops;
+}
+
+Expr apply_op(std::string_view op, const std::vector<Expr>& inputs, Attributes attributes) {
+  if (inputs.empty()) throw Error("op " + std::string(op) + " was given no input");
+  return inputs.front().graph().call(op, inputs, std::move(attributes));
+}
+
+TensorType same_as_first(const Call& call) { return call.inputs[0]; }
+
+Expr zero_gradient(const Backward& /*backward*/, int /*input*/) { return {}; }
+
+std::int64_t checked_axis(const Call& call) {
+  const std::int64_t axis = call.attributes.integer("axis");
+  require(axis >= 0 && axis < std::ssize(call.inputs[0].shape), "there is no such axis");
+  return axis;
+}
+
+std::int64_t absolute_axis(Expr x, int axis) {
+  return axis < 0 ? std::ssize(x.shape()) + axis : axis;
+}
+
+Shape leading_shape(const Call& call) {
+  const Shape& shape = call.inputs[0].shape;
+  require(!shape.empty(), "a scalar has no last axis");
+  return {shape.begin(), shape.end() - 1};
+}
+
+}  // namespace troupe

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "op_registry.h"
+#include "troupe/error.h"
+#include "troupe/ops.h"
+
+namespace troupe {
+
+/// Every built-in op, with the CPU kernels of one instruction set.
+OpRegistry builtin_ops(const std::string& instruction_set);
+
+// Each of the ops_*.cpp files defines a family of ops, and their functions in troupe/ops.h.
+void add_applier_ops(OpRegistry& ops);
+void add_elementwise_ops(OpRegistry& ops);
+void add_layer_ops(OpRegistry& ops);
+void add_movement_ops(OpRegistry& ops);
+void add_reduction_ops(OpRegistry& ops);
+void add_sampling_ops(OpRegistry& ops);
+
+// Parts that the definitions share.
+
+inline void require(bool holds, const char* problem) {
+  if (!holds) throw Error(problem);
+}
+
+/// Applies an op in the graph of its first input.
+Expr apply_op(std::string_view op, const std::vector<Expr>& inputs, Attributes attributes = {});
+
+TensorType same_as_first(const Call& call);
+/// Marks an op whose result counts as a constant.
+Expr zero_gradient(const Backward& backward, int input);
+/// The attribute "axis", checked against input 0.
+std::int64_t checked_axis(const Call& call);
+/// Counts a negative axis from the end.
+std::int64_t absolute_axis(Expr x, int axis);
+/// The shape of input 0 without its last axis.
+Shape leading_shape(const Call& call);
+
+}  // namespace troupe

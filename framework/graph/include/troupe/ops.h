@@ -1,0 +1,104 @@
+// The built-in ops, as functions over expressions. An axis of -1 is the last.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "troupe/graph.h"
+
+namespace troupe {
+
+/// An expression or a plain number, which takes the element type of the expression beside it.
+struct Operand {
+  Operand(Expr value) : expr(value) {}      // NOLINT(google-explicit-constructor)
+  Operand(double value) : number(value) {}  // NOLINT(google-explicit-constructor)
+
+  Expr expr;
+  std::optional<double> number;
+};
+
+// Element-wise. Smaller operands broadcast to the largest as in NumPy. Two operands never stretch
+// each other, so mixing [n] with [n, 1] is an error and not an [n, n] result.
+Expr operator+(Operand x, Operand y);
+Expr operator-(Operand x, Operand y);
+Expr operator*(Operand x, Operand y);
+Expr operator/(Operand x, Operand y);
+Expr operator-(Expr x);
+/// On a tie, `x` is the result and takes the gradient.
+Expr minimum(Operand x, Operand y);
+Expr maximum(Operand x, Operand y);
+Expr clamp(Expr x, Operand low, Operand high);
+/// 1 where x < y, else 0.
+Expr less(Operand x, Operand y);
+/// `x` where the condition is not 0, else `y`.
+Expr where(Expr condition, Operand x, Operand y);
+Expr abs(Expr x);
+Expr square(Expr x);
+Expr sqrt(Expr x);
+Expr exp(Expr x);
+Expr log(Expr x);
+Expr tanh(Expr x);
+Expr sigmoid(Expr x);
+Expr relu(Expr x);
+Expr elu(Expr x);
+Expr softplus(Expr x);
+/// To f32, f64 or i32. A real number becomes an integer by dropping its fraction.
+Expr cast(Expr x, DType dtype);
+Expr stop_gradient(Expr x);
+
+// Reductions. With an axis they drop that axis; without one they give a scalar.
+Expr sum(Expr x);
+Expr sum(Expr x, int axis);
+Expr mean(Expr x);
+Expr mean(Expr x, int axis);
+Expr sum_squares(Expr x);
+/// Over the last axis, as i32; the first of equal maxima.
+Expr argmax(Expr x);
+/// Over the last axis.
+Expr log_softmax(Expr x);
+/// y[t] = x[t] + factor[t] * y[t + 1] along the first axis, with 0 past the end.
+Expr reverse_scan(Expr x, Expr factor);
+
+// Rearranging.
+/// One size may be -1, for whatever is left.
+Expr reshape(Expr x, Shape shape);
+Expr broadcast_to(Expr x, const Shape& shape);
+Expr slice(Expr x, int axis, std::int64_t begin, std::int64_t size);
+Expr concat(const std::vector<Expr>& parts, int axis);
+/// Exchanges an axis with the next one.
+Expr swap_axes(Expr x, int axis);
+/// The rows of `x` at the i32 `indices`. It has no gradient.
+Expr gather(Expr x, Expr indices);
+/// From each run along the last axis, the element at its i32 index.
+Expr pick(Expr x, Expr indices);
+/// As f32, with a new last axis.
+Expr one_hot(Expr indices, std::int64_t depth);
+
+/// An i32 index for each run of probabilities along the last axis, given a draw in [0, 1) for each.
+Expr choose(Expr probabilities, Expr draws);
+
+// The maths of layers; troupe/layers.h adds their variables. An activation is "identity", "tanh",
+// "sigmoid", "relu" or "elu".
+Expr matmul(Expr a, Expr b, bool transpose_a = false, bool transpose_b = false);
+/// activation(x weights + bias) for x [rows, in], weights [in, out] and bias [out].
+Expr dense(Expr x, Expr weights, Expr bias, const std::string& activation);
+
+struct Sliding {
+  std::int64_t stride = 1;
+  std::int64_t padding = 0;  ///< On each of the four sides.
+};
+/// For x [images, height, width, in] and filter [size, size, in, out]. A u8 image is read as
+/// pixel / 255.
+Expr conv2d(Expr x, Expr filter, Expr bias, Sliding sliding, const std::string& activation);
+Expr max_pool(Expr x, std::int64_t size, Sliding sliding);
+
+/// An LSTM over time-major rows, [steps * batch].
+///   sums       [rows, 4 units]   the input's share of the input, forget, candidate and output
+///   gates recurrent  [units, 4 units] state      [batch, 2 units]  hidden values, then cell,
+///   before the first step; takes no gradient resets     [rows]            not 0 where the state is
+///   zeroed before the step
+/// Gives the state after each step, [rows, 2 units].
+Expr lstm(Expr sums, Expr recurrent, Expr state, Expr resets);
+
+}  // namespace troupe

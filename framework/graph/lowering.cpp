@@ -1,0 +1,264 @@
+#include "lowering.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "device.h"
+#include "troupe/error.h"
+
+namespace troupe {
+namespace {
+
+/// Lays blocks out in one arena and reuses those that are given back, lowest offset first.
+class Arena {
+ public:
+  std::size_t take(std::size_t bytes) {
+    std::size_t offset = 0;
+    bytes = align_up(bytes);
+    for (const auto& [begin, end] : taken_) {
+      if (begin - offset >= bytes) break;
+      offset = end;
+    }
+    taken_[offset] = offset + bytes;
+    size_ = std::max(size_, offset + bytes);
+    return offset;
+  }
+  void give_back(std::size_t offset) { taken_.erase(offset); }
+  std::size_t size() const { return size_; }
+
+ private:
+  std::map<std::size_t, std::size_t> taken_;
+  std::size_t size_ = 0;
+};
+
+bool overlap(const Node& a, const Node& b) {
+  return a.name == b.name && a.offset < b.offset + b.type.size() &&
+         b.offset < a.offset + a.type.size();
+}
+
+Place place_of_state(const Node& state) { return {state.name, state.offset * sizeof(float)}; }
+
+class Lowering {
+ public:
+  Lowering(const Trace& trace, const std::vector<Expr>& outputs)
+      : trace_(trace), nodes_(trace.nodes()), facts_(nodes_.size()) {
+    find_live(outputs);
+    find_views_and_constants();
+    find_uses(outputs);
+    find_stale_reads();
+    write_assignments_in_place();
+    emit();
+    for (const Expr& output : outputs) result_.outputs.push_back(value_of(output.id()));
+    result_.arena_bytes = arena_.size();
+  }
+
+  Lowered take() { return std::move(result_); }
+
+ private:
+  /// Facts about storage are kept at the root: the node whose memory a view looks into.
+  struct Facts {
+    bool live = false;
+    bool constant = false;
+    int root = 0;
+    std::size_t offset_in_root = 0;
+    int readers = 0;
+    bool outlives_phase = false;
+    bool read_by_effect = false;
+    bool needs_copy = false;
+    std::optional<Place> place;
+  };
+  struct Write {
+    int effect;
+    int target;
+  };
+
+  int count() const { return static_cast<int>(nodes_.size()); }
+  bool computes(int id) const {
+    return facts_[id].live && nodes_[id].op != nullptr && facts_[id].root == id;
+  }
+  /// Calls `visit(root)` for each input whose value the node reads.
+  template <class Visit>
+  void for_each_read(int id, Visit visit) {
+    for (std::size_t i = 0; i < nodes_[id].inputs.size(); ++i) {
+      if (!nodes_[id].writes_input(i)) visit(facts_[nodes_[id].inputs[i]].root);
+    }
+  }
+
+  void find_live(const std::vector<Expr>& outputs) {
+    for (const Expr& output : outputs) {
+      if (&output.graph() != &trace_) throw Error("an output belongs to another graph");
+      facts_[output.id()].live = true;
+    }
+    for (int id = count() - 1; id >= 0; --id) {
+      if (nodes_[id].is_effect()) facts_[id].live = true;
+      if (!facts_[id].live) continue;
+      for (const int input : nodes_[id].inputs) facts_[input].live = true;
+    }
+  }
+
+  void find_views_and_constants() {
+    for (int id = 0; id < count(); ++id) {
+      const Node& node = nodes_[id];
+      Facts& facts = facts_[id];
+      facts.root = id;
+      facts.constant = node.kind == Node::Kind::constant;
+      if (node.op == nullptr || !facts.live) continue;
+      facts.constant = std::ranges::all_of(node.inputs, [&](int i) { return facts_[i].constant; });
+      if (!node.op->def.view) continue;
+      if (const auto offset = node.op->def.view(trace_.call_of(node))) {
+        facts.root = facts_[node.inputs[0]].root;
+        facts.offset_in_root = facts_[node.inputs[0]].offset_in_root + *offset;
+      }
+    }
+  }
+
+  void find_uses(const std::vector<Expr>& outputs) {
+    for (const Expr& output : outputs) facts_[facts_[output.id()].root].outlives_phase = true;
+    for (int id = 0; id < count(); ++id) {
+      if (!computes(id)) continue;
+      const Node& node = nodes_[id];
+      for_each_read(id, [&](int root) {
+        ++facts_[root].readers;
+        facts_[root].outlives_phase |= nodes_[root].phase != node.phase;
+        facts_[root].read_by_effect |= node.is_effect();
+      });
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        if (node.writes_input(i)) add_write({id, node.inputs[i]});
+      }
+    }
+  }
+
+  void add_write(Write write) {
+    for (const Write& other : writes_) {
+      if (nodes_[other.effect].phase == nodes_[write.effect].phase &&
+          overlap(nodes_[other.target], nodes_[write.target])) {
+        throw Error("one phase writes the same variable twice; call next_phase between the writes");
+      }
+    }
+    writes_.push_back(write);
+  }
+
+  /// A read normally points into the variable. It takes a copy if a write could come before a use.
+  void find_stale_reads() {
+    for (int id = 0; id < count(); ++id) {
+      const Node& read = nodes_[id];
+      if (read.kind != Node::Kind::state || !facts_[id].live) continue;
+      facts_[id].needs_copy = std::ranges::any_of(writes_, [&](const Write& write) {
+        const int phase = nodes_[write.effect].phase;
+        return overlap(read, nodes_[write.target]) &&
+               ((facts_[id].outlives_phase && phase >= read.phase) ||
+                (facts_[id].read_by_effect && phase == read.phase));
+      });
+      if (!facts_[id].needs_copy) facts_[id].place = place_of_state(read);
+    }
+  }
+
+  bool is_read_in_phase(const Node& state, int phase) const {
+    for (int id = 0; id < count(); ++id) {
+      const bool used = facts_[id].readers > 0 || facts_[id].outlives_phase;
+      if (nodes_[id].kind == Node::Kind::state && nodes_[id].phase == phase && used &&
+          overlap(nodes_[id], state)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// Computes an assigned value straight into its target where nobody can tell, as for gradients.
+  void write_assignments_in_place() {
+    for (const Write& write : writes_) {
+      const Node& effect = nodes_[write.effect];
+      if (effect.op->def.name != "assign") continue;
+      const Node& target = nodes_[write.target];
+      const int root = facts_[effect.inputs[1]].root;
+      Facts& source = facts_[root];
+      if (computes(root) && !source.constant && !source.outlives_phase && !source.place &&
+          nodes_[root].type.bytes() == target.type.bytes() &&
+          !is_read_in_phase(target, effect.phase)) {
+        source.place = place_of_state(target);
+        facts_[write.effect].live = false;
+      }
+    }
+  }
+
+  bool is_permanent(int id) const {
+    return facts_[id].constant || facts_[id].outlives_phase || nodes_[id].kind == Node::Kind::input;
+  }
+
+  void allocate(int id) {
+    if (!facts_[id].place) facts_[id].place = Place{"", arena_.take(nodes_[id].type.bytes())};
+  }
+
+  Value value_of(int id) const {
+    Place place = facts_[facts_[id].root].place.value();
+    place.offset += facts_[id].offset_in_root;
+    return {place, nodes_[id].type};
+  }
+
+  void emit() {
+    // Permanent values come first, so that they share memory with no phase's temporaries.
+    for (int id = 0; id < count(); ++id) {
+      if (!facts_[id].live || facts_[id].root != id || !is_permanent(id)) continue;
+      allocate(id);
+      const Node& node = nodes_[id];
+      if (node.kind == Node::Kind::input) result_.inputs[node.name] = value_of(id);
+      if (node.kind == Node::Kind::constant)
+        result_.constants.push_back({value_of(id), node.values});
+    }
+    result_.phases.resize(trace_.phase() + 1);
+    for (int phase = 0; phase <= trace_.phase(); ++phase) {
+      for (const bool effects : {false, true}) {
+        for (int id = 0; id < count(); ++id) {
+          if (nodes_[id].phase != phase || nodes_[id].is_effect() != effects) continue;
+          if (facts_[id].needs_copy) emit_copy(id);
+          if (computes(id)) emit_op(id);
+        }
+      }
+    }
+  }
+
+  void emit_copy(int id) {
+    const Node& node = nodes_[id];
+    allocate(id);
+    result_.phases[node.phase].push_back({&trace_.ops().at("copy"),
+                                          {{node.type}, {}, node.type},
+                                          {place_of_state(node)},
+                                          value_of(id).place});
+  }
+
+  void emit_op(int id) {
+    const Node& node = nodes_[id];
+    Instruction instruction{node.op, trace_.call_of(node)};
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const int input = node.inputs[i];
+      instruction.inputs.push_back(node.writes_input(i) ? place_of_state(nodes_[input])
+                                                        : value_of(input).place);
+    }
+    if (!node.is_effect()) {
+      allocate(id);
+      instruction.output = value_of(id).place;
+    }
+    (facts_[id].constant ? result_.setup : result_.phases[node.phase]).push_back(instruction);
+    for_each_read(id, [&](int root) {
+      const Place place = value_of(root).place;
+      if (--facts_[root].readers == 0 && !is_permanent(root) && place.buffer.empty()) {
+        arena_.give_back(place.offset);
+      }
+    });
+  }
+
+  const Trace& trace_;
+  const std::deque<Node>& nodes_;
+  std::vector<Facts> facts_;
+  std::vector<Write> writes_;
+  Arena arena_;
+  Lowered result_;
+};
+
+}  // namespace
+
+Lowered lower(const Trace& trace, const std::vector<Expr>& outputs) {
+  return Lowering(trace, outputs).take();
+}
+
+}  // namespace troupe

@@ -1,0 +1,49 @@
+// Turns a trace into a list of kernel calls on numbered bytes. Nothing is allocated here, so the
+// memory that a plan will take is known beforehand.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "trace.h"
+
+namespace troupe {
+
+/// An offset in bytes into a flat buffer or, if `buffer` is empty, into the plan's arena.
+struct Place {
+  std::string buffer;
+  std::size_t offset = 0;
+};
+
+struct Value {
+  Place place;
+  TensorType type;
+};
+
+struct Instruction {
+  const RegisteredOp* op;
+  Call call;
+  std::vector<Place> inputs;
+  Place output;
+};
+
+struct Lowered {
+  struct Constant {
+    Value value;
+    std::vector<double> elements;  ///< One for each element, or one for all.
+  };
+
+  std::size_t arena_bytes = 0;
+  std::vector<Constant> constants;
+  std::vector<Instruction> setup;  ///< What depends on constants alone, and so runs once.
+  std::vector<std::vector<Instruction>> phases;
+  std::map<std::string, Value, std::less<>> inputs;  ///< Only those that are used.
+  std::vector<Value> outputs;
+};
+
+/// Keeps what the outputs and the writes need. Any run of consecutive phases may be repeated: what
+/// the earlier ones computed stays in place. Throws if one phase writes a variable twice.
+Lowered lower(const Trace& trace, const std::vector<Expr>& outputs);
+
+}  // namespace troupe

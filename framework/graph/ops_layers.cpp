@@ -1,0 +1,254 @@
+#include <fmt/core.h>
+
+#include "builtin_ops.h"
+#include "elementwise_math.h"
+#include "geometry.h"
+
+namespace troupe {
+namespace {
+
+void check_activation(const Call& call) {
+  const std::string& name = call.attributes.text("activation");
+  const auto is_one_of = [&]<class... Functions>(math::List<Functions...>) {
+    return ((name == Functions::kName) || ...);
+  };
+  if (!is_one_of(math::Activations{})) throw Error("there is no activation " + name);
+}
+
+/// The gradient before the activation that an op applied to its result.
+Expr before_activation(const Backward& b) {
+  const std::string& name = b.attributes.text("activation");
+  return name == "identity" ? b.gradient : apply_op(name + "_grad", {b.output, b.gradient});
+}
+
+Expr bias_gradient(Expr gradient) { return sum(reshape(gradient, {-1, gradient.size(-1)}), 0); }
+
+TensorType product_shape(const Call& call, bool transpose_a, bool transpose_b) {
+  const Shape& a = call.inputs[0].shape;
+  const Shape& b = call.inputs[1].shape;
+  require(a.size() == 2 && b.size() == 2, "it takes matrices");
+  require(a[transpose_a ? 0 : 1] == b[transpose_b ? 1 : 0], "the inner sizes differ");
+  return {call.inputs[0].dtype, {a[transpose_a ? 1 : 0], b[transpose_b ? 0 : 1]}};
+}
+
+TensorType matmul_shape(const Call& call) {
+  return product_shape(call, call.attributes.integer("transpose_a") != 0,
+                       call.attributes.integer("transpose_b") != 0);
+}
+
+Expr matmul_gradient(const Backward& b, int input) {
+  const bool transpose_a = b.attributes.integer("transpose_a") != 0;
+  const bool transpose_b = b.attributes.integer("transpose_b") != 0;
+  if (input == 0) {
+    return transpose_a ? matmul(b.inputs[1], b.gradient, transpose_b, true)
+                       : matmul(b.gradient, b.inputs[1], false, !transpose_b);
+  }
+  return transpose_b ? matmul(b.gradient, b.inputs[0], true, transpose_a)
+                     : matmul(b.inputs[0], b.gradient, !transpose_a, false);
+}
+
+TensorType dense_shape(const Call& call) {
+  check_activation(call);
+  TensorType result = product_shape(call, false, false);
+  require(call.inputs[2].shape == Shape{result.shape[1]}, "each column needs one bias");
+  return result;
+}
+
+Expr dense_gradient(const Backward& b, int input) {
+  const Expr gradient = before_activation(b);
+  if (input == 0) return matmul(gradient, b.inputs[1], false, true);
+  return input == 1 ? matmul(b.inputs[0], gradient, true, false) : bias_gradient(gradient);
+}
+
+/// The shape of what a sliding window gives, with `channels` at each position.
+Shape slid(const Shape& input, std::int64_t size, std::int64_t channels,
+           const Attributes& sliding) {
+  require(input.size() == 4, "it takes [images, height, width, channels]");
+  const Window window(input, size, sliding);
+  require(window.stride >= 1 && size >= 1, "the size and the stride must be at least 1");
+  require(window.padding >= 0 && window.padding < size, "the padding must be less than the size");
+  if (size > window.padded_height() || size > window.padded_width()) {
+    throw Error(fmt::format("a window of {0}x{0} does not fit images of {1}x{2}", size,
+                            window.height, window.width));
+  }
+  return {window.images, window.out_height(), window.out_width(), channels};
+}
+
+Shape convolved(const TensorType& input, const Shape& filter, const Attributes& sliding) {
+  require(filter.size() == 4 && filter[0] == filter[1], "a filter is [size, size, in, out]");
+  Shape result = slid(input.shape, filter[0], filter[3], sliding);
+  require(input.shape[3] == filter[2], "the image and the filter differ in channels");
+  return result;
+}
+
+TensorType conv2d_shape(const Call& call) {
+  check_activation(call);
+  const Shape shape = convolved(call.inputs[0], call.inputs[1].shape, call.attributes);
+  require(call.inputs[2].shape == Shape{shape[3]}, "each filter needs one bias");
+  return {call.inputs[1].dtype, shape};
+}
+
+TensorType filter_gradient_shape(const Call& call) {
+  const Shape& filter = call.attributes.shape("shape");
+  require(convolved(call.inputs[0], filter, call.attributes) == call.inputs[1].shape,
+          "the gradient does not match the convolution");
+  return {call.inputs[1].dtype, filter};
+}
+
+TensorType input_gradient_shape(const Call& call) {
+  TensorType input{call.inputs[0].dtype, call.attributes.shape("shape")};
+  require(convolved(input, call.inputs[0].shape, call.attributes) == call.inputs[1].shape,
+          "the gradient does not match the convolution");
+  return input;
+}
+
+Expr conv2d_gradient(const Backward& b, int input) {
+  const Expr gradient = before_activation(b);
+  if (input == 2) return bias_gradient(gradient);
+  return apply_op(input == 0 ? "conv2d_input_grad" : "conv2d_filter_grad",
+                  {b.inputs[1 - input], gradient},
+                  {{"shape", b.inputs[input].shape()},
+                   {"stride", b.attributes.integer("stride")},
+                   {"padding", b.attributes.integer("padding")}});
+}
+
+TensorType max_pool_shape(const Call& call) {
+  const TensorType& input = call.inputs[0];
+  const std::int64_t channels = input.shape.empty() ? 0 : input.shape.back();
+  return {input.dtype,
+          slid(input.shape, call.attributes.integer("size"), channels, call.attributes)};
+}
+
+TensorType max_pool_gradient_shape(const Call& call) {
+  const TensorType pooled = max_pool_shape(call);
+  require(call.inputs[1] == pooled && call.inputs[2] == pooled, "the shapes do not match");
+  return call.inputs[0];
+}
+
+/// Checks what `lstm` and its gradient share, and gives the shape of the states of all rows.
+Shape lstm_states(const Call& call, std::int64_t batch) {
+  const Shape& sums = call.inputs[0].shape;
+  require(sums.size() == 2 && sums[1] % 4 == 0, "the sums are [rows, 4 units]");
+  require(call.inputs[1].shape == Shape{sums[1] / 4, sums[1]}, "the weights are [units, 4 units]");
+  require(call.inputs[3].shape == Shape{sums[0]}, "each row needs one reset flag");
+  require(batch > 0 && sums[0] % batch == 0, "the rows are not whole steps of the batch");
+  return {sums[0], sums[1] / 2};
+}
+
+TensorType lstm_shape(const Call& call) {
+  const Shape& state = call.inputs[2].shape;
+  require(state.size() == 2, "the state is [batch, 2 units]");
+  const Shape states = lstm_states(call, state[0]);
+  require(state[1] == states[1], "the state is [batch, 2 units]");
+  return {call.inputs[0].dtype, states};
+}
+
+TensorType lstm_gradient_shape(const Call& call) {
+  const Shape states = lstm_states(call, call.attributes.integer("batch"));
+  require(call.inputs[2].shape == states && call.inputs[4].shape == states,
+          "the states and their gradient are [rows, 2 units]");
+  return call.inputs[0];
+}
+
+/// The forward pass keeps no gates. One large product recovers them for all steps.
+Expr lstm_gradient(const Backward& b, int input) {
+  require(input < 2, "op lstm has no gradient for its state; put that in stop_gradient");
+  const Expr recurrent = b.inputs[1];
+  const Expr resets = b.inputs[3];
+  const std::int64_t rows = b.output.size(0);
+  const std::int64_t batch = b.inputs[2].size(0);
+  std::vector<Expr> earlier{b.inputs[2]};
+  if (rows > batch) earlier.push_back(slice(b.output, 0, 0, rows - batch));
+  const Expr before = where(reshape(resets, {rows, 1}), 0, concat(earlier, 0));
+  const Expr hidden = slice(before, 1, 0, recurrent.size(0));
+  const Expr sums = b.inputs[0] + matmul(hidden, recurrent);
+  const Expr gradient =
+      apply_op("lstm_grad", {sums, recurrent, before, resets, b.gradient}, {{"batch", batch}});
+  return input == 0 ? gradient : matmul(hidden, gradient, true, false);
+}
+
+void add_image_ops(OpRegistry& ops) {
+  ops.add(Op{.name = "conv2d",
+             .signature = "(x: A, filter: T, bias: T) -> T",
+             .attributes = {"stride", "padding", "activation"},
+             .help = "a channels-last convolution; u8 pixels are scaled to [0, 1]",
+             .shape_rule = conv2d_shape,
+             .gradient = conv2d_gradient});
+  ops.add(Op{.name = "conv2d_filter_grad",
+             .signature = "(x: A, gradient: T) -> T",
+             .attributes = {"shape", "stride", "padding"},
+             .help = "the gradient of conv2d for its filter",
+             .shape_rule = filter_gradient_shape});
+  ops.add(Op{.name = "conv2d_input_grad",
+             .signature = "(filter: T, gradient: T) -> T",
+             .attributes = {"shape", "stride", "padding"},
+             .help = "the gradient of conv2d for its input",
+             .shape_rule = input_gradient_shape});
+  ops.add(Op{.name = "max_pool",
+             .signature = "(x: T) -> T",
+             .attributes = {"size", "stride", "padding"},
+             .help = "the largest value of each window, channel by channel",
+             .shape_rule = max_pool_shape,
+             .gradient = [](const Backward& b, int) {
+               return apply_op("max_pool_grad", {b.inputs[0], b.output, b.gradient}, b.attributes);
+             }});
+  ops.add(Op{.name = "max_pool_grad",
+             .signature = "(x: T, y: T, gradient: T) -> T",
+             .attributes = {"size", "stride", "padding"},
+             .help = "the gradient of max_pool",
+             .shape_rule = max_pool_gradient_shape});
+}
+
+}  // namespace
+
+void add_layer_ops(OpRegistry& ops) {
+  add_image_ops(ops);
+  ops.add(Op{.name = "matmul",
+             .signature = "(a: T, b: T) -> T",
+             .attributes = {"transpose_a", "transpose_b"},
+             .help = "the matrix product",
+             .shape_rule = matmul_shape,
+             .gradient = matmul_gradient});
+  ops.add(Op{.name = "dense",
+             .signature = "(x: T, weights: T, bias: T) -> T",
+             .attributes = {"activation"},
+             .help = "activation(x weights + bias)",
+             .shape_rule = dense_shape,
+             .gradient = dense_gradient});
+  ops.add(Op{.name = "lstm",
+             .signature = "(sums: T, recurrent: T, state: T, resets: T) -> T",
+             .help = "the state of an LSTM after each step of a batch of sequences",
+             .shape_rule = lstm_shape,
+             .gradient = lstm_gradient});
+  ops.add(Op{.name = "lstm_grad",
+             .signature = "(sums: T, recurrent: T, before: T, resets: T, gradient: T) -> T",
+             .attributes = {"batch"},
+             .help = "the gradient of lstm for the sums of its gates",
+             .shape_rule = lstm_gradient_shape});
+}
+
+Expr matmul(Expr a, Expr b, bool transpose_a, bool transpose_b) {
+  return apply_op("matmul", {a, b},
+                  {{"transpose_a", transpose_a ? 1 : 0}, {"transpose_b", transpose_b ? 1 : 0}});
+}
+
+Expr dense(Expr x, Expr weights, Expr bias, const std::string& activation) {
+  return apply_op("dense", {x, weights, bias}, {{"activation", activation}});
+}
+
+Expr conv2d(Expr x, Expr filter, Expr bias, Sliding sliding, const std::string& activation) {
+  return apply_op(
+      "conv2d", {x, filter, bias},
+      {{"stride", sliding.stride}, {"padding", sliding.padding}, {"activation", activation}});
+}
+
+Expr max_pool(Expr x, std::int64_t size, Sliding sliding) {
+  return apply_op("max_pool", {x},
+                  {{"size", size}, {"stride", sliding.stride}, {"padding", sliding.padding}});
+}
+
+Expr lstm(Expr sums, Expr recurrent, Expr state, Expr resets) {
+  return apply_op("lstm", {sums, recurrent, state, resets});
+}
+
+}  // namespace troupe

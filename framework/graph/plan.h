@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "device.h"
+#include "lowering.h"
+
+namespace troupe {
+
+/// Where an input or output of a plan lies on the device.
+struct Port {
+  /// False for an input that the plan does not use.
+  explicit operator bool() const { return address != nullptr; }
+
+  std::byte* address = nullptr;
+  std::size_t bytes = 0;
+};
+
+/// A graph bound to one device: kernels chosen, every address fixed. Running it allocates nothing
+/// and looks nothing up.
+class Plan {
+ public:
+  /// Gives the device address of a flat buffer, which must outlive the plan.
+  using Buffers = std::function<std::byte*(const std::string& name)>;
+
+  Plan(const Lowered& lowered, Device& device, const Buffers& buffers);
+
+  Port input(std::string_view name) const;
+  Port output(std::size_t index) const { return outputs_.at(index); }
+
+  void run() const { run(0, static_cast<int>(phases_.size())); }
+  /// Runs the phases from `first` up to but excluding `end`.
+  void run(int first, int end) const {
+    for (int phase = first; phase < end; ++phase) phases_[phase]();
+  }
+
+ private:
+  DeviceMemory arena_;
+  DeviceMemory scratch_;
+  std::vector<std::function<void()>> phases_;
+  std::map<std::string, Port, std::less<>> inputs_;
+  std::vector<Port> outputs_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,99 @@
+#include "trace.h"
+
+#include <fmt/core.h>
+
+#include "troupe/error.h"
+
+namespace troupe {
+
+Graph& Expr::graph() const {
+  if (graph_ == nullptr) throw Error("an empty expression was used");
+  return *graph_;
+}
+
+const TensorType& Expr::type() const { return graph().type_of(id_); }
+
+std::int64_t Expr::size(int axis) const {
+  const auto rank = std::ssize(shape());
+  if (axis < -rank || axis >= rank) {
+    throw Error(fmt::format("{} has no axis {}", to_string(type()), axis));
+  }
+  return shape()[axis < 0 ? rank + axis : axis];
+}
+
+Expr Trace::add(Node node) {
+  if (node.kind == Node::Kind::state || node.kind == Node::Kind::op) node.phase = phase_;
+  std::size_t hash = std::hash<std::string>{}(node.name) + node.offset + node.phase;
+  for (const int input : node.inputs) hash = hash * 31 + input;
+  for (auto [match, end] = ids_by_hash_.equal_range(hash); match != end; ++match) {
+    Node& known = nodes_[match->second];
+    if (known == node && !known.is_effect()) return {*this, match->second};
+  }
+  const int id = static_cast<int>(nodes_.size());
+  ids_by_hash_.emplace(hash, id);
+  nodes_.push_back(std::move(node));
+  return {*this, id};
+}
+
+Call Trace::call_of(const Node& node) const {
+  Call call{.attributes = node.attributes, .output = node.type};
+  for (const int input : node.inputs) call.inputs.push_back(nodes_[input].type);
+  return call;
+}
+
+Expr Trace::call(std::string_view op, const std::vector<Expr>& inputs, Attributes attributes) {
+  Node node{.kind = Node::Kind::op, .op = &ops_->at(op), .attributes = std::move(attributes)};
+  for (const Expr& input : inputs) {
+    if (&input.graph() != this) {
+      throw Error(fmt::format("op {} was given an expression of another graph", op));
+    }
+    if (node.writes_input(node.inputs.size()) && nodes_[input.id()].kind != Node::Kind::state) {
+      throw Error(fmt::format("op {} can only write to a variable or a slot", op));
+    }
+    node.inputs.push_back(input.id());
+  }
+  Call checked = call_of(node);
+  node.op->check(checked);
+  node.type = checked.output;
+  return add(std::move(node));
+}
+
+Expr Trace::constant(TensorType type, std::vector<double> values) {
+  if (values.size() != 1 && std::ssize(values) != type.size()) {
+    throw Error(fmt::format("{} values do not fill {}", values.size(), to_string(type)));
+  }
+  return add({.kind = Node::Kind::constant, .type = std::move(type), .values = std::move(values)});
+}
+
+Expr Trace::input(const std::string& name, const TensorType& type) {
+  for (const Node& node : nodes_) {
+    if (node.kind == Node::Kind::input && node.name == name && node.type != type) {
+      throw Error(fmt::format("the input {} is {} but is used as {}", name, to_string(node.type),
+                              to_string(type)));
+    }
+  }
+  return add({.kind = Node::Kind::input, .type = type, .name = name});
+}
+
+Expr Trace::state(const std::string& buffer, std::size_t offset, const Shape& shape) {
+  return add(
+      {.kind = Node::Kind::state, .type = {DType::f32, shape}, .name = buffer, .offset = offset});
+}
+
+Expr Trace::variable(const std::string& name, const Shape& shape, const Initializer& initializer,
+                     bool trainable) {
+  const Variable& variable = layout_->declare({name, shape, initializer, trainable});
+  return state(Layout::kWeights, variable.offset, shape);
+}
+
+void Trace::assign(Expr variable, Expr value) { call("assign", {variable, value}, {}); }
+
+Expr Trace::random(std::string_view op, const Shape& shape) {
+  return call(op, {input(kRandomKey, {DType::i64, {}})},
+              {{"shape", shape}, {"stream", random_streams_++}});
+}
+
+Expr Trace::random_uniform(const Shape& shape) { return random("random_uniform", shape); }
+Expr Trace::random_normal(const Shape& shape) { return random("random_normal", shape); }
+
+}  // namespace troupe

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "layout.h"
+#include "op_registry.h"
+#include "troupe/graph.h"
+
+namespace troupe {
+
+struct Node {
+  enum class Kind : std::uint8_t { input, constant, state, op };
+
+  /// An op that changes state. It runs when its phase ends.
+  bool is_effect() const { return op != nullptr && op->signature.returns_void(); }
+  bool writes_input(std::size_t index) const {
+    return is_effect() && index < op->signature.inputs.size() &&
+           op->signature.inputs[index].in_place;
+  }
+  bool operator==(const Node&) const = default;
+
+  Kind kind;
+  TensorType type;
+  int phase = 0;
+  std::string name;            ///< Of an input, or of the flat buffer that holds a state.
+  std::size_t offset = 0;      ///< Of a state in its buffer, in floats.
+  std::vector<double> values;  ///< Of a constant.
+  const RegisteredOp* op = nullptr;
+  std::vector<int> inputs;
+  Attributes attributes;
+};
+
+/// A graph as a list of nodes, each after its inputs. Asking twice for the same thing in one phase
+/// gives the same node.
+class Trace final : public Graph {
+ public:
+  /// The i64 input that seeds the random ops. Feed a new value for each run.
+  static constexpr const char* kRandomKey = "random_key";
+
+  /// Variables that the layout lacks are added to it. Both must outlive the trace.
+  Trace(const OpRegistry& ops, Layout& layout) : ops_(&ops), layout_(&layout) {}
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+
+  Expr call(std::string_view op, const std::vector<Expr>& inputs, Attributes attributes) override;
+  Expr constant(TensorType type, std::vector<double> values) override;
+  Expr variable(const std::string& name, const Shape& shape, const Initializer& initializer,
+                bool trainable) override;
+  void assign(Expr variable, Expr value) override;
+  void next_phase() override { ++phase_; }
+  Expr random_uniform(const Shape& shape) override;
+  Expr random_normal(const Shape& shape) override;
+
+  /// A value that the host feeds. It keeps its value between runs and belongs to every phase.
+  Expr input(const std::string& name, const TensorType& type);
+  /// Reads a part of a flat buffer.
+  Expr state(const std::string& buffer, std::size_t offset, const Shape& shape);
+
+  const OpRegistry& ops() const { return *ops_; }
+  Layout& layout() const { return *layout_; }
+  const std::deque<Node>& nodes() const { return nodes_; }
+  int phase() const { return phase_; }
+  Call call_of(const Node& node) const;
+
+ private:
+  const TensorType& type_of(int id) const override { return nodes_[id].type; }
+  Expr add(Node node);
+  Expr random(std::string_view op, const Shape& shape);
+
+  const OpRegistry* ops_;
+  Layout* layout_;
+  std::deque<Node> nodes_;
+  std::multimap<std::size_t, int> ids_by_hash_;
+  int phase_ = 0;
+  std::int64_t random_streams_ = 0;
+};
+
+/// The gradient of the scalar `loss` for each of `sources`, or an empty `Expr` for a source that
+/// the loss does not depend on within the current phase.
+std::vector<Expr> gradients(Trace& trace, Expr loss, const std::vector<Expr>& sources);
+
+}  // namespace troupe

@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "troupe/distribution.h"
+#include "troupe/error.h"
+#include "troupe/ops.h"
+
+namespace troupe {
+namespace {
+
+/// Its exponential is exactly 0 and, unlike minus infinity, so is its product with 0.
+constexpr double kImpossible = -1e30;
+
+class Categorical final : public Distribution {
+ public:
+  Categorical(Expr logits, const std::vector<std::int64_t>& sizes, Expr mask) {
+    const std::int64_t total = std::reduce(sizes.begin(), sizes.end());
+    if (logits.shape() != Shape{logits.size(0), total}) {
+      throw Error("the logits " + to_string(logits.type()) + " do not fit choices among " +
+                  to_string(sizes));
+    }
+    if (mask) logits = where(mask, logits, kImpossible);
+    std::int64_t column = 0;
+    for (auto run = sizes.begin(); run != sizes.end();) {
+      const std::int64_t size = *run;
+      const auto end = std::find_if(run, sizes.end(), [&](auto other) { return other != size; });
+      const std::int64_t parts = end - run;
+      groups_.push_back(reshape(slice(logits, 1, column, parts * size), {-1, parts, size}));
+      column += parts * size;
+      run = end;
+    }
+  }
+
+  Expr sample() const override {
+    return joined([](Expr logits, std::int64_t) {
+      const Expr draws = logits.graph().random_uniform({logits.size(0), logits.size(1)});
+      return choose(exp(log_softmax(logits)), draws);
+    });
+  }
+
+  Expr mode() const override {
+    return joined([](Expr logits, std::int64_t) { return argmax(logits); });
+  }
+
+  Expr log_prob(Expr actions) const override {
+    const auto of_group = [&](Expr logits, std::int64_t first_part) {
+      return pick(log_softmax(logits), slice(actions, 1, first_part, logits.size(1)));
+    };
+    return sum(joined(of_group), 1);
+  }
+
+  Expr entropy() const override {
+    const auto of_group = [](Expr logits, std::int64_t) {
+      const Expr log_probs = log_softmax(logits);
+      return sum(exp(log_probs) * log_probs, -1);
+    };
+    return -sum(joined(of_group), 1);
+  }
+
+ private:
+  /// Joins `function(logits, first part)` of every group into [rows, parts].
+  template <class Function>
+  Expr joined(Function function) const {
+    std::vector<Expr> results;
+    std::int64_t first_part = 0;
+    for (const Expr& logits : groups_) {
+      results.push_back(function(logits, first_part));
+      first_part += logits.size(1);
+    }
+    return concat(results, 1);
+  }
+
+  /// Neighbouring parts of one size share their kernels, as [rows, parts, size].
+  std::vector<Expr> groups_;
+};
+
+class Gaussian final : public Distribution {
+ public:
+  Gaussian(Expr mean, Expr log_std) : mean_(mean), log_std_(log_std) {}
+
+  Expr sample() const override {
+    return mean_ + exp(log_std_) * mean_.graph().random_normal(mean_.shape());
+  }
+  Expr mode() const override { return mean_; }
+  Expr log_prob(Expr actions) const override {
+    const Expr distance = (actions - mean_) * exp(-log_std_);
+    return sum(-0.5 * square(distance) - (log_std_ + log_root_two_pi()), 1);
+  }
+  Expr entropy() const override {
+    return sum(broadcast_to(log_std_ + (0.5 + log_root_two_pi()), mean_.shape()), 1);
+  }
+
+ private:
+  static double log_root_two_pi() { return 0.5 * std::log(2 * std::numbers::pi); }
+
+  Expr mean_;
+  Expr log_std_;
+};
+
+}  // namespace
+
+std::unique_ptr<Distribution> categorical(Expr logits, const std::vector<std::int64_t>& sizes,
+                                          Expr mask) {
+  return std::make_unique<Categorical>(logits, sizes, mask);
+}
+
+std::unique_ptr<Distribution> gaussian(Expr mean, Expr log_std) {
+  return std::make_unique<Gaussian>(mean, log_std);
+}
+
+}  // namespace troupe

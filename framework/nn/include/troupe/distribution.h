@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "troupe/graph.h"
+
+namespace troupe {
+
+/// A distribution over actions for each row of a batch. Actions are [rows, parts], and the parts
+/// are independent; log-probabilities and entropies are [rows], summed over the parts.
+class Distribution {
+ public:
+  virtual ~Distribution() = default;
+
+  virtual Expr sample() const = 0;
+  /// The most likely action.
+  virtual Expr mode() const = 0;
+  virtual Expr log_prob(Expr actions) const = 0;
+  virtual Expr entropy() const = 0;
+};
+
+/// An i32 choice among `sizes[k]` for each part k. `logits` holds the parts side by side. Where
+/// the `mask` of the same shape is 0 the probability is exactly 0; it may be empty.
+std::unique_ptr<Distribution> categorical(Expr logits, const std::vector<std::int64_t>& sizes,
+                                          Expr mask = {});
+
+/// `mean` is [rows, parts], and `log_std` broadcasts to it.
+std::unique_ptr<Distribution> gaussian(Expr mean, Expr log_std);
+
+}  // namespace troupe

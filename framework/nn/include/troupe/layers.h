@@ -1,0 +1,33 @@
+// Layers: ops together with their variables. The same name gives the same weights.
+#pragma once
+
+#include <numbers>
+#include <string>
+
+#include "troupe/ops.h"
+
+namespace troupe {
+
+Initializer filled(double value);
+/// Orthonormal rows or columns times `gain`, with the last axis as the columns.
+Initializer orthogonal(double gain);
+
+struct DenseLayer {
+  std::int64_t units;
+  std::string activation = "identity";
+  double gain = std::numbers::sqrt2;  ///< Of the orthogonal weights. Biases start at 0.
+};
+/// For x [rows, features], with the variables `name`/weights and `name`/bias.
+Expr dense_layer(Expr x, const std::string& name, const DenseLayer& layer);
+
+struct ConvLayer {
+  std::int64_t filters;
+  std::int64_t size;
+  Sliding sliding;
+  std::string activation = "identity";
+  double gain = std::numbers::sqrt2;
+};
+/// For x [rows, height, width, channels], with the variables `name`/filter and `name`/bias.
+Expr conv_layer(Expr x, const std::string& name, const ConvLayer& layer);
+
+}  // namespace troupe

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "troupe/observations.h"
+#include "troupe/options.h"
+
+namespace troupe {
+
+/// The body that the config's "network" section describes: it turns observations into features,
+/// to which an agent adds its heads. Each image passes through the image layers; the results and
+/// the other fields are then joined, and pass through the dense layers and the memory.
+class Network {
+ public:
+  /// `smallest_image_side` picks the default type; 0 means that there is no image.
+  Network(const Options& options, std::int64_t smallest_image_side);
+
+  /// Gives f32 [rows, features]. The variables are named "`scope`/...".
+  Expr operator()(const Observations& observations, const std::string& scope) const;
+
+  bool is_convolutional() const { return !image_layers_.empty(); }
+
+ private:
+  using Layer = std::function<Expr(Expr x, const std::string& name)>;
+
+  void read_layers(const Options& options, const std::string& activation);
+
+  std::vector<Layer> image_layers_;
+  std::vector<Layer> dense_layers_;
+  std::int64_t memory_units_ = 0;
+};
+
+}  // namespace troupe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "troupe/graph.h"
+
+namespace troupe {
+
+/// What a network sees of a batch of steps. The rows are time-major: row t * envs + e is step t of
+/// environment e. While acting there is one step.
+struct Observations {
+  /// One leaf of the observation space, ready for a layer. An image is [rows, height, width,
+  /// channels] and stays u8 if it was. Anything else is f32 [rows, features], with discrete values
+  /// one-hot. Normalisation, if the config asks for it, has been applied.
+  struct Field {
+    bool is_image() const { return value.shape().size() == 4; }
+
+    std::string name;
+    Expr value;
+  };
+
+  std::vector<Field> fields;
+  /// f32 [rows, choices], 0 for a forbidden action. Empty if the environment has no masks.
+  Expr action_mask;
+  /// f32 [rows], 1 on the first step of an episode.
+  Expr first;
+
+  /// Recurrent state, which the framework carries between steps and zeroes between episodes.
+  /// `recall` gives it as f32 [envs, width] before the first step; `remember` takes it after the
+  /// last. Within a batch of several steps, a layer must honour `first`.
+  std::function<Expr(const std::string& name, std::int64_t width)> recall;
+  std::function<void(const std::string& name, Expr state)> remember;
+};
+
+}  // namespace troupe

@@ -1,0 +1,34 @@
+#include <Eigen/QR>
+#include <algorithm>
+
+#include "troupe/layers.h"
+
+namespace troupe {
+
+Initializer filled(double value) {
+  return [value](std::span<float> values, const Shape&, Random&) {
+    std::ranges::fill(values, static_cast<float>(value));
+  };
+}
+
+Initializer orthogonal(double gain) {
+  return [gain](std::span<float> values, const Shape& shape, Random& random) {
+    const Eigen::Index columns = shape.empty() ? 1 : shape.back();
+    const Eigen::Index rows = std::ssize(values) / columns;
+    Eigen::MatrixXf tall(std::max(rows, columns), std::min(rows, columns));
+    std::generate_n(tall.data(), tall.size(), [&] { return static_cast<float>(random.normal()); });
+
+    const Eigen::HouseholderQR<Eigen::MatrixXf> qr(tall);
+    tall.setIdentity();
+    tall.applyOnTheLeft(qr.householderQ());
+    for (Eigen::Index j = 0; j < tall.cols(); ++j) {
+      // Taking the signs of R's diagonal makes every orthogonal matrix equally likely.
+      const auto scale = static_cast<float>(qr.matrixQR()(j, j) < 0 ? -gain : gain);
+      for (Eigen::Index i = 0; i < tall.rows(); ++i) {
+        values[rows >= columns ? i * columns + j : j * columns + i] = scale * tall(i, j);
+      }
+    }
+  };
+}
+
+}  // namespace troupe

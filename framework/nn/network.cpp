@@ -1,0 +1,170 @@
+#include "troupe/network.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "troupe/error.h"
+#include "troupe/layers.h"
+
+namespace troupe {
+namespace {
+
+using Layer = std::function<Expr(Expr, const std::string&)>;
+constexpr Range kWidth{1, 65536};
+
+/// Convolutions read u8 pixels themselves; this is for the layers that do not.
+Expr as_real(Expr x) { return x.dtype() == DType::u8 ? cast(x, DType::f32) / 255 : x; }
+
+Layer conv(const ConvLayer& layer) {
+  return [=](Expr x, const std::string& name) { return conv_layer(x, name, layer); };
+}
+
+Layer pool(std::int64_t size, Sliding sliding) {
+  return [=](Expr x, const std::string&) { return max_pool(as_real(x), size, sliding); };
+}
+
+Layer activate(const std::string& activation) {
+  return [=](Expr x, const std::string&) {
+    return activation == "identity" ? x : x.graph().call(activation, {as_real(x)}, {});
+  };
+}
+
+/// x + conv(activation(conv(activation(x)))), as in IMPALA.
+Layer residual(const std::string& activation) {
+  return [=](Expr x, const std::string& name) {
+    x = as_real(x);
+    const std::int64_t filters = x.size(-1);
+    const Expr inner = conv_layer(activate(activation)(x, name), name + "/inner",
+                                  {filters, 3, {.padding = 1}, activation});
+    // A small gain keeps the sum of many blocks from growing at the start.
+    return x + conv_layer(inner, name + "/outer", {filters, 3, {.padding = 1}, "identity", 0.3});
+  };
+}
+
+Layer fully_connected(std::int64_t units, const std::string& activation) {
+  return [=](Expr x, const std::string& name) { return dense_layer(x, name, {units, activation}); };
+}
+
+std::vector<Layer> image_layers_of(const std::string& type, const std::string& activation) {
+  const auto plain = [&](std::int64_t filters, std::int64_t size, std::int64_t stride) {
+    return conv({filters, size, {.stride = stride}, activation});
+  };
+  if (type == "small_conv") return {plain(16, 3, 1)};
+  if (type == "a3c") return {plain(16, 8, 4), plain(32, 4, 2)};
+  if (type == "nature") return {plain(32, 8, 4), plain(64, 4, 2), plain(64, 3, 1)};
+  std::vector<Layer> layers;
+  if (type == "impala") {
+    for (const std::int64_t filters : {16, 32, 32}) {
+      layers.insert(layers.end(), {conv({filters, 3, {.padding = 1}, "identity", 1}),
+                                   pool(3, {2, 1}), residual(activation), residual(activation)});
+    }
+    layers.push_back(activate(activation));
+  }
+  return layers;
+}
+
+std::string read_activation(const Options& options, const std::string& fallback) {
+  return options.choice("activation", fallback, {"tanh", "relu", "elu", "sigmoid", "identity"},
+                        "the function after each layer");
+}
+
+Sliding read_sliding(const Options& options, std::int64_t stride) {
+  return {options.integer("stride", stride, {1, 64}, "the distance between windows"),
+          options.integer("padding", 0, {0, 63}, "the margin added on each side")};
+}
+
+Expr lstm_layer(Expr x, const std::string& name, std::int64_t units, const Observations& seen) {
+  Graph& graph = x.graph();
+  // A forget bias of 1 makes the cell keep its content until it learns otherwise.
+  const auto open_forget_gate = [units](std::span<float> bias, const Shape&, Random&) {
+    for (std::int64_t i = 0; i < 4 * units; ++i) bias[i] = i / units == 1 ? 1 : 0;
+  };
+  const Expr weights =
+      graph.variable(name + "/weights", {x.size(1), 4 * units}, orthogonal(1), true);
+  const Expr bias = graph.variable(name + "/bias", {4 * units}, open_forget_gate, true);
+  const Expr recurrent =
+      graph.variable(name + "/recurrent", {units, 4 * units}, orthogonal(1), true);
+
+  const Expr before = seen.recall(name, 2 * units);
+  const Expr states = lstm(dense(x, weights, bias, "identity"), recurrent, before, seen.first);
+  seen.remember(name, slice(states, 0, states.size(0) - before.size(0), before.size(0)));
+  return slice(states, 1, 0, units);
+}
+
+}  // namespace
+
+Network::Network(const Options& options, std::int64_t smallest_image_side) {
+  const char* fitting = smallest_image_side >= 32 ? "a3c" : "small_conv";
+  const std::string type =
+      options.choice("type", smallest_image_side > 0 ? fitting : "mlp",
+                     {"mlp", "small_conv", "a3c", "nature", "impala", "layers"},
+                     "the kind of body; for images the default is a3c, or small_conv under 32x32");
+  const std::string activation = read_activation(options, type == "mlp" ? "tanh" : "relu");
+  image_layers_ = image_layers_of(type, activation);
+
+  const std::map<std::string, Shape> usual_hidden{{"mlp", {64, 64}}, {"small_conv", {128}},
+                                                  {"a3c", {256}},    {"nature", {512}},
+                                                  {"impala", {256}}, {"layers", {}}};
+  const Shape hidden =
+      options.only_if(type != "layers", "network.type is not layers")
+          .integers("hidden", usual_hidden.at(type), kWidth, "the widths of the dense layers");
+  for (const std::int64_t units : hidden)
+    dense_layers_.push_back(fully_connected(units, activation));
+  read_layers(options.only_if(type == "layers", "network.type is layers"), activation);
+
+  const bool recurrent =
+      options.choice("memory", "none", {"none", "lstm"}, "a recurrent layer on top") == "lstm";
+  const std::int64_t units = options.only_if(recurrent, "network.memory is lstm")
+                                 .integer("memory_units", is_convolutional() ? 256 : 64, {1, 8192},
+                                          "the width of the LSTM; 256 by default for images");
+  memory_units_ = recurrent ? units : 0;
+}
+
+void Network::read_layers(const Options& options, const std::string& activation) {
+  for (const Options& layer : options.sections("layers", "image layers, then dense layers")) {
+    const std::string type =
+        layer.choice("type", "", {"conv", "max_pool", "residual", "dense"}, "the kind of layer");
+    if (type != "dense" && !dense_layers_.empty())
+      layer.refuse("type", "cannot follow a dense layer");
+    if (type == "dense") {
+      const std::int64_t units = layer.integer("units", 64, kWidth, "the width");
+      dense_layers_.push_back(fully_connected(units, read_activation(layer, activation)));
+    } else if (type == "conv") {
+      image_layers_.push_back(conv({layer.integer("filters", 16, kWidth, "the output channels"),
+                                    layer.integer("size", 3, {1, 64}, "the side of the window"),
+                                    read_sliding(layer, 1), read_activation(layer, activation)}));
+    } else if (type == "max_pool") {
+      const std::int64_t size = layer.integer("size", 2, {1, 64}, "the side of the window");
+      image_layers_.push_back(pool(size, read_sliding(layer, size)));
+    } else {
+      image_layers_.push_back(residual(read_activation(layer, activation)));
+    }
+  }
+}
+
+Expr Network::operator()(const Observations& observations, const std::string& scope) const {
+  std::vector<Expr> parts;
+  bool any_image = false;
+  for (const Observations::Field& field : observations.fields) {
+    Expr x = field.value;
+    if (field.is_image()) {
+      any_image = true;
+      const std::string prefix = field.name.empty() ? scope : scope + "/" + field.name;
+      for (std::size_t i = 0; i < image_layers_.size(); ++i) {
+        x = image_layers_[i](x, fmt::format("{}/image{}", prefix, i));
+      }
+    }
+    parts.push_back(reshape(as_real(x), {x.size(0), -1}));
+  }
+  if (is_convolutional() && !any_image) {
+    throw Error("its convolutions need an image of [height, width, channels], and there is none");
+  }
+  Expr x = concat(parts, 1);
+  for (std::size_t i = 0; i < dense_layers_.size(); ++i) {
+    x = dense_layers_[i](x, fmt::format("{}/dense{}", scope, i));
+  }
+  return memory_units_ > 0 ? lstm_layer(x, scope + "/lstm", memory_units_, observations) : x;
+}
+
+}  // namespace troupe

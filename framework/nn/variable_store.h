@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "device.h"
+#include "host_tensor.h"
+#include "layout.h"
+#include "plan.h"
+
+namespace troupe {
+
+/// All variables after one round of learning, in the layout's order. Never changed once it is
+/// shared, so a reader sees all of one round and nothing of the next.
+struct Snapshot {
+  std::int64_t version = 0;
+  std::int64_t steps = 0;  ///< The run's step count when it was published.
+  std::vector<float> weights;
+};
+using SnapshotPtr = std::shared_ptr<const Snapshot>;
+
+using NamedTensors = std::map<std::string, HostTensor, std::less<>>;
+
+/// The values of a layout's variables, gradients and slots on one device. The learner's store holds
+/// the global variables, and each agent actor's holds its local network.
+class VariableStore {
+ public:
+  /// Both must outlive the store, and the layout must be complete. The weights start at zero.
+  VariableStore(Device& device, const Layout& layout) : device_(&device), layout_(&layout) {}
+  VariableStore(const VariableStore&) = delete;
+  VariableStore& operator=(const VariableStore&) = delete;
+
+  Device& device() const { return *device_; }
+  /// Binds a graph to this store.
+  Plan compile(const Lowered& lowered);
+
+  void initialize(const Random& random);
+  /// A whole flat buffer, or a part of one from `offset`. Each returns once the copy is done.
+  void write(const std::string& buffer, std::span<const float> values, std::size_t offset = 0);
+  void read(const std::string& buffer, std::span<float> values, std::size_t offset = 0);
+
+  /// Every variable and slot, by name.
+  NamedTensors export_tensors();
+  /// These throw `Error` for a tensor that is missing or has another shape.
+  void import_variables(const NamedTensors& tensors);
+  void import_slots(const NamedTensors& tensors);
+
+  /// Keeps a copy of the weights and slots on the device, and goes back to it.
+  void back_up();
+  void roll_back();
+
+ private:
+  /// A flat buffer is allocated when it is first used: acting needs the weights alone.
+  std::byte* buffer(const std::string& name);
+  void import_tensor(const NamedTensors& tensors, const std::string& name,
+                     const std::string& buffer, const Variable& variable);
+
+  Device* device_;
+  const Layout* layout_;
+  std::map<std::string, DeviceMemory> buffers_;
+  std::map<std::string, DeviceMemory> backups_;
+};
+
+}  // namespace troupe

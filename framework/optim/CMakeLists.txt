@@ -1,0 +1,1 @@
+troupe_layer(optim COLD SOURCES optimizer.cpp USES troupe_nn)
