@@ -1,0 +1,98 @@
+// Proximal policy optimisation (Schulman et al. 2017). The ratio is taken against the policy that
+// acted, so the clipping also holds a lagging rollout in check when the schedule is not lockstep.
+#include "builtin_agents.h"
+#include "troupe/actor_critic.h"
+#include "troupe/returns.h"
+
+namespace troupe {
+namespace {
+
+class Ppo final : public Agent {
+ public:
+  explicit Ppo(const AgentSetup& setup) : network_(setup) {
+    const Options& options = setup.options;
+    gamma_ = options.number("gamma", 0.99, {0, 1}, "the discount");
+    lambda_ =
+        options.number("gae_lambda", 0.95, {0, 1}, "trades the advantages' bias for variance");
+    rollout_steps_ =
+        options.integer("rollout_steps", 128, {1, 1e6}, "steps of each environment a round");
+    epochs_ = options.integer("epochs", 4, {1, 1000}, "passes over each batch");
+    minibatch_size_ = options.integer("minibatch_size", 256, {1}, "steps in each update");
+    clip_ = options.schedule("clip_range", 0.2, {0, 100}, "how far the ratio may move from 1");
+    value_clip_ = options.optional_number("value_clip", {0}, "how far a value may move in a round");
+    value_weight_ =
+        options.number("value_weight", 0.25, {0}, "the weight of the squared value error");
+    entropy_weight_ = options.schedule("entropy_weight", 0, {0}, "the weight of the entropy bonus");
+    normalize_advantages_ =
+        options.flag("normalize_advantages", true, "standardise the advantages of each minibatch");
+    continuous_ = setup.env.action.kind() == Space::Kind::box;
+  }
+
+  AgentTraits traits() const override {
+    return {.rollout_steps = rollout_steps_,
+            .gamma = gamma_,
+            .learning_rate = 1e-3,
+            .normalize_observations = continuous_,
+            .normalize_rewards = continuous_};
+  }
+
+  Decision act(const Observations& observations, bool greedy) const override {
+    return network_.act(observations, greedy);
+  }
+
+  void learn(Update& update) const override {
+    const Batch& batch = update.batch();
+    const Expr values = network_(batch.observations).value;
+    const Estimates estimates = generalized_advantages(
+        batch, values, network_.next_values(update, values), gamma_, lambda_);
+
+    update.for_each_minibatch(epochs_, minibatch_size_, [&](const Minibatch& part) {
+      descend(update, part, part.select(values),
+              {part.select(estimates.targets), part.select(estimates.advantages)});
+    });
+  }
+
+ private:
+  void descend(Update& update, const Batch& part, Expr old_values, Estimates estimates) const {
+    auto [targets, advantages] = estimates;
+    if (normalize_advantages_) advantages = standardize(advantages);
+    const auto [policy, values] = network_(part.observations);
+    const Expr log_probs = policy->log_prob(part.actions);
+
+    const Expr clip = update.value_of(clip_);
+    const Expr ratios = exp(log_probs - part.log_probs);
+    const Expr policy_loss =
+        -mean(minimum(ratios * advantages, clamp(ratios, 1 - clip, 1 + clip) * advantages));
+
+    Expr errors = square(targets - values);
+    if (value_clip_) {
+      const Expr held = old_values + clamp(values - old_values, -*value_clip_, *value_clip_);
+      errors = maximum(errors, square(targets - held));
+    }
+    const Expr value_loss = mean(errors);
+    const Expr entropy = mean(policy->entropy());
+
+    update.report("policy_loss", policy_loss);
+    update.report("value_loss", value_loss);
+    update.report("entropy", entropy);
+    update.report("kl", approximate_kl(part, log_probs));
+    update.report("clip_fraction", less(clip, abs(ratios - 1)));
+    update.minimize(policy_loss + value_weight_ * value_loss -
+                    update.value_of(entropy_weight_) * entropy);
+  }
+
+  ActorCritic network_;
+  std::int64_t rollout_steps_, epochs_, minibatch_size_;
+  double gamma_, lambda_, value_weight_;
+  std::optional<double> value_clip_;
+  Schedule clip_, entropy_weight_;
+  bool normalize_advantages_, continuous_;
+};
+
+}  // namespace
+
+void add_ppo(Registry& registry) {
+  registry.add_agent<Ppo>("ppo", "proximal policy optimisation, with clipping and GAE");
+}
+
+}  // namespace troupe

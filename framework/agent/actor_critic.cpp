@@ -1,0 +1,53 @@
+#include "troupe/actor_critic.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "troupe/layers.h"
+
+namespace troupe {
+
+ActorCritic::ActorCritic(const AgentSetup& setup)
+    : body_(setup.network, setup.smallest_image_side),
+      action_space_(setup.env.action),
+      shared_(setup.network.flag("shared", body_.is_convolutional(),
+                                 "one body for policy and value; the default with convolutions")),
+      initial_std_(
+          setup.network.only_if(action_space_.kind() == Space::Kind::box, "the actions are a Box")
+              .number("initial_std", 1, {1e-6, 1e6},
+                      "the policy's first deviation, where the action bounds are -1 and 1")) {}
+
+ActorCritic::Heads ActorCritic::operator()(const Observations& observations) const {
+  const Expr features = body_(observations, shared_ ? "shared" : "policy");
+  const auto policy_head = [&](std::int64_t units) {
+    return dense_layer(features, "policy/head", {.units = units, .gain = 0.01});  // nearly uniform
+  };
+
+  Heads heads;
+  if (action_space_.kind() == Space::Kind::box) {
+    const std::int64_t parts = action_space_.type().size();
+    const Expr mean = policy_head(parts);
+    heads.policy = gaussian(mean, mean.graph().variable("policy/log_std", {parts},
+                                                        filled(std::log(initial_std_)), true));
+  } else {
+    const std::vector<std::int64_t> counts = action_space_.counts();
+    heads.policy = categorical(policy_head(std::reduce(counts.begin(), counts.end())), counts,
+                               observations.action_mask);
+  }
+  const Expr value_features = shared_ ? features : body_(observations, "value");
+  heads.value = reshape(dense_layer(value_features, "value/head", {.units = 1, .gain = 1}), {-1});
+  return heads;
+}
+
+Decision ActorCritic::act(const Observations& observations, bool greedy) const {
+  const auto [policy, value] = (*this)(observations);
+  const Expr action = greedy ? policy->mode() : policy->sample();
+  return {action, policy->log_prob(action), value};
+}
+
+Expr ActorCritic::next_values(Update& update, Expr values) const {
+  return update.at_next_step(values,
+                             [this](const Observations& next) { return (*this)(next).value; });
+}
+
+}  // namespace troupe

@@ -1,0 +1,34 @@
+#include "catalog.h"
+
+#include "builtin_ops.h"
+#include "cpu/instruction_set.h"
+#include "spelling.h"
+
+namespace troupe {
+namespace {
+
+/// Configs spell names in any letter case, so names must differ in more than that.
+template <class Map>
+void require_free(const Map& entries, const std::string& name, const std::string& kind) {
+  for (const auto& entry : entries) {
+    if (same_name(entry.first, name)) {
+      throw Error("an " + kind + " named " + entry.first + " is already registered");
+    }
+  }
+}
+
+}  // namespace
+
+Catalog::Catalog() : ops_(std::make_shared<OpRegistry>(builtin_ops(chosen_instruction_set()))) {}
+
+void Catalog::add_env(const std::string& id, const std::string& help, EnvMaker make) {
+  require_free(envs_, id, "environment");
+  envs_[id] = {help, std::move(make)};
+}
+
+void Catalog::add_agent(const std::string& type, const std::string& help, AgentMaker make) {
+  require_free(agents_, type, "agent");
+  agents_[type] = {help, std::move(make)};
+}
+
+}  // namespace troupe

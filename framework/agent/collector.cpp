@@ -1,0 +1,114 @@
+#include "collector.h"
+
+namespace troupe {
+
+Collector::Collector(ExperimentPtr experiment, int actor, std::uint64_t generation,
+                     Heartbeat* heartbeat)
+    : experiment_(std::move(experiment)),
+      player_(experiment_->model, open_device("cpu"),
+              {actor * experiment_->actors.envs_each, experiment_->actors.envs_each,
+               experiment_->random(Stream::acting).fork(generation), heartbeat},
+              {.log_prob = experiment_->model.learns_from_log_probs}),
+      learning_random_(
+          experiment_->random(Stream::learning).fork(~static_cast<std::uint64_t>(actor))),
+      discounted_returns_(experiment_->actors.envs_each) {
+  const Model& model = experiment_->model;
+  const int envs = experiment_->actors.envs_each;
+  if (model.find_normalized("return") != nullptr) {
+    return_samples_ = HostTensor({DType::f64, {model.traits.rollout_steps * envs}});
+  }
+  if (experiment_->actors.send_gradients) {
+    differentiator_.emplace(model, player_.store(), envs, UpdateRole::gradient_only);
+  }
+}
+
+bool Collector::restore(std::span<const std::byte> state) {
+  ByteReader reader(state);
+  reader.read(learning_random_);
+  reader.read(discounted_returns_);
+  const bool episodes_go_on = player_.load(reader);
+  if (!episodes_go_on) discounted_returns_.clear();
+  discounted_returns_.resize(experiment_->actors.envs_each);
+  return episodes_go_on;
+}
+
+bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
+  const Model& model = experiment_->model;
+  Delivery& delivery = *grant.delivery;
+  Rollout& rollout = differentiator_ ? own_rollout_ : delivery.rollout;
+  if (rollout.steps == 0) {
+    rollout = {model.seen, model.env.action_type(), model.traits.rollout_steps,
+               experiment_->actors.envs_each};
+  }
+  rollout.clear_finals();
+
+  player_.sync(*grant.snapshot);
+  record_seen(rollout, 0);
+  for (std::int64_t step = 0; step < rollout.steps; ++step) {
+    if (halt.load(std::memory_order_relaxed)) return false;
+    player_.step();
+    record_step(rollout, step);
+    record_seen(rollout, step + 1);
+  }
+
+  if (differentiator_) {
+    const Rollout* const batch = &rollout;
+    differentiator_->load({&batch, 1});
+    differentiator_->run(grant.snapshot->steps, Random(learning_random_.bits()), halt);
+    delivery.metrics = differentiator_->metrics();
+    delivery.gradient.resize(model.layout.size());
+    player_.store().read(Layout::kGradients, delivery.gradient);
+  }
+  delivery.version = grant.snapshot->version;
+  delivery.episodes.clear();
+  delivery.episodes.swap(player_.envs().finished());
+  measure(rollout, delivery.moments);
+
+  delivery.actor_state.clear();
+  ByteWriter writer(delivery.actor_state);
+  writer.write(learning_random_);
+  writer.write(discounted_returns_);
+  player_.save(writer);
+  return true;
+}
+
+void Collector::record_seen(Rollout& rollout, std::int64_t step) {
+  player_.start_episodes();
+  for (std::size_t i = 0; i < rollout.seen.size(); ++i) {
+    Rollout::put(rollout.seen[i], step, player_.seen()[i]);
+  }
+}
+
+void Collector::record_step(Rollout& rollout, std::int64_t step) {
+  Table& acted = rollout.acted;
+  Rollout::put(acted[Rollout::kAction], step, player_.policy().actions());
+  if (const HostTensor* log_probs = player_.policy().log_probs()) {
+    Rollout::put(acted[Rollout::kLogProb], step, *log_probs);
+  }
+  for (int env = 0; env < rollout.envs; ++env) {
+    const Outcome& outcome = player_.envs().outcomes()[env];
+    const std::int64_t row = step * rollout.envs + env;
+    acted[Rollout::kReward].as<float>()[row] = static_cast<float>(outcome.reward);
+    acted[Rollout::kTerminated].as<float>()[row] = outcome.terminated ? 1 : 0;
+    acted[Rollout::kTruncated].as<float>()[row] = outcome.truncated ? 1 : 0;
+    if (outcome.truncated && !outcome.terminated) rollout.add_final(player_.seen(), step, env);
+
+    if (return_samples_.bytes.empty()) continue;
+    double& discounted = discounted_returns_[env];
+    discounted = experiment_->model.traits.gamma * discounted + outcome.reward;
+    return_samples_.as<double>()[row] = discounted;
+    if (outcome.terminated || outcome.truncated) discounted = 0;
+  }
+}
+
+void Collector::measure(const Rollout& rollout, std::vector<Moments>& moments) {
+  const std::vector<Model::Normalized>& normalized = experiment_->model.normalized;
+  moments.resize(normalized.size());
+  for (std::size_t i = 0; i < normalized.size(); ++i) {
+    const std::optional<std::size_t> column = normalized[i].seen_column;
+    moments[i].measure(column ? rollout.seen[*column] : return_samples_,
+                       rollout.steps * rollout.envs);
+  }
+}
+
+}  // namespace troupe

@@ -1,0 +1,38 @@
+// What passes between the learner and the agent actors.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "moments.h"
+#include "rollout.h"
+#include "statistics.h"
+#include "variable_store.h"
+
+namespace troupe {
+
+/// One rollout's worth of an actor's work. The learner hands the same few out again and again, so
+/// their memory is allocated once. Whoever holds one owns it.
+struct Delivery {
+  int actor = 0;
+  std::int64_t version = 0;  ///< Of the snapshot that acted.
+
+  Rollout rollout;              ///< Empty if the actor sends gradients.
+  std::vector<float> gradient;  ///< In the layout's order; empty if it sends rollouts.
+  MetricMeans metrics;          ///< From computing that gradient.
+
+  std::vector<Episode> episodes;
+  std::vector<Moments> moments;  ///< One for each column that the model normalises.
+  /// The actor's state after the rollout. With it the learner can cut a checkpoint at the end of
+  /// any round, without asking actors that have moved on or are stuck.
+  std::vector<std::byte> actor_state;
+};
+using DeliveryPtr = std::shared_ptr<Delivery>;
+
+/// A credit: leave to collect one rollout with these weights, into this delivery.
+struct Grant {
+  SnapshotPtr snapshot;
+  DeliveryPtr delivery;
+};
+
+}  // namespace troupe

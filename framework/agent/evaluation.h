@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+
+#include "player.h"
+#include "statistics.h"
+
+namespace troupe {
+
+/// Scores one set of weights. Each environment plays a fixed share of the episodes; taking the
+/// first to finish would favour short ones.
+class Evaluation {
+ public:
+  /// Episodes of an environment without a time limit are cut at this length.
+  static constexpr std::int64_t kLongestEpisode = 1'000'000;
+
+  struct Settings {
+    std::int64_t episodes;
+    Random seed;
+    bool greedy = true;
+    int max_envs = 16;
+    Heartbeat* heartbeat = nullptr;
+  };
+
+  Evaluation(const Model& model, const Settings& settings);
+
+  /// Holds the weights to score; fill it before `advance`.
+  VariableStore& store() { return player_.store(); }
+  /// Plays up to `steps` steps in each environment. Returns true once all episodes are in.
+  bool advance(std::int64_t steps);
+  EpisodeSummary result() const { return summarize(episodes_, model_.env.spec()); }
+
+ private:
+  Model model_;
+  Player player_;
+  std::int64_t wanted_;
+  std::vector<std::int64_t> shares_;
+  std::deque<Episode> episodes_;
+};
+
+}  // namespace troupe

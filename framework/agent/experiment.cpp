@@ -1,0 +1,197 @@
+#include "experiment.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "machine.h"
+#include "policy.h"
+#include "spelling.h"
+#include "update_program.h"
+
+namespace troupe {
+namespace {
+
+constexpr std::int64_t kMaxBatchRows = std::int64_t{1} << 30;  // rows are numbered in i32
+
+StopSettings read_stop(const Options& options) {
+  return {
+      options.optional_integer("steps", {1}, "stop after this many steps"),
+      options.optional_number("seconds", {0.001, 1e9}, "stop after training for this long"),
+      options.optional_number("mean_return", {}, "stop once the last 100 episodes average this")};
+}
+
+EnvSetup read_env(const Options& options, const Catalog& catalog) {
+  const std::string id = options.choice("id", "", keys_of(catalog.envs()), "the environment");
+  return {id, catalog.envs().at(id).make(options.section("options")), options};
+}
+
+ActorSettings read_actors(const Options& options, const AgentTraits& traits) {
+  ActorSettings actors;
+  actors.count = static_cast<int>(
+      options.integer("count", traits.actors, {1, 4096}, "how many agent actors play"));
+  actors.envs_each = static_cast<int>(options.integer("envs_each", traits.envs_each, {1, 262144},
+                                                      "the environments of each actor"));
+  const std::string sync = options.choice("sync", traits.sync, {"lockstep", "pipelined", "async"},
+                                          "how acting and learning take turns");
+  actors.send_gradients =
+      options.choice("send", "rollouts", {"rollouts", "gradients"},
+                     "with gradients, each actor differentiates its own rollout") == "gradients";
+
+  const Options async = options.only_if(sync == "async", "actors.sync is async");
+  actors.rollouts_per_batch = static_cast<int>(async.integer(
+      "rollouts_per_batch", actors.send_gradients && sync == "async" ? 1 : actors.count, {1, 4096},
+      "how many go into a round; actors.count by default, 1 for gradients"));
+  actors.min_lag = async.integer("min_lag", 0, {0, 1024},
+                                 "actors get a snapshot this many rounds old, to study lag");
+  const std::int64_t usual_lag = (actors.count - 1) / actors.rollouts_per_batch + 1;
+  actors.max_lag = async.integer("max_lag", actors.min_lag + 4 * usual_lag + 12, {0, 1e6},
+                                 "a rollout more rounds old than this is dropped");
+  if (actors.max_lag < actors.min_lag) async.refuse("max_lag", "must not be below actors.min_lag");
+
+  if (sync == "async") {
+    actors.sync = Sync::async;
+  } else {
+    actors.sync = sync == "pipelined" ? Sync::pipelined : Sync::lockstep;
+    actors.min_lag = actors.max_lag = sync == "pipelined" ? 1 : 0;
+  }
+  return actors;
+}
+
+Periods read_periods(const Options& root) {
+  const Options checkpoint = root.section("checkpoint");
+  return {.metrics_steps = root.section("metrics").integer("every_steps", 10000, {1},
+                                                           "steps between lines of metrics.jsonl"),
+          .checkpoint_steps =
+              checkpoint.integer("every_steps", 0, {0}, "steps between checkpoints; 0 is never"),
+          .checkpoint_seconds =
+              checkpoint.number("every_seconds", 60, {0}, "time between checkpoints; 0 is never"),
+          .evaluation_steps =
+              root.section("evaluation")
+                  .integer("every_steps", 0, {0}, "steps between greedy evaluations; 0 is never")};
+}
+
+/// Builds the graphs at their real sizes, which checks them and tells the memory that they take.
+double estimate_memory(const Experiment& experiment) {
+  const Model& model = experiment.model;
+  const ActorSettings& actors = experiment.actors;
+  Layout layout = model.layout;
+  const auto real = [](auto count) { return static_cast<double>(count); };
+  const auto update_bytes = [&](std::int64_t envs, UpdateRole role) {
+    const UpdateProgram update = trace_update(model, layout, envs, role);
+    if (role != UpdateRole::whole && (update.updates() != 1 || update.loops.size() != 1)) {
+      throw Error("with actors.send as gradients, an agent must make one update from each batch");
+    }
+    return real(update.lowered.arena_bytes);
+  };
+  const double weights = real(layout.size() * sizeof(float));
+  const double step = real(row_bytes(model.seen) + model.env.action_type().bytes() + 16);
+  const double rollout = step * actors.envs_each * real(model.traits.rollout_steps + 2);
+
+  double actor = weights + 2 * step * actors.envs_each +
+                 real(trace_policy(model, layout, actors.envs_each, {}).lowered.arena_bytes);
+  // The weights, gradient and slots; a backup; two checkpoints on their way to disk; snapshots.
+  double learner =
+      weights * (17 + real(std::min(actors.min_lag + actors.count, actors.max_lag + 2)));
+  if (actors.send_gradients) {
+    actor += weights + rollout + update_bytes(actors.envs_each, UpdateRole::gradient_only);
+  } else {
+    learner += update_bytes(experiment.batch_envs(), UpdateRole::whole);
+  }
+  return learner + actor * actors.count +
+         (actors.send_gradients ? weights : rollout) * real(actors.rollouts_alive());
+}
+
+Experiment read_options(ConfigReader& reader, const Catalog& catalog) {
+  const Options root = reader.root();
+  const auto seed = root.integer("seed", 1, {0}, "fixes the first weights and all randomness");
+  const std::string device = root.text("device", "auto", "where the learner runs: auto or cpu");
+  const auto threads = root.integer("threads", usable_cores(), {1, 1024},
+                                    "how many threads compute; by default the usable cores");
+  const StopSettings stop = read_stop(root.section("stop"));
+  reader.set_schedule_steps(stop.steps);
+  EnvSetup env = read_env(root.section("env"), catalog);
+
+  const Options agent_options = root.section("agent");
+  const std::string type =
+      agent_options.choice("type", "", keys_of(catalog.agents()), "the algorithm");
+  const std::shared_ptr<const Agent> agent = catalog.agents().at(type).make(
+      {agent_options, root.section("network"), env.spec(), env.smallest_image_side()});
+  const AgentTraits traits = agent->traits();
+  const Optimizer optimizer(root.section("optimizer"),
+                            {traits.optimizer, traits.learning_rate, traits.clip_norm});
+  Experiment experiment{.seed = seed,
+                        .device = device,
+                        .threads = static_cast<int>(threads),
+                        .stop = stop,
+                        .agent_type = type,
+                        .model = {catalog.ops(), std::move(env), agent, traits, optimizer},
+                        .actors = read_actors(root.section("actors"), traits),
+                        .every = read_periods(root)};
+  experiment.evaluation_episodes =
+      root.section("evaluation")
+          .only_if(experiment.every.evaluation_steps > 0, "evaluation.every_steps is above 0")
+          .integer("episodes", 20, {1, 1e6}, "the episodes of one evaluation");
+  return experiment;
+}
+
+}  // namespace
+
+std::int64_t ActorSettings::rollouts_alive() const {
+  return sync == Sync::async ? count + rollouts_per_batch : count * (max_lag + 1);
+}
+
+std::string Experiment::choose_device() const {
+  try {
+    return troupe::choose_device(device);
+  } catch (const ConfigError& error) {
+    throw ConfigError(fmt::format("{}: device: {}", source, error.what()));
+  }
+}
+
+void Experiment::require_memory() const {
+  const auto usable = static_cast<double>(usable_memory_bytes());
+  if (memory_bytes <= usable) return;
+  throw ConfigError(fmt::format(
+      "{}: training needs about {:.1f} GiB of memory, and {:.1f} GiB is the limit here; lower "
+      "actors.count, actors.envs_each or agent.rollout_steps, or shrink the network",
+      source, memory_bytes / (1 << 30), usable / (1 << 30)));
+}
+
+ExperimentPtr read_experiment(const Config& config, const Catalog& catalog) {
+  ConfigReader reader(config);
+  auto experiment = std::make_shared<Experiment>(read_options(reader, catalog));
+  Model& model = experiment->model;
+  const Options normalize = reader.root().section("normalize");
+  const bool observations = normalize.flag("observations", model.traits.normalize_observations,
+                                           "standardise Box observations, except u8 images");
+  const bool rewards = normalize.flag("rewards", model.traits.normalize_rewards,
+                                      "divide rewards by the deviation of the discounted return");
+  reader.reject_leftovers();
+
+  const StopSettings& stop = experiment->stop;
+  if (!stop.steps && !stop.seconds && !stop.mean_return) {
+    reader.fail("stop", "needs at least one of steps, seconds and mean_return");
+  }
+  if (experiment->batch_envs() >
+      kMaxBatchRows / std::max<std::int64_t>(model.traits.rollout_steps, 1)) {
+    reader.fail("actors", "and agent.rollout_steps make a batch over the limit of 2^30 steps");
+  }
+  try {
+    model.complete(observations, rewards, experiment->batch_envs());
+    experiment->memory_bytes = estimate_memory(*experiment);
+  } catch (const Error& error) {
+    reader.fail("agent", fmt::format("{} and its network do not fit {}, which has the observations "
+                                     "{} and the actions {}: {}",
+                                     experiment->agent_type, model.env.id,
+                                     to_string(model.env.spec().observation),
+                                     to_string(model.env.spec().action), error.what()));
+  }
+  experiment->source = config.source();
+  experiment->resolved = reader.resolved();
+  experiment->declarations = reader.declarations();
+  experiment->schedules = reader.schedules();
+  return experiment;
+}
+
+}  // namespace troupe

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog.h"
+#include "config_reader.h"
+#include "model.h"
+
+namespace troupe {
+
+enum class Sync : std::uint8_t { lockstep, pipelined, async };
+
+struct ActorSettings {
+  /// How many rollouts can exist at once.
+  std::int64_t rollouts_alive() const;
+
+  int count = 1;
+  int envs_each = 1;
+  Sync sync = Sync::lockstep;
+  int rollouts_per_batch = 1;
+  std::int64_t min_lag = 0;
+  std::int64_t max_lag = 0;
+  bool send_gradients = false;
+};
+
+struct StopSettings {
+  std::optional<std::int64_t> steps;
+  std::optional<double> seconds;
+  std::optional<double> mean_return;
+};
+
+/// The periodic work of a run. A period of 0 is never.
+struct Periods {
+  std::int64_t metrics_steps = 0;
+  std::int64_t checkpoint_steps = 0;
+  double checkpoint_seconds = 0;
+  std::int64_t evaluation_steps = 0;
+};
+
+/// What each independent stream of a run's randomness is for.
+enum class Stream : std::uint8_t { weights, acting, learning, evaluation, playing };
+
+inline Random random_stream(std::int64_t seed, Stream stream) {
+  return Random(seed).fork(static_cast<std::uint64_t>(stream));
+}
+
+/// A config, read and checked. It never changes, and all actors share it.
+struct Experiment {
+  Random random(Stream stream) const { return random_stream(seed, stream); }
+  std::int64_t batch_envs() const {
+    return std::int64_t{actors.rollouts_per_batch} * actors.envs_each;
+  }
+  /// These throw `ConfigError` if this machine lacks what training needs.
+  std::string choose_device() const;
+  void require_memory() const;
+
+  std::int64_t seed;
+  std::string device;  ///< As requested, so perhaps "auto".
+  int threads;
+  StopSettings stop;
+  std::string agent_type;
+  Model model;
+  ActorSettings actors;
+  Periods every;
+  std::int64_t evaluation_episodes;
+
+  std::string source;    ///< The config's name, for messages.
+  std::string resolved;  ///< The config with every default filled in.
+  std::vector<Declaration> declarations;
+  std::map<std::string, Schedule> schedules;
+  double memory_bytes = 0;  ///< An estimate, without what environments allocate themselves.
+};
+using ExperimentPtr = std::shared_ptr<const Experiment>;
+
+/// Throws `ConfigError`, naming the file and the key. It starts no environment and allocates
+/// nothing large.
+ExperimentPtr read_experiment(const Config& config, const Catalog& catalog);
+
+}  // namespace troupe

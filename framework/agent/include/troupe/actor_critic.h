@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include "troupe/agent.h"
+#include "troupe/distribution.h"
+#include "troupe/network.h"
+
+namespace troupe {
+
+/// A policy that fits the action space and a value function, on the config's network.
+class ActorCritic {
+ public:
+  struct Heads {
+    std::unique_ptr<Distribution> policy;
+    Expr value;  ///< [rows]
+  };
+
+  explicit ActorCritic(const AgentSetup& setup);
+
+  Heads operator()(const Observations& observations) const;
+  /// Samples the policy, or takes its most likely action.
+  Decision act(const Observations& observations, bool greedy) const;
+  /// `Update::at_next_step` for the values of the batch.
+  Expr next_values(Update& update, Expr values) const;
+
+ private:
+  Network body_;
+  Space action_space_;
+  bool shared_;
+  double initial_std_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,95 @@
+// What an algorithm implements. An agent writes forward maths only: its methods run once, to build
+// graphs, and the framework derives the gradients and runs them on any device and schedule.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "troupe/batch.h"
+#include "troupe/environment.h"
+#include "troupe/ops.h"
+#include "troupe/options.h"
+
+namespace troupe {
+
+/// What an agent is made from. It is valid only during the agent's construction.
+struct AgentSetup {
+  Options options;  ///< The config's "agent" section.
+  Options network;  ///< Its "network" section.
+  const EnvSpec& env;
+  std::int64_t smallest_image_side;  ///< Among the observation's images; 0 if there is none.
+};
+
+/// What the framework must know of an agent, and its defaults for other sections of the config.
+struct AgentTraits {
+  std::int64_t rollout_steps = 1;
+  double gamma = 0.99;  ///< For normalising rewards.
+
+  std::string sync = "lockstep";
+  std::int64_t actors = 2;
+  std::int64_t envs_each = 8;
+  std::string optimizer = "adam";
+  double learning_rate = 3e-4;
+  double clip_norm = 0.5;
+  bool normalize_observations = false;
+  bool normalize_rewards = false;
+};
+
+/// What the agent does at one step. Whatever nobody needs is never computed.
+struct Decision {
+  /// [envs, parts]. Discrete choices are i32 and count from 0. Continuous values are f32, and the
+  /// framework clips them to [-1, 1] and maps that onto the bounds, where both are finite.
+  Expr action;
+  Expr log_prob;  ///< [envs]; optional unless `learn` reads `Batch::log_probs`.
+  Expr value;     ///< [envs]; optional, and shown by `troupe predict`.
+};
+
+/// A part of a batch. It holds whole sequences if the network is recurrent; otherwise its rows are
+/// unrelated, and `steps` is 1.
+struct Minibatch : Batch {
+  /// This minibatch's rows of something that was computed for the whole batch.
+  std::function<Expr(Expr per_row)> select;
+};
+
+/// Describes one round of learning, as phases that run in the order in which they are written.
+class Update {
+ public:
+  virtual ~Update() = default;
+
+  virtual const Batch& batch() const = 0;
+
+  /// For each row, a quantity at the observation that followed the step, or 0 if the step was
+  /// terminal; no gradient flows through it. `per_row` is `function` of the batch's observations.
+  /// `function` itself is applied where the next row will not do: after the last step and after a
+  /// truncation. It must build on its argument alone. Call this before the first `minimize`.
+  virtual Expr at_next_step(Expr per_row,
+                            const std::function<Expr(const Observations&)>& function) = 0;
+
+  /// The schedule's value at the run's current step.
+  virtual Expr value_of(const Schedule& schedule) = 0;
+
+  /// Takes one optimizer step down `loss`, a mean over rows, and ends the phase. It changes the
+  /// trainable variables that the loss depends on and whose names start with `scope`.
+  virtual void minimize(Expr loss, const std::string& scope) = 0;
+  void minimize(Expr loss) { minimize(loss, ""); }
+
+  /// Runs what `body` describes on shuffled minibatches of `size` rows, using every row once an
+  /// epoch; the last of an epoch may be smaller. What was computed before stays fixed meanwhile.
+  virtual void for_each_minibatch(std::int64_t epochs, std::int64_t size,
+                                  const std::function<void(const Minibatch&)>& body) = 0;
+
+  /// Logs the mean of `value` in the run's metrics.
+  virtual void report(const std::string& name, Expr value) = 0;
+};
+
+/// An agent holds settings only. Many threads call it at once, each with a graph of its own.
+class Agent {
+ public:
+  virtual ~Agent() = default;
+
+  virtual AgentTraits traits() const = 0;
+  virtual Decision act(const Observations& observations, bool greedy) const = 0;
+  virtual void learn(Update& update) const = 0;
+};
+
+}  // namespace troupe

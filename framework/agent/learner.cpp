@@ -1,0 +1,231 @@
+#include "learner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace troupe {
+namespace {
+
+// The names of what a checkpoint holds beside variables and slots; docs/run-folder.md lists them.
+constexpr const char* kCounters = "state/counters";
+constexpr const char* kEpisodes = "state/episodes";
+constexpr const char* kEarlierCounters = "state/earlier_counters";
+constexpr const char* kMoments = "state/moments/";
+constexpr const char* kEarlier = "state/earlier/";
+std::string actor_name(std::size_t actor) { return fmt::format("state/actor/{}", actor); }
+
+/// A size of -1 in `type` matches any.
+const HostTensor& require_tensor(const NamedTensors& tensors, const std::string& name,
+                                 const TensorType& type) {
+  const auto found = tensors.find(name);
+  if (found == tensors.end()) throw Error("it has no tensor " + name);
+  const auto fits = [](std::int64_t size, std::int64_t wanted) {
+    return wanted < 0 || size == wanted;
+  };
+  const TensorType& actual = found->second.type;
+  if (actual.dtype != type.dtype || !std::ranges::equal(actual.shape, type.shape, fits)) {
+    throw Error(
+        fmt::format("its {} is {}, but {} is needed", name, to_string(actual), to_string(type)));
+  }
+  return found->second;
+}
+
+}  // namespace
+
+Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
+                 const LearnerStart& start)
+    : experiment_(std::move(experiment)),
+      model_(&experiment_->model),
+      device_(std::move(device)),
+      store_(*device_, model_->layout),
+      trainer_(*model_, store_, experiment_->batch_envs(),
+               experiment_->actors.send_gradients ? UpdateRole::apply_only : UpdateRole::whole),
+      actor_states_(experiment_->actors.count),
+      metrics_(model_->metrics.size()) {
+  for (const Model::Normalized& column : model_->normalized) moments_.emplace_back(column.width);
+  SnapshotPtr earlier;
+  if (start.resume != nullptr) {
+    earlier = resume(*start.resume);
+    for (std::size_t i = 0; i < actor_states_.size() && !start.new_episodes; ++i) {
+      actor_states_[i] = require_tensor(*start.resume, actor_name(i), {DType::u8, {-1}}).bytes;
+    }
+  } else {
+    store_.initialize(experiment_->random(Stream::weights));
+    if (start.weights != nullptr) take_weights(*start.weights);
+  }
+  credits_ = std::make_unique<Credits>(experiment_->actors, take_snapshot(), earlier);
+}
+
+void Learner::take_weights(const NamedTensors& checkpoint) {
+  for (const Variable& variable : model_->layout.variables()) {
+    if (!variable.trainable) continue;
+    store_.write(Layout::kWeights,
+                 require_tensor(checkpoint, variable.name, variable.type()).as<float>(),
+                 variable.offset);
+  }
+  // The weights mean nothing without the statistics of the observations that they learned from.
+  for (const Field& field : model_->env.fields) {
+    const bool normalized = checkpoint.contains(kMoments + field.label());
+    if (normalized != (model_->find_normalized(field.label()) != nullptr)) {
+      throw Error(fmt::format("it was trained with normalize.observations {}", normalized));
+    }
+  }
+  for (std::size_t i = 0; i < moments_.size(); ++i) {
+    const Model::Normalized& column = model_->normalized[i];
+    if (!checkpoint.contains(kMoments + column.name)) continue;
+    moments_[i] = Moments::from_tensor(
+        require_tensor(checkpoint, kMoments + column.name, {DType::f64, {3, column.width}}));
+  }
+  write_statistics();
+}
+
+SnapshotPtr Learner::resume(const NamedTensors& checkpoint) {
+  take_weights(checkpoint);
+  store_.import_variables(checkpoint);
+  store_.import_slots(checkpoint);
+  const auto counts = require_tensor(checkpoint, kCounters, {DType::i64, {5}}).as<std::int64_t>();
+  counters_ = {counts[0], counts[1], counts[2], counts[3], counts[4]};
+  const std::int64_t width = 2 + std::ssize(model_->env.spec().metrics);
+  recent_ =
+      RecentEpisodes::from_tensor(require_tensor(checkpoint, kEpisodes, {DType::f64, {-1, width}}));
+
+  if (!checkpoint.contains(kEarlierCounters)) return nullptr;
+  const auto marks =
+      require_tensor(checkpoint, kEarlierCounters, {DType::i64, {2}}).as<std::int64_t>();
+  Snapshot earlier{marks[0], marks[1], std::vector<float>(model_->layout.size())};
+  for (const Variable& variable : model_->layout.variables()) {
+    std::ranges::copy(
+        require_tensor(checkpoint, kEarlier + variable.name, variable.type()).as<float>(),
+        &earlier.weights[variable.offset]);
+  }
+  return std::make_shared<Snapshot>(std::move(earlier));
+}
+
+NamedTensors Learner::checkpoint() {
+  NamedTensors tensors = store_.export_tensors();
+  const auto add = [&](const std::string& name, TensorType type, const void* data) {
+    HostTensor& tensor = tensors[name] = HostTensor(std::move(type));
+    if (!tensor.bytes.empty()) std::memcpy(tensor.bytes.data(), data, tensor.bytes.size());
+  };
+  static_assert(sizeof counters_ == 5 * sizeof(std::int64_t));
+  add(kCounters, {DType::i64, {5}}, &counters_);
+  tensors[kEpisodes] = recent_.to_tensor(model_->env.spec().metrics.size());
+  for (std::size_t i = 0; i < moments_.size(); ++i) {
+    tensors[kMoments + model_->normalized[i].name] = moments_[i].to_tensor();
+  }
+  for (std::size_t actor = 0; actor < actor_states_.size(); ++actor) {
+    add(actor_name(actor), {DType::u8, {std::ssize(actor_states_[actor])}},
+        actor_states_[actor].data());
+  }
+  if (experiment_->actors.sync == Sync::pipelined) {
+    const Snapshot& earlier = *credits_->oldest();
+    const std::array marks{earlier.version, earlier.steps};
+    add(kEarlierCounters, {DType::i64, {2}}, marks.data());
+    for (const Variable& variable : model_->layout.variables()) {
+      add(kEarlier + variable.name, variable.type(), &earlier.weights[variable.offset]);
+    }
+  }
+  return tensors;
+}
+
+void Learner::receive(DeliveryPtr delivery) {
+  if (credits_->receive(delivery)) return;
+  ++counters_.dropped_rollouts;
+  count(*delivery);
+  credits_->recycle(std::move(delivery));
+}
+
+bool Learner::learn(const std::atomic<bool>& halt) {
+  const std::span<const DeliveryPtr> batch = credits_->batch();
+  if (batch.empty()) return false;
+  load_batch(batch);
+  const Random random = experiment_->random(Stream::learning).fork(counters_.rounds);
+  if (!trainer_.run(counters_.steps, random, halt)) return false;
+
+  metrics_.add(trainer_.metrics());
+  for (const DeliveryPtr& delivery : batch) {
+    const std::int64_t lag = counters_.rounds - delivery->version;
+    lag_ = {lag_.total + lag, lag_.count + 1, std::max(lag_.most, lag)};
+    metrics_.add(delivery->metrics);
+    count(*delivery);
+  }
+  // Only now, so that the updates saw the observations as the actors had seen them.
+  write_statistics();
+  counters_.updates += trainer_.updates_per_round();
+  ++counters_.rounds;
+  credits_->publish(take_snapshot());
+  return true;
+}
+
+void Learner::load_batch(std::span<const DeliveryPtr> batch) {
+  if (!experiment_->actors.send_gradients) {
+    rollouts_.clear();
+    for (const DeliveryPtr& delivery : batch) rollouts_.push_back(&delivery->rollout);
+    trainer_.load(rollouts_);
+    return;
+  }
+  std::vector<float>& total = batch[0]->gradient;
+  for (const DeliveryPtr& delivery : batch.subspan(1)) {
+    std::ranges::transform(total, delivery->gradient, total.begin(), std::plus{});
+  }
+  if (batch.size() > 1 && !model_->optimizer.sums_loss()) {
+    for (float& sum : total) sum /= static_cast<float>(batch.size());
+  }
+  store_.write(Layout::kGradients, total);
+}
+
+void Learner::count(Delivery& delivery) {
+  counters_.steps += model_->traits.rollout_steps * experiment_->actors.envs_each;
+  counters_.episodes += std::ssize(delivery.episodes);
+  for (const Episode& episode : delivery.episodes) recent_.add(episode);
+  for (std::size_t i = 0; i < moments_.size(); ++i) moments_[i].merge(delivery.moments[i]);
+  actor_states_[delivery.actor].swap(delivery.actor_state);
+}
+
+void Learner::write_statistics() {
+  for (std::size_t i = 0; i < moments_.size(); ++i) {
+    const Model::Normalized& column = model_->normalized[i];
+    floats_.assign(moments_[i].mean.begin(), moments_[i].mean.end());
+    store_.write(Layout::kWeights, floats_, model_->layout.at(column.mean_name()).offset);
+    for (std::size_t j = 0; j < floats_.size(); ++j) {
+      floats_[j] = static_cast<float>(moments_[i].deviation(j));
+    }
+    store_.write(Layout::kWeights, floats_, model_->layout.at(column.deviation_name()).offset);
+  }
+}
+
+SnapshotPtr Learner::take_snapshot() {
+  auto snapshot = std::make_shared<Snapshot>(
+      Snapshot{counters_.rounds, counters_.steps, std::vector<float>(model_->layout.size())});
+  store_.read(Layout::kWeights, snapshot->weights);
+  return snapshot;
+}
+
+std::optional<std::string> Learner::met_stop() const {
+  const StopSettings& stop = experiment_->stop;
+  if (stop.mean_return && recent_.settled_mean_return() >= stop.mean_return) return "mean_return";
+  if (stop.steps && counters_.steps >= *stop.steps) return "steps";
+  return std::nullopt;
+}
+
+Progress Learner::progress() const {
+  return {.steps = counters_.steps,
+          .updates = counters_.updates,
+          .episodes = counters_.episodes,
+          .dropped_rollouts = counters_.dropped_rollouts,
+          .recent = summarize(recent_.all(), model_->env.spec()),
+          .mean_lag = static_cast<double>(lag_.total) /
+                      static_cast<double>(std::max<std::int64_t>(lag_.count, 1)),
+          .max_lag = lag_.most,
+          .learning = metrics_.named(model_->metrics)};
+}
+
+void Learner::begin_interval() {
+  metrics_.clear();
+  lag_ = {};
+}
+
+}  // namespace troupe

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "credits.h"
+#include "trainer.h"
+
+namespace troupe {
+
+/// What a learner starts from. At most one of the checkpoints is set.
+struct LearnerStart {
+  const NamedTensors* resume = nullptr;   ///< A checkpoint of this run.
+  const NamedTensors* weights = nullptr;  ///< A checkpoint of any run, for its network alone.
+  bool new_episodes = false;              ///< Leaves out the saved state of the actors.
+};
+
+/// The work of the learner actor: it owns the global variables, learns from deliveries a round at a
+/// time, and publishes a snapshot after each. Between rounds its state is a whole checkpoint.
+class Learner {
+ public:
+  /// Throws `Error` if the checkpoint does not fit the experiment.
+  Learner(ExperimentPtr experiment, std::unique_ptr<Device> device, const LearnerStart& start = {});
+
+  Credits& credits() { return *credits_; }
+  /// Call `learn` after each, so that no more than one batch gathers.
+  void receive(DeliveryPtr delivery);
+  /// One round, if a batch is complete and `halt` does not interrupt it.
+  bool learn(const std::atomic<bool>& halt);
+
+  /// The "stop" key that has been met, other than "seconds".
+  std::optional<std::string> met_stop() const;
+  std::int64_t steps() const { return counters_.steps; }
+  /// `seconds` is left for the caller to fill.
+  Progress progress() const;
+  /// Restarts the means that `progress` reports.
+  void begin_interval();
+
+  /// Where an actor was after its last rollout that was counted; empty if it must start afresh.
+  const std::vector<std::byte>& actor_state(int actor) const { return actor_states_.at(actor); }
+  NamedTensors checkpoint();
+
+ private:
+  struct Counters {
+    std::int64_t steps = 0;
+    std::int64_t updates = 0;
+    std::int64_t episodes = 0;
+    std::int64_t rounds = 0;
+    std::int64_t dropped_rollouts = 0;
+  };
+  struct Lag {
+    std::int64_t total = 0, count = 0, most = 0;
+  };
+
+  void take_weights(const NamedTensors& checkpoint);
+  /// Gives the snapshot before the newest, if the checkpoint has it.
+  SnapshotPtr resume(const NamedTensors& checkpoint);
+  void load_batch(std::span<const DeliveryPtr> batch);
+  void count(Delivery& delivery);
+  void write_statistics();
+  SnapshotPtr take_snapshot();
+
+  ExperimentPtr experiment_;
+  const Model* model_;
+  std::unique_ptr<Device> device_;
+  VariableStore store_;
+  Trainer trainer_;
+  std::unique_ptr<Credits> credits_;
+
+  Counters counters_;
+  RecentEpisodes recent_;
+  std::vector<Moments> moments_;
+  std::vector<std::vector<std::byte>> actor_states_;
+  MetricMeans metrics_;
+  Lag lag_;
+  std::vector<const Rollout*> rollouts_;
+  std::vector<float> floats_;
+};
+
+}  // namespace troupe

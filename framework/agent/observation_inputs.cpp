@@ -1,0 +1,100 @@
+#include "observation_inputs.h"
+
+#include <algorithm>
+
+#include "troupe/layers.h"
+
+namespace troupe {
+namespace {
+
+/// Limits normalised values, which are wild while the statistics rest on few samples.
+constexpr double kNormalizedLimit = 10;
+
+Expr deviation_of(Graph& graph, const Model::Normalized& statistics) {
+  return graph.variable(statistics.deviation_name(), {statistics.width}, filled(1), false);
+}
+
+Expr normalize(Expr x, const Model::Normalized& statistics, bool center) {
+  Graph& graph = x.graph();
+  const Expr mean = graph.variable(statistics.mean_name(), {statistics.width}, filled(0), false);
+  const Expr scaled = (center ? x - mean : x) / deviation_of(graph, statistics);
+  return clamp(scaled, -kNormalizedLimit, kNormalizedLimit);
+}
+
+/// `values` is i32 [rows, elements, frames].
+Expr one_hot_features(Expr values, const Space& space) {
+  const std::vector<std::int64_t> counts = space.counts();
+  std::vector<Expr> parts;
+  for (std::int64_t i = 0; i < std::ssize(counts); ++i) {
+    Expr indices = slice(values, 1, i, 1);
+    if (space.low(i) != 0) indices = cast(cast(indices, DType::f32) - space.low(i), DType::i32);
+    parts.push_back(reshape(one_hot(indices, counts[i]), {values.size(0), -1}));
+  }
+  return concat(parts, 1);
+}
+
+Expr prepare(const Model& model, const Field& field, Expr raw) {
+  const std::int64_t rows = raw.size(0);
+  const std::int64_t frames = model.env.frame_stack;
+  const Space::Kind kind = field.space.kind();
+  if (kind == Space::Kind::discrete || kind == Space::Kind::multi_discrete) {
+    return one_hot_features(reshape(raw, {rows, -1, frames}), field.space);
+  }
+  // Bytes that are flags or small codes would all but vanish if they were divided by 255.
+  const bool pixels = field.image && raw.dtype() == DType::u8 && field.space.high(0) > 127;
+  Expr x = reshape(pixels ? raw : cast(raw, DType::f32), {rows, -1});
+  if (const auto* statistics = model.find_normalized(field.label())) {
+    x = normalize(x, *statistics, true);
+  }
+  if (!field.image) return x;
+  const Shape& image = *field.image;
+  if (field.channels_first) x = swap_axes(reshape(x, {rows, image[2], -1, frames}), 1);
+  return reshape(x, {rows, image[0], image[1], image[2] * frames});
+}
+
+}  // namespace
+
+ColumnSource inputs_of(Trace& trace, std::int64_t rows, const std::string& prefix) {
+  return [&trace, rows, prefix](const Column& column) {
+    return trace.input(prefix + column.name, column.rows(rows));
+  };
+}
+
+Column memory_column(const std::string& name, std::int64_t width) {
+  return {"memory/" + name, {DType::f32, {width}}};
+}
+
+Observations make_observations(const Model& model, const ColumnSource& per_step,
+                               const ColumnSource& per_sequence) {
+  Observations observations;
+  std::size_t column = 0;
+  for (const Field& field : model.env.fields) {
+    observations.fields.push_back(
+        {field.name, prepare(model, field, per_step(model.seen[column++]))});
+  }
+  if (model.env.mask_size > 0) {
+    observations.action_mask = cast(per_step(model.seen[column]), DType::f32);
+  }
+  observations.first = per_step(model.seen[model.first_column]);
+  observations.recall = [&model, per_sequence](const std::string& name, std::int64_t width) {
+    const Column memory = memory_column(name, width);
+    if (std::ranges::count(model.seen, memory.name, &Column::name) == 0) {
+      throw Error("the recurrent state " + name + " is used in learning but not in acting");
+    }
+    return per_sequence(memory);
+  };
+  observations.remember = [](const std::string&, Expr) {};
+  return observations;
+}
+
+Expr scale_rewards(const Model& model, Expr rewards) {
+  const auto* statistics = model.find_normalized("return");
+  return statistics == nullptr ? rewards : normalize(rewards, *statistics, false);
+}
+
+Expr in_env_units(const Model& model, Expr values) {
+  const auto* statistics = model.find_normalized("return");
+  return statistics == nullptr ? values : values * deviation_of(values.graph(), *statistics);
+}
+
+}  // namespace troupe

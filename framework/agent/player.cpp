@@ -1,0 +1,49 @@
+#include "player.h"
+
+#include <algorithm>
+
+namespace troupe {
+
+Player::Player(const Model& model, std::unique_ptr<Device> device, const EnvGroup& group,
+               PolicyMode mode)
+    : device_(std::move(device)),
+      store_(*device_, model.layout),
+      policy_(model, store_, group.count, mode),
+      seen_(make_table(model.seen, group.count)),
+      envs_(model.env, group, seen_),
+      keys_(group.seed.fork(~static_cast<std::uint64_t>(group.first))) {}  // no environment's label
+
+void Player::sync(const Snapshot& snapshot) {
+  if (snapshot.version == version_) return;
+  store_.write(Layout::kWeights, snapshot.weights);
+  version_ = snapshot.version;
+}
+
+void Player::start_episodes() {
+  for (const int env : envs_.start_episodes()) policy_.begin_episode(seen_, env);
+}
+
+void Player::step() {
+  policy_.act(seen_, keys_.bits());
+  envs_.step(policy_.env_actions());
+}
+
+void Player::save(ByteWriter& writer) {
+  writer.write(keys_);
+  for (const HostTensor& column : seen_) writer.write(column.bytes);
+  envs_.save(writer);
+}
+
+bool Player::load(ByteReader& reader) {
+  reader.read(keys_);
+  std::vector<std::byte> bytes;
+  for (HostTensor& column : seen_) {
+    reader.read(bytes);
+    if (bytes.size() != column.bytes.size())
+      throw Error("the saved observations have another size");
+    std::ranges::copy(bytes, column.bytes.begin());  // in place: the environments point here
+  }
+  return envs_.load(reader);
+}
+
+}  // namespace troupe

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+
+#include "env_runner.h"
+#include "policy.h"
+
+namespace troupe {
+
+/// A local network playing a batch of environments. Training and evaluation both step through it.
+class Player {
+ public:
+  /// The model must outlive the player.
+  Player(const Model& model, std::unique_ptr<Device> device, const EnvGroup& group,
+         PolicyMode mode);
+
+  /// Copies a snapshot into the local network, unless it is there already.
+  void sync(const Snapshot& snapshot);
+  /// Gives every environment whose episode has ended, or not yet begun, a new one.
+  void start_episodes();
+  /// Acts once in every environment. `seen` then holds final observations where episodes ended.
+  void step();
+
+  const Table& seen() const { return seen_; }
+  const Policy& policy() const { return policy_; }
+  EnvRunner& envs() { return envs_; }
+  VariableStore& store() { return store_; }
+
+  void save(ByteWriter& writer);
+  /// Returns false if the episodes in progress were not saved.
+  bool load(ByteReader& reader);
+
+ private:
+  std::unique_ptr<Device> device_;
+  VariableStore store_;
+  Policy policy_;
+  Table seen_;
+  EnvRunner envs_;
+  Random keys_;
+  std::int64_t version_ = -1;
+};
+
+}  // namespace troupe

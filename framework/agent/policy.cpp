@@ -1,0 +1,120 @@
+#include "policy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "observation_inputs.h"
+
+namespace troupe {
+namespace {
+
+/// Maps the agent's actions into the environment's space. It is part of the graph, so training,
+/// evaluation and prediction cannot differ in it.
+Expr to_env_units(Expr actions, const EnvSetup& env) {
+  const Space& space = env.spec().action;
+  const std::int64_t parts = actions.size(1);
+  const auto each_part = [&](auto value_of) {
+    std::vector<double> values(parts);
+    for (std::int64_t i = 0; i < parts; ++i) values[i] = value_of(space.low(i), space.high(i));
+    return actions.graph().constant({DType::f32, {parts}}, values);
+  };
+  const Expr low = each_part([](double from, double) { return from; });
+  if (!env.is_continuous()) return cast(cast(actions, DType::f32) + low, DType::i32);
+
+  // A bound near the largest float is how many environments spell "none".
+  const auto bounded = [](double from, double to) { return to - from < 1e30; };
+  const Expr center =
+      each_part([&](double a, double b) { return bounded(a, b) ? (a + b) / 2 : 0; });
+  const Expr radius =
+      each_part([&](double a, double b) { return bounded(a, b) ? (b - a) / 2 : 1; });
+  return clamp(center + radius * actions, low, each_part([](double, double to) { return to; }));
+}
+
+PolicyProgram policy_of(const Model& model, std::int64_t envs, PolicyMode mode) {
+  Layout layout = model.layout;
+  return trace_policy(model, layout, envs, mode);
+}
+
+}  // namespace
+
+PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs, PolicyMode mode) {
+  Trace trace(*model.ops, layout);
+  const ColumnSource source = inputs_of(trace, envs);
+  Observations observations = make_observations(model, source, source);
+  PolicyProgram program;
+  std::map<std::string, Expr> remembered;
+  observations.recall = [&](const std::string& name, std::int64_t width) {
+    const Column column = memory_column(name, width);
+    if (remembered.try_emplace(column.name).second) program.memories.push_back(column);
+    return source(column);
+  };
+  observations.remember = [&](const std::string& name, Expr state) {
+    remembered[memory_column(name, 0).name] = state;
+  };
+  const Decision decision = model.agent->act(observations, mode.greedy);
+
+  std::vector<Expr> outputs;
+  const auto add_output = [&](const Column& column, Expr value) {
+    if (!value || value.type() != column.rows(envs)) {
+      throw Error(fmt::format("acting must give {} as {}, but gives {}", column.name,
+                              to_string(column.rows(envs)),
+                              value ? to_string(value.type()) : "none"));
+    }
+    outputs.push_back(value);
+  };
+  const auto decide = [&](const Column& column, Expr value) {
+    add_output(program.decided.emplace_back(column), value);
+  };
+  decide({"action", model.env.action_type()}, decision.action);
+  decide({"env_action", model.env.action_type()}, to_env_units(decision.action, model.env));
+  if (mode.log_prob) decide({"log_prob"}, decision.log_prob);
+  if (mode.value && decision.value) decide({"value"}, in_env_units(model, decision.value));
+  for (const Column& memory : program.memories) add_output(memory, remembered[memory.name]);
+  program.lowered = lower(trace, outputs);
+  return program;
+}
+
+Policy::Policy(const Model& model, VariableStore& store, std::int64_t envs, PolicyMode mode)
+    : Policy(model, store, envs, policy_of(model, envs, mode)) {}
+
+Policy::Policy(const Model& model, VariableStore& store, std::int64_t envs,
+               const PolicyProgram& program)
+    : device_(&store.device()),
+      plan_(store.compile(program.lowered)),
+      first_column_(model.first_column),
+      key_(plan_.input(Trace::kRandomKey)),
+      decided_(make_table(program.decided, envs)) {
+  for (const Column& column : model.seen) inputs_.push_back(plan_.input(column.name));
+  for (std::size_t i = 0; i < decided_.size(); ++i) {
+    if (program.decided[i].name == "log_prob") log_probs_ = &decided_[i];
+    if (program.decided[i].name == "value") values_ = &decided_[i];
+  }
+}
+
+void Policy::act(Table& seen, std::uint64_t random_key) {
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i]) device_->upload(inputs_[i].address, seen[i].bytes.data(), inputs_[i].bytes);
+  }
+  if (key_) device_->upload(key_.address, &random_key, sizeof random_key);
+  plan_.run();
+  std::size_t output = 0;
+  const auto download = [&](HostTensor& to) {
+    device_->download(to.bytes.data(), plan_.output(output++).address, to.bytes.size());
+  };
+  for (HostTensor& tensor : decided_) download(tensor);
+  for (std::size_t i = first_column_ + 1; i < seen.size(); ++i) download(seen[i]);
+  device_->synchronize();
+  std::ranges::fill(seen[first_column_].as<float>(), 0.0F);
+}
+
+void Policy::begin_episode(Table& seen, int env) const {
+  seen[first_column_].as<float>()[env] = 1;
+  for (std::size_t i = first_column_ + 1; i < seen.size(); ++i) {
+    const std::int64_t width = seen[i].type.shape[1];
+    std::ranges::fill(seen[i].as<float>().subspan(env * width, width), 0.0F);
+  }
+}
+
+}  // namespace troupe

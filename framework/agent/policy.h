@@ -1,0 +1,56 @@
+#pragma once
+
+#include <vector>
+
+#include "lowering.h"
+#include "model.h"
+#include "variable_store.h"
+
+namespace troupe {
+
+struct PolicyMode {
+  bool greedy = false;
+  bool log_prob = false;  ///< Whether to compute it.
+  bool value = false;     ///< Whether to compute it, if the agent has one.
+};
+
+/// The acting graph. Its outputs are those of `decided`, then the next state of each memory.
+struct PolicyProgram {
+  Lowered lowered;
+  Columns decided;
+  Columns memories;
+};
+PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs, PolicyMode mode);
+
+/// Chooses actions for a batch of environments with the weights in a store.
+class Policy {
+ public:
+  Policy(const Model& model, VariableStore& store, std::int64_t envs, PolicyMode mode);
+
+  /// Decides from `seen`, a table of the model's columns, and advances its recurrent states.
+  void act(Table& seen, std::uint64_t random_key);
+  /// Zeroes the recurrent states of one row of `seen`, and marks it as an episode's first.
+  void begin_episode(Table& seen, int env) const;
+
+  /// In the environment's own units.
+  const HostTensor& env_actions() const { return decided_[1]; }
+  /// As the agent chose them.
+  const HostTensor& actions() const { return decided_[0]; }
+  /// Null unless the mode asked for them.
+  const HostTensor* log_probs() const { return log_probs_; }
+  const HostTensor* values() const { return values_; }
+
+ private:
+  Policy(const Model& model, VariableStore& store, std::int64_t envs, const PolicyProgram& program);
+
+  Device* device_;
+  Plan plan_;
+  std::size_t first_column_;
+  std::vector<Port> inputs_;
+  Port key_;
+  Table decided_;
+  const HostTensor* log_probs_ = nullptr;
+  const HostTensor* values_ = nullptr;
+};
+
+}  // namespace troupe

@@ -1,0 +1,86 @@
+#include "statistics.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace troupe {
+
+void MetricMeans::add(const MetricMeans& other) {
+  for (std::size_t i = 0; i < other.sums_.size(); ++i) {
+    sums_[i] += other.sums_[i];
+    counts_[i] += other.counts_[i];
+  }
+}
+
+void MetricMeans::clear() {
+  std::ranges::fill(sums_, 0);
+  std::ranges::fill(counts_, 0);
+}
+
+NamedValues MetricMeans::named(const std::vector<std::string>& names) const {
+  NamedValues values;
+  for (std::size_t i = 0; i < sums_.size(); ++i) {
+    if (counts_[i] > 0) values.emplace_back(names[i], sums_[i] / static_cast<double>(counts_[i]));
+  }
+  return values;
+}
+
+std::optional<std::size_t> MetricMeans::first_not_finite() const {
+  for (std::size_t i = 0; i < sums_.size(); ++i) {
+    if (!std::isfinite(sums_[i])) return i;
+  }
+  return std::nullopt;
+}
+
+EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spec) {
+  if (episodes.empty()) return {};
+  const auto mean_of = [&](auto quantity) {
+    double total = 0;
+    for (const Episode& episode : episodes) total += static_cast<double>(quantity(episode));
+    return total / static_cast<double>(episodes.size());
+  };
+  EpisodeSummary summary{.episodes = std::ssize(episodes),
+                         .mean_return = mean_of([](const Episode& e) { return e.total_reward; }),
+                         .mean_length = mean_of([](const Episode& e) { return e.length; })};
+  summary.std_return = std::sqrt(
+      mean_of([&](const Episode& e) { return std::pow(e.total_reward - summary.mean_return, 2); }));
+  for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
+    summary.metrics.emplace_back(spec.metrics[i],
+                                 mean_of([&](const Episode& e) { return e.metrics[i]; }));
+  }
+  return summary;
+}
+
+void RecentEpisodes::add(const Episode& episode) {
+  if (episodes_.size() == kCapacity) episodes_.pop_front();
+  episodes_.push_back(episode);
+}
+
+std::optional<double> RecentEpisodes::settled_mean_return() const {
+  if (episodes_.size() < kCapacity) return std::nullopt;
+  double total = 0;
+  for (const Episode& episode : episodes_) total += episode.total_reward;
+  return total / kCapacity;
+}
+
+HostTensor RecentEpisodes::to_tensor(std::size_t metric_count) const {
+  std::vector<double> values;
+  for (const Episode& episode : episodes_) {
+    values.insert(values.end(), {episode.total_reward, static_cast<double>(episode.length)});
+    values.insert(values.end(), episode.metrics.begin(), episode.metrics.end());
+  }
+  const Shape shape{std::ssize(episodes_), static_cast<std::int64_t>(2 + metric_count)};
+  return HostTensor::from_values({DType::f64, shape}, values);
+}
+
+RecentEpisodes RecentEpisodes::from_tensor(const HostTensor& tensor) {
+  RecentEpisodes recent;
+  const std::int64_t width = tensor.type.shape[1];
+  for (std::int64_t i = 0; i < tensor.type.shape[0]; ++i) {
+    const auto row = tensor.as<double>().subspan(i * width, width);
+    recent.add({0, row[0], std::llround(row[1]), {row.begin() + 2, row.end()}});
+  }
+  return recent;
+}
+
+}  // namespace troupe

@@ -1,0 +1,85 @@
+// The running figures of a run.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "env_runner.h"
+
+namespace troupe {
+
+using NamedValues = std::vector<std::pair<std::string, double>>;
+
+/// The means of a fixed list of metrics.
+class MetricMeans {
+ public:
+  explicit MetricMeans(std::size_t count = 0) : sums_(count), counts_(count) {}
+
+  void add(std::size_t metric, double value) {
+    sums_[metric] += value;
+    ++counts_[metric];
+  }
+  void add(const MetricMeans& other);
+  void clear();
+  /// Those that have a value.
+  NamedValues named(const std::vector<std::string>& names) const;
+  /// The first whose mean is not finite.
+  std::optional<std::size_t> first_not_finite() const;
+
+ private:
+  std::vector<double> sums_;
+  std::vector<std::int64_t> counts_;
+};
+
+struct EpisodeSummary {
+  std::int64_t episodes = 0;
+  double mean_return = 0;
+  double std_return = 0;  ///< Of these episodes themselves, without Bessel's correction.
+  double mean_length = 0;
+  NamedValues metrics;  ///< The means of the environment's own.
+};
+EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spec);
+
+/// The last 100 episodes.
+class RecentEpisodes {
+ public:
+  static constexpr std::size_t kCapacity = 100;
+
+  void add(const Episode& episode);
+  const std::deque<Episode>& all() const { return episodes_; }
+  /// Unset until there are 100.
+  std::optional<double> settled_mean_return() const;
+
+  /// As f64 [episodes, 2 + metrics]: return, length, and the environment's metrics.
+  HostTensor to_tensor(std::size_t metric_count) const;
+  static RecentEpisodes from_tensor(const HostTensor& tensor);
+
+ private:
+  std::deque<Episode> episodes_;
+};
+
+/// Whether a count passed a multiple of `period` on its way from `before` to `after`. Counts move
+/// in batches, so they may never equal one. A period of 0 is never.
+constexpr bool passed_multiple(std::int64_t before, std::int64_t after, std::int64_t period) {
+  return period > 0 && after / period > before / period;
+}
+
+/// Where a run stands.
+struct Progress {
+  std::int64_t steps = 0;
+  std::int64_t updates = 0;
+  std::int64_t episodes = 0;
+  std::int64_t dropped_rollouts = 0;
+  double seconds = 0;
+  EpisodeSummary recent;
+  /// Since the last line of metrics: how many snapshots behind the rollouts were, and what the
+  /// agent reported.
+  double mean_lag = 0;
+  std::int64_t max_lag = 0;
+  NamedValues learning;
+};
+
+}  // namespace troupe

@@ -1,0 +1,210 @@
+#include "update_program.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "observation_inputs.h"
+
+namespace troupe {
+namespace {
+
+/// Final observations are few, so they are evaluated in small chunks and only when there are any.
+constexpr std::int64_t kBootstrapRows = 8;
+
+class UpdateTracer final : public Update {
+ public:
+  UpdateTracer(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role)
+      : model_(model), role_(role), trace_(*model.ops, layout) {
+    const std::int64_t steps = model.traits.rollout_steps;
+    fill(batch_, steps, envs, inputs_of(trace_, steps * envs), inputs_of(trace_, envs));
+    loss_rows_ = steps * envs;
+  }
+
+  const Batch& batch() const override { return batch_; }
+
+  Expr at_next_step(Expr per_row,
+                    const std::function<Expr(const Observations&)>& function) override {
+    if (minimized_ || in_loop_)
+      throw Error("at_next_step must come before minimize and minibatches");
+    const auto apply = [&](Trace& trace, std::int64_t rows, const std::string& prefix) {
+      const ColumnSource source = inputs_of(trace, rows, prefix);
+      return function(make_observations(model_, source, source));
+    };
+    Expr next = apply(trace_, batch_.envs, kAfterLastStep);
+    if (batch_.steps > 1) {
+      next = concat({slice(per_row, 0, batch_.envs, per_row.size(0) - batch_.envs), next}, 0);
+    }
+    const std::string input = fmt::format("final/{}", program_.bootstraps.size());
+    Trace finals(*model_.ops, trace_.layout());
+    const Expr result = apply(finals, kBootstrapRows, "");
+    program_.bootstraps.push_back({lower(finals, {result}), kBootstrapRows, input});
+
+    Shape one_per_row(per_row.shape().size(), 1);
+    one_per_row[0] = -1;
+    next = where(reshape(batch_.truncated, one_per_row), trace_.input(input, per_row.type()), next);
+    return stop_gradient(where(reshape(batch_.terminated, one_per_row), 0, next));
+  }
+
+  Expr value_of(const Schedule& schedule) override {
+    if (schedule.is_constant()) return trace_.constant({}, {schedule.to});
+    const std::string input = fmt::format("schedule/{}", program_.schedules.size());
+    program_.schedules.emplace_back(input, schedule);
+    return trace_.input(input, {});
+  }
+
+  void minimize(Expr loss, const std::string& scope) override {
+    report("loss", loss);
+    if (model_.optimizer.sums_loss()) loss = loss * static_cast<double>(loss_rows_);
+    const std::vector<const Variable*> variables = write_gradients(loss, scope);
+    trace_.next_phase();
+    const Expr rate = value_of(model_.optimizer.learning_rate());
+    const bool applies = role_ != UpdateRole::gradient_only;
+    const std::string name = scope.empty() ? "optimizer" : "optimizer/" + scope;
+    add_report("gradient_norm",
+               applies ? model_.optimizer.apply(trace_, variables, rate, name) : Expr());
+    add_report("learning_rate", applies ? rate : Expr());
+    trace_.next_phase();
+    ++stage_.updates;
+    minimized_ = true;
+  }
+
+  void for_each_minibatch(std::int64_t epochs, std::int64_t size,
+                          const std::function<void(const Minibatch&)>& body) override {
+    if (in_loop_) throw Error("minibatch loops cannot be nested");
+    if (epochs < 1 || size < 1) throw Error("a minibatch loop needs an epoch and a row at least");
+    program_.loops.push_back({.stages = {close_stage()}});
+    in_loop_ = true;
+    UpdateProgram::Loop loop{.epochs = epochs,
+                             .unit_steps = model_.is_recurrent() ? batch_.steps : 1};
+    loop.units = batch_.steps * batch_.envs / loop.unit_steps;
+    const std::int64_t each = std::clamp<std::int64_t>(size / loop.unit_steps, 1, loop.units);
+    for (const auto& [units, repeats] :
+         {std::pair(each, loop.units / each), std::pair(loop.units % each, std::int64_t{1})}) {
+      if (units == 0) continue;
+      stage_.repeats = repeats;
+      body(open_minibatch(units, loop.unit_steps));
+      loop.stages.push_back(close_stage());
+    }
+    program_.loops.push_back(std::move(loop));
+    loss_rows_ = batch_.steps * batch_.envs;
+    in_loop_ = false;
+  }
+
+  void report(const std::string& name, Expr value) override {
+    add_report(name, role_ == UpdateRole::apply_only ? Expr() : mean(cast(value, DType::f32)));
+  }
+
+  UpdateProgram finish() {
+    if (!minimized_) throw Error("learn never calls minimize");
+    program_.loops.push_back({.stages = {close_stage()}});
+    program_.lowered = lower(trace_, outputs_);
+    return std::move(program_);
+  }
+
+ private:
+  void fill(Batch& batch, std::int64_t steps, std::int64_t envs, const ColumnSource& per_step,
+            const ColumnSource& per_sequence) const {
+    const Columns acted = Rollout::acted_columns(model_.env.action_type());
+    batch = {.steps = steps,
+             .envs = envs,
+             .observations = make_observations(model_, per_step, per_sequence),
+             .actions = per_step(acted[Rollout::kAction]),
+             .log_probs = per_step(acted[Rollout::kLogProb]),
+             .rewards = scale_rewards(model_, per_step(acted[Rollout::kReward])),
+             .terminated = per_step(acted[Rollout::kTerminated]),
+             .truncated = per_step(acted[Rollout::kTruncated])};
+  }
+
+  Minibatch open_minibatch(std::int64_t units, std::int64_t unit_steps) {
+    stage_.units = units;
+    stage_.units_input = fmt::format("minibatch/{}/units", trace_.phase());
+    stage_.rows_input = fmt::format("minibatch/{}/rows", trace_.phase());
+    loss_rows_ = units * unit_steps;
+    const Expr rows = trace_.input(stage_.rows_input, {DType::i32, {loss_rows_}});
+    const Expr sequences = trace_.input(stage_.units_input, {DType::i32, {units}});
+    const auto selected = [&](std::int64_t count, Expr indices) {
+      return [whole = inputs_of(trace_, count), indices](const Column& column) {
+        return gather(whole(column), indices);
+      };
+    };
+    Minibatch minibatch;
+    fill(minibatch, unit_steps, units, selected(batch_.steps * batch_.envs, rows),
+         selected(batch_.envs, sequences));
+    minibatch.select = [rows, count = batch_.steps * batch_.envs](Expr per_row) {
+      if (per_row.size(0) != count) throw Error("select takes one row for each row of the batch");
+      return gather(per_row, rows);
+    };
+    return minibatch;
+  }
+
+  UpdateProgram::Stage close_stage() {
+    trace_.next_phase();
+    stage_.end_phase = trace_.phase();
+    return std::exchange(stage_, {.first_phase = trace_.phase()});
+  }
+
+  /// Gives the variables that the loss can change.
+  std::vector<const Variable*> write_gradients(Expr loss, const std::string& scope) {
+    std::vector<const Variable*> candidates;
+    std::vector<Expr> reads;
+    for (const Variable& variable : trace_.layout().variables()) {
+      if (!variable.trainable || !variable.name.starts_with(scope)) continue;
+      candidates.push_back(&variable);
+      reads.push_back(trace_.state(Layout::kWeights, variable.offset, variable.shape));
+    }
+    const std::vector<Expr> found = gradients(trace_, loss, reads);
+    std::vector<const Variable*> variables;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (!found[i]) continue;
+      variables.push_back(candidates[i]);
+      if (role_ == UpdateRole::apply_only) continue;
+      trace_.assign(trace_.state(Layout::kGradients, candidates[i]->offset, found[i].shape()),
+                    found[i]);
+    }
+    if (variables.empty()) {
+      throw Error(
+          fmt::format("the loss depends on no trainable variable \"{}...\" in its phase", scope));
+    }
+    return variables;
+  }
+
+  /// Every role lists the same names, whether or not it computes the value.
+  void add_report(const std::string& name, Expr scalar) {
+    std::vector<std::string>& names = program_.metrics;
+    const std::size_t index = std::ranges::find(names, name) - names.begin();
+    if (index == names.size()) names.push_back(name);
+    if (!scalar) return;
+    stage_.reports.emplace_back(outputs_.size(), index);
+    outputs_.push_back(scalar);
+  }
+
+  const Model& model_;
+  UpdateRole role_;
+  Trace trace_;
+  Batch batch_;
+  UpdateProgram program_;
+  UpdateProgram::Stage stage_;
+  std::vector<Expr> outputs_;
+  std::int64_t loss_rows_;
+  bool minimized_ = false;
+  bool in_loop_ = false;
+};
+
+}  // namespace
+
+std::int64_t UpdateProgram::updates() const {
+  std::int64_t count = 0;
+  for (const Loop& loop : loops) {
+    for (const Stage& stage : loop.stages) count += loop.epochs * stage.repeats * stage.updates;
+  }
+  return count;
+}
+
+UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role) {
+  UpdateTracer tracer(model, layout, envs, role);
+  model.agent->learn(tracer);
+  return tracer.finish();
+}
+
+}  // namespace troupe

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "troupe/observations.h"
+
+namespace troupe {
+
+/// Experience to learn from: `steps` consecutive steps of each of `envs` environments. Everything
+/// has steps * envs rows, time-major. Episodes may end and begin anywhere within it.
+struct Batch {
+  std::int64_t steps = 0;
+  std::int64_t envs = 0;
+  Observations observations;
+  Expr actions;     ///< [rows, parts], as the agent chose them: before clipping and scaling.
+  Expr log_probs;   ///< [rows], of those actions under the policy that chose them.
+  Expr rewards;     ///< [rows], clipped and normalised if the config says so.
+  Expr terminated;  ///< [rows], 1 where the task ended with this step.
+  Expr truncated;   ///< [rows], 1 where the episode was cut short; both can be 1.
+};
+
+}  // namespace troupe

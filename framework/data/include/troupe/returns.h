@@ -1,0 +1,39 @@
+// Targets and advantages. Every argument and result is [rows], and no gradient flows through them.
+// `next_values` is what `Update::at_next_step` gives: 0 after a terminal step, and the value of the
+// final observation after a truncated one.
+#pragma once
+
+#include "troupe/batch.h"
+
+namespace troupe {
+
+struct Estimates {
+  Expr targets;  ///< For the value function.
+  Expr advantages;
+};
+
+/// Generalised advantage estimation (Schulman et al. 2016). With a `lambda` of 1 the targets are
+/// n-step returns, bootstrapped at the end of the rollout.
+Estimates generalized_advantages(const Batch& batch, Expr values, Expr next_values, double gamma,
+                                 double lambda);
+
+struct VTrace {
+  double gamma = 0.99;
+  double lambda = 1;
+  double rho_clip = 1;    ///< Limits the importance ratio in each error, and in the advantages.
+  double trace_clip = 1;  ///< Limits it where errors are passed back.
+};
+
+/// V-trace (Espeholt et al. 2018). `log_probs` are of the batch's actions under the learner's
+/// policy.
+Estimates vtrace(const Batch& batch, Expr log_probs, Expr values, Expr next_values,
+                 const VTrace& settings);
+
+/// Its mean estimates the KL divergence from the policy that acted to the one that gave
+/// `log_probs`.
+Expr approximate_kl(const Batch& batch, Expr log_probs);
+
+/// Shifted and scaled to a mean of 0 and a deviation of 1. Values that are all equal become 0.
+Expr standardize(Expr values);
+
+}  // namespace troupe

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "host_tensor.h"
+
+namespace troupe {
+
+/// One kind of value that is kept for each step of each environment.
+struct Column {
+  TensorType rows(std::int64_t count) const;
+
+  std::string name;
+  TensorType row;
+};
+using Columns = std::vector<Column>;
+
+/// A tensor of [rows, ...] for each of some columns.
+using Table = std::vector<HostTensor>;
+Table make_table(const Columns& columns, std::int64_t rows);
+std::size_t row_bytes(const Columns& columns);
+
+/// Consecutive steps of one actor's environments, as raw values in time-major rows.
+struct Rollout {
+  /// The columns of `acted`.
+  enum Acted : std::uint8_t { kAction, kLogProb, kReward, kTerminated, kTruncated };
+  static Columns acted_columns(const TensorType& action);
+
+  Rollout() = default;
+  Rollout(const Columns& seen_columns, const TensorType& action, std::int64_t step_count,
+          std::int64_t env_count);
+
+  /// Copies the rows of all environments into step `step` of a table's column.
+  static void put(HostTensor& column, std::int64_t step, const HostTensor& rows);
+  /// Keeps what environment `env` shows in `now` as the final observation of step `step`.
+  void add_final(const Table& now, std::int64_t step, int env);
+  void clear_finals();
+
+  std::int64_t steps = 0;
+  std::int64_t envs = 0;
+  /// What the agent saw before each step, and after the last: (steps + 1) * envs rows. After the
+  /// end of an episode this is the start of the next one.
+  Table seen;
+  Table acted;  ///< steps * envs rows.
+  /// The final observations of the episodes that were truncated and not terminated, which are all
+  /// that a return can be bootstrapped from: their rows in `acted`, and each column's bytes.
+  std::vector<std::int64_t> final_rows;
+  std::vector<std::vector<std::byte>> finals;
+};
+
+}  // namespace troupe

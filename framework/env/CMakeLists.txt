@@ -1,0 +1,1 @@
+troupe_layer(env SOURCES env_check.cpp env_runner.cpp env_setup.cpp environment.cpp space.cpp USES troupe_optim)

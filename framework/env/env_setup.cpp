@@ -1,0 +1,138 @@
+#include "env_setup.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+namespace troupe {
+namespace {
+
+/// A Box of rank 3 with room for a filter is an image, and so is a large enough grid of bytes.
+void recognize_image(Field& field) {
+  const TensorType& type = field.space.type();
+  const Shape& shape = type.shape;
+  const bool box = field.space.kind() == Space::Kind::box;
+  if (box && shape.size() == 2 && type.dtype == DType::u8 && std::min(shape[0], shape[1]) >= 8) {
+    field.image = {shape[0], shape[1], 1};
+  }
+  if (shape.size() != 3) return;
+  const bool channels_first = shape[0] <= 4 && shape[2] > 4;
+  const Shape image = channels_first ? Shape{shape[1], shape[2], shape[0]} : shape;
+  if (std::min(image[0], image[1]) < 5) return;
+  field.image = image;
+  field.channels_first = channels_first;
+}
+
+void add_fields(const Space& space, const std::string& name, std::int64_t frames,
+                std::vector<Field>& fields) {
+  for (std::size_t i = 0; i < space.parts().size(); ++i) {
+    add_fields(space.parts()[i], (name.empty() ? "" : name + ".") + space.keys()[i], frames,
+               fields);
+  }
+  if (space.is_composite()) return;
+  if (std::ranges::count(fields, name, &Field::name) > 0) {
+    throw Error("two parts of the observation are both named " + name);
+  }
+  Field& field = fields.emplace_back(Field{name, space, space.type()});
+  if (frames > 1) field.stacked.shape.push_back(frames);
+  recognize_image(field);
+}
+
+}  // namespace
+
+EnvSetup::EnvSetup(std::string env_id, EnvFactory env_factory, const Options& options)
+    : id(std::move(env_id)),
+      factory(std::move(env_factory)),
+      time_limit(
+          options.integer("time_limit", spec().time_limit, {0},
+                          "steps until an episode is cut short, repeats included; 0 is never")),
+      frame_stack(
+          options.integer("frame_stack", 1, {1, 64}, "how many observations the agent sees")),
+      action_repeat(options.integer("action_repeat", 1, {1, 1000},
+                                    "how often each action is applied; the rewards are summed")),
+      reward_clip(options.number("reward_clip", 0, {0},
+                                 "learning sees rewards limited to plus or minus this; 0 is off")),
+      step_timeout_seconds(options.number("step_timeout_seconds", 60, {0, 1e9},
+                                          "how long a step or reset may take; 0 is for ever")),
+      max_restarts(options.integer("max_restarts", 0, {0},
+                                   "how often an actor is replaced after an environment throws")),
+      action_counts(spec().action.counts()) {
+  const Space& action = spec().action;
+  if (action.is_composite() || (is_continuous() && !is_real(action.type().dtype))) {
+    options.refuse("id",
+                   "has the actions " + to_string(action) +
+                       ", but they must be Discrete, MultiDiscrete, MultiBinary or a real Box");
+  }
+  if (spec().action_masks) {
+    if (is_continuous()) options.refuse("id", "declares action masks, but its actions are a Box");
+    if (action_repeat > 1) options.refuse("action_repeat", "could repeat a forbidden action");
+    mask_size = std::reduce(action_counts.begin(), action_counts.end());
+  }
+  add_fields(spec().observation, "", frame_stack, fields);
+}
+
+TensorType EnvSetup::action_type() const {
+  return {is_continuous() ? DType::f32 : DType::i32, {spec().action.type().size()}};
+}
+
+std::int64_t EnvSetup::smallest_image_side() const {
+  std::int64_t smallest = 0;
+  for (const Field& field : fields) {
+    if (!field.image) continue;
+    const std::int64_t side = std::min((*field.image)[0], (*field.image)[1]);
+    smallest = smallest == 0 ? side : std::min(smallest, side);
+  }
+  return smallest;
+}
+
+void EnvSetup::push_frame(std::span<const std::byte> frame, DType dtype, std::byte* stack,
+                          bool first) const {
+  const std::int64_t frames = frame_stack;
+  with_type(dtype, [&]<class T>(T) {
+    const auto size = static_cast<std::int64_t>(frame.size() / sizeof(T));
+    const T* from = reinterpret_cast<const T*>(frame.data());
+    T* to = reinterpret_cast<T*>(stack);
+    // Moving everything by one element ages each frame; what wraps around is overwritten below.
+    std::memmove(to, to + 1, (size * frames - 1) * sizeof(T));
+    for (std::int64_t age = first ? 0 : frames - 1; age < frames; ++age) {
+      for (std::int64_t i = 0; i < size; ++i) to[i * frames + age] = from[i];
+    }
+  });
+}
+
+std::optional<std::string> EnvSetup::mask_fault(std::span<const std::uint8_t> mask) const {
+  for (std::size_t part = 0; part < action_counts.size(); ++part) {
+    if (std::ranges::count(mask.first(action_counts[part]), 0) == action_counts[part]) {
+      return action_counts.size() == 1 ? "allows no action"
+                                       : fmt::format("allows no choice for part {}", part);
+    }
+    mask = mask.subspan(action_counts[part]);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> value_fault(const Space& space, const void* value, bool box_bounds) {
+  const bool bounded = box_bounds || space.kind() != Space::Kind::box;
+  return with_type(space.type().dtype, [&]<class T>(T) -> std::optional<std::string> {
+    for (std::int64_t i = 0, size = space.type().size(); i < size; ++i) {
+      const auto x = static_cast<double>(static_cast<const T*>(value)[i]);
+      if (!std::isfinite(static_cast<float>(x))) {
+        return fmt::format("is not finite: element {} is {}", i, x);
+      }
+      // An f32 may lie just past a bound that was given as a double.
+      const auto round = [](double bound) {
+        return std::is_same_v<T, float> ? static_cast<float>(bound) : bound;
+      };
+      if (bounded && (x < round(space.low(i)) || x > round(space.high(i)))) {
+        return fmt::format("is out of range: element {} is {}, not from {} to {}", i, x,
+                           space.low(i), space.high(i));
+      }
+    }
+    return std::nullopt;
+  });
+}
+
+}  // namespace troupe

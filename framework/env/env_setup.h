@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "host_tensor.h"
+#include "troupe/environment.h"
+#include "troupe/options.h"
+
+namespace troupe {
+
+/// One leaf of the observation space.
+struct Field {
+  /// Its name in messages and tables: "observation" or "observation.<key>".
+  std::string label() const { return name.empty() ? "observation" : "observation." + name; }
+
+  std::string name;  ///< The dotted keys that lead to it; empty if it is the whole space.
+  Space space;
+  /// As the agent gets it. Stacked frames lie along a new last axis, oldest first.
+  TensorType stacked;
+  /// Set if it counts as an image: [height, width, channels], before stacking.
+  std::optional<Shape> image;
+  bool channels_first = false;
+};
+
+/// The config's "env" section: an environment and what the framework wraps around it.
+struct EnvSetup {
+  /// Reads the keys beside "id" and "options".
+  EnvSetup(std::string env_id, EnvFactory env_factory, const Options& options);
+
+  const EnvSpec& spec() const { return factory.spec; }
+  bool is_continuous() const { return spec().action.kind() == Space::Kind::box; }
+  /// One action: f32 or i32 [parts].
+  TensorType action_type() const;
+  /// 0 if there is no image.
+  std::int64_t smallest_image_side() const;
+
+  /// Shifts a new frame into the stack of one environment. The first of an episode fills it.
+  void push_frame(std::span<const std::byte> frame, DType dtype, std::byte* stack,
+                  bool first) const;
+  /// Says what is wrong with one environment's mask, if anything.
+  std::optional<std::string> mask_fault(std::span<const std::uint8_t> mask) const;
+
+  std::string id;
+  EnvFactory factory;
+  std::int64_t time_limit;
+  std::int64_t frame_stack;
+  std::int64_t action_repeat;
+  double reward_clip;
+  double step_timeout_seconds;
+  std::int64_t max_restarts;
+  std::vector<Field> fields;
+  std::vector<std::int64_t> action_counts;  ///< Empty for continuous actions.
+  std::int64_t mask_size = 0;               ///< 0 without masks.
+};
+
+/// Says which element of a value lies outside its space or is not finite, if any. A Box is checked
+/// against its bounds only if `box_bounds` is set.
+std::optional<std::string> value_fault(const Space& space, const void* value, bool box_bounds);
+
+}  // namespace troupe

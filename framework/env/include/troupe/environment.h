@@ -1,0 +1,143 @@
+// What an environment implements. The framework owns resets, time limits, seeds and the scaling of
+// actions, so an environment only states its rules.
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "troupe/bytes.h"
+#include "troupe/random.h"
+#include "troupe/space.h"
+
+namespace troupe {
+
+struct EnvSpec {
+  Space observation;
+  Space action;                      ///< Anything but a Dict or a Tuple.
+  std::int64_t time_limit = 0;       ///< The default of env.time_limit; 0 is none.
+  bool action_masks = false;         ///< Whether every observation comes with a mask.
+  std::vector<std::string> metrics;  ///< Names for what `Environment::metrics` reports.
+};
+
+/// Where one environment writes an observation. Write all of it every time.
+class Observation {
+ public:
+  /// The memory of one leaf of the space for a whole batch.
+  struct Buffer {
+    DType dtype;
+    std::size_t size;  ///< Elements for each environment.
+    void* data;
+  };
+
+  Observation(std::span<const Buffer> fields, const Buffer& mask, int env)
+      : fields_(fields), mask_(&mask), env_(static_cast<std::size_t>(env)) {}
+
+  /// A leaf of the space; those of a Dict or Tuple are numbered depth first. Throws `Error` unless
+  /// `T` is its element type.
+  template <class T>
+  std::span<T> field(std::size_t index = 0) const {
+    const auto is_t = [](auto zero) { return std::is_same_v<decltype(zero), T>; };
+    if (index >= fields_.size() || !with_type(fields_[index].dtype, is_t)) reject_field(index);
+    return {static_cast<T*>(fields_[index].data) + env_ * fields_[index].size, fields_[index].size};
+  }
+  /// Writes a whole leaf, of any element type.
+  void set(std::initializer_list<double> values, std::size_t index = 0) const;
+  /// 1 for each allowed choice and 0 for each forbidden one. The parts of a MultiDiscrete action
+  /// lie side by side, and each part of a MultiBinary action has two entries.
+  std::span<std::uint8_t> action_mask() const;
+
+ private:
+  [[noreturn]] void reject_field(std::size_t index) const;
+
+  std::span<const Buffer> fields_;
+  const Buffer* mask_;
+  std::size_t env_;
+};
+
+/// An action in the environment's own units. It always lies in the action space.
+struct Action {
+  std::span<const std::int32_t> choices;  ///< For Discrete, MultiDiscrete and MultiBinary.
+  std::span<const float> values;          ///< For a Box.
+};
+
+struct Outcome {
+  double reward = 0;
+  bool terminated = false;  ///< The task itself ended, so no reward can follow.
+  bool truncated = false;   ///< It was cut short. The framework sets this at the time limit.
+};
+
+/// One environment. It may be called from different threads, but never from two at once.
+class Environment {
+ public:
+  virtual ~Environment() = default;
+
+  /// Starts an episode. Draw from `random` alone: it is seeded and saved for you.
+  virtual void reset(Random& random, Observation observation) = 0;
+  virtual Outcome step(Action action, Random& random, Observation observation) = 0;
+
+  /// Called when an episode has ended, with one value to fill for each name in the spec.
+  virtual void metrics(std::span<double> /*values*/) const {}
+
+  /// Optional, for exact resumes: write all state and return true. It runs after every rollout.
+  virtual bool save(ByteWriter& /*writer*/) const { return false; }
+  virtual void load(ByteReader& /*reader*/) {}
+};
+
+/// An environment whose whole state is one plain struct, which it thereby saves and loads.
+template <PlainData State>
+class EnvironmentWith : public Environment {
+ public:
+  bool save(ByteWriter& writer) const final {
+    writer.write(state_);
+    return true;
+  }
+  void load(ByteReader& reader) final { reader.read(state_); }
+
+ protected:
+  State state_{};
+};
+
+/// The caller's memory for one step of a batch.
+class BatchStep {
+ public:
+  virtual ~BatchStep() = default;
+
+  /// The environments to step, in ascending order; with action repeat some sit a step out.
+  virtual std::span<const int> envs() const = 0;
+  /// Also marks `env` as the one at work, so that an exception or a hang is put down to it.
+  virtual Action action(int env) = 0;
+  virtual Random& random(int env) = 0;
+  virtual Observation observation(int env) = 0;
+  virtual Outcome& outcome(int env) = 0;
+};
+
+/// Several environments behind one object, for simulators that step them together. The methods
+/// mean what they do in `Environment`.
+class EnvBatch {
+ public:
+  virtual ~EnvBatch() = default;
+
+  virtual void reset(int env, Random& random, Observation observation) = 0;
+  /// Starts a step. The observations and outcomes must be written when `receive` returns.
+  virtual void send(BatchStep& step) = 0;
+  virtual void receive(BatchStep& /*step*/) {}
+
+  virtual void metrics(int /*env*/, std::span<double> /*values*/) const {}
+  virtual bool save(ByteWriter& /*writer*/) const { return false; }
+  virtual void load(ByteReader& /*reader*/) {}
+};
+
+/// A configured kind of environment. `make` may be called from several threads at once.
+struct EnvFactory {
+  /// For a plain `Environment`.
+  static EnvFactory of(EnvSpec spec, std::function<std::unique_ptr<Environment>()> make_one);
+
+  EnvSpec spec;
+  std::function<std::unique_ptr<EnvBatch>(int count)> make;
+};
+
+}  // namespace troupe
