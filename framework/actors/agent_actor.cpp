@@ -1,0 +1,52 @@
+#include "collector.h"
+#include "protocol.h"
+
+namespace troupe::actors {
+namespace {
+
+class AgentActor final : public Member {
+ public:
+  AgentActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
+             caf::actor learner, AgentStart start)
+      : Member(config, std::move(context), std::move(supervisor)),
+        learner_(std::move(learner)),
+        start_(std::move(start)) {}
+
+  caf::behavior make_behavior() override {
+    return {[this](const Grant& grant) {
+      if (context_->halt) return;
+      if (!collector_) set_up();
+      if (collector_->collect(grant, context_->halt)) send(learner_, grant.delivery);
+    }};
+  }
+
+  void on_exit() override {
+    collector_.reset();  // closes the environments
+    learner_ = nullptr;
+    Member::on_exit();
+  }
+
+ private:
+  void set_up() {
+    collector_ = std::make_unique<Collector>(context_->experiment, start_.index, start_.generation,
+                                             &context_->heartbeats[start_.index]);
+    if (!start_.state.empty() && !collector_->restore(start_.state)) {
+      send(supervisor_, Note{context_->experiment->model.env.id +
+                             " cannot save its state, so the run goes on with new episodes"});
+    }
+    start_.state = {};
+  }
+
+  caf::actor learner_;
+  AgentStart start_;
+  std::unique_ptr<Collector> collector_;
+};
+
+}  // namespace
+
+caf::actor spawn_agent(caf::actor_system& system, const RunContextPtr& context,
+                       const caf::actor& supervisor, const caf::actor& learner, AgentStart start) {
+  return system.spawn<AgentActor>(context, supervisor, learner, std::move(start));
+}
+
+}  // namespace troupe::actors

@@ -1,0 +1,140 @@
+// The actors of a run and their messages.
+//
+//   supervisor   starts and watches the others, and ends the run
+//   learner      Grant -> agents, CheckpointPtr -> evaluator, Log and Save -> writer
+//   agents       DeliveryPtr -> learner
+//   evaluator    Score -> learner, Save -> writer
+//   writer       the only one that touches the disk
+//
+// Messages hold shared pointers, so nothing large is copied.
+#pragma once
+
+#include <caf/actor_system.hpp>
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/event_based_actor.hpp>
+#include <deque>
+#include <future>
+
+#include "learner_loop.h"
+#include "training.h"
+
+namespace troupe::actors {
+
+/// What all the actors of a run share. Only the atomics change.
+struct RunContext {
+  RunContext(ExperimentPtr run, double seconds_before)
+      : experiment(std::move(run)),
+        clock(seconds_before),
+        heartbeats(experiment->actors.count + 1) {}
+
+  ExperimentPtr experiment;
+  RunClock clock;
+  /// Tells actors to drop long work, which a message waiting in their mailbox cannot.
+  std::atomic<bool> halt{false};
+  std::deque<Heartbeat> heartbeats;  ///< One for each agent actor, then the evaluator's.
+};
+using RunContextPtr = std::shared_ptr<RunContext>;
+
+// To the learner.
+struct Begin {
+  std::vector<caf::actor> agents;
+  caf::actor evaluator;
+};
+struct Replaced {
+  int index;
+  caf::actor agent;
+};
+struct Saved {};
+struct Finish {};
+
+// To the evaluator, from itself.
+struct Continue {};
+
+// To the writer.
+struct Log {
+  Progress progress;
+  std::optional<Score> score;
+};
+/// A checkpoint with a score is offered as the best; any other becomes the last.
+struct Save {
+  CheckpointPtr checkpoint;
+};
+struct Flush {};
+
+// To the supervisor.
+struct Tick {};
+struct Note {
+  std::string text;
+};
+struct Done {
+  std::string stop_reason;
+};
+struct Finished {
+  Progress progress;
+};
+struct Flushed {};
+struct Failure {
+  std::string message;
+  bool restartable = false;
+};
+
+/// An actor that tells its supervisor why it dies. CAF alone would lose the exception's message.
+class Member : public caf::event_based_actor {
+ public:
+  Member(caf::actor_config& config, RunContextPtr context, caf::actor supervisor);
+  void on_exit() override { supervisor_ = nullptr; }
+
+ protected:
+  RunContextPtr context_;
+  caf::actor supervisor_;
+};
+
+struct AgentStart {
+  int index;
+  std::uint64_t generation;
+  std::vector<std::byte> state;  ///< Empty for a fresh start.
+};
+
+/// How the supervisor's run ended.
+struct Ending {
+  RunSummary summary;
+  bool actors_left = false;  ///< Some are stuck, so the actor system cannot be shut down.
+};
+
+caf::actor spawn_agent(caf::actor_system& system, const RunContextPtr& context,
+                       const caf::actor& supervisor, const caf::actor& learner, AgentStart start);
+caf::actor spawn_learner(caf::actor_system& system, const RunContextPtr& context,
+                         const caf::actor& supervisor, const caf::actor& writer,
+                         std::shared_ptr<Learner> learner);
+caf::actor spawn_evaluator(caf::actor_system& system, const RunContextPtr& context,
+                           const caf::actor& supervisor, const caf::actor& learner,
+                           const caf::actor& writer);
+caf::actor spawn_writer(caf::actor_system& system, const RunContextPtr& context,
+                        const caf::actor& supervisor, std::shared_ptr<RunWriter> folder);
+caf::actor spawn_supervisor(caf::actor_system& system, std::shared_ptr<Session> session,
+                            const TrainingObserver& observer,
+                            std::shared_ptr<std::promise<Ending>> ending);
+
+}  // namespace troupe::actors
+
+// These never leave the process, so CAF need not be able to serialize them.
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::CheckpointPtr)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::DeliveryPtr)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Grant)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Progress)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::RunSummary)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Score)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Begin)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Continue)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Done)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Failure)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finish)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finished)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flush)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flushed)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Log)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Note)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Replaced)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Save)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Saved)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Tick)

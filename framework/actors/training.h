@@ -1,0 +1,24 @@
+// The way into the actors. This header is free of CAF.
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "reports.h"
+#include "session.h"
+
+namespace troupe {
+
+/// The callbacks run on one thread of the framework, and never after `train` has returned.
+struct TrainingObserver {
+  std::function<void(const Progress&)> progress = [](const Progress&) {};
+  Notice notice = [](const std::string&) {};
+  /// Polled. Once it is true the run saves a checkpoint and ends, with the reason "signal".
+  std::function<bool()> interrupted = [] { return false; };
+};
+
+/// Trains until a stop condition, an interruption or an error, and writes the summary. An
+/// environment that never returns cannot be stopped: its thread is then left behind.
+RunSummary train(Session session, const TrainingObserver& observer);
+
+}  // namespace troupe

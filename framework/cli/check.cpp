@@ -1,0 +1,39 @@
+#include <fmt/core.h>
+
+#include "commands.h"
+#include "env_check.h"
+#include "experiment.h"
+#include "progress_display.h"
+
+namespace troupe::cli {
+
+int check(const std::string& config, const Overrides& overrides, const Catalog& catalog) {
+  const ExperimentPtr experiment =
+      read_experiment(overrides.applied_to(Config::load(config)), catalog);
+  const std::string device = experiment->choose_device();
+  experiment->require_memory();
+  const Model& model = experiment->model;
+  const EnvReport report = check_environment(model.env, 1000, 2);
+
+  print_result(
+      fmt::format("{} is valid\n"
+                  "  environment   {}, played at random for {} steps\n"
+                  "  observations  {}\n"
+                  "  actions       {}{}\n"
+                  "  agent         {}, {} parameters, on {}\n"
+                  "  batch         {} steps x {} environments\n"
+                  "  memory        about {:.0f} MiB for networks and rollouts\n"
+                  "  resuming      {}\n",
+                  config, model.env.id, with_commas(report.steps),
+                  to_string(model.env.spec().observation), to_string(model.env.spec().action),
+                  model.env.mask_size > 0 ? ", masked" : "", experiment->agent_type,
+                  with_commas(model.layout.parameters()), device, model.traits.rollout_steps,
+                  experiment->batch_envs(), experiment->memory_bytes / (1 << 20) + 0.5,
+                  report.saves ? "goes on in mid-episode" : "starts new episodes"));
+  for (const std::string& finding : report.findings) {
+    print_notice(fmt::format("warning: {}: {}", model.env.id, finding));
+  }
+  return 0;
+}
+
+}  // namespace troupe::cli

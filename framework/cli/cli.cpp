@@ -1,0 +1,170 @@
+#include "cli.h"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cstdio>
+#include <cstring>
+
+#include "commands.h"
+#include "spelling.h"
+
+namespace troupe {
+namespace cli {
+
+Config Overrides::applied_to(Config config) const {
+  for (const std::string& assignment : assignments) config.set(assignment);
+  if (seed) config.set("seed=" + *seed);
+  if (device) config.set("device=" + *device);
+  return config;
+}
+
+void print_result(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw Error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+  }
+}
+
+void print_notice(const std::string& text) {
+  std::string line = "troupe: ";
+  for (const char c : text) {
+    const bool control = (c >= 0 && c < ' ' && c != '\n') || c == '\x7f';
+    line += control ? fmt::format("\\x{:02x}", static_cast<int>(c)) : std::string(1, c);
+  }
+  std::fputs((line + "\n").c_str(), stderr);
+}
+
+namespace {
+
+/// Parses the command line into the call of one command.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "troupe " TROUPE_VERSION);
+    app_.require_subcommand(1);
+    add_training_commands();
+    add_playing_commands();
+
+    CLI::App& check_command =
+        add("check", "Validate a config and its environment without training",
+            [this](auto& c) { return check(train_.config, train_.overrides, c); });
+    check_command.add_option("config", train_.config, "The experiment's JSON file")->required();
+    add_overrides(check_command);
+
+    CLI::App& list_command = add("list", "Show what is available, with its options",
+                                 [this](auto& c) { return list(topic_, play_.json, c); });
+    list_command.add_option("topic", topic_, "agents, envs, ops, devices or options")->required();
+    list_command.add_flag("--json", play_.json, "Print JSON");
+  }
+
+  int run(int argc, const char* const* argv, const std::function<void(Registry&)>& populate) {
+    if (argc > 1 && argv[1][0] != '-' && !commands_.contains(argv[1])) {
+      throw ConfigError(fmt::format("there is no command \"{}\"{}", argv[1],
+                                    suggest(argv[1], keys_of(commands_))));
+    }
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      if (argc == 1) std::fputs(app_.help().c_str(), stderr);
+      throw ConfigError(fmt::format("{}; see --help", error.what()));
+    }
+    Catalog catalog;
+    populate(catalog);
+    return commands_.at(app_.get_subcommands().front()->get_name())(catalog);
+  }
+
+ private:
+  using Command = std::function<int(const Catalog&)>;
+
+  CLI::App& add(const std::string& name, const std::string& help, Command command) {
+    commands_[name] = std::move(command);
+    return *app_.add_subcommand(name, help);
+  }
+
+  static void add_text(CLI::App& command, const std::string& flag,
+                       std::optional<std::string>& value, const std::string& kind,
+                       const std::string& help) {
+    command
+        .add_option_function<std::string>(
+            flag, [&value](const std::string& text) { value = text; }, help)
+        ->type_name(kind);
+  }
+
+  void add_overrides(CLI::App& command) {
+    Overrides& overrides = train_.overrides;
+    add_text(command, "--device", overrides.device, "DEVICE",
+             "Where the learner runs: auto or cpu");
+    command
+        .add_option("--set", overrides.assignments,
+                    "Change a config key, such as agent.gamma=0.9; null restores its default")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+  }
+
+  void add_training_commands() {
+    CLI::App& start =
+        add("train", "Train an experiment", [this](auto& c) { return train(train_, c); });
+    start.add_option("config", train_.config, "The experiment's JSON file")->required();
+    add_text(start, "--out", train_.out, "RUN", "The run folder; by default a new one under runs/");
+    add_text(start, "--seed", train_.overrides.seed, "N", "Replace the config's seed");
+    add_overrides(start);
+    add_text(start, "--from", train_.from, "RUN", "Start from the last weights of another run");
+    start
+        .add_flag("--resume-if-exists", train_.resume_if_exists,
+                  "Resume if --out already holds a run")
+        ->needs("--out");
+
+    CLI::App& go_on = add("resume", "Go on with a run from its newest whole checkpoint",
+                          [this](auto& c) { return resume(play_.run, train_.overrides, c); });
+    go_on.add_option("run", play_.run, "The run folder")->required();
+    add_overrides(go_on);
+  }
+
+  void add_playing_commands() {
+    CLI::App& score =
+        add("eval", "Score a trained policy", [this](auto& c) { return eval(play_, c); });
+    CLI::App& answer = add("predict", "Answer JSON observations on standard input with actions",
+                           [this](auto& c) { return predict(play_, c); });
+    for (CLI::App* command : {&score, &answer}) {
+      command->add_option("run", play_.run, "The run folder")->required();
+      command->add_option("--weights", play_.weights, "Which checkpoint to use; last by default")
+          ->check(CLI::IsMember({"last", "best"}));
+      command->add_flag("--sample", play_.sample, "Sample actions instead of taking the likeliest");
+      command->add_option_function<std::int64_t>(
+          "--seed", [this](std::int64_t seed) { play_.seed = seed; }, "Fixes the randomness");
+    }
+    score.add_option("--episodes", play_.episodes, "How many to play; 100 by default")
+        ->check(CLI::Range(1, 10'000'000));
+    add_text(score, "--env", play_.env, "ID", "Play another environment with the same spaces");
+    score.add_flag("--json", play_.json, "Print JSON");
+  }
+
+  CLI::App app_{"Troupe: actor-based reinforcement learning", "troupe"};
+  std::map<std::string, Command> commands_;
+  TrainArguments train_;
+  PlayArguments play_;
+  std::string topic_;
+};
+
+}  // namespace
+}  // namespace cli
+
+int run_cli(int argc, const char* const* argv, const std::function<void(Registry&)>& populate) {
+  try {
+    return cli::CommandLine().run(argc, argv, populate);
+  } catch (const ConfigError& error) {
+    cli::print_notice(fmt::format("error: {}", error.what()));
+    return 2;
+  } catch (const std::bad_alloc&) {
+    cli::print_notice("error: out of memory");
+  } catch (const std::exception& error) {
+    cli::print_notice(fmt::format("error: {}", error.what()));
+  }
+  return 1;
+}
+
+}  // namespace troupe

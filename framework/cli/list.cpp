@@ -1,0 +1,143 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "commands.h"
+#include "experiment.h"
+#include "spelling.h"
+
+namespace troupe::cli {
+namespace {
+
+struct Item {
+  std::string name, help;
+  std::vector<std::pair<std::string, std::string>> facts;
+  std::vector<Declaration> options;
+};
+
+/// Options declare themselves as they are read, so an agent's are found by reading a least config
+/// for an environment that stands for an ordinary small task.
+std::vector<Declaration> declarations_for(const std::string& agent, Catalog catalog) {
+  catalog.add_env("a small task", "", [](const Options&) {
+    return EnvFactory{{Space::box({4}, {-1}, {1}), Space::discrete(2)}};
+  });
+  Config config = Config::parse(R"({"env": {"id": "a small task"}, "stop": {"steps": 1}})", "list");
+  config.set("agent.type=" + agent);
+  return read_experiment(config, catalog)->declarations;
+}
+
+bool depends_on_agent(const Declaration& option) {
+  const std::string section = option.path.substr(0, option.path.find('.'));
+  return option.path != "agent.type" &&
+         (section == "agent" || section == "network" || section == "optimizer" ||
+          section == "actors" || section == "normalize");
+}
+
+std::vector<Item> agent_items(const Catalog& catalog) {
+  std::vector<Item> items;
+  for (const auto& [name, entry] : catalog.agents()) {
+    items.push_back({name, entry.help, {}, declarations_for(name, catalog)});
+    std::erase_if(items.back().options, std::not_fn(depends_on_agent));
+  }
+  return items;
+}
+
+std::vector<Item> general_items(const Catalog& catalog) {
+  Item item{"options", "the keys that do not depend on the agent; see also: troupe list agents"};
+  item.options = declarations_for(catalog.agents().begin()->first, catalog);
+  std::erase_if(item.options, depends_on_agent);
+  for (Declaration& option : item.options) {
+    if (option.path == "env.id") option.range = "one of " + join(keys_of(catalog.envs()));
+  }
+  return {item};
+}
+
+std::vector<Item> env_items(const Catalog& catalog) {
+  std::vector<Item> items;
+  for (const auto& [name, entry] : catalog.envs()) {
+    ConfigReader reader(Config::parse("{}", name));
+    const EnvSpec spec = entry.make(reader.root().section("env").section("options")).spec;
+    Item& item = items.emplace_back(Item{name, entry.help, {}, reader.declarations()});
+    item.facts = {{"observations", to_string(spec.observation)},
+                  {"actions", to_string(spec.action) + (spec.action_masks ? ", masked" : "")},
+                  {"time_limit", std::to_string(spec.time_limit)}};
+    if (!spec.metrics.empty()) item.facts.emplace_back("metrics", join(spec.metrics));
+  }
+  return items;
+}
+
+std::vector<Item> op_items(const Catalog& catalog) {
+  std::vector<Item> items;
+  for (const auto& [name, op] : catalog.ops()->all()) {
+    std::vector<std::string> kernels;
+    for (const auto& kernel : op.kernels)
+      kernels.push_back(kernel.def.device + " " + kernel.def.signature);
+    Item& item = items.emplace_back(Item{name, op.def.help, {{"signature", op.def.signature}}});
+    if (!op.def.attributes.empty()) item.facts.emplace_back("attributes", join(op.def.attributes));
+    item.facts.emplace_back("kernels", kernels.empty() ? "none needed" : join(kernels, "; "));
+  }
+  return items;
+}
+
+std::vector<Item> device_items(const Catalog& /*catalog*/) {
+  std::vector<Item> items;
+  for (const DeviceInfo& device : list_devices())
+    items.push_back({device.name, device.description});
+  return items;
+}
+
+std::string as_json(const std::vector<Item>& items) {
+  Json all = Json::array();
+  for (const Item& item : items) {
+    Json& json = all.emplace_back();
+    json["name"] = item.name;
+    json["help"] = item.help;
+    for (const auto& [name, value] : item.facts) json[name] = value;
+    json["options"] = Json::array();
+    for (const Declaration& option : item.options) {
+      Json& entry = json["options"].emplace_back();
+      entry["name"] = option.path;
+      entry["default"] = option.fallback.empty() ? Json() : parse_json(option.fallback);
+      entry["range"] = option.range;
+      entry["help"] = option.help;
+      if (!option.condition.empty()) entry["only_if"] = option.condition;
+    }
+  }
+  return all.dump(2) + "\n";
+}
+
+std::string as_text(const std::vector<Item>& items) {
+  std::string text;
+  for (const Item& item : items) {
+    text += fmt::format("{}{}: {}\n", text.empty() ? "" : "\n", item.name, item.help);
+    for (const auto& [name, value] : item.facts) text += fmt::format("  {:<13} {}\n", name, value);
+    for (const Declaration& option : item.options) {
+      text += fmt::format("  {} {} ({})\n      {}{}\n", option.path,
+                          option.fallback.empty() ? "is required" : "= " + option.fallback,
+                          option.range, option.help,
+                          option.condition.empty() ? "" : "; only if " + option.condition);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+int list(const std::string& topic, bool json, const Catalog& catalog) {
+  const std::map<std::string, std::vector<Item> (*)(const Catalog&)> topics{
+      {"agents", agent_items},
+      {"envs", env_items},
+      {"ops", op_items},
+      {"devices", device_items},
+      {"options", general_items}};
+  const auto found = topics.find(topic);
+  if (found == topics.end()) {
+    throw ConfigError(
+        fmt::format("there is no list of \"{}\"{}", topic, suggest(topic, keys_of(topics))));
+  }
+  const std::vector<Item> items = found->second(catalog);
+  print_result(json ? as_json(items) : as_text(items));
+  return 0;
+}
+
+}  // namespace troupe::cli

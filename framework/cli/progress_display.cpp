@@ -1,0 +1,89 @@
+#include "progress_display.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+
+#include "commands.h"
+
+namespace troupe::cli {
+namespace {
+
+constexpr const char* kClearLine = "\r\x1b[K";
+
+bool is_capable_terminal() {
+  const char* name = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (name == nullptr || std::string_view(name) != "dumb");
+}
+
+std::string as_duration(double seconds) {
+  const std::int64_t whole = std::llround(std::clamp(seconds, 0.0, 1e12));
+  if (whole < 60) return fmt::format("{}s", whole);
+  if (whole < 3600) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
+  return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+}
+
+}  // namespace
+
+std::string with_commas(std::int64_t number) {
+  return number < 1000 ? std::to_string(number)
+                       : fmt::format("{},{:03}", with_commas(number / 1000), number % 1000);
+}
+
+ProgressDisplay::ProgressDisplay(const StopSettings& stop, const Progress& start)
+    : stop_(stop),
+      first_steps_(start.steps),
+      first_seconds_(start.seconds),
+      next_seconds_(start.seconds),
+      terminal_(is_capable_terminal()) {}
+
+std::string ProgressDisplay::describe(const Progress& progress, bool ongoing) const {
+  const double speed = static_cast<double>(progress.steps - first_steps_) /
+                       std::max(progress.seconds - first_seconds_, 1e-9);
+  const std::string mean_return =
+      progress.recent.episodes > 0 ? fmt::format("{:.2f}", progress.recent.mean_return) : "-";
+  std::string line =
+      fmt::format("steps {} | return {} | {} steps/s | lag {:.1f}", with_commas(progress.steps),
+                  mean_return, with_commas(std::llround(speed)), progress.mean_lag);
+  if (!ongoing) return fmt::format("{} | took {:.1f}s", line, progress.seconds);
+
+  double left = stop_.seconds.value_or(INFINITY) - progress.seconds;
+  if (stop_.steps && speed > 0) {
+    left = std::min(left, static_cast<double>(*stop_.steps - progress.steps) / speed);
+  }
+  return std::isinf(left) ? line : fmt::format("{} | {} left", line, as_duration(left));
+}
+
+void ProgressDisplay::print(std::string line) {
+  winsize size{};
+  // A line that wraps could not be overwritten.
+  if (terminal_ && ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1) {
+    line.resize(std::min<std::size_t>(line.size(), size.ws_col - 1));
+  }
+  std::fputs((terminal_ ? kClearLine + line : line + "\n").c_str(), stderr);
+}
+
+void ProgressDisplay::update(const Progress& progress) {
+  if (progress.seconds < next_seconds_) return;
+  // In a log the gaps grow from one second to ten, so that a long run does not flood it.
+  const double gap = std::clamp((progress.seconds - first_seconds_) / 4, 1.0, 10.0);
+  next_seconds_ = progress.seconds + (terminal_ ? 0.1 : gap);
+  print(describe(progress, true));
+}
+
+void ProgressDisplay::notice(const std::string& text) {
+  if (terminal_) std::fputs(kClearLine, stderr);
+  print_notice(text);
+}
+
+void ProgressDisplay::finish(const Progress& progress) {
+  print(describe(progress, false));
+  if (terminal_) std::fputs("\n", stderr);
+}
+
+}  // namespace troupe::cli

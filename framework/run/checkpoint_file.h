@@ -1,0 +1,37 @@
+// Checkpoints as safetensors files; docs/run-folder.md has the format.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "files.h"
+#include "troupe/error.h"
+#include "variable_store.h"
+
+namespace troupe {
+
+struct Checkpoint {
+  static constexpr int kFormatVersion = 1;
+
+  NamedTensors tensors;
+  std::string config;  ///< As the run had resolved it.
+  std::int64_t steps = 0;
+  double seconds = 0;
+  std::optional<double> score;  ///< The mean return of an evaluation of these weights.
+};
+using CheckpointPtr = std::shared_ptr<const Checkpoint>;
+
+/// The file is not what was written. Another checkpoint may still serve.
+class DamagedCheckpoint : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Writes beside `path`, as `write_partial` does. Throws `Error` if a value is not finite.
+Path write_checkpoint(const Path& path, const Checkpoint& checkpoint);
+
+/// Throws `DamagedCheckpoint`, or `Error` if the file is unreadable or of a later format.
+Checkpoint read_checkpoint(const Path& path);
+
+}  // namespace troupe

@@ -1,0 +1,46 @@
+// Files that survive a crash. Every failure throws `Error` with the path and the system's reason.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace troupe {
+
+using Path = std::filesystem::path;
+
+/// An open file or folder.
+class File {
+ public:
+  File() = default;
+  /// `flags` are those of open(2).
+  File(Path path, int flags);
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  void write(std::string_view bytes);
+  void truncate(std::size_t size);
+  /// Returns once what was written is on the disk.
+  void sync();
+  /// Takes an exclusive lock that lasts until the file is closed or the process dies. Returns false
+  /// if another holds it.
+  bool try_lock();
+  std::string read_all();
+
+ private:
+  void check(bool succeeded, const char* action) const;
+
+  Path path_;
+  int descriptor_ = -1;
+};
+
+/// Writes the pieces to a temporary file beside `path`, syncs it, and gives that file's path.
+Path write_partial(const Path& path, std::span<const std::string_view> pieces);
+/// Renames, replacing `to`, and syncs the folder.
+void move_file(const Path& from, const Path& to);
+/// Afterwards, or after a crash, `path` holds all of its old content or all of the new.
+void replace_file(const Path& path, std::string_view content);
+
+}  // namespace troupe

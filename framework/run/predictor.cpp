@@ -1,0 +1,166 @@
+#include "predictor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "spelling.h"
+
+namespace troupe {
+namespace {
+
+/// A caller may forbid actions even if the environment never did.
+Model with_action_masks(Model model) {
+  if (model.env.is_continuous() || model.env.mask_size > 0) return model;
+  const std::vector<std::int64_t>& counts = model.env.action_counts;
+  model.env.mask_size = std::reduce(counts.begin(), counts.end());
+  model.seen.insert(model.seen.begin() + static_cast<std::ptrdiff_t>(model.first_column++),
+                    {"action_mask", {DType::u8, {model.env.mask_size}}});
+  return model;
+}
+
+/// Appends the numbers of lists nested as `shape`. Returns false if they are not.
+bool flatten(const Json& json, std::span<const std::int64_t> shape, std::vector<double>& values) {
+  if (shape.empty()) {
+    if (json.is_boolean()) values.push_back(json.get<bool>() ? 1 : 0);
+    if (json.is_number()) values.push_back(json.get<double>());
+    return json.is_boolean() || json.is_number();
+  }
+  return json.is_array() && std::ssize(json) == shape[0] &&
+         std::all_of(json.begin(), json.end(),
+                     [&](const Json& part) { return flatten(part, shape.subspan(1), values); });
+}
+
+/// Takes the space's own shape, or a flat list.
+HostTensor read_leaf(const Json& json, const Space& space, const std::string& label) {
+  const TensorType& type = space.type();
+  std::vector<double> values;
+  const auto has_shape = [&](const Shape& shape) {
+    values.clear();
+    return flatten(json, shape, values);
+  };
+  if (!has_shape(type.shape) && !has_shape({type.size()}) && !(type.size() == 1 && has_shape({}))) {
+    throw ConfigError(fmt::format("{} must be numbers in the shape {} for {}, not {}", label,
+                                  to_string(type.shape), to_string(space), excerpt(json)));
+  }
+  with_type(type.dtype, [&]<class T>(T) {
+    using Limits = std::numeric_limits<T>;
+    for (const double x : values) {
+      const bool fits =
+          x >= static_cast<double>(Limits::lowest()) && x < static_cast<double>(Limits::max()) + 1;
+      if (fits && (!Limits::is_integer || x == std::floor(x))) continue;
+      throw ConfigError(fmt::format("{} holds {}, which is no {}", label, x, name_of(type.dtype)));
+    }
+  });
+  HostTensor tensor = HostTensor::from_values(type, values);
+  if (const auto fault = value_fault(space, tensor.bytes.data(), false)) {
+    throw ConfigError(label + " " + *fault);
+  }
+  return tensor;
+}
+
+void read_fields(const Json& json, const Space& space, const std::string& label,
+                 std::vector<HostTensor>& fields) {
+  if (!space.is_composite()) return fields.push_back(read_leaf(json, space, label));
+  const bool named = space.kind() == Space::Kind::dict;
+  const auto is_given = [&](const std::string& key) { return json.contains(key); };
+  const bool complete = named ? std::ranges::all_of(space.keys(), is_given) : json.is_array();
+  if (!complete || json.size() != space.parts().size()) {
+    throw ConfigError(fmt::format("{} must be {} that matches {}, not {}", label,
+                                  named ? "an object" : "a list", to_string(space), excerpt(json)));
+  }
+  for (std::size_t i = 0; i < space.parts().size(); ++i) {
+    const std::string& key = space.keys()[i];
+    read_fields(named ? json[key] : json[i], space.parts()[i], label + "." + key, fields);
+  }
+}
+
+/// Nests the next values as `shape`, each with the fewest digits that give it back.
+template <class T>
+std::string nested(const T*& values, std::span<const std::int64_t> shape) {
+  if (shape.empty()) {
+    if (!std::isfinite(*values)) throw ConfigError("the network's result is not finite");
+    return fmt::format("{}", *values++);
+  }
+  std::vector<std::string> parts(shape[0]);
+  for (std::string& part : parts) part = nested(values, shape.subspan(1));
+  return "[" + join(parts) + "]";
+}
+
+std::string nested_text(const HostTensor& tensor, const Shape& shape) {
+  const auto* reals = tensor.as<float>().data();
+  const auto* integers = tensor.as<std::int32_t>().data();
+  return tensor.type.dtype == DType::f32 ? nested(reals, shape) : nested(integers, shape);
+}
+
+}  // namespace
+
+Predictor::Predictor(const TrainedRun& run, bool greedy, const Random& random, Notice notice)
+    : model_(with_action_masks(run.experiment->model)),
+      expects_masks_(model_.env.spec().action_masks),
+      device_(open_device("cpu")),
+      store_(*device_, model_.layout),
+      policy_(model_, store_, 1, {.greedy = greedy, .value = true}),
+      seen_(make_table(model_.seen, 1)),
+      random_(random),
+      notice_(std::move(notice)) {
+  run.load_into(store_);
+}
+
+Predictor::Request Predictor::parse(const Json& json) {
+  const EnvSetup& env = model_.env;
+  if (!json.is_object()) throw ConfigError(R"(a request looks like {"observation": ...})");
+  const std::vector<std::string> keys{"observation", "action_mask", "reset"};
+  for (auto member = json.begin(); member != json.end(); ++member) {
+    if (std::ranges::count(keys, member.key()) > 0) continue;
+    throw ConfigError(
+        fmt::format("there is no key \"{}\"{}", member.key(), suggest(member.key(), keys)));
+  }
+  const auto given = [&](const char* key) { return json.contains(key) && !json[key].is_null(); };
+  if (!given("observation")) throw ConfigError("the request has no \"observation\"");
+  if (given("reset") && !json["reset"].is_boolean())
+    throw ConfigError("reset must be true or false");
+
+  Request request{.mask = std::vector<std::uint8_t>(env.mask_size, 1),
+                  .reset = given("reset") && json["reset"].get<bool>()};
+  read_fields(json["observation"], env.spec().observation, "observation", request.fields);
+  if (given("action_mask")) {
+    if (env.is_continuous()) throw ConfigError("continuous actions cannot be masked");
+    const HostTensor mask =
+        read_leaf(json["action_mask"], Space::multi_binary({env.mask_size}), "action_mask");
+    std::ranges::copy(mask.as<std::uint8_t>(), request.mask.begin());
+    if (const auto fault = env.mask_fault(request.mask)) throw ConfigError("action_mask " + *fault);
+  } else if (std::exchange(expects_masks_, false)) {
+    notice_(env.id + " uses action masks; a request without an action_mask allows every action");
+  }
+  return request;
+}
+
+std::string Predictor::answer(std::string_view request_text) {
+  const Request request = parse(parse_json(request_text));
+  const bool first = request.reset || !started_;
+  started_ = true;
+  if (first) policy_.begin_episode(seen_, 0);
+  for (std::size_t i = 0; i < request.fields.size(); ++i) {
+    const HostTensor& field = request.fields[i];
+    model_.env.push_frame(field.bytes, field.type.dtype, seen_[i].bytes.data(), first);
+  }
+  std::ranges::copy(request.mask, seen_[request.fields.size()].as<std::uint8_t>().begin());
+
+  policy_.act(seen_, random_.bits());
+  const HostTensor* value = policy_.values();
+  return fmt::format(R"({{"action": {}, "value": {}}})",
+                     nested_text(policy_.env_actions(), model_.env.spec().action.type().shape),
+                     value == nullptr ? "null" : nested_text(*value, {}));
+}
+
+std::string error_line(const std::string& message) {
+  return R"({"error": )" + Json(message).dump(-1, ' ', false, Json::error_handler_t::replace) + "}";
+}
+
+}  // namespace troupe

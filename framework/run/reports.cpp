@@ -1,0 +1,82 @@
+#include "reports.h"
+
+#include <nlohmann/json.hpp>
+
+#include "json.h"
+
+namespace troupe {
+namespace {
+
+/// Of the folder as a whole; checkpoints carry their own.
+constexpr int kRunFormatVersion = 1;
+
+std::string as_text(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+void add_episodes(Json& json, const EpisodeSummary& episodes, const std::string& prefix) {
+  const auto add = [&](const std::string& name, double value) {
+    json[prefix + name] = episodes.episodes > 0 ? Json(value) : Json();
+  };
+  add("mean_return", episodes.mean_return);
+  add("std_return", episodes.std_return);
+  add("mean_length", episodes.mean_length);
+  for (const auto& [name, value] : episodes.metrics) add("env/" + name, value);
+}
+
+Json progress_json(const Progress& progress) {
+  Json json;
+  json["steps"] = progress.steps;
+  json["seconds"] = progress.seconds;
+  add_episodes(json, progress.recent, "");
+  json["episodes"] = progress.episodes;
+  json["updates"] = progress.updates;
+  json["steps_per_second"] =
+      progress.seconds > 0 ? static_cast<double>(progress.steps) / progress.seconds : 0;
+  json["dropped_rollouts"] = progress.dropped_rollouts;
+  return json;
+}
+
+}  // namespace
+
+std::string metrics_line(const Progress& progress, const std::optional<Score>& score) {
+  Json json = progress_json(progress);
+  json["mean_lag"] = progress.mean_lag;
+  json["max_lag"] = progress.max_lag;
+  for (const auto& [name, value] : progress.learning) {
+    json[json.contains(name) ? "agent/" + name : name] = value;
+  }
+  if (score) {
+    json["evaluation/steps"] = score->steps;
+    add_episodes(json, score->episodes, "evaluation/");
+  }
+  return as_text(json, -1);
+}
+
+std::string summary_json(const RunSummary& summary) {
+  Json json = progress_json(summary.progress);
+  json["restarts"] = summary.restarts;
+  json["parameters"] = summary.parameters;
+  json["device"] = summary.device;
+  json["stop_reason"] = summary.stop_reason;
+  if (!summary.error.empty()) json["error"] = summary.error;
+  json["format_version"] = kRunFormatVersion;
+  return as_text(json, 2);
+}
+
+std::string evaluation_json(const EpisodeSummary& episodes) {
+  Json json;
+  json["episodes"] = episodes.episodes;
+  add_episodes(json, episodes, "");
+  return as_text(json, -1);
+}
+
+std::optional<std::int64_t> steps_of_line(std::string_view line) {
+  const Json json = Json::parse(line, nullptr, false);
+  if (!json.is_object() || !json.contains("steps") || !json["steps"].is_number_integer()) {
+    return std::nullopt;
+  }
+  return json["steps"].get<std::int64_t>();
+}
+
+}  // namespace troupe

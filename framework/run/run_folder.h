@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "checkpoint_file.h"
+#include "config_file.h"
+#include "files.h"
+
+namespace troupe {
+
+/// Takes something that the user should know, though the work goes on.
+using Notice = std::function<void(const std::string&)>;
+
+/// Reads a run folder, whether or not a process is training in it.
+class RunReader {
+ public:
+  /// Throws `ConfigError` unless the folder holds a run.
+  explicit RunReader(Path path);
+  static bool holds_run(const Path& path);
+
+  const Path& path() const { return path_; }
+  Config config() const;
+  Path checkpoint_path(const std::string& name) const;
+
+  /// The last checkpoint or, with a notice if that is damaged, the one before it. Unset if there is
+  /// none; throws if all are damaged.
+  std::optional<Checkpoint> newest_checkpoint(const Notice& notice) const;
+
+ private:
+  Path path_;
+};
+
+/// Writes a run folder, and holds its lock for as long as it lives. A crash at any instant leaves a
+/// folder that can be resumed.
+class RunWriter {
+ public:
+  /// Makes a new run, with a first checkpoint if one is given. Throws `ConfigError` if `path` is
+  /// anything but absent or an empty folder.
+  static RunWriter create(const Path& path, const std::string& config, const Checkpoint* first);
+  /// Throws `Error` if another process is using the run.
+  static RunWriter open(const Path& path);
+
+  const RunReader& reader() const { return reader_; }
+
+  /// Prepares to go on from step `steps` with this config: drops the later metrics and the summary,
+  /// and moves a damaged last checkpoint aside so that it never replaces the good one before it.
+  void rewind(std::int64_t steps, const std::string& config);
+
+  void log(const std::string& line);
+  /// The last checkpoint becomes the previous one.
+  void save_last(const Checkpoint& checkpoint);
+  /// Saves it as the best if its score is at least that of the best so far.
+  void offer_best(const Checkpoint& checkpoint);
+  void save_summary(const std::string& json);
+
+ private:
+  RunWriter(const Path& path, File lock);
+
+  RunReader reader_;
+  File lock_;
+  File metrics_;
+  std::optional<double> best_score_;
+};
+
+}  // namespace troupe
