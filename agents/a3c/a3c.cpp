@@ -12,7 +12,7 @@ class A3c final : public Agent {
   explicit A3c(const AgentSetup& setup) : network_(setup) {
     const Options& options = setup.options;
     gamma_ = options.number("gamma", 0.99, {0, 1}, "the discount");
-    rollout_steps_ = options.integer("rollout_steps", 16, {1, 1e6}, "steps between syncs (t_max)");
+    rollout_steps_ = options.integer("rollout_steps", 8, {1, 1e6}, "steps between syncs (t_max)");
     lambda_ = options.number("gae_lambda", 1, {0, 1}, "1 gives n-step returns, and less gives GAE");
     value_weight_ =
         options.number("value_weight", 0.25, {0}, "the weight of the squared value error");

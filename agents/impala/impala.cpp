@@ -16,7 +16,7 @@ class Impala final : public Agent {
         .lambda = options.number("vtrace_lambda", 1, {0, 1}, "less than 1 shortens the traces"),
         .rho_clip = options.number("rho_clip", 1, {0}, "the limit of the ratio in each error"),
         .trace_clip = options.number("trace_clip", 1, {0}, "the limit of the ratio in the traces")};
-    rollout_steps_ = options.integer("rollout_steps", 20, {1, 1e6}, "the length of an unroll");
+    rollout_steps_ = options.integer("rollout_steps", 10, {1, 1e6}, "the length of an unroll");
     value_weight_ =
         options.number("value_weight", 0.25, {0}, "the weight of the squared value error");
     entropy_weight_ =

@@ -29,6 +29,7 @@ class Attributes {
 
   Attributes() = default;
   Attributes(std::initializer_list<Map::value_type> values) : values_(values) {}
+  explicit Attributes(Map values) : values_(std::move(values)) {}
 
   /// Each throws if the attribute is absent or of another kind.
   std::int64_t integer(std::string_view name) const;

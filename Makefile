@@ -1,0 +1,65 @@
+# The commands of the README. CMake does the building.
+.PHONY: quickstart build test test-full lint sanitize bench results format clean
+
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+VENV := build-python
+
+quickstart: build
+	build/bin/troupe train experiments/cartpole_a3c.json
+
+build:
+	@scripts/install-packages build
+	cmake --preset release $(CMAKE_FLAGS) --log-level=WARNING
+	cmake --build build -j $(JOBS) --target troupe
+
+test: $(VENV)/tools/ready
+	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
+	cmake --build build -j $(JOBS)
+	$(VENV)/tools/bin/pytest -q tests/python
+	ctest --test-dir build --output-on-failure -j $(JOBS)
+
+# Also trains every shipped experiment over five seeds, and fails if one misses its mark.
+test-full: test
+	python3 tests/bench/learning_results.py
+
+results: build
+	python3 tests/bench/learning_results.py --write docs/results.md
+
+bench: build $(VENV)/peers/ready
+	$(VENV)/peers/bin/python tests/bench/a2c_cartpole.py
+
+lint: $(VENV)/tools/ready
+	@scripts/install-packages lint
+	git ls-files -z '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
+	$(VENV)/tools/bin/ruff check .
+	$(VENV)/tools/bin/ruff format --check .
+	$(VENV)/tools/bin/mypy
+	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
+	python3 scripts/tidy.py build
+
+sanitize:
+	@scripts/install-packages build test
+	cmake --preset asan $(CMAKE_FLAGS) --log-level=WARNING
+	cmake --build build-asan -j $(JOBS)
+	ctest --test-dir build-asan --output-on-failure -j $(JOBS)
+	cmake --preset tsan $(CMAKE_FLAGS) --log-level=WARNING
+	cmake --build build-tsan -j $(JOBS) --target thread_tests
+	setarch -R ctest --test-dir build-tsan --output-on-failure -R thread_tests
+
+format: $(VENV)/tools/ready
+	@scripts/install-packages lint
+	git ls-files -z '*.cpp' '*.h' | xargs -0 clang-format -i
+	$(VENV)/tools/bin/ruff format .
+
+clean:
+	rm -rf build build-*
+
+$(VENV)/%/ready: scripts/requirements-%.txt | test-packages
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet -r $<
+	touch $@
+
+.PHONY: test-packages
+test-packages:
+	@scripts/install-packages build test

@@ -1,0 +1,48 @@
+find_package(GTest REQUIRED)
+find_package(benchmark REQUIRED)
+troupe_import(RapidCheck::rapidcheck rapidcheck.h rapidcheck)
+
+add_compile_options(-O0) # the time goes into compiling tests, not into running them
+add_compile_definitions(TROUPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+add_library(troupe_test_envs STATIC support/test_envs.cpp)
+target_include_directories(troupe_test_envs PUBLIC .)
+target_link_libraries(troupe_test_envs PUBLIC troupe_agents troupe_envs)
+
+add_library(troupe_test_support STATIC
+  support/graphs.cpp support/op_cases.cpp support/process.cpp support/rig.cpp support/vectors.cpp)
+target_link_libraries(troupe_test_support PUBLIC troupe_test_envs troupe_run)
+add_dependencies(troupe_test_support troupe_cpu_modules)
+
+# The real command line, with environments that misbehave on request.
+add_executable(troupe_with_test_envs support/main_with_test_envs.cpp)
+target_link_libraries(troupe_with_test_envs PRIVATE troupe_test_envs troupe_cli)
+
+function(troupe_tests name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE troupe_test_support GTest::gtest_main GTest::gmock)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1500)
+endfunction()
+
+troupe_tests(maths_tests
+  kernels/op_cases_test.cpp kernels/registry_test.cpp framework/graph/graph_test.cpp
+  framework/nn/nn_test.cpp framework/optim/optimizer_test.cpp framework/data/returns_test.cpp
+  agents/reference_test.cpp)
+
+troupe_tests(framework_tests
+  framework/config/config_test.cpp framework/env/env_runner_test.cpp envs/envs_test.cpp
+  framework/agent/acting_test.cpp framework/agent/credits_test.cpp
+  framework/agent/learning_test.cpp framework/run/checkpoint_test.cpp)
+target_link_libraries(framework_tests PRIVATE RapidCheck::rapidcheck)
+
+# Free of CAF, whose Debian build ThreadSanitizer cannot see into.
+troupe_tests(thread_tests framework/agent/threads_test.cpp)
+
+troupe_tests(process_tests
+  framework/cli/commands_test.cpp framework/run/resume_test.cpp
+  framework/actors/supervision_test.cpp agents/must_learn_test.cpp)
+add_dependencies(process_tests troupe troupe_with_test_envs)
+
+add_executable(op_benchmarks bench/op_benchmarks.cpp)
+target_link_libraries(op_benchmarks PRIVATE troupe_test_support benchmark::benchmark)

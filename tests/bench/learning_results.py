@@ -1,0 +1,129 @@
+"""Trains every shipped experiment with seeds 1 to 5 and scores it against its mark.
+
+A score is the mean of 100 greedy episodes of the last weights, on other seeds than training's, and
+a result is the median of the five scores. Finished runs are remembered under build/, for as long
+as the executable and the config stay the same, so an interrupted sweep goes on where it was.
+"""
+
+import argparse
+import hashlib
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+BEGIN, END = "<!-- results -->\n", "<!-- end of results -->\n"
+
+
+@dataclass
+class Row:
+    config: str  # a file in experiments/, or "ENV AGENT" for a config of the three required keys
+    mark: float | None
+    published: str = ""
+    settings: str = ""
+    measure: str = "mean_return"
+
+
+ROWS = [
+    Row("cartpole_a3c", 475, "500"),
+    Row("cartpole_a3c", 475, settings="actors.sync=lockstep"),
+    Row("cartpole_a3c", 475, settings="actors.sync=pipelined"),
+    Row("cartpole_a3c", 475, settings="actors.send=gradients"),
+    Row("cartpole_a2c", 475, "500"),
+    Row("acrobot_a3c", -100, "-83"),
+    Row("pendulum_a3c", -250, "-163"),
+    Row("cartpole_impala", 475),
+    Row("cartpole_impala", 475, settings="actors.min_lag=8"),
+    Row("cartpole_ppo", 495, "500"),
+    Row("cartpole_ppo", 475, settings="actors.sync=pipelined"),
+    Row("cartpole_ppo", 475, settings="actors.sync=async"),
+    Row("acrobot_ppo", -85, "-74"),
+    Row("mountaincar_ppo", -120, "-110"),
+    Row("pendulum_ppo", -190, "-172"),
+    Row("CartPole-v1 a3c", 475),
+    Row("CartPole-v1 impala", 475),
+    Row("CartPole-v1 ppo", 475),
+    Row("Acrobot-v1 impala", -100),
+    Row("Acrobot-v1 ppo", -100),
+    Row("Pendulum-v1 ppo", -250),
+    Row("corridor_ppo", 0.99, measure="env/success"),
+    Row("corridor_ppo", None, settings="network.memory=none", measure="env/success"),
+    Row("pickorder_ppo", 0.9, measure="env/accuracy"),
+    Row("paddle_small_impala", 0.9, measure="env/win"),
+    Row("bricks_small_impala", None),
+    Row("paddle_impala", 0.9, measure="env/win"),
+]
+
+
+def config_text(row: Row) -> str:
+    if " " not in row.config:
+        return (ROOT / "experiments" / f"{row.config}.json").read_text()
+    env, agent = row.config.split()
+    return json.dumps({"env": {"id": env}, "agent": {"type": agent}, "stop": {"steps": 495_000}})
+
+
+def run_once(troupe: Path, row: Row, seed: int) -> dict[str, Any]:
+    identity = troupe.read_bytes() + f"{config_text(row)} {row.settings} {seed}".encode()
+    record = ROOT / "build/results" / f"{hashlib.sha256(identity).hexdigest()[:16]}.json"
+    if not record.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            config, run = f"{folder}/config.json", f"{folder}/run"
+            Path(config).write_text(config_text(row))
+            changes = [word for setting in row.settings.split() for word in ("--set", setting)]
+            train = [str(troupe), "train", config, "--out", run, "--seed", str(seed), *changes]
+            subprocess.run(train, capture_output=True, check=True)
+            score = subprocess.check_output([troupe, "eval", run, "--json", "--seed", f"{seed}000"])
+            figures = json.loads(Path(run, "summary.json").read_text()) | json.loads(score)
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.write_text(json.dumps(figures))
+    return json.loads(record.read_text())
+
+
+def table_line(troupe: Path, row: Row) -> tuple[str, bool]:
+    runs = [run_once(troupe, row, seed) for seed in range(1, 6)]
+    scores = sorted(run[row.measure] for run in runs)
+    digits = 1 if row.measure == "mean_return" else 2
+    reached = row.mark is None or scores[2] >= row.mark
+    name = f"{row.config}, defaults" if " " in row.config else f"`{row.config}`"
+    cells = [
+        name + (f" with `{row.settings}`" if row.settings else ""),
+        f"{max(run['steps'] for run in runs):,}",
+        f"{statistics.median(run['seconds'] for run in runs):.1f}",
+        f"**{scores[2]:.{digits}f}**" + ("" if digits == 1 else f" {row.measure[4:]}"),
+        f"{scores[0]:.{digits}f} to {scores[-1]:.{digits}f}",
+        "" if row.mark is None else f"{row.mark:g}" + ("" if reached else " (missed)"),
+        row.published,
+    ]
+    return f"| {' | '.join(cells)} |\n", reached
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--write", type=Path, help="the page whose table to replace")
+    parser.add_argument("--troupe", type=Path, default=ROOT / "build/bin/troupe")
+    arguments = parser.parse_args()
+    unlisted = {path.stem for path in ROOT.glob("experiments/*.json")} - {r.config for r in ROWS}
+    if unlisted:
+        parser.error(f"these experiments have no row: {', '.join(sorted(unlisted))}")
+
+    table = "| experiment | steps | seconds | result | worst to best | mark | published |\n"
+    table += "| --- | ---: | ---: | ---: | ---: | ---: | ---: |\n"
+    missed = 0
+    for row in ROWS:
+        line, reached = table_line(arguments.troupe, row)
+        print(line, end="", flush=True)
+        table += line
+        missed += not reached
+    if arguments.write:
+        before, rest = arguments.write.read_text().split(BEGIN)
+        arguments.write.write_text(before + BEGIN + table + END + rest.split(END)[1])
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,253 @@
+#include <gmock/gmock.h>
+
+#include <cstring>
+
+#include "learner_loop.h"
+#include "support/rig.h"
+#include "troupe/layers.h"
+
+namespace troupe::test {
+namespace {
+
+using Settings = std::vector<std::string>;
+
+Values weights_after(Rig& rig, const std::string& env, const std::string& agent,
+                     const Settings& settings, int rounds) {
+  rig.configure(env, agent, settings);
+  rig.start();
+  rig.rounds(rounds);
+  return {rig.weights().begin(), rig.weights().end()};
+}
+
+TEST(PapersForm, GivesTheSameUpdateAsSendingTheRollout) {
+  Rig rig;
+  for (const char* env : {"CartPole-v1", "Pendulum-v1"}) {
+    for (const char* actors : {"actors.count=1", "actors.count=3"}) {
+      for (const char* loss : {"optimizer.loss=mean", "optimizer.loss=sum"}) {
+        // Without clipping, the size of the gradient shows in the update.
+        Settings settings{actors, loss, "actors.sync=lockstep", "env.time_limit=5",
+                          "optimizer.clip_norm=0"};
+        const Values before = weights_after(rig, env, "a3c", settings, 0);
+        const Values from_rollouts = weights_after(rig, env, "a3c", settings, 1);
+        const double reported = rig.metric("value_loss");
+        settings.emplace_back("actors.send=gradients");
+        const Values from_gradients = weights_after(rig, env, "a3c", settings, 1);
+        EXPECT_TRUE(rig.delivered[0].rollout.seen.empty());
+        EXPECT_GT(worst_error(from_rollouts, before), 1e-3);
+        EXPECT_LT(worst_error(from_gradients, from_rollouts), 1e-6)
+            << env << " " << actors << " " << loss;
+        EXPECT_NEAR(rig.metric("value_loss") / reported, 1, 1e-5);
+      }
+    }
+  }
+}
+
+TEST(RateSchedules, ARateOfZeroLeavesTheWeightsOfEveryAgentUnchanged) {
+  Rig rig;
+  for (const auto& [agent, entry] : rig.catalog.agents()) {
+    for (const char* optimizer :
+         {"optimizer.type=rmsprop", "optimizer.type=adam", "optimizer.type=sgd"}) {
+      const Settings settings{
+          optimizer, "agent.rollout_steps=5", "actors.envs_each=5",
+          R"(optimizer.learning_rate={"schedule": "linear", "to": 0, "steps": 100})"};
+      const auto trainable_after = [&, type = agent](int rounds) {
+        Values weights = weights_after(rig, "CartPole-v1", type, settings, rounds);
+        weights.resize(rig.experiment->model.layout.at("value/head/bias").end);
+        return weights;
+      };
+      EXPECT_NE(trainable_after(1), trainable_after(2)) << agent << " " << optimizer;
+      EXPECT_EQ(trainable_after(2), trainable_after(5)) << agent << " " << optimizer;
+    }
+  }
+}
+
+TEST(Ppo, KeepsItsWeightsFiniteWithAMinibatchOfOne) {
+  Rig rig;
+  const Values weights = weights_after(
+      rig, "Counter", "ppo",
+      {"actors.count=1", "actors.envs_each=1", "agent.rollout_steps=65", "agent.minibatch_size=64"},
+      2);
+  EXPECT_EQ(rig.learner->progress().updates, 2 * 4 * 2);
+  EXPECT_EQ(worst_error(weights, weights), 0);
+}
+
+// That needs the learner to see observations, masks and memory just as the actors did.
+TEST(Ppo, StartsEachRoundFromARatioOfOne) {
+  Rig rig;
+  for (const char* env : {"Pendulum-v1", "PickOrder-v0", "Mixed"}) {
+    weights_after(
+        rig, env, "ppo",
+        {"agent.epochs=1", "agent.rollout_steps=5", "network.memory=lstm", "network.memory_units=8",
+         "normalize.observations=true", "env.frame_stack=2", "optimizer.learning_rate=0.01"},
+        3);
+    EXPECT_NEAR(rig.metric("kl"), 0, 1e-7) << env;
+    EXPECT_EQ(rig.metric("clip_fraction"), 0) << env;
+  }
+}
+
+TEST(Minibatches, UseEveryRowOnceAnEpochInANewOrder) {
+  Rig rig;
+  rig.probe({.learn = [](Update& update) {
+    Graph& graph = update.batch().rewards.graph();
+    const auto tally = [&](const char* name) {
+      return graph.variable(name, {10}, filled(0), false);
+    };
+    const Expr rows = graph.constant({DType::i32, {10}}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9});
+    update.for_each_minibatch(30, 4, [&](const Minibatch& part) {
+      const Expr used = sum(one_hot(part.select(rows), 10), 0);
+      graph.assign(tally("uses"), tally("uses") + used);
+      if (part.envs == 2) graph.assign(tally("leftovers"), tally("leftovers") + used);
+    });
+    return concat({tally("uses"), less(tally("leftovers"), 30)}, 0);
+  }});
+  rig.configure("Counter", "probe", {"agent.rollout_steps=5", "actors.envs_each=2"});
+  rig.start();
+  rig.rounds();
+  Values expected(10, 30);
+  expected.resize(20, 1);
+  EXPECT_EQ(rig.probed(), expected);
+}
+
+TEST(Updates, OfSeparateScopesRunInOrderAndTouchOnlyTheirOwn) {
+  Rig rig;
+  rig.probe({.learn = [](Update& update) {
+    Graph& graph = update.batch().rewards.graph();
+    const auto read = [&](const char* name) { return graph.variable(name, {1}, filled(3), true); };
+    update.minimize(sum(read("critic/w") * read("actor/w")), "critic/");  // 3 - 0.5 * 3
+    update.minimize(sum(read("critic/w") * read("actor/w")), "actor/");   // 3 - 0.5 * 1.5
+    return concat({read("critic/w"), read("actor/w")}, 0);
+  }});
+  rig.configure("Counter", "probe",
+                {"optimizer.type=sgd", "optimizer.learning_rate=0.5", "optimizer.clip_norm=0"});
+  rig.start();
+  rig.rounds();
+  EXPECT_EQ(rig.probed(), (Values{1.5, 2.25}));
+}
+
+/// Its addresses point nowhere, and it does nothing until it is synchronised. Code that reads
+/// device memory itself, or reuses host memory too early, fails on it.
+class RemoteDevice final : public Device {
+ public:
+  std::string kind() const override { return "cpu"; }
+  DeviceMemory allocate(std::size_t bytes) override {
+    return {flip(memory_.emplace_back(cpu_.allocate(bytes)).get()), [](std::byte*) {}};
+  }
+  void upload(void* to, const void* host, std::size_t bytes) override {
+    defer(flip(to), host, bytes);
+  }
+  void download(void* host, const void* from, std::size_t bytes) override {
+    defer(host, flip(from), bytes);
+  }
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    defer(flip(to), flip(from), bytes);
+  }
+  std::function<void()> record(std::vector<Launch> launches) override {
+    for (Launch& launch : launches) {
+      for (void*& input : launch.inputs) input = flip(input);
+      launch.output = flip(launch.output);
+      launch.scratch = flip(launch.scratch);
+    }
+    return [this, program = cpu_.record(std::move(launches))] {
+      pending_.push_back(program);
+      if (++programs_run == halt_after) halt = true;
+    };
+  }
+  void synchronize() override {
+    for (const auto& work : std::exchange(pending_, {})) work();
+  }
+
+  int programs_run = 0;
+  int halt_after = -1;
+  std::atomic<bool> halt{false};
+
+ private:
+  static std::byte* flip(const void* address) {
+    return std::bit_cast<std::byte*>(std::bit_cast<std::uintptr_t>(address) ^
+                                     (std::uintptr_t{1} << 62));
+  }
+  void defer(void* to, const void* from, std::size_t bytes) {
+    pending_.emplace_back([=] { std::memcpy(to, from, bytes); });
+  }
+
+  CpuDevice cpu_;
+  std::vector<DeviceMemory> memory_;
+  std::vector<std::function<void()>> pending_;
+};
+
+TEST(DeviceBoundary, TheLearnerGivesTheSameBitsOnADeviceWhoseMemoryItCannotRead) {
+  Rig rig;
+  const Settings common{"agent.rollout_steps=6", "env.time_limit=4", "network.hidden=[8]",
+                        R"(optimizer.learning_rate={"schedule": "linear", "steps": 1000})"};
+  for (const auto& [agent, setting] :
+       {std::pair("a3c", "actors.send=gradients"), std::pair("impala", "network.memory=lstm"),
+        std::pair("ppo", "agent.minibatch_size=20")}) {
+    Settings settings = common;
+    settings.emplace_back(setting);
+    weights_after(rig, "Pendulum-v1", agent, settings, 3);
+    const NamedTensors expected = rig.learner->checkpoint();
+    rig.start({}, std::make_unique<RemoteDevice>());
+    rig.rounds(3);
+    EXPECT_TRUE(rig.learner->checkpoint() == expected) << agent;
+  }
+}
+
+TEST(Halting, InTheMiddleOfARoundLeavesTheStateOfTheRoundBefore) {
+  Rig rig;
+  rig.configure("CartPole-v1", "ppo",
+                {"actors.count=1", "agent.rollout_steps=8", "agent.minibatch_size=16"});
+  auto owned = std::make_unique<RemoteDevice>();
+  RemoteDevice& device = *owned;
+  rig.start({}, std::move(owned));
+  rig.rounds();
+  const NamedTensors before = rig.learner->checkpoint();
+  const Grant grant = rig.learner->credits().grants().at(0);
+  *grant.delivery = rig.delivered[0];
+  rig.learner->receive(grant.delivery);
+  device.halt_after = device.programs_run + 20;
+  EXPECT_FALSE(rig.learner->learn(device.halt));
+  EXPECT_TRUE(rig.learner->checkpoint() == before);
+}
+
+class Tally final : public LearnerLoop::Outbox {
+ public:
+  void grant(const Grant& grant) override { grants.push_back(grant); }
+  void log(const Progress& /*progress*/, const std::optional<Score>& /*score*/) override {
+    ++lines;
+  }
+  void save(CheckpointPtr /*checkpoint*/) override { ++saves; }
+  void evaluate(CheckpointPtr /*checkpoint*/) override { ++evaluations; }
+  void show(const Progress& /*progress*/) override {}
+  void done(const std::string& reason) override { stop_reason = reason; }
+
+  std::deque<Grant> grants;
+  int lines = 0, saves = 0, evaluations = 0;
+  std::string stop_reason;
+};
+
+// Steps arrive in tens, so they are a multiple of 501 only once, at 5010.
+TEST(PeriodicWork, HappensEachTimeAMultipleIsPassedAndNeverPilesUp) {
+  for (const bool answered : {true, false}) {
+    Rig rig;
+    rig.probe({});
+    rig.configure("Counter", "probe",
+                  {"agent.rollout_steps=10", "stop.steps=5010", "metrics.every_steps=501",
+                   "checkpoint.every_steps=501", "checkpoint.every_seconds=0"});
+    rig.start();
+    Tally tally;
+    const RunClock clock(0);
+    const std::atomic<bool> halt{false};
+    LearnerLoop loop(*rig.experiment, *rig.learner, tally, clock, halt);
+    Collector collector(rig.experiment, 0, 0);
+    for (loop.start(); tally.stop_reason.empty(); tally.grants.pop_front()) {
+      collector.collect(tally.grants.front(), halt);
+      loop.deliver(tally.grants.front().delivery);
+      if (answered) loop.saved();
+    }
+    EXPECT_EQ(loop.finish().steps, 5010);
+    EXPECT_EQ(tally.lines, 10);
+    EXPECT_EQ(tally.saves, answered ? 10 : 2);
+  }
+}
+
+}  // namespace
+}  // namespace troupe::test

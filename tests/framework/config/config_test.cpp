@@ -1,0 +1,174 @@
+#include <gmock/gmock.h>
+
+#include "support/process.h"
+#include "support/rig.h"
+
+namespace troupe::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+class ConfigTest : public testing::Test {
+ protected:
+  ExperimentPtr read(const std::string& bytes) {
+    write_file(file_, bytes);
+    return read_experiment(Config::load(file_), rig_.catalog);
+  }
+
+  /// The message of the `ConfigError` for the least config with more keys, which names the file.
+  std::string refusal(const std::string& more) { return refusal_of(kStart + more + "}"); }
+  std::string refusal_of(const std::string& bytes) {
+    try {
+      read(bytes)->require_memory();
+    } catch (const ConfigError& error) {
+      EXPECT_THAT(error.what(), HasSubstr(file_));
+      return error.what();
+    }
+    return "it was accepted";
+  }
+
+  static inline const std::string kStart =
+      R"({"env": {"id": "CartPole-v1"}, "agent": {"type": "a3c"}, "stop": {"steps": 1000}, )";
+  Rig rig_;
+  TemporaryFolder folder_;
+  std::string file_ = folder_ / "mon expérience.json";
+};
+
+std::string widened(const std::string& ascii, int width, bool little_endian) {
+  std::string bytes;
+  for (const char c : ascii) {
+    const std::string zeros(width - 1, '\0');
+    bytes += little_endian ? c + zeros : zeros + c;
+  }
+  return bytes;
+}
+
+TEST_F(ConfigTest, ReadsFilesAsPeopleSaveThem) {
+  const std::string plain =
+      R"({"env": {"id": "CartPole-v1"}, "agent": {"type": "a3c", "gamma": 0.9},
+          "normalize": {"rewards": true}, "network": {"hidden": [8, 8]}, "stop": {"steps": 1000000}})";
+  const std::string casual =
+      "// a comment with a \" and a ,]\r\n"
+      R"({"Env": {"ID": "cartpole-V1",}, "agent": {"type": " A3C", /* , } */ "gamma": "0.9"},)"
+      "\r"
+      R"("normalize": {"rewards": "True"}, "network": {"hidden": ["8", 8.0, ]},)"
+      R"("stop": {"steps": 1e6, "seconds": null}, // trailing)"
+      "\r\n}\r\n";
+  const std::string expected = read(plain)->resolved;
+  EXPECT_THAT(expected, AllOf(HasSubstr("\"gamma\": 0.9,"), HasSubstr("\"steps\": 1000000,")));
+  for (const std::string& bytes :
+       {casual, "\xef\xbb\xbf" + plain, "\xff\xfe" + widened(casual, 2, true),
+        "\xfe\xff" + widened(plain, 2, false), widened(plain, 2, true), widened(plain, 4, false),
+        "// caf\xe9 in Windows-1252\n" + plain}) {
+    EXPECT_EQ(read(bytes)->resolved, expected);
+  }
+}
+
+TEST_F(ConfigTest, NamesTheKeyAndTheNearestName) {
+  EXPECT_THAT(refusal(R"("actors": {"cuont": 2})"),
+              HasSubstr("actors.cuont is not an option; did you mean \"count\""));
+  EXPECT_THAT(refusal(R"("gamma": 0.9)"), HasSubstr("did you mean \"agent.gamma\""));
+  EXPECT_THAT(refusal(R"("optimizer": {"type": "rmsporp"})"),
+              HasSubstr("did you mean \"rmsprop\""));
+  EXPECT_THAT(refusal_of(R"({"env": {"id": "CartPole"}})"),
+              HasSubstr("did you mean \"CartPole-v1\""));
+  EXPECT_THAT(refusal_of(R"({"env": {"id": "CartPole-v1"}, "agnet": {"type": "a3c"}})"),
+              HasSubstr("agnet is not an option; did you mean \"agent\""));
+  EXPECT_THAT(refusal_of(R"({"env": {"id": "CartPole-v1"}})"), HasSubstr("agent.type is required"));
+  EXPECT_THAT(refusal_of(R"({"env": {"id": "CartPole-v1"}, "agent": {"type": "a3c"}})"),
+              HasSubstr("stop needs at least one"));
+}
+
+TEST_F(ConfigTest, RefusesDuplicateAndUnusedKeys) {
+  EXPECT_THAT(refusal(R"("actors": {"count": 2, "Count": 3})"),
+              HasSubstr("actors.Count is given twice"));
+  EXPECT_THAT(refusal(R"("actors": {"sync": "lockstep", "max_lag": 3})"),
+              HasSubstr("actors.max_lag has no effect unless actors.sync is async"));
+  EXPECT_THAT(refusal(R"("optimizer": {"beta1": 0.5})"),
+              HasSubstr("unless optimizer.type is adam"));
+  EXPECT_THAT(refusal(R"("network": {"initial_std": 2})"),
+              HasSubstr("unless the actions are a Box"));
+}
+
+TEST_F(ConfigTest, RefusesWrongTypesAndValuesOutOfRange) {
+  for (const char* count : {"0", "1.5", "true", "\"two\"", "\"1,000\"", "\"nan\"", "[2]", "1e30"}) {
+    EXPECT_THAT(refusal(R"("actors": {"count": )" + std::string(count) + "}"),
+                HasSubstr("actors.count must be a whole number from 1 to 4096"));
+  }
+  EXPECT_THAT(refusal(R"("actors": 2)"), HasSubstr("actors must be an object"));
+  EXPECT_THAT(refusal(R"("seed": 1e19)"), HasSubstr("seed must be below 2^53"));
+  EXPECT_THAT(refusal(R"("network": {"hidden": [8, 0]})"),
+              HasSubstr("network.hidden must be a list"));
+  EXPECT_THAT(refusal("\n\"seed\": 1,, "), HasSubstr("line 2"));
+}
+
+TEST_F(ConfigTest, RefusesWhatPassesTheLimits) {
+  EXPECT_THAT(refusal(std::string(1 << 20, ' ')), HasSubstr("limit of 1 MiB"));
+  EXPECT_THAT(refusal("\"seed\": " + std::string(100000, '[')), HasSubstr("limit of 32 levels"));
+  EXPECT_THAT(
+      refusal(R"("network": {"hidden": [65536, 65536, 65536, 65536, 65536, 65536, 65536]})"),
+      HasSubstr("GiB of memory"));
+  EXPECT_THAT(refusal(R"("actors": {"count": 4096, "envs_each": 262144})"), HasSubstr("2^30"));
+  EXPECT_THAT(refusal_of(""), HasSubstr("empty"));
+  EXPECT_THAT(refusal_of(std::string("\x7f\x45LF\x02\x01\0\0", 8)), HasSubstr("not a text file"));
+}
+
+TEST_F(ConfigTest, RefusesANetworkThatDoesNotFitWithBothShapes) {
+  EXPECT_THAT(refusal(R"("network": {"type": "nature"})"),
+              AllOf(HasSubstr("Box(f32[4])"), HasSubstr("[height, width, channels]")));
+  EXPECT_THAT(refusal_of(R"({"env": {"id": "PaddleDuelSmall-v0"}, "agent": {"type": "ppo"},
+                             "network": {"type": "nature"}, "stop": {"steps": 1}})"),
+              AllOf(HasSubstr("Box(u8[21, 21, 1])"), HasSubstr("3x3 does not fit images of 1x1")));
+  EXPECT_THAT(refusal_of(R"({"env": {"id": "CartPole-v1"}, "agent": {"type": "ppo"},
+                             "actors": {"send": "gradients"}, "stop": {"steps": 1}})"),
+              HasSubstr("one update from each batch"));
+}
+
+TEST_F(ConfigTest, ShippedExperimentsAreValidAndResolveToAFixedPoint) {
+  int count = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(source_path("experiments"))) {
+    const std::string resolved = read(read_file(entry.path()))->resolved;
+    EXPECT_EQ(read(resolved)->resolved, resolved) << entry.path();
+    ++count;
+  }
+  EXPECT_GT(count, 0);
+}
+
+TEST_F(ConfigTest, SetReplacesAddsAndRemoves) {
+  rig_.configure("CartPole-v1", "a3c",
+                 {"network.hidden=[8,9]", "NETWORK.hidden.1=5", "actors.max_lag=3",
+                  "actors.sync=lockstep", "actors.max_lag=null", "optimizer.learning_rate=0.1",
+                  "optimizer.learning_rate.schedule=cosine"});
+  EXPECT_EQ(rig_.experiment->model.layout.at("policy/dense1/weights").shape, (Shape{8, 5}));
+  EXPECT_EQ(rig_.experiment->actors.sync, Sync::lockstep);
+  EXPECT_EQ(rig_.experiment->schedules.at("optimizer.learning_rate").steps, 1'000'000'000);
+  EXPECT_THAT(error_of([&] { rig_.configure("CartPole-v1", "a3c", {"seed"}); }),
+              HasSubstr("KEY=VALUE"));
+}
+
+// The trunks of the published networks, counted by hand from their layers, plus heads of 3 + 1.
+TEST_F(ConfigTest, NetworksHaveThePublishedSizes) {
+  const auto parameters = [&](const std::string& env, const std::vector<std::string>& settings) {
+    rig_.configure(env, "impala", settings);
+    return rig_.experiment->model.layout.parameters();
+  };
+  EXPECT_EQ(parameters("CartPole-v1", {}), 9155);
+  const std::string stack = "env.frame_stack=4";
+  EXPECT_EQ(parameters("PaddleDuel-v0", {stack}), 676144 + 257 * 4);
+  EXPECT_EQ(parameters("PaddleDuel-v0", {stack, "network.memory=lstm"}), 676144 + 525312 + 257 * 4);
+  EXPECT_EQ(parameters("PaddleDuel-v0", {stack, "network.type=nature"}),
+            8224 + 32832 + 36928 + 3137 * 512 + 513 * 4);
+  EXPECT_EQ(parameters("PaddleDuel-v0", {stack, "network.type=impala"}),
+            592 + 4 * 2320 + 4640 + 9 * 9248 + (11 * 11 * 32 + 1) * 256 + 257 * 4);
+}
+
+TEST(Schedules, FollowTheirCurvesAndThenStay) {
+  EXPECT_DOUBLE_EQ((Schedule{1, 0.1, 1000}).at(500), 0.55);
+  EXPECT_DOUBLE_EQ((Schedule{1, 0.1, 1000}).at(5000), 0.1);
+  EXPECT_DOUBLE_EQ((Schedule{1, 0, 300, Schedule::Curve::cosine}).at(100), 0.75);
+  EXPECT_DOUBLE_EQ((Schedule{1, 0.01, 10, Schedule::Curve::exponential}).at(5), 0.1);
+}
+
+}  // namespace
+}  // namespace troupe::test

@@ -1,0 +1,144 @@
+#include <csignal>
+#include <thread>
+
+#include "support/run_test.h"
+#include "troupe/random.h"
+
+namespace troupe::test {
+namespace {
+
+class Resume : public RunTest {
+ protected:
+  std::vector<std::int64_t> logged_steps() const {
+    std::vector<std::int64_t> steps;
+    for (const Json& line : metrics()) steps.push_back(line["steps"].get<std::int64_t>());
+    return steps;
+  }
+};
+
+TEST_F(Resume, EveryAgentEndsWithTheBitsOfAnUnbrokenRun) {
+  const std::vector<std::pair<std::string, Arguments>> variants{
+      {"Pendulum-v1",
+       {"actors.sync=lockstep", "optimizer.type=rmsprop", "optimizer.centered=true"}},
+      {"Pendulum-v1", {"actors.sync=pipelined", "network.memory=lstm", "network.memory_units=8"}},
+      {"PaddleDuelSmall-v0",
+       {"actors.sync=pipelined", "env.frame_stack=2", "env.action_repeat=2",
+        "optimizer.type=adam"}}};
+  const Json agents = json_of(troupe_command({"list", "agents", "--json"}));
+  for (const Json& agent : agents) {
+    for (auto [env, settings] : variants) {
+      const std::string type = agent["name"].get<std::string>();
+      settings.insert(
+          settings.end(),
+          {"agent.rollout_steps=5", "actors.envs_each=2", "env.time_limit=13", "network.hidden=[8]",
+           "stop.steps=200",
+           R"(agent.entropy_weight={"schedule": "linear", "steps": 200, "from": 0.1})"});
+      if (type == "ppo") settings.emplace_back("agent.minibatch_size=8");
+      ASSERT_THAT(train(env, type, settings), Exits(0, ""));
+      const NamedTensors unbroken = checkpoint().tensors;
+      settings.emplace_back("stop.steps=80");
+      ASSERT_THAT(train(env, type, settings), Exits(0, ""));
+      ASSERT_THAT(troupe_command({"resume", run_, "--set", "stop.steps=200"}),
+                  Exits(0, "from step 80"));
+      EXPECT_TRUE(checkpoint().tensors == unbroken)
+          << type << " on " << env << " with " << settings[0];
+    }
+  }
+}
+
+TEST_F(Resume, AfterKillsAtAnyInstantEndsWithTheSameBitsAndMetrics) {
+  Random random(1);
+  for (const char* form :
+       {"actors.sync=lockstep", "actors.sync=pipelined", "actors.send=gradients"}) {
+    const Arguments settings{"actors.sync=pipelined",   form,
+                             "stop.steps=100000",       "network.hidden=[8]",
+                             "metrics.every_steps=100", "checkpoint.every_steps=300"};
+    ASSERT_THAT(train("Pendulum-v1", "a3c", settings), Exits(0, ""));
+    const NamedTensors unbroken = checkpoint().tensors;
+    const std::vector<std::int64_t> all_steps = logged_steps();
+
+    std::filesystem::remove_all(run_);
+    Arguments arguments = train_arguments(run_, "Pendulum-v1", "a3c", settings);
+    arguments.emplace_back("--resume-if-exists");
+    for (int kills = 0; kills < 8 && !has("summary.json"); ++kills) {
+      Process process(arguments);
+      // Every other kill falls into the start-up, and the rest into training and saving.
+      if (kills % 2 == 1)
+        eventually([&, size = read_file(run_ + "/metrics.jsonl").size()] {
+          return read_file(run_ + "/metrics.jsonl").size() > size || has("summary.json");
+        });
+      std::this_thread::sleep_for(std::chrono::microseconds(random.below(20000)));
+      process.signal(SIGKILL);
+      const Finished killed = process.wait();
+      ASSERT_THAT(killed.status, testing::AnyOf(-SIGKILL, 0)) << killed.err;
+    }
+    ASSERT_THAT(troupe_command({"resume", run_}), Exits(0, ""));
+    EXPECT_TRUE(checkpoint().tensors == unbroken) << form;
+    EXPECT_EQ(logged_steps(), all_steps) << form;
+  }
+}
+
+TEST_F(Resume, GoesOnWithItsSchedulesAndSaysWhatALongerRunDoesToThem) {
+  ASSERT_THAT(
+      train(
+          "Counter", "a3c",
+          {"stop.steps=500", "agent.rollout_steps=10", "actors.count=1", "actors.envs_each=1",
+           "metrics.every_steps=10", "actors.sync=lockstep", "optimizer.clip_norm=1e-3",
+           R"(optimizer.learning_rate={"schedule": "linear", "from": 1, "to": 0.1, "steps": 1000})"}),
+      Exits(0, ""));
+  EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.steps=1000"}),
+              Exits(0, "Counter cannot save its state, so the run goes on with new episodes"));
+  ASSERT_EQ(metrics().size(), 100U);
+  EXPECT_EQ(metrics()[50]["steps"], 510);
+  EXPECT_NEAR(metrics()[50]["learning_rate"].get<double>(), 0.55, 1e-6);
+  EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.steps=1100"}),
+              Exits(0, "optimizer.learning_rate reaches 0.1 at step 1000 and then stays there"));
+}
+
+TEST_F(Resume, LeavesTheConfigAsItWasAndRefusesWhatTheCheckpointCannotBear) {
+  ASSERT_THAT(train("CartPole-v1", "a3c",
+                    {"stop.steps=100", "checkpoint.every_steps=10000", "actors.count=4"}),
+              Exits(0, ""));
+  const std::string config = read_file(run_ + "/config.json");
+  EXPECT_THAT(config, testing::HasSubstr("\"every_steps\": 10000"));
+  for (int round = 0; round < 5; ++round) {
+    EXPECT_THAT(troupe_command({"resume", run_}), Exits(0, "already met stop.steps"));
+  }
+  for (const std::string key :
+       {"network.activation=relu", "env.id=Acrobot-v1", "normalize.rewards=true"}) {
+    EXPECT_THAT(troupe_command({"resume", run_, "--set", key}),
+                Exits(2, key.substr(0, key.find('=')) + " cannot change"));
+  }
+  EXPECT_EQ(read_file(run_ + "/config.json"), config);
+  EXPECT_THAT(
+      troupe_command({"resume", run_, "--set", "actors.count=6", "--set", "stop.steps=2000"}),
+      Exits(0, "every environment starts a new episode"));
+}
+
+TEST_F(Resume, NamesADamagedCheckpointAndUsesTheOneBefore) {
+  const Arguments settings{"stop.steps=5000", "checkpoint.every_steps=1000",
+                           "actors.sync=lockstep"};
+  ASSERT_THAT(train("CartPole-v1", "a3c", settings), Exits(0, ""));
+  const NamedTensors unbroken = checkpoint().tensors;
+  std::filesystem::resize_file(run_ + "/checkpoints/last.safetensors", 9000);
+  EXPECT_THAT(troupe_command({"resume", run_}), Exits(0, "last.safetensors is damaged"));
+  EXPECT_TRUE(checkpoint().tensors == unbroken);
+}
+
+// The fixture was written in format version 1, and must open in every later release.
+TEST_F(Resume, OpensARunOfFormatVersionOne) {
+  std::filesystem::copy(source_path("tests/fixtures/run_v1"), run_,
+                        std::filesystem::copy_options::recursive);
+  EXPECT_EQ(json_of(troupe_command(
+                {"eval", run_, "--json", "--episodes", "2", "--weights", "best"}))["episodes"],
+            2);
+  const Finished resumed = troupe_command({"resume", run_, "--set", "stop.steps=200"});
+  EXPECT_THAT(resumed, Exits(0, "from step 120"));
+  EXPECT_THAT(resumed.err, testing::Not(testing::HasSubstr("new episode")));
+  // Four environments take 50 steps each, in episodes of 13.
+  EXPECT_EQ(summary()["episodes"], 4 * 3);
+  EXPECT_EQ(summary()["mean_length"], 13);
+}
+
+}  // namespace
+}  // namespace troupe::test

@@ -1,0 +1,218 @@
+#include "support/op_cases.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "troupe/random.h"
+
+namespace troupe::test {
+namespace {
+
+using Input = OpCase::Input;
+using Cases = std::vector<OpCase>;
+
+Input real(Shape shape, double low = -1, double high = 1) { return {std::move(shape), low, high}; }
+Input integers(Shape shape, double count, DType dtype = DType::i32) {
+  return {std::move(shape), 0, count - 1, dtype, false};
+}
+Input flags(Shape shape) { return {std::move(shape), 0, 1, DType::f32, false, true}; }
+Input fixed(Shape shape) { return {std::move(shape), -1, 1, DType::f32, false}; }
+
+// Sizes such as 37 leave a partial vector at every width.
+void add_elementwise_cases(Cases& cases) {
+  for (const char* op : {"negate", "abs", "square", "exp", "tanh", "sigmoid", "relu", "elu",
+                         "softplus", "copy", "stop_gradient", "sum_squares"}) {
+    cases.push_back({op, {real({3, 37}, -4, 4)}});
+  }
+  for (const char* op : {"sqrt", "log"}) cases.push_back({op, {real({37}, 0.01, 9)}});
+  for (const char* op : {"add", "subtract", "multiply", "divide", "minimum", "maximum", "less",
+                         "tanh_grad", "sigmoid_grad", "relu_grad", "elu_grad"}) {
+    cases.push_back({op, {real({37}, -2, 2), real({37}, 0.5, 2)}});
+    cases.push_back({op, {real({}, 0.8, 1.5), real({2, 9}, 0.5, 2)}});
+    cases.push_back({op, {real({2, 9}), real({1}, 0.3, 0.6)}});
+  }
+  cases.push_back({"where", {flags({37}), real({37}), real({})}});
+  for (const DType from : {DType::u8, DType::i8, DType::u16, DType::i16, DType::i32, DType::i64}) {
+    cases.push_back({"cast", {integers({37}, 100, from)}, {{"to", "f32"}}});
+  }
+  cases.push_back({"cast", {real({37}, -9, 9)}, {{"to", "i32"}}});
+  cases.push_back({"cast", {real({37})}, {{"to", "f64"}}});
+  cases.push_back({"tanh", {real({256, 64})}, {}, true});
+}
+
+void add_arranging_cases(Cases& cases) {
+  for (const int axis : {0, 1, 2}) {
+    Shape thin{5, 3, 19};
+    thin[axis] = 1;
+    cases.push_back({"sum", {real({5, 3, 19})}, {{"axis", axis}}});
+    cases.push_back({"slice", {real({5, 3, 19})}, {{"axis", axis}, {"begin", 1}, {"size", 2}}});
+    cases.push_back({"concat", {real({5, 3, 19}), real(thin), real(thin)}, {{"axis", axis}}});
+    cases.push_back({"repeat", {real(thin)}, {{"axis", axis}, {"size", 18}}});
+  }
+  cases.push_back({"sum", {real({70, 3})}, {{"axis", 0}}});
+  cases.push_back({"sum", {real({4, 3})}, {{"axis", 1}}});
+  cases.push_back({"sum", {real({2, 131})}, {{"axis", 1}}});
+  cases.push_back({"sum", {real({256, 64})}, {{"axis", 0}}, true});
+  cases.push_back({"reshape", {real({4, 6})}, {{"shape", Shape{-1, 8}}}});
+  cases.push_back({"swap_axes", {real({2, 3, 5, 2})}, {{"axis", 1}}});
+  cases.push_back({"gather", {fixed({6, 3}), integers({9}, 7)}});
+  cases.push_back({"pick", {real({9, 4}), integers({9}, 5)}});
+  cases.push_back({"place", {real({9}), integers({9}, 5)}, {{"depth", 4}}});
+  cases.push_back({"argmax", {real({9, 5})}});
+  cases.push_back({"log_softmax", {real({9, 2}, -9, 9)}});
+  cases.push_back({"log_softmax", {real({2, 37}, -9, 9)}});
+  cases.push_back({"log_softmax", {real({256, 2})}, {}, true});
+  cases.push_back({"reverse_scan", {real({6, 19}), real({6, 19}, 0, 1)}});
+  cases.push_back({"choose", {real({9, 4}, 0, 0.5), real({9}, 0, 1)}});
+  for (const char* op : {"random_uniform", "random_normal"}) {
+    cases.push_back({op, {integers({}, 99, DType::i64)}, {{"shape", Shape{37}}, {"stream", 2}}});
+  }
+}
+
+void add_product_cases(Cases& cases) {
+  const auto add_matmul = [&](int rows, int depth, int columns, int flip_a, int flip_b,
+                              bool large) {
+    cases.push_back({"matmul",
+                     {real(flip_a != 0 ? Shape{depth, rows} : Shape{rows, depth}),
+                      real(flip_b != 0 ? Shape{columns, depth} : Shape{depth, columns})},
+                     {{"transpose_a", flip_a}, {"transpose_b", flip_b}},
+                     large});
+  };
+  for (const int flips : {0, 1, 2, 3}) {
+    add_matmul(7, 3, 5, flips / 2, flips % 2, false);
+    add_matmul(256, 64, 64, flips / 2, flips % 2, true);
+    add_matmul(399, 277, 167, flips / 2, flips % 2, true);  // past every block size, and ragged
+  }
+  for (const char* activation : {"identity", "tanh", "sigmoid", "relu", "elu"}) {
+    cases.push_back(
+        {"dense", {real({3, 4}), real({4, 19}), real({19})}, {{"activation", activation}}});
+  }
+  for (const Shape& sizes : {Shape{16, 64, 64}, Shape{400, 64, 2}, Shape{80, 2592, 256}}) {
+    cases.push_back({"dense",
+                     {real({sizes[0], sizes[1]}), real({sizes[1], sizes[2]}), real({sizes[2]})},
+                     {{"activation", "relu"}},
+                     true});
+  }
+  for (const std::int64_t units : {3, 19}) {
+    const Input sums = real({6, 4 * units});
+    const Input weights = real({units, 4 * units});
+    const Input states = real({6, 2 * units});
+    cases.push_back({"lstm", {sums, weights, fixed({2, 2 * units}), flags({6})}, {}, units > 3});
+    cases.push_back({"lstm_grad", {sums, weights, states, flags({6}), states}, {{"batch", 2}}});
+  }
+}
+
+void add_image_cases(Cases& cases) {
+  const auto add_conv = [&](const Input& image, int size, int filters, int stride, int padding) {
+    const auto slid = [&](int axis) {
+      return (image.shape[axis] + 2 * padding - size) / stride + 1;
+    };
+    const Input filter = real({size, size, image.shape[3], filters});
+    const Input gradient = real({image.shape[0], slid(1), slid(2), filters});
+    const bool large = image.shape[0] > 2;
+    const auto with = [&](const char* name, const Attributes::Value& value) {
+      return Attributes{{"stride", stride}, {"padding", padding}, {name, value}};
+    };
+    cases.push_back(
+        {"conv2d", {image, filter, real({filters})}, with("activation", "relu"), large});
+    cases.push_back({"conv2d_filter_grad", {image, gradient}, with("shape", filter.shape), large});
+    if (image.dtype == DType::u8) return;
+    cases.push_back({"conv2d_input_grad", {filter, gradient}, with("shape", image.shape), large});
+  };
+  add_conv(real({2, 5, 6, 2}), 3, 3, 1, 1);
+  add_conv(real({2, 8, 7, 3}), 3, 5, 2, 0);
+  add_conv(integers({2, 6, 5, 2}, 256, DType::u8), 3, 2, 2, 1);
+  add_conv(integers({20, 84, 84, 4}, 256, DType::u8), 8, 16, 4, 0);
+  add_conv(real({20, 20, 20, 16}), 4, 32, 2, 0);
+  add_conv(real({10, 11, 11, 32}), 3, 32, 1, 1);
+
+  const Attributes pooling{{"size", 3}, {"stride", 2}, {"padding", 1}};
+  cases.push_back({"max_pool", {real({2, 5, 4, 19})}, pooling});
+  cases.push_back({"max_pool_grad",
+                   {flags({2, 5, 4, 19}), flags({2, 3, 2, 19}), real({2, 3, 2, 19})},
+                   pooling});
+}
+
+void add_applier_cases(Cases& cases) {
+  const Input any = real({9155});
+  const Input square = real({9155}, 1, 2);
+  const Input scalar = real({}, 0.1, 1);
+  cases.push_back({"assign", {any, any}});
+  cases.push_back({"apply_sgd", {any, any, any, scalar, scalar}, {{"momentum", 0.9}}});
+  cases.push_back({"apply_adam",
+                   {any, square, any, any, scalar, scalar, scalar},
+                   {{"beta1", 0.9}, {"beta2", 0.99}}});
+  for (const char* form : {"tensorflow", "pytorch"}) {
+    const Attributes settings{{"decay", 0.9}, {"momentum", 0.5}, {"epsilon", 0.1}, {"form", form}};
+    cases.push_back({"apply_rmsprop", {any, square, any, any, scalar, scalar}, settings});
+    cases.push_back(
+        {"apply_centered_rmsprop", {any, square, any, any, any, scalar, scalar}, settings});
+  }
+}
+
+}  // namespace
+
+const std::vector<OpCase>& op_cases() {
+  static const Cases all = [] {
+    Cases cases;
+    add_elementwise_cases(cases);
+    add_arranging_cases(cases);
+    add_product_cases(cases);
+    add_image_cases(cases);
+    add_applier_cases(cases);
+    return cases;
+  }();
+  return all;
+}
+
+std::vector<HostTensor> OpCase::make_inputs(DType real_type) const {
+  Random random(7);
+  std::vector<HostTensor> tensors;
+  for (const Input& input : inputs) {
+    std::vector<double> values(element_count(input.shape));
+    for (double& value : values) {
+      value = static_cast<float>(random.uniform(input.low, input.high));
+      if (input.whole || !is_real(input.dtype)) value = std::round(value);
+    }
+    tensors.push_back(HostTensor::from_values(
+        {is_real(input.dtype) ? real_type : input.dtype, input.shape}, values));
+  }
+  return tensors;
+}
+
+std::string OpCase::label() const {
+  std::string text = op;
+  for (const Input& input : inputs) text += " " + to_string(TensorType{input.dtype, input.shape});
+  for (const auto& [name, value] : attributes.all()) {
+    if (const auto* number = std::get_if<std::int64_t>(&value))
+      text += " " + name + "=" + std::to_string(*number);
+    if (const auto* word = std::get_if<std::string>(&value)) text += " " + *word;
+  }
+  return text;
+}
+
+BoundCase::BoundCase(const OpRegistry& ops, const OpCase& op_case, DType real_type)
+    : inputs_(op_case.make_inputs(real_type)) {
+  Call call{.attributes = op_case.attributes};
+  for (HostTensor& input : inputs_) {
+    call.inputs.push_back(input.type);
+    addresses_.push_back(input.bytes.data());
+  }
+  ops.at(op_case.op).check(call);
+  kernel_ = ops.at(op_case.op).bind("cpu", call);
+  // All ones are NaN: a kernel that counts on zeroed memory gives itself away.
+  output_ = HostTensor(call.output);
+  std::ranges::fill(output_.bytes, std::byte{0xff});
+  scratch_.assign(kernel_.scratch_bytes, std::byte{0xff});
+}
+
+std::vector<double> BoundCase::results() const {
+  std::vector<double> all = output_.values();
+  for (const HostTensor& input : inputs_) {
+    const std::vector<double> values = input.values();
+    all.insert(all.end(), values.begin(), values.end());
+  }
+  return all;
+}
+
+}  // namespace troupe::test

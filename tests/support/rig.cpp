@@ -1,0 +1,118 @@
+#include "support/rig.h"
+
+#include "support/test_envs.h"
+#include "troupe/layers.h"
+
+namespace troupe::test {
+namespace {
+
+class Scripted final : public EnvironmentWith<int> {
+ public:
+  explicit Scripted(Script script) : script_(std::move(script)) {}
+
+  void reset(Random& random, Observation observation) override {
+    script_(state_ = 0, {}, random, observation);
+  }
+  Outcome step(Action action, Random& random, Observation observation) override {
+    return script_(++state_, action, random, observation);
+  }
+
+ private:
+  Script script_;
+};
+
+class ProbeAgent final : public Agent {
+ public:
+  ProbeAgent(const AgentSetup& setup, Probe probe)
+      : probe_(std::move(probe)), steps_(setup.options.integer("rollout_steps", 1, {}, "")) {}
+
+  AgentTraits traits() const override {
+    return {.rollout_steps = steps_, .gamma = 0.9, .actors = 1, .envs_each = 1};
+  }
+
+  Decision act(const Observations& observations, bool greedy) const override {
+    if (probe_.act) return probe_.act(observations, greedy);
+    return {cast(reshape(0 * observations.first, {-1, 1}), DType::i32)};
+  }
+
+  void learn(Update& update) const override {
+    if (probe_.learn) {
+      const Expr rows = reshape(probe_.learn(update), {-1});
+      for (std::int64_t i = 0; i < rows.size(); ++i) {
+        update.report("row" + std::to_string(i), slice(rows, 0, i, 1));
+      }
+    }
+    update.minimize(update.batch().rewards.graph().variable("unused", {}, filled(0), true));
+  }
+
+ private:
+  Probe probe_;
+  std::int64_t steps_;
+};
+
+}  // namespace
+
+Rig::Rig() { add_everything(catalog); }
+
+void Rig::script(const EnvSpec& spec, const Script& script) {
+  catalog.add_env("Scripted", "", [=](const Options&) {
+    return EnvFactory::of(spec, [=] { return std::make_unique<Scripted>(script); });
+  });
+}
+
+void Rig::probe(const Probe& probe) {
+  catalog.add_agent("probe", "", [=](const AgentSetup& setup) {
+    return std::make_unique<ProbeAgent>(setup, probe);
+  });
+}
+
+void Rig::configure(const std::string& env, const std::string& agent,
+                    const std::vector<std::string>& settings) {
+  Config config = Config::parse(R"({"stop": {"steps": 1e9}})", "test.json");
+  config.set("env.id=" + env);
+  config.set("agent.type=" + agent);
+  for (const std::string& setting : settings) config.set(setting);
+  experiment = read_experiment(config, catalog);
+}
+
+void Rig::start(const LearnerStart& start, std::unique_ptr<Device> device) {
+  collectors_.clear();
+  delivered.clear();
+  learner = std::make_unique<Learner>(experiment, std::move(device), start);
+  for (int actor = 0; actor < experiment->actors.count; ++actor) {
+    collectors_.push_back(std::make_unique<Collector>(experiment, actor, 0));
+    if (!learner->actor_state(actor).empty())
+      collectors_.back()->restore(learner->actor_state(actor));
+  }
+}
+
+void Rig::rounds(int count) {
+  const std::atomic<bool> halt{false};
+  std::vector<Grant>& grants = learner->credits().grants();
+  while (count > 0) {
+    const Grant grant = grants.at(0);
+    grants.erase(grants.begin());
+    collectors_[grant.delivery->actor]->collect(grant, halt);
+    delivered.push_back(*grant.delivery);
+    learner->begin_interval();
+    learner->receive(grant.delivery);
+    if (learner->learn(halt)) --count;
+  }
+}
+
+double Rig::metric(const std::string& name) const {
+  for (const auto& [reported, value] : learner->progress().learning) {
+    if (reported == name) return value;
+  }
+  throw Error("there is no metric " + name);
+}
+
+Values Rig::probed() const {
+  Values rows;
+  for (const auto& [name, value] : learner->progress().learning) {
+    if (name.starts_with("row")) rows.push_back(value);
+  }
+  return rows;
+}
+
+}  // namespace troupe::test

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "collector.h"
+#include "learner.h"
+#include "support/graphs.h"
+
+namespace troupe::test {
+
+/// An environment from a function of the episode's step, which is 0 at a reset.
+using Script =
+    std::function<Outcome(int step, Action action, Random& random, Observation observation)>;
+
+/// An agent from two functions. By default it always takes action 0.
+struct Probe {
+  std::function<Decision(const Observations&, bool greedy)> act;
+  /// What it gives is reported row by row; `Rig::probed` reads it back.
+  std::function<Expr(Update&)> learn;
+};
+
+/// A learner and its agent actors' work, taking turns on one thread.
+class Rig {
+ public:
+  Rig();
+
+  /// Registers the environment "Scripted".
+  void script(const EnvSpec& spec, const Script& script);
+  /// Registers the agent "probe". Its gamma is 0.9, and it has one actor with one environment.
+  void probe(const Probe& probe);
+
+  /// Reads a config of the three required keys, changed by "KEY=VALUE" settings.
+  void configure(const std::string& env, const std::string& agent,
+                 const std::vector<std::string>& settings = {});
+  void start(const LearnerStart& start = {}, std::unique_ptr<Device> device = open_device("cpu"));
+  /// Serves grants in order until the learner has made so many more rounds.
+  void rounds(int count = 1);
+
+  double metric(const std::string& name) const;
+  /// Of the last round.
+  Values probed() const;
+  const std::vector<float>& weights() const { return learner->credits().newest()->weights; }
+
+  Catalog catalog;
+  ExperimentPtr experiment;
+  std::unique_ptr<Learner> learner;
+  std::vector<Delivery> delivered;  ///< A copy of each, in order.
+
+ private:
+  std::vector<std::unique_ptr<Collector>> collectors_;
+};
+
+}  // namespace troupe::test
