@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -39,6 +40,17 @@ void add_fields(const Space& space, const std::string& name, std::int64_t frames
   Field& field = fields.emplace_back(Field{name, space, space.type()});
   if (frames > 1) field.stacked.shape.push_back(frames);
   recognize_image(field);
+}
+
+/// A stack of bytes that fills one integer ages by a shift, and that loop vectorises.
+template <class Word>
+void push_bytes(std::span<const std::byte> frame, std::byte* __restrict stack) {
+  for (std::size_t i = 0; i < frame.size(); ++i) {
+    Word word = 0;
+    std::memcpy(&word, stack + i * sizeof word, sizeof word);
+    word = word >> 8 | std::to_integer<Word>(frame[i]) << 8 * (sizeof word - 1);
+    std::memcpy(stack + i * sizeof word, &word, sizeof word);
+  }
 }
 
 }  // namespace
@@ -91,6 +103,10 @@ std::int64_t EnvSetup::smallest_image_side() const {
 void EnvSetup::push_frame(std::span<const std::byte> frame, DType dtype, std::byte* stack,
                           bool first) const {
   const std::int64_t frames = frame_stack;
+  if (!first && size_of(dtype) == 1 && std::endian::native == std::endian::little) {
+    if (frames == 2) return push_bytes<std::uint16_t>(frame, stack);
+    if (frames == 4) return push_bytes<std::uint32_t>(frame, stack);
+  }
   with_type(dtype, [&]<class T>(T) {
     const auto size = static_cast<std::int64_t>(frame.size() / sizeof(T));
     const T* from = reinterpret_cast<const T*>(frame.data());

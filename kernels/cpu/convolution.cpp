@@ -58,21 +58,6 @@ class Patches {
     return {scratch, corners_.data(), elements_.data()};
   }
 
-  /// The reverse of `matrix`: sums dense patches into the pixels that they cover.
-  void fold(const T* patches, Index count, T* scratch, T* images) const {
-    std::fill_n(scratch, count * padded_size_, T{0});
-    const Index run = window_.size * window_.channels;
-    for (Index row = 0; row < count * window_.positions(); ++row) {
-      for (Index y = 0; y < window_.size; ++y, patches += run) {
-        T* to = scratch + corners_[row] + y * line_;
-        transform(run, to, math::Add{}, to, patches);
-      }
-    }
-    for_each_line(count, [&](Index plain, Index padded, Index size) {
-      std::copy_n(scratch + padded, size, images + plain);
-    });
-  }
-
  private:
   /// Calls `body(offset without padding, offset with it, size)` for each line of pixels.
   template <class Body>
@@ -133,26 +118,92 @@ Kernel bind_filter_gradient(const Call& call) {
   return {run, patches.scratch_size() * sizeof(T)};
 }
 
+/// The gradient for the input is itself a convolution, of the output's gradient with a stride of 1.
+/// Each of its positions gives a block of stride x stride pixels, from the `taps` x `taps` windows
+/// that can reach that block. If the stride was 1, the blocks are the image as it stands.
+template <class T>
+class InputGradient {
+ public:
+  InputGradient(const Window& forward, Index filters)
+      : forward_(forward),
+        taps_((forward.size + forward.stride - 1) / forward.stride),
+        backward_(
+            {forward.images, forward.out_height(), forward.out_width(), filters}, taps_,
+            {{"stride", 1}, {"padding", taps_ - 1 - (forward.stride == 1 ? forward.padding : 0)}}),
+        patches_(backward_),
+        block_(forward.stride * forward.stride * forward.channels) {}
+
+  Index scratch_size() const {
+    return (backward_.patch_size() + patches_.chunk_rows()) * block_ + patches_.scratch_size();
+  }
+
+  void operator()(const Operands& operands) const {
+    T* filter = static_cast<T*>(operands.scratch);
+    T* blocks = filter + backward_.patch_size() * block_;
+    T* padded = blocks + patches_.chunk_rows() * block_;
+    flip(operands.in<T>(0), filter);
+    patches_.for_each_chunk([&](Index first, Index count) {
+      T* images = operands.out<T>() + first * forward_.image_size();
+      multiply<T>(
+          {forward_.stride == 1 ? images : blocks, count * backward_.positions(), block_,
+           backward_.patch_size()},
+          patches_.matrix(operands.in<T>(1) + first * backward_.image_size(), count, padded),
+          Strided<T>::row_major(filter, block_));
+      for (Index i = 0; i < count && forward_.stride > 1; ++i) {
+        spread(blocks + i * backward_.positions() * block_, images + i * forward_.image_size());
+      }
+    });
+  }
+
+ private:
+  /// Rearranges the filter as [taps, taps, filters, block], with zeros where it does not reach.
+  void flip(const T* filter, T* to) const {
+    const Index stride = forward_.stride;
+    const Index channels = forward_.channels;
+    const Index filters = backward_.channels;
+    if (forward_.size % stride != 0) std::fill_n(to, backward_.patch_size() * block_, T{0});
+    for (Index y = 0; y < forward_.size; ++y) {
+      for (Index x = 0; x < forward_.size; ++x, filter += channels * filters) {
+        const Index tap = (taps_ - 1 - y / stride) * taps_ + (taps_ - 1 - x / stride);
+        const Index pixel = y % stride * stride + x % stride;
+        pack(to + tap * filters * block_ + pixel * channels, block_,
+             Strided<T>::row_major(filter, filters).transposed(), filters, channels);
+      }
+    }
+  }
+
+  /// Lays the blocks out as one image. Pixels that no window reached have a gradient of zero.
+  void spread(const T* blocks, T* image) const {
+    const Index stride = forward_.stride;
+    const Index run = stride * forward_.channels;
+    const Index margin = forward_.padding;
+    const Index line = forward_.width * forward_.channels;
+    for (Index y = margin; y < margin + forward_.height; ++y, image += line) {
+      const Index across = y / stride < backward_.out_height() ? backward_.out_width() : 0;
+      const T* from = blocks + y / stride * across * block_ + y % stride * run;
+      Index done = 0;
+      Index skip = margin % stride * forward_.channels;
+      for (Index x = margin / stride; x < across && done < line; ++x, skip = 0) {
+        const Index size = std::min(run - skip, line - done);
+        transform(size, image + done, math::Identity{}, from + x * block_ + skip);
+        done += size;
+      }
+      std::fill(image + done, image + line, T{0});
+    }
+  }
+
+  Window forward_;
+  Index taps_;
+  Window backward_;
+  Patches<T> patches_;
+  Index block_;
+};
+
 template <class T>
 Kernel bind_input_gradient(const Call& call) {
-  const Window window(call.output.shape, call.inputs[0].shape[0], call.attributes);
-  const Patches<T> patches(window);
-  const Index filters = call.inputs[0].shape[3];
-  const Index patch = window.patch_size();
-  const auto run = [=](const Operands& operands) {
-    T* filter = static_cast<T*>(operands.scratch);
-    T* patch_gradients = filter + filters * patch;
-    T* padded = patch_gradients + patches.chunk_rows() * patch;
-    pack(filter, patch, Strided<T>::row_major(operands.in<T>(0), filters).transposed(), filters,
-         patch);
-    patches.for_each_chunk([&](Index first, Index count) {
-      const T* gradient = operands.in<T>(1) + first * window.positions() * filters;
-      multiply<T>({patch_gradients, count * window.positions(), patch, filters},
-                  Strided<T>::row_major(gradient, filters), Strided<T>::row_major(filter, patch));
-      patches.fold(patch_gradients, count, padded, operands.out<T>() + first * window.image_size());
-    });
-  };
-  return {run, ((filters + patches.chunk_rows()) * patch + patches.scratch_size()) * sizeof(T)};
+  const Shape& filter = call.inputs[0].shape;
+  const InputGradient<T> kernel(Window(call.output.shape, filter[0], call.attributes), filter[3]);
+  return {kernel, kernel.scratch_size() * sizeof(T)};
 }
 
 }  // namespace

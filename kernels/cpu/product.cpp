@@ -32,14 +32,22 @@ struct Panel {
   Index start_stride;
 };
 
+/// Keeps a pointer in a register of its own, where the compiler would split it into base and index.
+template <class T>
+const T* pinned(const T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 template <int kRows, int kVectors, class T, class Left>
-[[gnu::noinline]] void multiply_tile(const Panel<T>& panel, const Left left, Index row) {
+[[gnu::noinline, gnu::flatten]] void multiply_tile(const Panel<T>& panel, const Left left,
+                                                   Index row) {
   constexpr Index kLanes = Lanes<T>::kCount;
   const auto lanes = [last = panel.last_lanes](int v) { return v + 1 < kVectors ? kLanes : last; };
 
   Vector<T> sums[kRows][kVectors];
   const T* rows[kRows];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
   for (int i = 0; i < kRows; ++i) {
     rows[i] = left.row(row + i);
 #pragma GCC unroll 4
@@ -50,21 +58,43 @@ template <int kRows, int kVectors, class T, class Left>
   }
   const T* right = panel.right;
   const Index right_stride = panel.right_stride;
-  for (Index k = panel.depth_begin, end = panel.depth_end; k < end; ++k, right += right_stride) {
-    const Index column = left.column(k);
+  const auto add_next_row = [&](auto left_of) {
     Vector<T> weights[kVectors];
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) weights[v] = Lanes<T>::load(right + v * kLanes);
-#pragma GCC unroll 8
+    right += right_stride;
+#pragma GCC unroll 16
     for (int i = 0; i < kRows; ++i) {
-      const Vector<T> x(rows[i][column]);
+      const Vector<T> x(left_of(i));
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) sums[i][v] = x * weights[v] + sums[i][v];
     }
+  };
+
+  Index k = panel.depth_begin;
+  const Index end = panel.depth_end;
+  if constexpr (kVectors == 1 && kRows >= 8) {
+    // A narrow tile loads a left element for every multiplication, and is bound by working out
+    // their addresses. Where they are neighbours, each is a constant distance from one pointer.
+    for (; k < end && rows[kRows - 1] - rows[0] == kRows - 1; ++k) {
+      const T* neighbours = pinned(rows[0] + left.column(k));
+      add_next_row([&](int i) { return neighbours[i]; });
+    }
+    for (; kRows == 8 && k + 8 <= end && left.column(k + 7) - left.column(k) == 7; k += 8) {
+      const T* runs[kRows];
+#pragma GCC unroll 8
+      for (int i = 0; i < kRows; ++i) runs[i] = pinned(rows[i] + left.column(k));
+#pragma GCC unroll 8
+      for (int step = 0; step < 8; ++step) add_next_row([&](int i) { return runs[i][step]; });
+    }
   }
+  for (; k < end; ++k) {
+    add_next_row([&, column = left.column(k)](int i) { return rows[i][column]; });
+  }
+
   T* result = panel.result + row * panel.result_stride;
   const Index result_stride = panel.result_stride;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
   for (int i = 0; i < kRows; ++i) {
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
@@ -80,6 +110,13 @@ void multiply_panel(Index vectors, const Panel<T>& panel, const Left& left, Inde
     if (vectors < kVectors) return multiply_panel<kVectors - 1>(vectors, panel, left, row, end);
   }
   if constexpr (std::is_same_v<T, float>) {
+    if constexpr (kVectors == 1 && Lanes<T>::kCount == 16) {
+      // Sixteen neighbours are a whole cache line, and with vectors this wide there are 32
+      // registers.
+      for (; row + 16 <= end && left.row(row + 15) - left.row(row) == 15; row += 16) {
+        multiply_tile<16, 1>(panel, left, row);
+      }
+    }
     constexpr int kRows = tile_rows(kVectors);
     for (; row + kRows <= end; row += kRows) multiply_tile<kRows, kVectors>(panel, left, row);
     for (; row + 4 <= end; row += 4) multiply_tile<4, kVectors>(panel, left, row);

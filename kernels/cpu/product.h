@@ -20,7 +20,7 @@ struct Strided {
 };
 
 /// A matrix whose element (i, j) is data[rows[i] + columns[j]]. It presents the patches of images
-/// as rows without copying them.
+/// as rows without copying them. Both lists must be strictly increasing.
 template <class T>
 struct Indexed {
   Indexed transposed() const { return {data, columns, rows}; }

@@ -138,6 +138,18 @@ TEST(OpCases, GradientsAgreeWithFiniteDifferences) {
   }
 }
 
+TEST(OpCases, ConvolutionGradientsHoldForEveryWindow) {
+  for (int size = 1; size <= 5; ++size) {
+    for (int stride = 1; stride <= 4; ++stride) {
+      for (int padding = 0; padding < size; ++padding) {
+        check_gradients({"conv2d",
+                         {{{1, 7, 5, 2}}, {{size, size, 2, 2}}, {{2}}},
+                         {{"stride", stride}, {"padding", padding}, {"activation", "identity"}}});
+      }
+    }
+  }
+}
+
 Attributes attributes_from(const Json& record) {
   Attributes::Map values;
   for (auto entry = record.begin(); entry != record.end(); ++entry) {

@@ -150,8 +150,8 @@ class Problem:
 
     def losses(self, agent: Config) -> Iterable[Tensor]:
         """The loss of each update of one round."""
-        episode, gamma = self.episode(), agent["gamma"]
-        old_values = episode[1]
+        episode: tuple[Tensor, Tensor, Tensor, Tensor] = self.episode()
+        old_values, gamma = episode[1], agent["gamma"]
         for _ in range(agent.get("epochs", 1)):
             log_probs, entropy, values = self.evaluate()
             ratios = (log_probs - self.log_probs).exp()

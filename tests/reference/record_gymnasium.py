@@ -1,4 +1,4 @@
-"""Records short trajectories of Gymnasium's classic control tasks, from states all over their range.
+"""Records short trajectories of Gymnasium's classic control tasks, from all over their range.
 
 Run it with Gymnasium installed to rewrite tests/reference/gymnasium.json.
 """

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <numeric>
 #include <set>
 
 #include "env_check.h"
@@ -80,6 +81,22 @@ TEST(Wrappers, AFrameStackHoldsOneEpisodeOldestFirst) {
                                               1, 2, 3, 11, 12, 13, 1, 1, 1, 11, 11, 11}));
   EXPECT_EQ(rollout.finals[0],
             HostTensor::from_values({DType::i16, {6}}, Values{2, 3, 4, 12, 13, 14}).bytes);
+}
+
+TEST(Wrappers, StacksOfBytesAgeLikeAnyOther) {
+  for (const int frames : {2, 3, 4}) {
+    Rig rig;
+    rig.configure("Counter", "a3c", {"env.frame_stack=" + std::to_string(frames)});
+    HostTensor stack({DType::u8, {2, frames}});
+    for (int step = 0; step < 6; ++step) {
+      const std::array frame{std::byte(step), std::byte(250 + step)};
+      rig.experiment->model.env.push_frame(frame, DType::u8, stack.bytes.data(), step == 0);
+    }
+    Values expected(2L * frames);
+    std::iota(expected.begin(), expected.begin() + frames, 6 - frames);
+    std::iota(expected.begin() + frames, expected.end(), 256 - frames);
+    EXPECT_EQ(stack.values(), expected);
+  }
 }
 
 TEST(Seeds, EveryEnvironmentOfEverySeedHasItsOwnRepeatableStream) {
