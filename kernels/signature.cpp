@@ -3,16 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "spelling.h"
 #include "troupe/error.h"
 
 namespace troupe {
 namespace {
-
-std::string_view trim(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(' ');
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(' ') - first + 1);
-}
 
 bool is_variable(std::string_view type) {
   return type.size() == 1 && type[0] >= 'A' && type[0] <= 'Z';

@@ -22,10 +22,24 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+/// "lr" for "learning_rate".
+std::string initials(std::string_view name) {
+  std::string letters;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (i == 0 || name[i - 1] == '_') letters += name[i];
+  }
+  return letters;
+}
+
 }  // namespace
 
 bool same_name(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, fold, fold);
+}
+
+std::string_view trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
 std::optional<std::string> nearest(std::string_view name,
@@ -33,6 +47,7 @@ std::optional<std::string> nearest(std::string_view name,
   std::optional<std::string> best;
   std::size_t best_distance = std::string::npos;
   for (const std::string& candidate : candidates) {
+    if (name.size() > 1 && same_name(name, initials(candidate))) return candidate;
     const std::size_t distance = edit_distance(name, candidate);
     const std::size_t shorter = std::min(name.size(), candidate.size());
     const std::size_t longer = std::max(name.size(), candidate.size());

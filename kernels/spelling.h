@@ -11,6 +11,9 @@ namespace troupe {
 /// Equal but for the case of ASCII letters.
 bool same_name(std::string_view a, std::string_view b);
 
+/// Without spaces and tabs at its ends.
+std::string_view trim(std::string_view text);
+
 /// The candidate that `name` is most likely a slip for, if any is close.
 std::optional<std::string> nearest(std::string_view name,
                                    const std::vector<std::string>& candidates);

@@ -34,9 +34,7 @@ class Impala final : public Agent {
             .normalize_rewards = continuous_};
   }
 
-  Decision act(const Observations& observations, bool greedy) const override {
-    return network_.act(observations, greedy);
-  }
+  Decision act(const Situation& situation) const override { return network_.act(situation); }
 
   void learn(Update& update) const override {
     const Batch& batch = update.batch();

@@ -41,15 +41,9 @@ class EvaluatorActor final : public Member {
   }
 
   void advance() {
-    if (context_->halt) return;
     if (!evaluation_->advance(kStepsAtOnce)) return send(this, Continue{});
-    const Score score{checkpoint_->steps, evaluation_->result()};
-    auto scored = std::make_shared<Checkpoint>(*checkpoint_);
-    scored->score = score.episodes.mean_return;
+    send(writer_, SaveEvaluation{std::move(checkpoint_), evaluation_->result(), learner_});
     evaluation_.reset();
-    checkpoint_.reset();
-    send(writer_, Save{std::move(scored)});
-    send(learner_, score);
   }
 
   caf::actor learner_, writer_;

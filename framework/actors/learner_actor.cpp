@@ -16,13 +16,18 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
     return {[this](const DeliveryPtr& delivery) { loop_.deliver(delivery); },
             [this](const Begin& begin) {
               cast_ = begin;
-              loop_.start();
+              loop_.start(begin.evaluated_steps);
             },
             [this](const Replaced& replaced) {
-              cast_.agents[replaced.index] = replaced.agent;
-              loop_.replaced(replaced.index);
+              if (const auto index = replaced.agent_index) {
+                cast_.agents[*index] = replaced.actor;
+                return loop_.replaced(*index);
+              }
+              cast_.evaluator = replaced.actor;
+              loop_.scored(false);
             },
-            [this](const Score& score) { loop_.scored(score); },
+            [this](Scored) { loop_.scored(true); },
+            [this](TimeUp) { loop_.stop("seconds"); },
             [this](Saved) { loop_.saved(); },
             [this](Finish) {
               send(supervisor_, Finished{loop_.finish()});
@@ -38,9 +43,7 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
 
  private:
   void grant(const Grant& grant) override { send(cast_.agents[grant.delivery->actor], grant); }
-  void log(const Progress& progress, const std::optional<Score>& score) override {
-    send(writer_, Log{progress, score});
-  }
+  void log(const Progress& progress) override { send(writer_, Log{progress}); }
   void save(CheckpointPtr checkpoint) override { send(writer_, Save{std::move(checkpoint)}); }
   void evaluate(CheckpointPtr checkpoint) override { send(cast_.evaluator, std::move(checkpoint)); }
   void show(const Progress& progress) override { send(supervisor_, progress); }

@@ -3,7 +3,7 @@
 //   supervisor   starts and watches the others, and ends the run
 //   learner      Grant -> agents, CheckpointPtr -> evaluator, Log and Save -> writer
 //   agents       DeliveryPtr -> learner
-//   evaluator    Score -> learner, Save -> writer
+//   evaluator    SaveEvaluation -> writer
 //   writer       the only one that touches the disk
 //
 // Messages hold shared pointers, so nothing large is copied.
@@ -29,7 +29,7 @@ struct RunContext {
 
   ExperimentPtr experiment;
   RunClock clock;
-  /// Tells actors to drop long work, which a message waiting in their mailbox cannot.
+  /// Tells actors to drop a rollout or a round, which a message waiting in their mailbox cannot.
   std::atomic<bool> halt{false};
   std::deque<Heartbeat> heartbeats;  ///< One for each agent actor, then the evaluator's.
 };
@@ -39,11 +39,14 @@ using RunContextPtr = std::shared_ptr<RunContext>;
 struct Begin {
   std::vector<caf::actor> agents;
   caf::actor evaluator;
+  std::int64_t evaluated_steps = 0;
 };
 struct Replaced {
-  int index;
-  caf::actor agent;
+  std::optional<int> agent_index;  ///< Unset for the evaluator.
+  caf::actor actor;
 };
+struct TimeUp {};
+struct Scored {};
 struct Saved {};
 struct Finish {};
 
@@ -53,11 +56,16 @@ struct Continue {};
 // To the writer.
 struct Log {
   Progress progress;
-  std::optional<Score> score;
 };
-/// A checkpoint with a score is offered as the best; any other becomes the last.
+/// Answered with `Saved`.
 struct Save {
   CheckpointPtr checkpoint;
+};
+/// Once it is written the learner gets `Scored`, so evaluations cannot outrun the disk.
+struct SaveEvaluation {
+  CheckpointPtr checkpoint;
+  EpisodeSummary episodes;
+  caf::actor learner;
 };
 struct Flush {};
 
@@ -123,7 +131,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::DeliveryPtr)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Grant)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Progress)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::RunSummary)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Score)
+
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Begin)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Continue)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Done)
@@ -137,4 +145,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Note)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Replaced)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Save)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Saved)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::SaveEvaluation)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Scored)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Tick)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::TimeUp)

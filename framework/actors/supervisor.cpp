@@ -12,9 +12,11 @@ namespace {
 
 constexpr std::chrono::milliseconds kTick{50};
 /// How long an ending waits before it assumes that the threads are stuck in environments and adds
-/// one for the learner, and before it gives those environments up.
+/// one for the learner.
 constexpr double kRescueSeconds = 0.3;
-constexpr double kGiveUpSeconds = 1.2;
+/// How long it waits for environments to close after a signal or a hang. Otherwise they have as
+/// long as a step may take.
+constexpr double kHurriedSeconds = 1.2;
 
 /// Has a thread of its own, so that it can act while every computing thread is stuck.
 ///
@@ -41,7 +43,7 @@ class Supervisor final : public caf::event_based_actor {
     });
     start();
     return {[this](Tick) { on_tick(); },
-            [this](const Progress& progress) { observer_.progress(summary_.progress = progress); },
+            [this](const Progress& progress) { summary_.progress = progress; },
             [this](const Note& note) {
               if (noted_.insert(note.text).second) observer_.notice(note.text);
             },
@@ -54,7 +56,7 @@ class Supervisor final : public caf::event_based_actor {
  private:
   struct Watch {
     Heartbeat::Pulse pulse{};
-    double since = 0;
+    double seconds = 0;  ///< For which the pulse has stayed the same.
   };
 
   caf::actor watched(caf::actor actor) {
@@ -80,31 +82,57 @@ class Supervisor final : public caf::event_based_actor {
     for (int index = 0; index < experiment_.actors.count; ++index) {
       cast_.agents.push_back(start_agent(index, learner->actor_state(index)));
     }
-    cast_.evaluator = watched(spawn_evaluator(system(), context_, this, learner_, writer_));
-    on_tick();  // a run that is out of time takes no step
+    cast_.evaluator = start_evaluator();
+    cast_.evaluated_steps = session_->evaluated_steps;
+    context_->halt = is_out_of_time();  // so that such a run takes no step
     send(learner_, cast_);
+    delayed_send(this, kTick, Tick{});
+  }
+
+  caf::actor start_evaluator() {
+    return watched(spawn_evaluator(system(), context_, this, learner_, writer_));
+  }
+
+  bool is_out_of_time() const {
+    return experiment_.stop.seconds && context_->clock.seconds() >= *experiment_.stop.seconds;
   }
 
   void on_tick() {
     delayed_send(this, kTick, Tick{});
-    const double now = context_->clock.seconds();
-    if (!stopped_at_) {
-      if (observer_.interrupted()) return stop("signal");
-      if (experiment_.stop.seconds && now >= *experiment_.stop.seconds) return stop("seconds");
-      return find_stuck_environment(now);
+    if (stopped_at_) return hurry_ending(context_->clock.seconds() - *stopped_at_);
+    if (observer_.interrupted()) return stop("signal");
+    if (is_out_of_time() && !std::exchange(time_up_, true)) {
+      context_->halt = true;
+      send(learner_, TimeUp{});
     }
-    if (now - *stopped_at_ >= kRescueSeconds && !std::exchange(rescued_, true)) {
-      add_scheduler_thread(system());
-    }
-    if (now - *stopped_at_ >= kGiveUpSeconds && !is_alive(writer_)) end();
+    summary_.progress.seconds = context_->clock.seconds();
+    observer_.progress(summary_.progress);
+    find_stuck_environment();
   }
 
-  void find_stuck_environment(double now) {
+  void hurry_ending(double waited) {
+    if (waited >= kRescueSeconds && !std::exchange(rescued_, true)) add_scheduler_thread(system());
+    const double timeout = experiment_.model.env.step_timeout_seconds;
+    const bool hurried = stuck_ || observer_.interrupted();
+    const bool patient =
+        waited < kHurriedSeconds || (!hurried && (timeout == 0 || waited < timeout));
+    if (patient || is_alive(writer_)) return;
+    observer_.notice("some environments did not return in time, and were not closed");
+    end();
+  }
+
+  /// It counts ticks rather than read the clock, so that a suspended process does not look stuck.
+  void find_stuck_environment() {
     const EnvSetup& env = experiment_.model.env;
     for (std::size_t i = 0; i < watches_.size() && env.step_timeout_seconds > 0; ++i) {
       const Heartbeat::Pulse pulse = context_->heartbeats[i].read();
-      if (pulse.env < 0 || pulse != watches_[i].pulse) watches_[i] = {pulse, now};
-      if (now - watches_[i].since < env.step_timeout_seconds) continue;
+      if (pulse.env < 0 || pulse != watches_[i].pulse) {
+        watches_[i] = {pulse};
+        continue;
+      }
+      watches_[i].seconds += std::chrono::duration<double>(kTick).count();
+      if (watches_[i].seconds < env.step_timeout_seconds) continue;
+      stuck_ = true;
       return fail(
           fmt::format("{}environment {} ({}) has not returned for {} s; "
                       "env.step_timeout_seconds sets that limit",
@@ -114,22 +142,23 @@ class Supervisor final : public caf::event_based_actor {
   }
 
   void on_failure(const Failure& failure) {
-    const auto agent =
-        std::ranges::find(cast_.agents, caf::actor_cast<caf::actor>(current_sender()));
     const std::int64_t budget = experiment_.model.env.max_restarts;
-    if (!failure.restartable || agent == cast_.agents.end()) return fail(failure.message);
+    if (!failure.restartable) return fail(failure.message);
     if (summary_.restarts >= budget) {
       return fail(budget == 0 ? failure.message
                               : fmt::format("{} (after {} restarts)", failure.message, budget));
     }
     if (stopped_at_) return;
-    const auto index = static_cast<int>(agent - cast_.agents.begin());
-    ++summary_.restarts;
-    observer_.notice(fmt::format("{}; restarting actor {} ({} of {} restarts)", failure.message,
-                                 index, summary_.restarts, budget));
-    replaced_.insert(agent->address());
-    *agent = start_agent(index, {});
-    send(learner_, Replaced{index, *agent});
+    const auto dead = caf::actor_cast<caf::actor>(current_sender());
+    const auto index =
+        static_cast<int>(std::ranges::find(cast_.agents, dead) - cast_.agents.begin());
+    const bool evaluator = dead == cast_.evaluator;
+    replaced_.insert(dead.address());
+    observer_.notice(fmt::format("{}; restarting {} ({} of {} restarts)", failure.message,
+                                 evaluator ? "the evaluator" : fmt::format("actor {}", index),
+                                 ++summary_.restarts, budget));
+    send(learner_, evaluator ? Replaced{{}, cast_.evaluator = start_evaluator()}
+                             : Replaced{index, cast_.agents[index] = start_agent(index, {})});
   }
 
   void on_down(const caf::actor_addr& actor) {
@@ -178,6 +207,8 @@ class Supervisor final : public caf::event_based_actor {
   RunSummary summary_;
   std::int64_t first_steps_ = 0;
   std::optional<double> stopped_at_;
+  bool time_up_ = false;
+  bool stuck_ = false;
   bool rescued_ = false;
 };
 

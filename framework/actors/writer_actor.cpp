@@ -12,14 +12,14 @@ class WriterActor final : public Member {
       : Member(config, std::move(context), std::move(supervisor)), folder_(std::move(folder)) {}
 
   caf::behavior make_behavior() override {
-    return {[this](const Log& log) {
-              attempt([&] { folder_->log(metrics_line(log.progress, log.score)); });
-            },
+    return {[this](const Log& log) { attempt([&] { folder_->log(metrics_line(log.progress)); }); },
             [this](const Save& save) {
-              const Checkpoint& checkpoint = *save.checkpoint;
-              if (checkpoint.score) return attempt([&] { folder_->offer_best(checkpoint); });
-              attempt([&] { folder_->save_last(checkpoint); });
+              attempt([&] { folder_->save_last(*save.checkpoint); });
               send(caf::actor_cast<caf::actor>(current_sender()), Saved{});
+            },
+            [this](const SaveEvaluation& save) {
+              attempt([&] { folder_->save_evaluation(*save.checkpoint, save.episodes); });
+              send(save.learner, Scored{});
             },
             [this](Flush) { send(supervisor_, Flushed{}); },
             [this](const RunSummary& summary) {

@@ -39,9 +39,9 @@ ActorCritic::Heads ActorCritic::operator()(const Observations& observations) con
   return heads;
 }
 
-Decision ActorCritic::act(const Observations& observations, bool greedy) const {
-  const auto [policy, value] = (*this)(observations);
-  const Expr action = greedy ? policy->mode() : policy->sample();
+Decision ActorCritic::act(const Situation& situation) const {
+  const auto [policy, value] = (*this)(situation.observations);
+  const Expr action = situation.greedy ? policy->mode() : policy->sample();
   return {action, policy->log_prob(action), value};
 }
 

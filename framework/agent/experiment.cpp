@@ -39,14 +39,21 @@ ActorSettings read_actors(const Options& options, const AgentTraits& traits) {
                      "with gradients, each actor differentiates its own rollout") == "gradients";
 
   const Options async = options.only_if(sync == "async", "actors.sync is async");
-  actors.rollouts_per_batch = static_cast<int>(async.integer(
-      "rollouts_per_batch", actors.send_gradients && sync == "async" ? 1 : actors.count, {1, 4096},
-      "how many go into a round; actors.count by default, 1 for gradients"));
+  // These two follow other keys unless given, so the run's config keeps them as null.
+  actors.rollouts_per_batch = static_cast<int>(
+      async
+          .optional_integer("rollouts_per_batch", {1, 4096},
+                            "how many go into a round; null is actors.count, or 1 for gradients")
+          .value_or(actors.send_gradients && sync == "async" ? 1 : actors.count));
   actors.min_lag = async.integer("min_lag", 0, {0, 1024},
                                  "actors get a snapshot this many rounds old, to study lag");
   const std::int64_t usual_lag = (actors.count - 1) / actors.rollouts_per_batch + 1;
-  actors.max_lag = async.integer("max_lag", actors.min_lag + 4 * usual_lag + 12, {0, 1e6},
-                                 "a rollout more rounds old than this is dropped");
+  actors.max_lag =
+      async
+          .optional_integer(
+              "max_lag", {0, 1e6},
+              "an older rollout is dropped; null is min_lag + 12 + 4 count / rollouts_per_batch")
+          .value_or(actors.min_lag + 12 + 4 * usual_lag);
   if (actors.max_lag < actors.min_lag) async.refuse("max_lag", "must not be below actors.min_lag");
 
   if (sync == "async") {
@@ -80,7 +87,7 @@ double estimate_memory(const Experiment& experiment) {
   const auto update_bytes = [&](std::int64_t envs, UpdateRole role) {
     const UpdateProgram update = trace_update(model, layout, envs, role);
     if (role != UpdateRole::whole && (update.updates() != 1 || update.loops.size() != 1)) {
-      throw Error("with actors.send as gradients, an agent must make one update from each batch");
+      throw ConfigError(experiment.agent_type + " does not make one update from each batch");
     }
     return real(update.lowered.arena_bytes);
   };
@@ -108,6 +115,9 @@ Experiment read_options(ConfigReader& reader, const Catalog& catalog) {
   const std::string device = root.text("device", "auto", "where the learner runs: auto or cpu");
   const auto threads = root.integer("threads", usable_cores(), {1, 1024},
                                     "how many threads compute; by default the usable cores");
+  if (!root.texts("plugins", "must be empty: this build cannot load plug-ins").empty()) {
+    root.refuse("plugins", "must be empty: this build cannot load plug-ins");
+  }
   const StopSettings stop = read_stop(root.section("stop"));
   reader.set_schedule_steps(stop.steps);
   EnvSetup env = read_env(root.section("env"), catalog);
@@ -163,8 +173,14 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog) {
   auto experiment = std::make_shared<Experiment>(read_options(reader, catalog));
   Model& model = experiment->model;
   const Options normalize = reader.root().section("normalize");
-  const bool observations = normalize.flag("observations", model.traits.normalize_observations,
-                                           "standardise Box observations, except u8 images");
+  const bool possible = std::ranges::any_of(model.env.fields, &Field::can_be_normalized);
+  const bool observations =
+      normalize.flag("observations", possible && model.traits.normalize_observations,
+                     "standardise Box observations, except u8 images");
+  if (observations && !possible) {
+    normalize.refuse("observations",
+                     "has no effect: it applies to Box observations, except u8 images");
+  }
   const bool rewards = normalize.flag("rewards", model.traits.normalize_rewards,
                                       "divide rewards by the deviation of the discounted return");
   reader.reject_leftovers();
@@ -180,12 +196,12 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog) {
   try {
     model.complete(observations, rewards, experiment->batch_envs());
     experiment->memory_bytes = estimate_memory(*experiment);
+  } catch (const ConfigError& error) {
+    reader.fail("actors.send", fmt::format("cannot be gradients: {}", error.what()));
   } catch (const Error& error) {
-    reader.fail("agent", fmt::format("{} and its network do not fit {}, which has the observations "
-                                     "{} and the actions {}: {}",
-                                     experiment->agent_type, model.env.id,
-                                     to_string(model.env.spec().observation),
-                                     to_string(model.env.spec().action), error.what()));
+    reader.fail("network",
+                fmt::format("and agent {} do not fit {}, which has {}: {}", experiment->agent_type,
+                            model.env.id, model.env.describe_spaces(), error.what()));
   }
   experiment->source = config.source();
   experiment->resolved = reader.resolved();

@@ -67,12 +67,6 @@ void Learner::take_weights(const NamedTensors& checkpoint) {
                  variable.offset);
   }
   // The weights mean nothing without the statistics of the observations that they learned from.
-  for (const Field& field : model_->env.fields) {
-    const bool normalized = checkpoint.contains(kMoments + field.label());
-    if (normalized != (model_->find_normalized(field.label()) != nullptr)) {
-      throw Error(fmt::format("it was trained with normalize.observations {}", normalized));
-    }
-  }
   for (std::size_t i = 0; i < moments_.size(); ++i) {
     const Model::Normalized& column = model_->normalized[i];
     if (!checkpoint.contains(kMoments + column.name)) continue;
@@ -145,6 +139,10 @@ bool Learner::learn(const std::atomic<bool>& halt) {
   const Random random = experiment_->random(Stream::learning).fork(counters_.rounds);
   if (!trainer_.run(counters_.steps, random, halt)) return false;
 
+  if (std::exchange(interval_ended_, false)) {
+    metrics_.clear();
+    lag_ = {};
+  }
   metrics_.add(trainer_.metrics());
   for (const DeliveryPtr& delivery : batch) {
     const std::int64_t lag = counters_.rounds - delivery->version;
@@ -221,11 +219,6 @@ Progress Learner::progress() const {
                       static_cast<double>(std::max<std::int64_t>(lag_.count, 1)),
           .max_lag = lag_.most,
           .learning = metrics_.named(model_->metrics)};
-}
-
-void Learner::begin_interval() {
-  metrics_.clear();
-  lag_ = {};
 }
 
 }  // namespace troupe

@@ -35,8 +35,8 @@ class Learner {
   std::int64_t steps() const { return counters_.steps; }
   /// `seconds` is left for the caller to fill.
   Progress progress() const;
-  /// Restarts the means that `progress` reports.
-  void begin_interval();
+  /// Restarts the means that `progress` reports, with the next round.
+  void begin_interval() { interval_ended_ = true; }
 
   /// Where an actor was after its last rollout that was counted; empty if it must start afresh.
   const std::vector<std::byte>& actor_state(int actor) const { return actor_states_.at(actor); }
@@ -75,6 +75,7 @@ class Learner {
   std::vector<std::vector<std::byte>> actor_states_;
   MetricMeans metrics_;
   Lag lag_;
+  bool interval_ended_ = false;
   std::vector<const Rollout*> rollouts_;
   std::vector<float> floats_;
 };

@@ -9,8 +9,7 @@ namespace troupe {
 
 void Model::complete(bool normalize_observations, bool normalize_rewards, std::int64_t batch_envs) {
   for (const Field& field : env.fields) {
-    const bool pixels = field.image && field.stacked.dtype == DType::u8;
-    if (normalize_observations && field.space.kind() == Space::Kind::box && !pixels) {
+    if (normalize_observations && field.can_be_normalized()) {
       normalized.push_back({field.label(), field.stacked.size(), seen.size()});
     }
     seen.push_back({field.label(), field.stacked});

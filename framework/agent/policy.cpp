@@ -53,7 +53,7 @@ PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs
   observations.remember = [&](const std::string& name, Expr state) {
     remembered[memory_column(name, 0).name] = state;
   };
-  const Decision decision = model.agent->act(observations, mode.greedy);
+  const Decision decision = model.agent->act({observations, mode.greedy});
 
   std::vector<Expr> outputs;
   const auto add_output = [&](const Column& column, Expr value) {

@@ -39,6 +39,9 @@ class UpdateTracer final : public Update {
     Trace finals(*model_.ops, trace_.layout());
     const Expr result = apply(finals, kBootstrapRows, "");
     program_.bootstraps.push_back({lower(finals, {result}), kBootstrapRows, input});
+    if (program_.bootstraps.back().lowered.inputs.contains(Trace::kRandomKey)) {
+      throw Error("the function of at_next_step cannot draw random numbers");
+    }
 
     Shape one_per_row(per_row.shape().size(), 1);
     one_per_row[0] = -1;
@@ -149,7 +152,8 @@ class UpdateTracer final : public Update {
     std::vector<const Variable*> candidates;
     std::vector<Expr> reads;
     for (const Variable& variable : trace_.layout().variables()) {
-      if (!variable.trainable || !variable.name.starts_with(scope)) continue;
+      if (!variable.trainable || !(scope.empty() || variable.name.starts_with(scope + "/")))
+        continue;
       candidates.push_back(&variable);
       reads.push_back(trace_.state(Layout::kWeights, variable.offset, variable.shape));
     }
@@ -163,8 +167,8 @@ class UpdateTracer final : public Update {
                     found[i]);
     }
     if (variables.empty()) {
-      throw Error(
-          fmt::format("the loss depends on no trainable variable \"{}...\" in its phase", scope));
+      throw Error(fmt::format(
+          "the loss depends on no trainable variable of the scope \"{}\" in its phase", scope));
     }
     return variables;
   }

@@ -55,7 +55,7 @@ class CommandLine {
 
     CLI::App& list_command = add("list", "Show what is available, with its options",
                                  [this](auto& c) { return list(topic_, play_.json, c); });
-    list_command.add_option("topic", topic_, "agents, envs, ops, devices or options")->required();
+    list_command.add_option("topic", topic_, "agents, envs, ops, devices or options");
     list_command.add_flag("--json", play_.json, "Print JSON");
   }
 
@@ -134,10 +134,13 @@ class CommandLine {
       command->add_option("--weights", play_.weights, "Which checkpoint to use; last by default")
           ->check(CLI::IsMember({"last", "best"}));
       command->add_flag("--sample", play_.sample, "Sample actions instead of taking the likeliest");
-      command->add_option_function<std::int64_t>(
-          "--seed", [this](std::int64_t seed) { play_.seed = seed; }, "Fixes the randomness");
+      command
+          ->add_option_function<std::int64_t>(
+              "--seed", [this](std::int64_t seed) { play_.seed = seed; }, "Fixes the randomness")
+          ->check(CLI::NonNegativeNumber);
     }
     score.add_option("--episodes", play_.episodes, "How many to play; 100 by default")
+        ->check(CLI::TypeValidator<std::int64_t>("a whole number in digits"))
         ->check(CLI::Range(1, 10'000'000));
     add_text(score, "--env", play_.env, "ID", "Play another environment with the same spaces");
     score.add_flag("--json", play_.json, "Print JSON");

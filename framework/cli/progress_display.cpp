@@ -39,8 +39,8 @@ ProgressDisplay::ProgressDisplay(const StopSettings& stop, const Progress& start
     : stop_(stop),
       first_steps_(start.steps),
       first_seconds_(start.seconds),
-      next_seconds_(start.seconds),
-      terminal_(is_capable_terminal()) {}
+      terminal_(is_capable_terminal()),
+      next_seconds_(start.seconds + (terminal_ ? 0 : 0.25)) {}
 
 std::string ProgressDisplay::describe(const Progress& progress, bool ongoing) const {
   const double speed = static_cast<double>(progress.steps - first_steps_) /

@@ -29,8 +29,8 @@ class ProgressDisplay {
   StopSettings stop_;
   std::int64_t first_steps_;
   double first_seconds_;
-  double next_seconds_;
   bool terminal_;
+  double next_seconds_;
 };
 
 }  // namespace troupe::cli

@@ -1,9 +1,11 @@
 // The commands train and resume.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstring>
 #include <ctime>
 
 #include "commands.h"
@@ -15,8 +17,14 @@ namespace {
 
 std::atomic<int> received_signal{0};
 
-/// A signal asks for an orderly end. A closed pipe or a file over the size limit shows up as a
-/// failed write instead of killing the run.
+/// A closed pipe or a file over the size limit then shows up as a failed write.
+void survive_failed_writes() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+/// From here on a signal asks for an orderly end. Before, it kills the process, which loses
+/// nothing.
 void handle_signals() {
   struct sigaction action {};
   action.sa_handler = [](int number) { received_signal = number; };
@@ -24,8 +32,17 @@ void handle_signals() {
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN)
     sigaction(SIGHUP, &action, nullptr);  // as nohup asks
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+/// As a shell would need it typed.
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::strchr("/._-", c) != nullptr;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
+  return word + "'";
 }
 
 /// Such as runs/cartpole_a3c-20260131-154500. Making the folder claims the name.
@@ -46,6 +63,7 @@ Path claim_new_folder(const Path& config) {
 }
 
 int run_session(Session session) {
+  handle_signals();
   const ExperimentPtr experiment = session.experiment;
   const std::string folder = session.folder->reader().path().string();
   Progress start = session.learner->progress();
@@ -66,10 +84,14 @@ int run_session(Session session) {
   display.finish(summary.progress);
   if (summary.stop_reason == "error") throw Error(summary.error);
   if (summary.stop_reason == "signal") {
-    print_notice(fmt::format("interrupted and saved; go on with: troupe resume {}", folder));
+    print_notice(
+        fmt::format("interrupted and saved; go on with: troupe resume {}", shell_word(folder)));
     return 128 + received_signal;
   }
-  print_notice(fmt::format("reached stop.{}; try: troupe eval {}", summary.stop_reason, folder));
+  if (summary.progress.updates == 0)
+    print_notice("warning: no round finished, so nothing was learned");
+  print_notice(
+      fmt::format("reached stop.{}; try: troupe eval {}", summary.stop_reason, shell_word(folder)));
   print_result(folder + "\n");
   return 0;
 }
@@ -77,7 +99,7 @@ int run_session(Session session) {
 }  // namespace
 
 int train(const TrainArguments& arguments, const Catalog& catalog) {
-  handle_signals();
+  survive_failed_writes();
   const ExperimentPtr experiment =
       read_experiment(arguments.overrides.applied_to(Config::load(arguments.config)), catalog);
   if (arguments.out && arguments.out->empty()) throw ConfigError("--out is empty");
@@ -91,7 +113,7 @@ int train(const TrainArguments& arguments, const Catalog& catalog) {
 }
 
 int resume(const std::string& run, const Overrides& overrides, const Catalog& catalog) {
-  handle_signals();
+  survive_failed_writes();
   const ExperimentPtr experiment =
       read_experiment(overrides.applied_to(RunReader(run).config()), catalog);
   return run_session(resume_run(experiment, run, print_notice));

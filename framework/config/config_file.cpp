@@ -47,6 +47,9 @@ Json& child(Json& parent, const std::string& name) {
     }
     throw ConfigError(fmt::format("the list {} has no element {}", excerpt(parent), name));
   }
+  if (parent.is_null() && name.find_first_not_of("0123456789") == std::string::npos) {
+    throw ConfigError("the config does not spell that list out, so set the whole of it");
+  }
   if (!parent.is_object()) parent = Json::object();
   for (auto member = parent.begin(); member != parent.end(); ++member) {
     if (same_name(member.key(), name)) return *member;
@@ -84,7 +87,7 @@ void Config::set(std::string_view assignment) {
   try {
     const std::size_t equals = assignment.find('=');
     if (equals == std::string_view::npos) throw ConfigError("it must have the form KEY=VALUE");
-    const std::string key(assignment.substr(0, equals));
+    const std::string key(trim(assignment.substr(0, equals)));
     if (std::ranges::count(key, '.') >= 32) throw ConfigError("the key has too many parts");
 
     auto changed = std::make_shared<Json>(*json_);
@@ -94,7 +97,7 @@ void Config::set(std::string_view assignment) {
       target = &child(*target, key.substr(begin, end - begin));
       begin = end + 1;
     }
-    *target = parse_value(assignment.substr(equals + 1));
+    *target = parse_value(trim(assignment.substr(equals + 1)));
     json_ = std::move(changed);
     overridden_.push_back(key);
   } catch (const ConfigError& error) {
@@ -102,14 +105,13 @@ void Config::set(std::string_view assignment) {
   }
 }
 
-std::string Config::source_of(std::string_view path) const {
+bool Config::is_overridden(std::string_view path) const {
   const auto related = [&](std::string_view key) {
     const std::string a = std::string(key) + ".";
     const std::string b = std::string(path) + ".";
     return same_name(a.substr(0, b.size()), b.substr(0, a.size()));
   };
-  return std::ranges::any_of(overridden_, related) ? source_ + " (changed on the command line)"
-                                                   : source_;
+  return std::ranges::any_of(overridden_, related);
 }
 
 }  // namespace troupe

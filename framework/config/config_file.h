@@ -22,8 +22,9 @@ class Config {
 
   const Json& json() const { return *json_; }
   const std::string& source() const { return source_; }
-  /// Where the value at a dotted path came from, for messages.
-  std::string source_of(std::string_view path) const;
+  bool has_overrides() const { return !overridden_.empty(); }
+  /// Whether `set` touched the value at a dotted path.
+  bool is_overridden(std::string_view path) const;
 
  private:
   Config(Json json, std::string source);

@@ -39,20 +39,32 @@ void ConfigReader::reject_leftovers() const {
       const std::string path = section.path_of(key);
       const auto unused = std::ranges::find_if(
           section.unused, [&](const auto& entry) { return is_key(entry.first); });
+      if (key.find('.') != std::string::npos) fail(path, nesting_advice(key));
       if (unused == section.unused.end()) fail(path, "is not an option" + advise(section, key));
-      if (!member->is_null()) {
-        fail(path, "has no effect unless " + unused->second + "; remove it or set it to null");
-      }
+      // A run's config spells out every default. Those that --set makes idle were nobody's choice.
+      const std::string& fallback = unused->second.fallback;
+      const bool idle_default = config_.has_overrides() && !config_.is_overridden(path) &&
+                                !fallback.empty() && *member == parse_json(fallback);
+      if (member->is_null() || idle_default) continue;
+      fail(path,
+           "has no effect unless " + unused->second.condition + "; remove it or set it to null");
     }
   }
 }
 
+std::string nesting_advice(const std::string& key) {
+  const std::size_t dot = key.find('.');
+  return fmt::format(R"(must be nested in a file, as "{}": {{"{}": ...}})", key.substr(0, dot),
+                     key.substr(dot + 1));
+}
+
 std::string ConfigReader::advise(const ConfigSection& section, const std::string& key) const {
   std::vector<std::string> names = section.used;
-  for (const auto& entry : section.unused) names.push_back(entry.first);
+  for (const auto& entry : section.unused) {
+    if (std::ranges::count(names, entry.first) == 0) names.push_back(entry.first);
+  }
   if (!nearest(key, names)) {
     for (const Declaration& declaration : declarations_) {
-      if (same_name(declaration.path, key)) return "; write it as an object inside an object";
       if (same_name(declaration.path.substr(declaration.path.rfind('.') + 1), key)) {
         return "; did you mean \"" + declaration.path + "\"?";
       }
@@ -66,7 +78,19 @@ std::string ConfigReader::resolved() const {
 }
 
 void ConfigReader::fail(const std::string& path, std::string_view problem) const {
-  throw ConfigError(fmt::format("{}: {} {}", config_.source_of(path), path, problem));
+  throw ConfigError(fmt::format("{}{}: {} {}", config_.source(),
+                                config_.is_overridden(path) ? " (changed on the command line)" : "",
+                                path, problem));
+}
+
+std::optional<std::string> first_within(const std::vector<std::string>& paths,
+                                        const std::vector<std::string>& sections) {
+  for (const std::string& path : paths) {
+    for (const std::string& section : sections) {
+      if ((path + ".").starts_with(section + ".")) return path;
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> differences(const std::string& config, const std::string& other) {

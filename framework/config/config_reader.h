@@ -25,6 +25,11 @@ struct Declaration {
 
 /// One object of a config, and which of its keys have been asked for.
 struct ConfigSection {
+  struct Unused {
+    std::string condition;  ///< The one that does not hold.
+    std::string fallback;
+  };
+
   std::string path_of(std::string_view name) const;
   /// The value given under `name` in any letter case. Null if it is absent or null.
   const Json* find(std::string_view name) const;
@@ -35,7 +40,7 @@ struct ConfigSection {
   const Json* given;    ///< Null if the whole section is absent.
   std::string pointer;  ///< Its place in the resolved config, as a JSON pointer.
   std::vector<std::string> used;
-  std::map<std::string, std::string> unused;  ///< Each with the condition that does not hold.
+  std::map<std::string, Unused> unused;
 };
 
 /// One pass over a config: hands out `Options` and keeps what they declare and resolve.
@@ -73,7 +78,13 @@ class ConfigReader {
   std::optional<std::int64_t> schedule_steps_;
 };
 
+/// The problem with a key that has a dot in it.
+std::string nesting_advice(const std::string& key);
+
 /// The dotted paths at which two resolved configs differ.
 std::vector<std::string> differences(const std::string& config, const std::string& other);
+/// The first of the paths that is one of `sections` or lies within one.
+std::optional<std::string> first_within(const std::vector<std::string>& paths,
+                                        const std::vector<std::string>& sections);
 
 }  // namespace troupe

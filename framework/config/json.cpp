@@ -35,6 +35,12 @@ std::string without_trailing_commas(std::string_view text) {
   char previous = ',';
   for (std::size_t at = 0; at < text.size();) {
     const char c = text[at];
+    if ((c & 0x80) != 0) {
+      throw ConfigError(
+          fmt::format("not valid JSON: line {} has a character that belongs only inside a string, "
+                      "such as a curly quote or a non-breaking space",
+                      std::ranges::count(text.substr(0, at), '\n') + 1));
+    }
     const std::size_t next = std::max(skip_string_or_comment(text, at), at + 1);
     if (c != '/' && c != ' ' && c != '\t' && c != '\r' && c != '\n') {
       if ((c == '}' || c == ']') && comma != std::string::npos) result[comma] = ' ';
@@ -101,6 +107,7 @@ std::string shortened(std::string text, std::size_t limit) {
 }  // namespace
 
 Json parse_json(std::string_view text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   try {
     return Json::parse(without_trailing_commas(text), StructureCheck{}, true, true);
   } catch (const Json::exception& error) {

@@ -17,18 +17,14 @@ constexpr double kLargestExactInteger = 0x1p53;
 constexpr std::size_t kMaxListLength = 256;
 
 std::string describe(std::string_view kind, Range range) {
-  const auto text = [](double x) { return fmt::format("{:.16g}", x); };
+  const auto text = [](double x) { return fmt::format("{}", x); };
   if (std::isinf(range.low) && std::isinf(range.high)) return std::string(kind);
   if (std::isinf(range.high)) return fmt::format("{} of at least {}", kind, text(range.low));
   if (std::isinf(range.low)) return fmt::format("{} of at most {}", kind, text(range.high));
   return fmt::format("{} from {} to {}", kind, text(range.low), text(range.high));
 }
 
-std::string_view trimmed(const Json& value) {
-  std::string_view text = value.get_ref<const std::string&>();
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
+std::string_view trimmed(const Json& value) { return trim(value.get_ref<const std::string&>()); }
 
 /// A number, bare or in quotes.
 std::optional<double> to_number(const Json& value) {
@@ -55,10 +51,9 @@ class OptionReading {
         expected_(std::move(expected)),
         given_(options.active_ ? section_.find(name) : nullptr) {
     if (!options.active_) {
-      const auto [entry, added] = section_.unused.try_emplace(name_, options.condition_);
-      if (!added && entry->second != options.condition_) {
-        entry->second += " or " + options.condition_;
-      }
+      std::string& condition = section_.unused[name_].condition;
+      if (condition != options.condition_)
+        condition += (condition.empty() ? "" : " or ") + options.condition_;
     } else if (std::ranges::find(section_.used, name_) == section_.used.end()) {
       section_.used.push_back(name_);
     }
@@ -68,6 +63,7 @@ class OptionReading {
   std::optional<std::int64_t> schedule_steps() const { return reader_.schedule_steps_; }
 
   void declare(const std::string& fallback, std::string_view help) const {
+    if (!options_.active_) section_.unused[name_].fallback = fallback;
     reader_.declarations_.push_back(
         {section_.path_of(name_), fallback, expected_, std::string(help), options_.condition_});
   }
@@ -122,10 +118,13 @@ class OptionReading {
     const ConfigSection* section = &section_;
     for (; section->given == nullptr; section = section->parent) name = section->name;
     for (auto member = section->given->begin(); member != section->given->end(); ++member) {
-      const auto is_key = [&](const std::string& used) { return same_name(used, member.key()); };
-      if (!std::ranges::any_of(section->used, is_key) && nearest(member.key(), {name})) {
-        reader_.fail(section->path_of(member.key()),
-                     "is not an option" + suggest(member.key(), {name}));
+      const std::string& key = member.key();
+      const auto is_key = [&](const std::string& used) { return same_name(used, key); };
+      if (same_name(key.substr(0, name.size() + 1), name + ".")) {
+        reader_.fail(section->path_of(key), nesting_advice(key));
+      }
+      if (!std::ranges::any_of(section->used, is_key) && nearest(key, {name})) {
+        reader_.fail(section->path_of(key), "is not an option" + suggest(key, {name}));
       }
     }
     fail("is required; it is " + expected_);
@@ -192,6 +191,15 @@ std::string Options::text(std::string_view name, std::string_view fallback,
   if (option.given() == nullptr) return option.resolve(std::string(fallback));
   if (!option.given()->is_string()) option.reject();
   return option.resolve(option.given()->get<std::string>());
+}
+
+std::vector<std::string> Options::texts(std::string_view name, std::string_view help) const {
+  const OptionReading option(*this, name, "a list of strings");
+  option.declare("[]", help);
+  const Json given = option.given() != nullptr ? *option.given() : Json::array();
+  if (!given.is_array() || !std::all_of(given.begin(), given.end(), std::mem_fn(&Json::is_string)))
+    option.reject();
+  return option.resolve(given.get<std::vector<std::string>>());
 }
 
 std::string Options::choice(std::string_view name, std::string_view fallback,

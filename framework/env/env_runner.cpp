@@ -101,6 +101,7 @@ void EnvRunner::step(const HostTensor& actions) {
 }
 
 void EnvRunner::step_once() {
+  std::ranges::fill(repeat_outcomes_, Outcome{});
   guarded(stepping_.front(), [&] {
     batch_->send(*this);
     batch_->receive(*this);

@@ -58,9 +58,9 @@ void push_bytes(std::span<const std::byte> frame, std::byte* __restrict stack) {
 EnvSetup::EnvSetup(std::string env_id, EnvFactory env_factory, const Options& options)
     : id(std::move(env_id)),
       factory(std::move(env_factory)),
-      time_limit(
-          options.integer("time_limit", spec().time_limit, {0},
-                          "steps until an episode is cut short, repeats included; 0 is never")),
+      time_limit(options.integer(
+          "time_limit", spec().time_limit, {0},
+          "steps until an episode is cut short; 0 is never; each environment has its default")),
       frame_stack(
           options.integer("frame_stack", 1, {1, 64}, "how many observations the agent sees")),
       action_repeat(options.integer("action_repeat", 1, {1, 1000},
@@ -88,6 +88,11 @@ EnvSetup::EnvSetup(std::string env_id, EnvFactory env_factory, const Options& op
 
 TensorType EnvSetup::action_type() const {
   return {is_continuous() ? DType::f32 : DType::i32, {spec().action.type().size()}};
+}
+
+std::string EnvSetup::describe_spaces() const {
+  return fmt::format("the observations {} and the actions {}", to_string(spec().observation),
+                     to_string(spec().action));
 }
 
 std::int64_t EnvSetup::smallest_image_side() const {

@@ -16,6 +16,10 @@ struct Field {
   /// Its name in messages and tables: "observation" or "observation.<key>".
   std::string label() const { return name.empty() ? "observation" : "observation." + name; }
 
+  bool can_be_normalized() const {
+    return space.kind() == Space::Kind::box && !(image && stacked.dtype == DType::u8);
+  }
+
   std::string name;  ///< The dotted keys that lead to it; empty if it is the whole space.
   Space space;
   /// As the agent gets it. Stacked frames lie along a new last axis, oldest first.
@@ -34,6 +38,8 @@ struct EnvSetup {
   bool is_continuous() const { return spec().action.kind() == Space::Kind::box; }
   /// One action: f32 or i32 [parts].
   TensorType action_type() const;
+  /// "the observations ... and the actions ...", for messages.
+  std::string describe_spaces() const;
   /// 0 if there is no image.
   std::int64_t smallest_image_side() const;
 

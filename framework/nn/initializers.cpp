@@ -5,6 +5,9 @@
 
 namespace troupe {
 
+/// In multiplications; about a second. The Nature net's 3136 x 512 is within it.
+constexpr double kLongestFactorization = 1e9;
+
 Initializer filled(double value) {
   return [value](std::span<float> values, const Shape&, Random&) {
     std::ranges::fill(values, static_cast<float>(value));
@@ -15,6 +18,13 @@ Initializer orthogonal(double gain) {
   return [gain](std::span<float> values, const Shape& shape, Random& random) {
     const Eigen::Index columns = shape.empty() ? 1 : shape.back();
     const Eigen::Index rows = std::ssize(values) / columns;
+    const auto shorter = static_cast<double>(std::min(rows, columns));
+    const auto longer = static_cast<double>(std::max(rows, columns));
+    if (longer * shorter * shorter > kLongestFactorization) {
+      for (float& value : values)
+        value = static_cast<float>(gain / std::sqrt(longer) * random.normal());
+      return;
+    }
     Eigen::MatrixXf tall(std::max(rows, columns), std::min(rows, columns));
     std::generate_n(tall.data(), tall.size(), [&] { return static_cast<float>(random.normal()); });
 

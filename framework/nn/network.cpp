@@ -152,7 +152,13 @@ Expr Network::operator()(const Observations& observations, const std::string& sc
       any_image = true;
       const std::string prefix = field.name.empty() ? scope : scope + "/" + field.name;
       for (std::size_t i = 0; i < image_layers_.size(); ++i) {
-        x = image_layers_[i](x, fmt::format("{}/image{}", prefix, i));
+        try {
+          x = image_layers_[i](x, fmt::format("{}/image{}", prefix, i));
+        } catch (const Error& error) {
+          throw Error(
+              fmt::format("image layer {} cannot take {}; small_conv suits small images ({})", i,
+                          to_string(x.type()), error.what()));
+        }
       }
     }
     parts.push_back(reshape(as_real(x), {x.size(0), -1}));

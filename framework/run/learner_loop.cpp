@@ -1,7 +1,5 @@
 #include "learner_loop.h"
 
-#include <utility>
-
 namespace troupe {
 
 LearnerLoop::LearnerLoop(const Experiment& experiment, Learner& learner, Outbox& outbox,
@@ -13,13 +11,14 @@ LearnerLoop::LearnerLoop(const Experiment& experiment, Learner& learner, Outbox&
       halt_(&halt),
       logged_steps_(learner.steps()),
       saved_steps_(learner.steps()),
-      evaluated_steps_(learner.steps()),
+
       saved_seconds_(clock.seconds()),
       shown_seconds_(clock.seconds()) {}
 
-void LearnerLoop::start() {
-  stop_reason_ = learner_->met_stop();
-  stop_reason_ ? wind_down() : send_grants();
+void LearnerLoop::start(std::int64_t evaluated_steps) {
+  evaluated_steps_ = evaluated_steps;
+  if (const auto met = learner_->met_stop()) return stop(*met);
+  send_grants();
 }
 
 void LearnerLoop::deliver(DeliveryPtr delivery) {
@@ -29,8 +28,7 @@ void LearnerLoop::deliver(DeliveryPtr delivery) {
   send_grants();
   learner_->learn(*halt_);
   if (learner_->steps() == before) return;
-  stop_reason_ = learner_->met_stop();
-  if (stop_reason_) return wind_down();
+  if (const auto met = learner_->met_stop()) return stop(*met);
   send_grants();
   after_steps(before);
 }
@@ -41,17 +39,26 @@ void LearnerLoop::replaced(int actor) {
   send_grants();
 }
 
-void LearnerLoop::scored(const Score& score) {
-  evaluating_ = false;
-  unlogged_score_ = score;
-  if (stop_reason_ && !halt_->load()) wind_down();
+void LearnerLoop::scored(bool succeeded) {
+  if (succeeded) evaluated_steps_ = evaluating_.value();
+  evaluating_.reset();
+  if (stop_reason_) wind_down();
 }
 
-Progress LearnerLoop::finish() {
-  Progress last = progress();
-  if (last.steps > logged_steps_) outbox_->log(last, unlogged_score_);
-  if (last.steps > saved_steps_ || last.steps == 0) save();
-  return last;
+void LearnerLoop::stop(const std::string& reason) {
+  if (stop_reason_) return;
+  stop_reason_ = reason;
+  finish();  // now, since the last evaluation may take long
+  wind_down();
+}
+
+const Progress& LearnerLoop::finish() {
+  if (!final_) {
+    final_ = progress();
+    if (final_->steps > logged_steps_) log();
+    if (final_->steps > saved_steps_ || final_->steps == 0) save();
+  }
+  return *final_;
 }
 
 void LearnerLoop::send_grants() {
@@ -69,12 +76,8 @@ void LearnerLoop::after_steps(std::int64_t before) {
     shown_seconds_ = now;
     outbox_->show(progress());
   }
-  // A score gets a line of its own if need be, so that the next one cannot displace it.
-  const bool evaluation_due =
-      !evaluating_ && passed_multiple(evaluated_steps_, steps, every.evaluation_steps);
-  if (passed_multiple(before, steps, every.metrics_steps) || (evaluation_due && unlogged_score_))
-    log();
-  if (evaluation_due) evaluate();
+  if (passed_multiple(before, steps, every.metrics_steps)) log();
+  if (!evaluating_ && passed_multiple(evaluated_steps_, steps, every.evaluation_steps)) evaluate();
 
   const bool time_to_save =
       every.checkpoint_seconds > 0 && now - saved_seconds_ >= every.checkpoint_seconds;
@@ -103,7 +106,7 @@ CheckpointPtr LearnerLoop::checkpoint() {
 
 void LearnerLoop::log() {
   logged_steps_ = learner_->steps();
-  outbox_->log(progress(), std::exchange(unlogged_score_, std::nullopt));
+  outbox_->log(progress());
   learner_->begin_interval();
 }
 
@@ -115,8 +118,7 @@ void LearnerLoop::save() {
 }
 
 void LearnerLoop::evaluate() {
-  evaluating_ = true;
-  evaluated_steps_ = learner_->steps();
+  evaluating_ = learner_->steps();
   outbox_->evaluate(checkpoint());
 }
 

@@ -5,7 +5,6 @@
 
 #include "checkpoint_file.h"
 #include "learner.h"
-#include "reports.h"
 
 namespace troupe {
 
@@ -31,7 +30,7 @@ class LearnerLoop {
    public:
     virtual ~Outbox() = default;
     virtual void grant(const Grant& grant) = 0;
-    virtual void log(const Progress& progress, const std::optional<Score>& score) = 0;
+    virtual void log(const Progress& progress) = 0;
     /// Answered by `saved`.
     virtual void save(CheckpointPtr checkpoint) = 0;
     /// Answered by `scored`.
@@ -45,14 +44,18 @@ class LearnerLoop {
   LearnerLoop(const Experiment& experiment, Learner& learner, Outbox& outbox, const RunClock& clock,
               const std::atomic<bool>& halt);
 
-  void start();
+  /// `evaluated_steps` are those of the last evaluation that the run has on record.
+  void start(std::int64_t evaluated_steps);
   void deliver(DeliveryPtr delivery);
   /// Another actor has taken this one's place.
   void replaced(int actor);
   void saved() { saving_ = false; }
-  void scored(const Score& score);
-  /// Sends the last metrics and checkpoint, and gives the final figures.
-  Progress finish();
+  /// If the evaluation failed, it is due again.
+  void scored(bool succeeded);
+  /// Ends learning for a reason that was found elsewhere.
+  void stop(const std::string& reason);
+  /// Sends the last metrics and checkpoint, unless that is done, and gives the final figures.
+  const Progress& finish();
 
  private:
   Progress progress() const;
@@ -71,11 +74,12 @@ class LearnerLoop {
   const std::atomic<bool>* halt_;
 
   std::optional<std::string> stop_reason_;
-  std::optional<Score> unlogged_score_;
-  std::int64_t logged_steps_, saved_steps_, evaluated_steps_;
+  std::optional<Progress> final_;
+  std::int64_t logged_steps_, saved_steps_;
+  std::int64_t evaluated_steps_ = 0;
   double saved_seconds_, shown_seconds_;
   bool saving_ = false;
-  bool evaluating_ = false;
+  std::optional<std::int64_t> evaluating_;  ///< The steps of the weights that are being scored.
 };
 
 }  // namespace troupe

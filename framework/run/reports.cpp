@@ -14,9 +14,9 @@ std::string as_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-void add_episodes(Json& json, const EpisodeSummary& episodes, const std::string& prefix) {
+void add_episodes(Json& json, const EpisodeSummary& episodes) {
   const auto add = [&](const std::string& name, double value) {
-    json[prefix + name] = episodes.episodes > 0 ? Json(value) : Json();
+    json[name] = episodes.episodes > 0 ? Json(value) : Json();
   };
   add("mean_return", episodes.mean_return);
   add("std_return", episodes.std_return);
@@ -28,7 +28,7 @@ Json progress_json(const Progress& progress) {
   Json json;
   json["steps"] = progress.steps;
   json["seconds"] = progress.seconds;
-  add_episodes(json, progress.recent, "");
+  add_episodes(json, progress.recent);
   json["episodes"] = progress.episodes;
   json["updates"] = progress.updates;
   json["steps_per_second"] =
@@ -39,17 +39,22 @@ Json progress_json(const Progress& progress) {
 
 }  // namespace
 
-std::string metrics_line(const Progress& progress, const std::optional<Score>& score) {
+std::string metrics_line(const Progress& progress) {
   Json json = progress_json(progress);
   json["mean_lag"] = progress.mean_lag;
   json["max_lag"] = progress.max_lag;
   for (const auto& [name, value] : progress.learning) {
     json[json.contains(name) ? "agent/" + name : name] = value;
   }
-  if (score) {
-    json["evaluation/steps"] = score->steps;
-    add_episodes(json, score->episodes, "evaluation/");
-  }
+  return as_text(json, -1);
+}
+
+std::string evaluation_line(std::int64_t steps, double seconds, const EpisodeSummary& episodes) {
+  Json json;
+  json["steps"] = steps;
+  json["seconds"] = seconds;
+  json["episodes"] = episodes.episodes;
+  add_episodes(json, episodes);
   return as_text(json, -1);
 }
 
@@ -67,7 +72,7 @@ std::string summary_json(const RunSummary& summary) {
 std::string evaluation_json(const EpisodeSummary& episodes) {
   Json json;
   json["episodes"] = episodes.episodes;
-  add_episodes(json, episodes, "");
+  add_episodes(json, episodes);
   return as_text(json, -1);
 }
 

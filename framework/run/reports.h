@@ -8,12 +8,6 @@
 
 namespace troupe {
 
-/// The outcome of an evaluation during training.
-struct Score {
-  std::int64_t steps = 0;  ///< Of the weights that played.
-  EpisodeSummary episodes;
-};
-
 /// How a run ended.
 struct RunSummary {
   Progress progress;
@@ -25,7 +19,8 @@ struct RunSummary {
 };
 
 /// Each ends in a newline.
-std::string metrics_line(const Progress& progress, const std::optional<Score>& score);
+std::string metrics_line(const Progress& progress);
+std::string evaluation_line(std::int64_t steps, double seconds, const EpisodeSummary& episodes);
 std::string summary_json(const RunSummary& summary);
 std::string evaluation_json(const EpisodeSummary& episodes);
 

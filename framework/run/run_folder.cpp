@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kConfigFile = "config.json";
 constexpr const char* kMetricsFile = "metrics.jsonl";
+constexpr const char* kEvaluationsFile = "evaluations.jsonl";
 constexpr const char* kSummaryFile = "summary.json";
 
 Path checkpoint_in(const Path& folder, const std::string& name) {
@@ -38,27 +39,50 @@ File lock_folder(const Path& path) {
   return folder;
 }
 
-/// config.json comes last: a folder is a run once it has one.
-void populate(const Path& folder, const std::string& config, const Checkpoint* first) {
+/// A folder is a run once it has its config.json, so that gets its name last. Until then its
+/// partial file marks whatever is there as the leftovers of a start that was killed.
+void populate(const Path& folder, std::string_view config, const Checkpoint* first) {
+  const Path partial = write_partial(folder / kConfigFile, {&config, 1});
+  const Path last = checkpoint_in(folder, "last");
+  std::error_code ignored;
+  fs::remove(last, ignored);
   if (first != nullptr) {
-    const Path last = checkpoint_in(folder, "last");
     make_folders(last.parent_path());
     move_file(write_checkpoint(last, *first), last);
   }
-  replace_file(folder / kConfigFile, config);
+  move_file(partial, folder / kConfigFile);
 }
 
 void require_unused(const Path& path) {
   if (RunReader::holds_run(path)) {
-    throw ConfigError(fmt::format(
-        "{0} already holds a run; go on with \"troupe resume {0}\", or choose another --out",
-        path.string()));
+    throw ConfigError(
+        fmt::format("{} already holds a run; go on with troupe resume, or choose another --out",
+                    path.string()));
   }
   if (!fs::is_directory(path)) throw ConfigError(path.string() + " exists and is not a folder");
+  const std::string marker = std::string(kConfigFile) + ".partial";
   for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
-    if (entry.path().filename() == std::string(kConfigFile) + ".partial") continue;
+    const Path name = entry.path().filename();
+    if (name == marker || (name == "checkpoints" && is_present(path / marker))) continue;
     throw ConfigError(path.string() + " is not empty; a run needs a folder of its own");
   }
+}
+
+/// Drops the lines past step `steps`, and a half-written one. Gives the steps of the last that
+/// stays.
+std::int64_t cut_log(const Path& path, std::int64_t steps) {
+  File log(path, O_RDWR);
+  const std::string lines = log.read_all();
+  std::int64_t last_steps = 0;
+  std::size_t kept = 0;
+  for (std::size_t end = 0; (end = lines.find('\n', kept)) != std::string::npos; kept = end + 1) {
+    const std::int64_t line_steps =
+        steps_of_line(std::string_view(lines).substr(kept, end - kept)).value_or(last_steps);
+    if (line_steps > steps) break;
+    last_steps = line_steps;
+  }
+  log.truncate(kept);
+  return last_steps;
 }
 
 std::optional<Checkpoint> read_if_whole(const Path& path) {
@@ -101,16 +125,20 @@ std::optional<Checkpoint> RunReader::newest_checkpoint(const Notice& notice) con
       return checkpoint;
     } catch (const DamagedCheckpoint& error) {
       damage += fmt::format("{}; ", error.what());
+    } catch (const Error&) {
+      if (is_present(path)) throw;  // otherwise training has just renamed it
     }
   }
   if (damage.empty()) return std::nullopt;
-  throw Error(damage + "no whole checkpoint is left. Move the damaged files away to start over");
+  throw Error(damage +
+              "no whole checkpoint is left to go on from. Move the damaged files away to start "
+              "over, or copy best.safetensors, if there is one, over last.safetensors");
 }
 
 RunWriter::RunWriter(const Path& path, File lock)
     : reader_(path),
       lock_(std::move(lock)),
-      metrics_(path / kMetricsFile, O_RDWR | O_CREAT | O_APPEND) {
+      metrics_(path / kMetricsFile, O_WRONLY | O_CREAT | O_APPEND) {
   make_folders(reader_.checkpoint_path("last").parent_path());
 }
 
@@ -143,19 +171,27 @@ RunWriter RunWriter::create(const Path& path, const std::string& config, const C
 
 RunWriter RunWriter::open(const Path& path) { return {path, lock_folder(RunReader(path).path())}; }
 
-void RunWriter::rewind(std::int64_t steps, const std::string& config) {
+std::int64_t RunWriter::rewind(std::int64_t steps, const std::string& config) {
   read_if_whole(reader_.checkpoint_path("last"));
   if (const auto best = read_if_whole(reader_.checkpoint_path("best"))) best_score_ = best->score;
-
-  const std::string lines = metrics_.read_all();
-  std::size_t kept = 0;
-  for (std::size_t end = 0; (end = lines.find('\n', kept)) != std::string::npos; kept = end + 1) {
-    if (steps_of_line(std::string_view(lines).substr(kept, end - kept)) > steps) break;
-  }
-  metrics_.truncate(kept);
+  const Path evaluations = reader_.path() / kEvaluationsFile;
+  const std::int64_t evaluated_steps = is_present(evaluations) ? cut_log(evaluations, steps) : 0;
+  cut_log(reader_.path() / kMetricsFile, steps);
   std::error_code ignored;
   fs::remove(reader_.path() / kSummaryFile, ignored);
   replace_file(reader_.path() / kConfigFile, config);
+  return evaluated_steps;
+}
+
+std::optional<Path> RunWriter::retire_best() {
+  const Path best = reader_.checkpoint_path("best");
+  if (!is_present(best)) return std::nullopt;
+  Path retired = reader_.checkpoint_path("best-1");
+  for (int i = 2; is_present(retired); ++i)
+    retired = reader_.checkpoint_path(fmt::format("best-{}", i));
+  move_file(best, retired);
+  best_score_.reset();
+  return retired;
 }
 
 void RunWriter::log(const std::string& line) { metrics_.write(line); }
@@ -168,11 +204,16 @@ void RunWriter::save_last(const Checkpoint& checkpoint) {
   move_file(partial, last);
 }
 
-void RunWriter::offer_best(const Checkpoint& checkpoint) {
-  if (checkpoint.score < best_score_) return;
-  const Path best = reader_.checkpoint_path("best");
-  move_file(write_checkpoint(best, checkpoint), best);
-  best_score_ = checkpoint.score;
+void RunWriter::save_evaluation(const Checkpoint& checkpoint, const EpisodeSummary& episodes) {
+  if (episodes.mean_return >= best_score_) {
+    Checkpoint scored = checkpoint;
+    scored.score = episodes.mean_return;
+    const Path best = reader_.checkpoint_path("best");
+    move_file(write_checkpoint(best, scored), best);
+    best_score_ = scored.score;
+  }
+  File(reader_.path() / kEvaluationsFile, O_WRONLY | O_CREAT | O_APPEND)
+      .write(evaluation_line(checkpoint.steps, checkpoint.seconds, episodes));
 }
 
 void RunWriter::save_summary(const std::string& json) {

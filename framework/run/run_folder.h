@@ -7,6 +7,7 @@
 #include "checkpoint_file.h"
 #include "config_file.h"
 #include "files.h"
+#include "statistics.h"
 
 namespace troupe {
 
@@ -44,15 +45,18 @@ class RunWriter {
 
   const RunReader& reader() const { return reader_; }
 
-  /// Prepares to go on from step `steps` with this config: drops the later metrics and the summary,
-  /// and moves a damaged last checkpoint aside so that it never replaces the good one before it.
-  void rewind(std::int64_t steps, const std::string& config);
+  /// Prepares to go on from step `steps` with this config: drops the later lines of both logs and
+  /// the summary, and moves a damaged last checkpoint aside so that it never replaces the good one
+  /// before it. Gives the steps of the last evaluation on record.
+  std::int64_t rewind(std::int64_t steps, const std::string& config);
+  /// Moves the best checkpoint aside, for when its score no longer compares. Gives where it went.
+  std::optional<Path> retire_best();
 
   void log(const std::string& line);
   /// The last checkpoint becomes the previous one.
   void save_last(const Checkpoint& checkpoint);
-  /// Saves it as the best if its score is at least that of the best so far.
-  void offer_best(const Checkpoint& checkpoint);
+  /// Logs the evaluation of a checkpoint, and keeps it as the best unless an earlier one beat it.
+  void save_evaluation(const Checkpoint& checkpoint, const EpisodeSummary& episodes);
   void save_summary(const std::string& json);
 
  private:

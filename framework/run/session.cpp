@@ -2,21 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "spelling.h"
+#include "trained_run.h"
 
 namespace troupe {
 namespace {
-
-/// The first of the changed keys that lies in one of the sections.
-std::optional<std::string> first_within(const std::vector<std::string>& changed,
-                                        std::initializer_list<std::string> sections) {
-  for (const std::string& key : changed) {
-    for (const std::string& section : sections) {
-      if ((key + ".").starts_with(section + ".")) return key;
-    }
-  }
-  return std::nullopt;
-}
 
 Session without_folder(const ExperimentPtr& experiment) {
   experiment->require_memory();
@@ -34,12 +26,27 @@ void make_learner(Session& session, const LearnerStart& start, const Path& origi
   }
 }
 
-void explain_schedules(const Experiment& experiment, const Notice& notice) {
+void require_bearable(const std::vector<std::string>& changed, bool has_checkpoint) {
+  auto key = first_within(changed, {"env.id", "agent.type"});
+  if (!key && has_checkpoint) {
+    key = first_within(changed, {"seed", "env.frame_stack", "network", "normalize",
+                                 "optimizer.type", "optimizer.form", "optimizer.centered"});
+  }
+  if (key)
+    throw ConfigError(*key + " cannot change when a run is resumed; train a new run instead");
+}
+
+void explain_schedules(const Experiment& experiment, const std::vector<std::string>& changed,
+                       std::int64_t steps, const Notice& notice) {
   for (const auto& [key, schedule] : experiment.schedules) {
-    if (experiment.stop.steps && *experiment.stop.steps <= schedule.steps) continue;
-    notice(
-        fmt::format("{0} reaches {1} at step {2} and then stays there; set {0}.steps to stretch it",
-                    key, schedule.to, schedule.steps));
+    if (first_within(changed, {key})) {
+      notice(fmt::format("{} now goes on from {:.6g}, and reaches {} at step {}", key,
+                         schedule.at(steps), schedule.to, schedule.steps));
+    } else if (first_within(changed, {"stop"}) && experiment.stop.steps != schedule.steps) {
+      notice(fmt::format(
+          "{0} reaches {1} at step {2} and then stays there; set {0}.steps to stretch it", key,
+          schedule.to, schedule.steps));
+    }
   }
 }
 
@@ -52,6 +59,7 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
   if (from) {
     const std::optional<Checkpoint> source = RunReader(*from).newest_checkpoint(notice);
     if (!source) throw ConfigError(from->string() + " has no checkpoint to start from");
+    require_same_network(source->config, *experiment, *from);
     make_learner(session, {.weights = &source->tensors}, *from);
     // Without it, a resume before the first checkpoint would start from random weights.
     first = {session.learner->checkpoint(), experiment->resolved};
@@ -66,34 +74,38 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
 Session resume_run(const ExperimentPtr& experiment, const Path& folder, const Notice& notice) {
   Session session = without_folder(experiment);
   session.folder = std::make_unique<RunWriter>(RunWriter::open(folder));
-  const std::optional<Checkpoint> checkpoint = session.folder->reader().newest_checkpoint(notice);
-  if (!checkpoint) {
-    make_learner(session, {}, folder);
-    notice("there is no checkpoint, so the run starts from the beginning");
-    session.folder->rewind(0, experiment->resolved);
-    return session;
-  }
+  const RunReader& run = session.folder->reader();
+  const std::optional<Checkpoint> checkpoint = run.newest_checkpoint(notice);
+  const std::vector<std::string> changed = differences(
+      checkpoint ? checkpoint->config : run.config().json().dump(), experiment->resolved);
+  require_bearable(changed, checkpoint.has_value());
 
-  const std::vector<std::string> changed = differences(checkpoint->config, experiment->resolved);
-  if (const auto key = first_within(
-          changed, {"seed", "env.id", "env.frame_stack", "agent.type", "network", "normalize",
-                    "optimizer.type", "optimizer.form", "optimizer.centered"})) {
-    throw ConfigError(fmt::format(
-        "{} cannot change when a run is resumed; \"troupe train CONFIG --from {}\" starts a new "
-        "run from its weights",
-        *key, folder.string()));
-  }
-  const auto reshaped = first_within(changed, {"actors.count", "actors.envs_each", "env.options"});
-  make_learner(session, {.resume = &checkpoint->tensors, .new_episodes = reshaped.has_value()},
-               folder);
-  if (reshaped) notice(*reshaped + " changed, so every environment starts a new episode");
-  if (const auto met = session.learner->met_stop()) {
-    notice(fmt::format("the run has already met stop.{0}; use --set stop.{0}=... to go on", *met));
+  if (checkpoint) {
+    const auto reshaped =
+        first_within(changed, {"actors.count", "actors.envs_each", "env.options"});
+    make_learner(session, {.resume = &checkpoint->tensors, .new_episodes = reshaped.has_value()},
+                 folder);
+    session.seconds_before = checkpoint->seconds;
+    if (!changed.empty()) notice("changed since the checkpoint: " + join(changed));
+    if (reshaped) notice(*reshaped + " changed, so every environment starts a new episode");
+    explain_schedules(*experiment, changed, checkpoint->steps, notice);
   } else {
-    explain_schedules(*experiment, notice);
+    make_learner(session, {}, folder);
+    notice("there is no checkpoint, so the run and its metrics start from the beginning");
   }
-  session.seconds_before = checkpoint->seconds;
-  session.folder->rewind(checkpoint->steps, experiment->resolved);
+  const bool out_of_time =
+      experiment->stop.seconds && session.seconds_before >= *experiment->stop.seconds;
+  if (const auto met = out_of_time ? "seconds" : session.learner->met_stop()) {
+    notice(fmt::format("the run has already met stop.{0}; use --set stop.{0}=... to go on", *met));
+  }
+  const bool scores_compare =
+      checkpoint && !first_within(changed, {"env.options", "env.time_limit", "env.action_repeat",
+                                            "evaluation.episodes"});
+  if (const auto retired = scores_compare ? std::nullopt : session.folder->retire_best()) {
+    notice("the best score so far no longer compares, so its checkpoint is now " +
+           retired->string());
+  }
+  session.evaluated_steps = session.folder->rewind(session.learner->steps(), experiment->resolved);
   return session;
 }
 

@@ -15,7 +15,8 @@ struct Session {
   std::string device;
   std::unique_ptr<Learner> learner;
   std::unique_ptr<RunWriter> folder;
-  double seconds_before = 0;  ///< Spent on this run by earlier processes.
+  double seconds_before = 0;         ///< Spent on this run by earlier processes.
+  std::int64_t evaluated_steps = 0;  ///< Of its last evaluation.
 };
 
 /// `folder` is asked for once nothing else can be refused. `from` is a run whose last weights to

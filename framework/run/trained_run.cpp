@@ -12,16 +12,27 @@ Checkpoint find_checkpoint(const RunReader& run, const std::string& weights, con
     if (std::filesystem::exists(run.checkpoint_path("best"))) {
       return read_checkpoint(run.checkpoint_path("best"));
     }
-    throw ConfigError(
-        run.path().string() +
-        " has no best checkpoint; training keeps one if evaluation.every_steps is set");
+    throw ConfigError(run.path().string() +
+                      " has no best checkpoint; there is one once an evaluation has ended, which "
+                      "needs evaluation.every_steps");
   }
   std::optional<Checkpoint> newest = run.newest_checkpoint(notice);
-  if (!newest) throw Error(run.path().string() + " has no checkpoint yet");
+  if (!newest) throw ConfigError(run.path().string() + " has no checkpoint yet");
   return std::move(*newest);
 }
 
 }  // namespace
+
+void require_same_network(const std::string& trained, const Experiment& experiment,
+                          const Path& run) {
+  std::vector<std::string> changed = differences(trained, experiment.resolved);
+  std::erase(changed, "network.initial_std");
+  if (const auto key =
+          first_within(changed, {"network", "env.frame_stack", "normalize.observations"})) {
+    throw ConfigError(fmt::format("{} differs from what the weights of {} were trained with", *key,
+                                  run.string()));
+  }
+}
 
 TrainedRun TrainedRun::load(const Path& folder, const std::string& weights,
                             const std::optional<std::string>& env_id, const Catalog& catalog,
@@ -33,9 +44,16 @@ TrainedRun TrainedRun::load(const Path& folder, const std::string& weights,
     config.set("env.id=" + *env_id);
     config.set("env.options=null");
     config.set("env.time_limit=null");
-    experiment = read_experiment(config, catalog);
+    const ExperimentPtr own = std::exchange(experiment, read_experiment(config, catalog));
+    if (own->model.env.describe_spaces() != experiment->model.env.describe_spaces()) {
+      throw ConfigError(
+          fmt::format("{} has {}, but the policy was trained for {}", experiment->model.env.id,
+                      experiment->model.env.describe_spaces(), own->model.env.describe_spaces()));
+    }
   }
-  return {experiment, find_checkpoint(run, weights, notice)};
+  Checkpoint checkpoint = find_checkpoint(run, weights, notice);
+  require_same_network(checkpoint.config, *experiment, folder);
+  return {experiment, std::move(checkpoint)};
 }
 
 void TrainedRun::load_into(VariableStore& store) const {

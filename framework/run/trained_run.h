@@ -8,6 +8,11 @@
 
 namespace troupe {
 
+/// Throws `ConfigError` unless weights that `run` trained under the config `trained` mean the same
+/// in `experiment`. Equal shapes do not show that.
+void require_same_network(const std::string& trained, const Experiment& experiment,
+                          const Path& run);
+
 /// A run's experiment and one of its checkpoints, for evaluation and prediction.
 struct TrainedRun {
   /// `weights` is "last" or "best". `env_id` replaces the run's environment and its options.

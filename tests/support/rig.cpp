@@ -30,9 +30,9 @@ class ProbeAgent final : public Agent {
     return {.rollout_steps = steps_, .gamma = 0.9, .actors = 1, .envs_each = 1};
   }
 
-  Decision act(const Observations& observations, bool greedy) const override {
-    if (probe_.act) return probe_.act(observations, greedy);
-    return {cast(reshape(0 * observations.first, {-1, 1}), DType::i32)};
+  Decision act(const Situation& situation) const override {
+    if (probe_.act) return probe_.act(situation.observations, situation.greedy);
+    return {cast(reshape(0 * situation.observations.first, {-1, 1}), DType::i32)};
   }
 
   void learn(Update& update) const override {

@@ -21,9 +21,9 @@ class RunTest : public testing::Test {
   }
 
   Json summary() const { return Json::parse(read_file(run_ + "/summary.json")); }
-  std::vector<Json> metrics() const {
+  std::vector<Json> metrics(const std::string& log = "metrics") const {
     std::vector<Json> lines;
-    for (const std::string& line : lines_of(read_file(run_ + "/metrics.jsonl")))
+    for (const std::string& line : lines_of(read_file(run_ + "/" + log + ".jsonl")))
       lines.push_back(Json::parse(line));
     return lines;
   }

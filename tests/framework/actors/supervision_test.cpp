@@ -135,6 +135,24 @@ TEST_F(Supervision, NoMoreThreadsComputeThanTheBudget) {
   }
 }
 
+TEST_F(Supervision, TheFinalWeightsAreScoredAfterATimeLimitAndAfterAResume) {
+  ASSERT_THAT(train("Counter", "a3c",
+                    {"stop.seconds=1", "evaluation.every_steps=1e8", "actors.envs_each=1"}),
+              Exits(0, ""));
+  EXPECT_EQ(checkpoint("best").steps, summary()["steps"]);
+  std::filesystem::remove(run_ + "/evaluations.jsonl");  // as if it had been killed just before
+  ASSERT_THAT(troupe_command({"resume", run_}), Exits(0, "already met stop.seconds"));
+  EXPECT_EQ(metrics("evaluations").at(0)["steps"], checkpoint("best").steps);
+}
+
+TEST_F(Supervision, AnEvaluatorWhoseEnvironmentThrowsIsRestarted) {
+  EXPECT_THAT(train("Faulty", "a3c",
+                    {"env.options.fault=throw", "env.max_restarts=1", "actors.count=1",
+                     "actors.envs_each=2", "stop.steps=100", "evaluation.every_steps=1e8"}),
+              Exits(0, "boom; restarting the evaluator"));
+  EXPECT_EQ(checkpoint("best").score, 10);
+}
+
 TEST_F(Supervision, TheEvaluatorKeepsTheBestWeightsAndLeavesTrainingAsItIs) {
   Arguments settings{"stop.steps=20000", "actors.sync=lockstep", "optimizer.type=adam"};
   ASSERT_THAT(train("CartPole-v1", "a3c", settings), Exits(0, ""));
@@ -142,15 +160,13 @@ TEST_F(Supervision, TheEvaluatorKeepsTheBestWeightsAndLeavesTrainingAsItIs) {
   settings.insert(settings.end(), {"evaluation.every_steps=2000", "evaluation.episodes=3"});
   ASSERT_THAT(train("CartPole-v1", "a3c", settings), Exits(0, ""));
   EXPECT_TRUE(checkpoint().tensors == alone);
-  EXPECT_EQ(metrics().back()["evaluation/steps"], summary()["steps"]);
+  EXPECT_EQ(metrics("evaluations").back()["steps"], summary()["steps"]);
 
   std::map<std::int64_t, double> scores;
-  for (const Json& line : metrics()) {
-    if (line.contains("evaluation/steps"))
-      scores[line["evaluation/steps"]] = line["evaluation/mean_return"];
-  }
+  for (const Json& line : metrics("evaluations")) scores[line["steps"]] = line["mean_return"];
   EXPECT_GT(scores.size(), 1U);
   const Checkpoint best = checkpoint("best");
+  EXPECT_TRUE(scores.contains(best.steps));
   for (const auto& [steps, score] : scores) {
     EXPECT_TRUE(steps == best.steps ? score == best.score : score <= best.score) << steps;
   }

@@ -113,9 +113,9 @@ TEST(Updates, OfSeparateScopesRunInOrderAndTouchOnlyTheirOwn) {
   rig.probe({.learn = [](Update& update) {
     Graph& graph = update.batch().rewards.graph();
     const auto read = [&](const char* name) { return graph.variable(name, {1}, filled(3), true); };
-    update.minimize(sum(read("critic/w") * read("actor/w")), "critic/");  // 3 - 0.5 * 3
-    update.minimize(sum(read("critic/w") * read("actor/w")), "actor/");   // 3 - 0.5 * 1.5
-    return concat({read("critic/w"), read("actor/w")}, 0);
+    update.minimize(sum(read("critic/w") * read("critic2/w")), "critic");   // 3 - 0.5 * 3
+    update.minimize(sum(read("critic/w") * read("critic2/w")), "critic2");  // 3 - 0.5 * 1.5
+    return concat({read("critic/w"), read("critic2/w")}, 0);
   }});
   rig.configure("Counter", "probe",
                 {"optimizer.type=sgd", "optimizer.learning_rate=0.5", "optimizer.clip_norm=0"});
@@ -211,9 +211,7 @@ TEST(Halting, InTheMiddleOfARoundLeavesTheStateOfTheRoundBefore) {
 class Tally final : public LearnerLoop::Outbox {
  public:
   void grant(const Grant& grant) override { grants.push_back(grant); }
-  void log(const Progress& /*progress*/, const std::optional<Score>& /*score*/) override {
-    ++lines;
-  }
+  void log(const Progress& /*progress*/) override { ++lines; }
   void save(CheckpointPtr /*checkpoint*/) override { ++saves; }
   void evaluate(CheckpointPtr /*checkpoint*/) override { ++evaluations; }
   void show(const Progress& /*progress*/) override {}
@@ -238,7 +236,7 @@ TEST(PeriodicWork, HappensEachTimeAMultipleIsPassedAndNeverPilesUp) {
     const std::atomic<bool> halt{false};
     LearnerLoop loop(*rig.experiment, *rig.learner, tally, clock, halt);
     Collector collector(rig.experiment, 0, 0);
-    for (loop.start(); tally.stop_reason.empty(); tally.grants.pop_front()) {
+    for (loop.start(0); tally.stop_reason.empty(); tally.grants.pop_front()) {
       collector.collect(tally.grants.front(), halt);
       loop.deliver(tally.grants.front().delivery);
       if (answered) loop.saved();

@@ -64,8 +64,11 @@ TEST_F(Commands, FromStartsWithAnotherRunsWeightsAndStatistics) {
     arguments.insert(arguments.end(), {"--from", from});
     return troupe_command(arguments);
   };
-  EXPECT_THAT(start("network.hidden=[8]"), Exits(2, "f32[3, 64], but f32[3, 8] is needed"));
-  EXPECT_THAT(start("normalize.observations=false"), Exits(2, "normalize.observations true"));
+  EXPECT_THAT(start("network.hidden=[8]"), Exits(2, "network.hidden"));
+  EXPECT_THAT(start("network.activation=relu"), Exits(2, "network.activation differs"));
+  EXPECT_THAT(start("env.id=MountainCarContinuous-v0"),
+              Exits(2, "f32[3, 64], but f32[2, 64] is needed"));
+  EXPECT_THAT(start("normalize.observations=false"), Exits(2, "normalize.observations differs"));
   ASSERT_THAT(start("agent.rollout_steps=4"), Exits(0, ""));
   for (const char* name : {"policy/dense1/weights", "normalize/observation/deviation"}) {
     EXPECT_TRUE(checkpoint("previous").tensors.at(name) == source.at(name)) << name;
@@ -84,9 +87,14 @@ TEST_F(Commands, EvalIsRepeatableAndTakesItsFlags) {
                 {"eval", run_, "--json", "--episodes", "7", "--sample", "--seed", "9"})),
             result);
   EXPECT_THAT(troupe_command({"eval", run_, "--env", "Acrobot-v1"}),
-              Exits(2, "f32[4, 64], but f32[6, 64]"));
+              Exits(2, "Box(f32[6]) and the actions Discrete(3), but"));
   EXPECT_THAT(troupe_command({"eval", run_, "--weights", "best"}),
               Exits(2, "evaluation.every_steps"));
+
+  Json edited = Json::parse(read_file(run_ + "/config.json"));
+  edited["network"]["activation"] = "relu";
+  write_file(run_ + "/config.json", edited.dump());
+  EXPECT_THAT(troupe_command({"eval", run_}), Exits(2, "network.activation differs"));
 }
 
 TEST_F(Commands, PredictAnswersEveryLineAndHonoursMasks) {

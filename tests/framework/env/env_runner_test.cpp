@@ -99,6 +99,27 @@ TEST(Wrappers, StacksOfBytesAgeLikeAnyOther) {
   }
 }
 
+TEST(Batches, StartEachStepWithClearOutcomes) {
+  class Alternating final : public EnvBatch {
+    void reset(int /*env*/, Random& /*random*/, Observation /*observation*/) override {}
+    void send(BatchStep& /*step*/) override { ++steps_; }
+    void receive(BatchStep& step) override {
+      if (steps_ % 2 == 0) step.outcome(1) = {.reward = 5, .terminated = true};
+    }
+    int steps_ = 0;
+  };
+  Rig rig;
+  rig.catalog.add_env("Alternating", "", [](const Options&) {
+    return EnvFactory{{Space::discrete(1), Space::discrete(2)},
+                      [](int) { return std::make_unique<Alternating>(); }};
+  });
+  rig.probe({});
+  rig.configure("Alternating", "probe", {"agent.rollout_steps=3", "actors.envs_each=2"});
+  rig.start();
+  rig.rounds();
+  EXPECT_EQ(rig.delivered[0].rollout.acted[Rollout::kReward].values(), (Values{0, 0, 0, 5, 0, 0}));
+}
+
 TEST(Seeds, EveryEnvironmentOfEverySeedHasItsOwnRepeatableStream) {
   const auto first_draws = [](const std::string& seed) {
     Rig rig;

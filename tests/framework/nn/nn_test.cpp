@@ -82,6 +82,12 @@ TEST(Initializers, OrthogonalHasOrthonormalRowsOrColumnsTimesTheGain) {
   }
 }
 
+TEST(Initializers, AMatrixTooLargeToFactoriseKeepsTheVariance) {
+  Workbench bench;
+  const Expr w = bench.trace.variable("w", {1024, 1100}, orthogonal(2), true);
+  EXPECT_NEAR(bench.value_of(sum_squares(w))[0] / 1024, 4, 0.03);  // five standard errors
+}
+
 TEST(Layout, FindsVariablesAndSlotsAgain) {
   Layout layout;
   const Variable& weights = layout.declare({"w", {3}});

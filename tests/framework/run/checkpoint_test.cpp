@@ -97,15 +97,13 @@ TEST_F(RunFolderTest, RewindingDropsLaterAndHalfWrittenMetrics) {
 
 TEST_F(RunFolderTest, TheBestScoreHoldsAcrossAResume) {
   const auto offer = [](RunWriter& writer, std::int64_t steps, double score) {
-    Checkpoint checkpoint = small_checkpoint(steps);
-    checkpoint.score = score;
-    writer.offer_best(checkpoint);
+    writer.save_evaluation(small_checkpoint(steps), {.episodes = 1, .mean_return = score});
   };
   offer(writer_, 1, -9);
   offer(writer_, 2, -5);
   writer_ = RunWriter::create(folder_ / "other", "{}", nullptr);
   writer_ = RunWriter::open(folder_ / "run");
-  writer_.rewind(2, "{}");
+  EXPECT_EQ(writer_.rewind(2, "{}"), 2);
   offer(writer_, 3, -7);
   EXPECT_EQ(read_checkpoint(path_of("best")).steps, 2);
 }

@@ -115,6 +115,27 @@ TEST_F(Resume, LeavesTheConfigAsItWasAndRefusesWhatTheCheckpointCannotBear) {
       Exits(0, "every environment starts a new episode"));
 }
 
+TEST_F(Resume, DerivesDefaultsAgainAndSaysWhatChanged) {
+  ASSERT_THAT(train("Counter", "a3c", {"stop.steps=100", "evaluation.every_steps=50"}),
+              Exits(0, ""));
+  EXPECT_THAT(
+      troupe_command({"resume", run_, "--set", "actors.count=8", "--set", "stop.steps=640"}),
+      Exits(0, "changed since the checkpoint: stop.steps, actors.count"));
+  EXPECT_EQ(summary()["updates"], 2) << "one batch of 2 rollouts, then one of 8";
+  EXPECT_THAT(troupe_command({"resume", run_, "--set", "actors.sync=lockstep", "--set",
+                              "evaluation.every_steps=0"}),
+              Exits(0, "best-1.safetensors"));
+}
+
+TEST_F(Resume, IfItExistsNeverTakesOverTheFolderOfAnotherExperiment) {
+  ASSERT_THAT(train("CartPole-v1", "a3c", {"stop.steps=100"}), Exits(0, ""));
+  std::filesystem::remove_all(run_ + "/checkpoints");
+  Arguments arguments = train_arguments(run_, "Acrobot-v1", "a3c", {"stop.steps=100"});
+  arguments.emplace_back("--resume-if-exists");
+  EXPECT_THAT(troupe_command(arguments), Exits(2, "env.id cannot change"));
+  EXPECT_EQ(metrics().size(), 1U);
+}
+
 TEST_F(Resume, NamesADamagedCheckpointAndUsesTheOneBefore) {
   const Arguments settings{"stop.steps=5000", "checkpoint.every_steps=1000",
                            "actors.sync=lockstep"};

@@ -20,7 +20,7 @@ class ActorCritic {
 
   Heads operator()(const Observations& observations) const;
   /// Samples the policy, or takes its most likely action.
-  Decision act(const Observations& observations, bool greedy) const;
+  Decision act(const Situation& situation) const;
   /// `Update::at_next_step` for the values of the batch.
   Expr next_values(Update& update, Expr values) const;
 

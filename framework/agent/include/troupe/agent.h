@@ -35,6 +35,12 @@ struct AgentTraits {
   bool normalize_rewards = false;
 };
 
+/// What the agent acts on at one step.
+struct Situation {
+  Observations observations;
+  bool greedy = false;  ///< Whether to take the best action rather than explore.
+};
+
 /// What the agent does at one step. Whatever nobody needs is never computed.
 struct Decision {
   /// [envs, parts]. Discrete choices are i32 and count from 0. Continuous values are f32, and the
@@ -61,7 +67,8 @@ class Update {
   /// For each row, a quantity at the observation that followed the step, or 0 if the step was
   /// terminal; no gradient flows through it. `per_row` is `function` of the batch's observations.
   /// `function` itself is applied where the next row will not do: after the last step and after a
-  /// truncation. It must build on its argument alone. Call this before the first `minimize`.
+  /// truncation. It must build on its argument alone, and not sample. Call this before the first
+  /// `minimize`.
   virtual Expr at_next_step(Expr per_row,
                             const std::function<Expr(const Observations&)>& function) = 0;
 
@@ -69,7 +76,8 @@ class Update {
   virtual Expr value_of(const Schedule& schedule) = 0;
 
   /// Takes one optimizer step down `loss`, a mean over rows, and ends the phase. It changes the
-  /// trainable variables that the loss depends on and whose names start with `scope`.
+  /// trainable variables that the loss depends on and that are named "`scope`/...", or all if it is
+  /// empty.
   virtual void minimize(Expr loss, const std::string& scope) = 0;
   void minimize(Expr loss) { minimize(loss, ""); }
 
@@ -88,7 +96,7 @@ class Agent {
   virtual ~Agent() = default;
 
   virtual AgentTraits traits() const = 0;
-  virtual Decision act(const Observations& observations, bool greedy) const = 0;
+  virtual Decision act(const Situation& situation) const = 0;
   virtual void learn(Update& update) const = 0;
 };
 

@@ -33,6 +33,8 @@ class Options {
                        std::string_view help) const;
   bool flag(std::string_view name, bool fallback, std::string_view help) const;
   std::string text(std::string_view name, std::string_view fallback, std::string_view help) const;
+  /// A list of strings, empty unless given.
+  std::vector<std::string> texts(std::string_view name, std::string_view help) const;
   /// Gives the choice as it is spelt in `choices`. With an empty fallback the option is required.
   std::string choice(std::string_view name, std::string_view fallback,
                      const std::vector<std::string>& choices, std::string_view help) const;

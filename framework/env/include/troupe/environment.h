@@ -112,6 +112,7 @@ class BatchStep {
   virtual Action action(int env) = 0;
   virtual Random& random(int env) = 0;
   virtual Observation observation(int env) = 0;
+  /// It starts each step as zero.
   virtual Outcome& outcome(int env) = 0;
 };
 

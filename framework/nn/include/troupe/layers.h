@@ -9,7 +9,8 @@
 namespace troupe {
 
 Initializer filled(double value);
-/// Orthonormal rows or columns times `gain`, with the last axis as the columns.
+/// Orthonormal rows or columns times `gain`, with the last axis as the columns. A matrix too large
+/// to factorise quickly, from about 1000 x 1000, gets normal values of the same variance.
 Initializer orthogonal(double gain);
 
 struct DenseLayer {
