@@ -5,7 +5,8 @@ troupe_import(RapidCheck::rapidcheck rapidcheck.h rapidcheck)
 add_compile_options(-O0) # the time goes into compiling tests, not into running them
 add_compile_definitions(TROUPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-add_library(troupe_test_envs STATIC support/test_envs.cpp)
+add_library(troupe_test_envs STATIC
+  support/test_envs.cpp ../docs/examples/homing_env.cpp ../docs/examples/minimal_agent.cpp)
 target_include_directories(troupe_test_envs PUBLIC .)
 target_link_libraries(troupe_test_envs PUBLIC troupe_agents troupe_envs)
 

@@ -66,6 +66,11 @@ TEST_F(MustLearn, MasksHoldInTrainingAndEvaluation) {
   }
 }
 
+// Standing still scores 50 x -0.5 on average, and walking straight there about -1.5.
+TEST_F(MustLearn, TheManualsAgentLearnsTheManualsEnvironment) {
+  expect_to_reach("Homing-v0", "minimal", -4, {"network.hidden=[16]"});
+}
+
 // More than 4.5 of 5 needs all five fields.
 TEST_F(MustLearn, EveryKindOfObservationAndActionIsUsed) {
   for (const std::string actions : {"multi_discrete", "multi_binary", "box"}) {

@@ -29,6 +29,8 @@ def test_safetensors_opens_a_checkpoint_and_numpy_predicts_the_same(tmp_path):
     assert tensors["value/head/weights/rms"].shape == (64, 1)
 
     def forward(scope, x):
+        x = (x - tensors["normalize/observation/mean"]) / tensors["normalize/observation/deviation"]
+        x = x.clip(-10, 10)
         for layer in ("dense0", "dense1", "head"):
             x = x @ tensors[f"{scope}/{layer}/weights"] + tensors[f"{scope}/{layer}/bias"]
             x = x if layer == "head" else np.tanh(x)
@@ -39,7 +41,7 @@ def test_safetensors_opens_a_checkpoint_and_numpy_predicts_the_same(tmp_path):
     output = subprocess.check_output([TROUPE, "predict", tmp_path], input=requests, text=True)
     answers = [json.loads(line) for line in output.splitlines()]
     assert [a["action"] for a in answers] == forward("policy", observations).argmax(1).tolist()
-    values = forward("value", observations)[:, 0]
+    values = forward("value", observations)[:, 0] * tensors["normalize/return/deviation"]
     assert [a["value"] for a in answers] == pytest.approx(values, abs=1e-4)
 
 

@@ -124,9 +124,9 @@ std::vector<std::int64_t> thread_times(pid_t process) {
 TEST_F(Supervision, NoMoreThreadsComputeThanTheBudget) {
   for (const int threads : {1, 2}) {
     std::filesystem::remove_all(run_);
-    const Process process(train_arguments(
-        run_, "PaddleDuelSmall-v0", "impala",
-        {"threads=" + std::to_string(threads), "actors.count=6", "evaluation.every_steps=1000"}));
+    const Process process(train_arguments(run_, "PaddleDuelSmall-v0", "impala",
+                                          {"threads=" + std::to_string(threads), "actors.count=6",
+                                           "network.hidden=[4]", "evaluation.every_steps=1000"}));
     ASSERT_TRUE(eventually([&] {
       return has("config.json") && thread_times(process.id()).size() > 3 &&
              thread_times(process.id())[0] > 100;

@@ -24,7 +24,7 @@ TEST_F(Resume, EveryAgentEndsWithTheBitsOfAnUnbrokenRun) {
       {"PaddleDuelSmall-v0",
        {"actors.sync=pipelined", "env.frame_stack=2", "env.action_repeat=2",
         "optimizer.type=adam"}}};
-  const Json agents = json_of(troupe_command({"list", "agents", "--json"}));
+  const Json agents = json_of(Process({"list", "agents", "--json"}, "", true).wait());
   for (const Json& agent : agents) {
     for (auto [env, settings] : variants) {
       const std::string type = agent["name"].get<std::string>();
