@@ -29,6 +29,7 @@ class Row:
     measure: str = "mean_return"
 
 
+NO_MEMORY = "network.memory=none network.memory_units=null"
 ROWS = [
     Row("cartpole_a3c", 475, "500"),
     Row("cartpole_a3c", 475, settings="actors.sync=lockstep"),
@@ -52,7 +53,7 @@ ROWS = [
     Row("Acrobot-v1 ppo", -100),
     Row("Pendulum-v1 ppo", -250),
     Row("corridor_ppo", 0.99, measure="env/success"),
-    Row("corridor_ppo", None, settings="network.memory=none", measure="env/success"),
+    Row("corridor_ppo", None, settings=NO_MEMORY, measure="env/success"),
     Row("pickorder_ppo", 0.9, measure="env/accuracy"),
     Row("paddle_small_impala", 0.9, measure="env/win"),
     Row("bricks_small_impala", None),
