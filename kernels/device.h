@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -38,6 +39,8 @@ class Device {
   /// Makes a program that runs the launches in order each time it is called.
   virtual std::function<void()> record(std::vector<Launch> launches) = 0;
   virtual void synchronize() = 0;
+  /// Allows programs to skip their remaining kernels while `*flag` is set. Null ends that.
+  virtual void abandon_work_on(const std::atomic<bool>* /*flag*/) {}
 };
 
 constexpr std::size_t align_up(std::size_t size, std::size_t unit = Device::kAlignment) {

@@ -126,15 +126,20 @@ bool Trainer::run(std::int64_t steps, Random random, const std::atomic<bool>& ha
     const Port port = schedule_ports_[i];
     if (port) device_->upload(port.address, &schedule_values_[i], port.bytes);
   }
-  if (updates_per_round_ > 1) store_->back_up();
+  if (updates_per_round_ > 1) {
+    store_->back_up();
+    device_->abandon_work_on(&halt);
+  }
   for (std::size_t i = 0; i < program_.loops.size(); ++i) {
     for (std::int64_t epoch = 0; epoch < program_.loops[i].epochs; ++epoch) {
       if (run_epoch(program_.loops[i], stage_ports_[i], random, halt)) continue;
+      device_->abandon_work_on(nullptr);
       store_->roll_back();
       device_->synchronize();
       return false;
     }
   }
+  device_->abandon_work_on(nullptr);
   if (const auto metric = metrics_.first_not_finite()) {
     throw Error(
         fmt::format("training diverged at step {}: {} is not finite; a lower "
@@ -171,6 +176,7 @@ bool Trainer::run_epoch(const UpdateProgram::Loop& loop, std::span<const StagePo
     }
   }
   device_->synchronize();
+  if (updates_per_round_ > 1 && halt.load()) return false;  // kernels may have been skipped
   reported = reported_.data();
   for (const UpdateProgram::Stage& stage : loop.stages) {
     for (std::int64_t run = 0; run < stage.repeats; ++run) {

@@ -19,8 +19,8 @@ class Trainer {
   /// Puts the rollouts side by side as the batch. They must stay as they are until `run` returns.
   void load(std::span<const Rollout* const> rollouts);
 
-  /// One round, with schedules at step `steps`. If `halt` is set between two updates, it undoes the
-  /// round and returns false. Throws `Error` if a loss or a gradient is not finite.
+  /// One round, with schedules at step `steps`. If `halt` is set in one of several updates, it
+  /// undoes the round and returns false. Throws `Error` if a loss or a gradient is not finite.
   bool run(std::int64_t steps, Random random, const std::atomic<bool>& halt);
 
   /// Of the last round, in the order of the model's metrics.

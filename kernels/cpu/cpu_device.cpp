@@ -53,9 +53,10 @@ void CpuDevice::copy(void* to, const void* from, std::size_t bytes) {
 }
 
 std::function<void()> CpuDevice::record(std::vector<Launch> launches) {
-  return [launches = std::move(launches)] {
+  return [this, launches = std::move(launches)] {
     [[maybe_unused]] const FlushDenormals flush;
     for (const Launch& launch : launches) {
+      if (abandon_ != nullptr && abandon_->load(std::memory_order_relaxed)) return;
       launch.kernel.run({launch.inputs.data(), launch.output, launch.scratch});
     }
   };

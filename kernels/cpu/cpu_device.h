@@ -14,6 +14,10 @@ class CpuDevice : public Device {
   void copy(void* to, const void* from, std::size_t bytes) override;
   std::function<void()> record(std::vector<Launch> launches) override;
   void synchronize() override {}
+  void abandon_work_on(const std::atomic<bool>* flag) override { abandon_ = flag; }
+
+ private:
+  const std::atomic<bool>* abandon_ = nullptr;
 };
 
 }  // namespace troupe

@@ -13,8 +13,8 @@ int main(int argc, char** argv) {
       const auto time = [&op_case, set](benchmark::State& state) {
         test::BoundCase bound(test::ops_for(set), op_case, DType::f32);
         // Through a device, so that denormals are flushed as they are in training.
-        const auto program =
-            CpuDevice().record({{.kernel = {[&](const Operands&) { bound.run(); }}}});
+        CpuDevice device;
+        const auto program = device.record({{.kernel = {[&](const Operands&) { bound.run(); }}}});
         while (state.KeepRunning()) program();
       };
       benchmark::RegisterBenchmark((op_case.label() + " /" + set).c_str(), time);

@@ -173,6 +173,20 @@ TEST(Plans, AllocateNothingWhileTheyRun) {
   }
 }
 
+TEST(Plans, AreAbandonedBetweenKernelsOnlyWhileThatIsAllowed) {
+  CpuDevice device;
+  std::atomic<bool> halt{false};
+  int runs = 0;
+  const Launch launch{.kernel = {[&](const Operands&) { halt = ++runs >= 2; }}};
+  const auto program = device.record({launch, launch, launch});
+  device.abandon_work_on(&halt);
+  program();
+  EXPECT_EQ(runs, 2);
+  device.abandon_work_on(nullptr);
+  program();
+  EXPECT_EQ(runs, 5);
+}
+
 TEST(Plans, LeaveTheCallersFloatingPointModeAlone) {
   Workbench bench;
   bench.value_of(tanh(bench.feed({1}, {1})));
