@@ -2,12 +2,14 @@ cmake_minimum_required(VERSION 3.25)
 project(Troupe VERSION 0.1.0 LANGUAGES CXX)
 
 option(TROUPE_TESTS "Build the tests and benchmarks" OFF)
+option(TROUPE_CUDA "Build the CUDA back end if the toolkit and cuDNN are found" ON)
 option(TROUPE_WERROR "Treat warnings as errors" OFF)
 option(TROUPE_UNITY "Compile each target as one file, which cuts a cold build to a third" ON)
 set(TROUPE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Cuda.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(kernels)

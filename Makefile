@@ -1,9 +1,11 @@
 # The commands of the README. CMake does the building.
-.PHONY: quickstart build test test-full lint sanitize bench results format clean
+.PHONY: quickstart build test test-full lint sanitize bench results gpu-bundle gpu-check format clean
 
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 VENV := build-python
+BUNDLE := build-gpu/gpu-check.tar.gz
+SOURCES := git ls-files -z '*.cpp' '*.h' '*.cu' '*.cuh'
 
 quickstart: build
 	build/bin/troupe train experiments/cartpole_a3c.json
@@ -29,9 +31,20 @@ results: build
 bench: build $(VENV)/peers/ready
 	$(VENV)/peers/bin/python tests/bench/a2c_cartpole.py
 
+gpu-bundle: test-packages
+	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
+	cmake --build build -j $(JOBS) --target troupe gpu_tests gpu_benchmarks
+	scripts/gpu-bundle build $(BUNDLE)
+
+# Uses the bundle as it is, so that it works where nothing can be built.
+gpu-check:
+	@test -f $(BUNDLE) || $(MAKE) gpu-bundle
+	rm -rf build-gpu/check && mkdir build-gpu/check && tar -xzf $(BUNDLE) -C build-gpu/check
+	build-gpu/check/check
+
 lint: $(VENV)/tools/ready
 	@scripts/install-packages lint
-	git ls-files -z '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
+	$(SOURCES) | xargs -0 clang-format --dry-run --Werror
 	$(VENV)/tools/bin/ruff check .
 	$(VENV)/tools/bin/ruff format --check .
 	$(VENV)/tools/bin/mypy
@@ -49,7 +62,7 @@ sanitize:
 
 format: $(VENV)/tools/ready
 	@scripts/install-packages lint
-	git ls-files -z '*.cpp' '*.h' | xargs -0 clang-format -i
+	$(SOURCES) | xargs -0 clang-format -i
 	$(VENV)/tools/bin/ruff format .
 
 clean:

@@ -23,16 +23,17 @@ if(TROUPE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 # Designated initializers that leave members at their defaults are our idiom for named arguments.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict) # g++ 12 reports this inside std::string's operator+
+  list(APPEND warnings -Wno-restrict) # g++ 12 reports this inside std::string's operator+
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  add_compile_options(-Wno-subobject-linkage) # mistakes the sources of a unity build for headers
+  list(APPEND warnings -Wno-subobject-linkage) # mistakes the sources of a unity build for headers
 endif()
 if(TROUPE_WERROR)
-  add_compile_options(-Werror)
+  list(APPEND warnings -Werror)
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 if(TROUPE_SANITIZE)
   add_compile_options(-fsanitize=${TROUPE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

@@ -3,10 +3,13 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
+#include <numbers>
 
 namespace troupe::math {
 
 using std::abs;
+using std::cos;
 using std::exp;
 using std::log;
 using std::log1p;
@@ -64,6 +67,30 @@ using BinaryOps = List<Add, Subtract, Multiply, Divide, Minimum, Maximum, Less, 
                        SigmoidGrad, ReluGrad, EluGrad>;
 /// What `dense` and `conv2d` can apply to their result.
 using Activations = List<Identity, Tanh, Sigmoid, Relu, Elu>;
+
+/// In [0, 1), from the lowest 24 bits.
+constexpr float unit_interval(std::uint64_t bits) {
+  return static_cast<float>(static_cast<std::int32_t>(bits & 0xffffff)) * 0x1p-24F;
+}
+
+/// A standard normal number from two uniform ones, of which `level` must not be 0.
+template <class V>
+constexpr V box_muller(V level, V turn) {
+  return sqrt(V(-2) * log(level)) * cos(V(2 * std::numbers::pi) * turn);
+}
+
+/// The index that a uniform draw falls on. Never one whose probability is 0, wherever rounding
+/// leaves the running total.
+template <class T>
+constexpr std::int32_t choose(const T* probabilities, std::int64_t count, T draw) {
+  T total = 0;
+  std::int32_t chosen = 0;
+  for (std::int32_t j = 0; j < count; ++j) {
+    chosen = (probabilities[j] > 0) & (total <= draw) ? j : chosen;  // no branch to mispredict
+    total += probabilities[j];
+  }
+  return chosen;
+}
 
 /// One step of an LSTM unit, from its pre-activations and the cell before the step.
 template <class V>

@@ -16,6 +16,13 @@ struct AroundAxis {
   std::int64_t outer, size, inner;
 };
 
+/// Like `AroundAxis`, with `inner` in bytes.
+inline AroundAxis bytes_around(const TensorType& type, std::int64_t axis) {
+  AroundAxis axes(type.shape, axis);
+  axes.inner *= static_cast<std::int64_t>(size_of(type.dtype));
+  return axes;
+}
+
 /// A square window that slides over channels-last images, [images, height, width, channels].
 struct Window {
   Window(const Shape& input, std::int64_t window_size, const Attributes& attributes)

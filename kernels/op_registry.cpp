@@ -28,6 +28,15 @@ std::string describe(const std::vector<TensorType>& inputs) {
   return "(" + join(types) + ")";
 }
 
+Signature checked_signature(const RegisteredOp& op, const KernelDef& kernel) {
+  Signature signature = Signature::parse(kernel.signature);
+  if (!op.signature.admits(signature)) {
+    throw Error(fmt::format("op {} is declared {} but its {} kernel is {}", kernel.op,
+                            op.def.signature, kernel.device, kernel.signature));
+  }
+  return signature;
+}
+
 }  // namespace
 
 void RegisteredOp::check(Call& call) const {
@@ -47,15 +56,21 @@ void RegisteredOp::check(Call& call) const {
   }
 }
 
-Kernel RegisteredOp::bind(std::string_view device, const Call& call) const {
+Kernel RegisteredOp::bind(const Device& device, const Call& call) const {
   const Signature wanted =
       Signature::of(call.inputs, signature.returns_void() ? "void" : name_of(call.output.dtype));
   for (const TypedKernel& kernel : kernels) {
-    if (kernel.def.device == device && kernel.signature.admits(wanted)) {
+    if (kernel.def.device == device.kind() && kernel.signature.admits(wanted)) {
       return kernel.def.bind(call);
     }
   }
-  throw Error(fmt::format("op {} has no {} kernel for {}", def.name, device, wanted.to_string()));
+  for (const KernelDef& kernel : device.own_kernels()) {
+    if (kernel.op == def.name && checked_signature(*this, kernel).admits(wanted)) {
+      return kernel.bind(call);
+    }
+  }
+  throw Error(
+      fmt::format("op {} has no {} kernel for {}", def.name, device.kind(), wanted.to_string()));
 }
 
 void OpRegistry::add(Op op) {
@@ -68,11 +83,7 @@ void OpRegistry::add(Op op) {
 
 void OpRegistry::add(KernelDef kernel) {
   const RegisteredOp& op = at(kernel.op);
-  Signature signature = Signature::parse(kernel.signature);
-  if (!op.signature.admits(signature)) {
-    throw Error(fmt::format("op {} is declared {} but its {} kernel is {}", kernel.op,
-                            op.def.signature, kernel.device, kernel.signature));
-  }
+  Signature signature = checked_signature(op, kernel);
   ops_.at(op.def.name).kernels.push_back({std::move(kernel), std::move(signature)});
 }
 

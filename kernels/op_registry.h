@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "device.h"
 #include "signature.h"
 #include "troupe/op.h"
 
@@ -18,8 +19,8 @@ struct RegisteredOp {
 
   /// Checks a call against the signature, the attributes and the shape rule, and sets its output.
   void check(Call& call) const;
-  /// Throws if no kernel handles the call's types on this kind of device.
-  Kernel bind(std::string_view device, const Call& call) const;
+  /// Throws if no kernel handles the call's types on this device.
+  Kernel bind(const Device& device, const Call& call) const;
 
   Op def;
   Signature signature;

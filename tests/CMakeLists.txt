@@ -13,7 +13,7 @@ target_link_libraries(troupe_test_envs PUBLIC troupe_agents troupe_envs)
 add_library(troupe_test_support STATIC
   support/graphs.cpp support/op_cases.cpp support/process.cpp support/rig.cpp support/vectors.cpp)
 target_link_libraries(troupe_test_support PUBLIC troupe_test_envs troupe_run)
-add_dependencies(troupe_test_support troupe_cpu_modules)
+add_dependencies(troupe_test_support troupe_modules)
 
 # The real command line, with environments that misbehave on request.
 add_executable(troupe_with_test_envs support/main_with_test_envs.cpp)
@@ -46,4 +46,6 @@ troupe_tests(process_tests
 add_dependencies(process_tests troupe troupe_with_test_envs)
 
 add_executable(op_benchmarks bench/op_benchmarks.cpp)
-target_link_libraries(op_benchmarks PRIVATE troupe_test_support benchmark::benchmark)
+target_link_libraries(op_benchmarks PRIVATE troupe_gpu_test_support benchmark::benchmark)
+
+add_subdirectory(cuda)

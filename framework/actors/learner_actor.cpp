@@ -26,6 +26,7 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
               cast_.evaluator = replaced.actor;
               loop_.scored(false);
             },
+            [this](Continue) { loop_.resume(); },
             [this](Scored) { loop_.scored(true); },
             [this](TimeUp) { loop_.stop("seconds"); },
             [this](Saved) { loop_.saved(); },
@@ -43,6 +44,7 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
 
  private:
   void grant(const Grant& grant) override { send(cast_.agents[grant.delivery->actor], grant); }
+  void yield() override { send(this, Continue{}); }
   void log(const Progress& progress) override { send(writer_, Log{progress}); }
   void save(CheckpointPtr checkpoint) override { send(writer_, Save{std::move(checkpoint)}); }
   void evaluate(CheckpointPtr checkpoint) override { send(cast_.evaluator, std::move(checkpoint)); }

@@ -50,7 +50,7 @@ struct Scored {};
 struct Saved {};
 struct Finish {};
 
-// To the evaluator, from itself.
+// To the learner or the evaluator, from itself.
 struct Continue {};
 
 // To the writer.

@@ -1,5 +1,5 @@
 troupe_layer(agent
-  SOURCES actor_critic.cpp catalog.cpp collector.cpp credits.cpp evaluation.cpp experiment.cpp
-          learner.cpp machine.cpp model.cpp observation_inputs.cpp player.cpp policy.cpp
-          statistics.cpp trainer.cpp update_program.cpp
+  SOURCES actor_critic.cpp catalog.cpp collector.cpp credits.cpp device_check.cpp evaluation.cpp
+          experiment.cpp learner.cpp machine.cpp model.cpp observation_inputs.cpp placement.cpp
+          player.cpp policy.cpp statistics.cpp trainer.cpp update_program.cpp
   USES troupe_data)

@@ -5,7 +5,7 @@ namespace troupe {
 Collector::Collector(ExperimentPtr experiment, int actor, std::uint64_t generation,
                      Heartbeat* heartbeat)
     : experiment_(std::move(experiment)),
-      player_(experiment_->model, open_device("cpu"),
+      player_(experiment_->model, experiment_->open(experiment_->actors.device),
               {actor * experiment_->actors.envs_each, experiment_->actors.envs_each,
                experiment_->random(Stream::acting).fork(generation), heartbeat},
               {.log_prob = experiment_->model.learns_from_log_probs}),
@@ -54,7 +54,8 @@ bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
   if (differentiator_) {
     const Rollout* const batch = &rollout;
     differentiator_->load({&batch, 1});
-    differentiator_->run(grant.snapshot->steps, Random(learning_random_.bits()), halt);
+    differentiator_->begin(grant.snapshot->steps, Random(learning_random_.bits()), halt);
+    differentiator_->end();
     delivery.metrics = differentiator_->metrics();
     delivery.gradient.resize(model.layout.size());
     player_.store().read(Layout::kGradients, delivery.gradient);

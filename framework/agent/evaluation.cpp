@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "devices.h"
+
 namespace troupe {
 namespace {
 

@@ -26,6 +26,25 @@ EnvSetup read_env(const Options& options, const Catalog& catalog) {
   return {id, catalog.envs().at(id).make(options.section("options")), options};
 }
 
+std::string read_device(const Options& options, const char* fallback, const char* help) {
+  const std::string request = options.text("device", fallback, help);
+  const std::optional<std::string> name = device_name(request);
+  if (!name || (*name == "auto" && *name != fallback)) {
+    options.refuse("device", fmt::format("must be {}cpu, cuda or cuda:N, not \"{}\"",
+                                         fallback == std::string("auto") ? "auto, " : "", request));
+  }
+  return name.value();
+}
+
+DeviceSettings read_cuda(const Options& options) {
+  return {
+      options.flag("tf32", false, "on a GPU, round the factors of products to 11 bits"),
+      options.flag("deterministic", true, "false lets a GPU time all algorithms and pick one"),
+      options.choice("convolutions", "auto", {"auto", "cudnn"},
+                     "auto has our own kernels do those of up to 64 channels") == "cudnn",
+      "lower actors.envs_each, agent.rollout_steps or agent.minibatch_size, or shrink the network"};
+}
+
 ActorSettings read_actors(const Options& options, const AgentTraits& traits) {
   ActorSettings actors;
   actors.count = static_cast<int>(
@@ -37,6 +56,8 @@ ActorSettings read_actors(const Options& options, const AgentTraits& traits) {
   actors.send_gradients =
       options.choice("send", "rollouts", {"rollouts", "gradients"},
                      "with gradients, each actor differentiates its own rollout") == "gradients";
+
+  actors.device = read_device(options, "cpu", "where the local networks run: cpu, cuda or cuda:N");
 
   const Options async = options.only_if(sync == "async", "actors.sync is async");
   // These two follow other keys unless given, so the run's config keeps them as null.
@@ -86,7 +107,8 @@ double estimate_memory(const Experiment& experiment) {
   const auto real = [](auto count) { return static_cast<double>(count); };
   const auto update_bytes = [&](std::int64_t envs, UpdateRole role) {
     const UpdateProgram update = trace_update(model, layout, envs, role);
-    if (role != UpdateRole::whole && (update.updates() != 1 || update.loops.size() != 1)) {
+    if (role != UpdateRole::whole &&
+        (update.updates() != 1 || update.loops.size() != 1 || update.loops[0].units > 0)) {
       throw ConfigError(experiment.agent_type + " does not make one update from each batch");
     }
     return real(update.lowered.arena_bytes);
@@ -112,7 +134,9 @@ double estimate_memory(const Experiment& experiment) {
 Experiment read_options(ConfigReader& reader, const Catalog& catalog) {
   const Options root = reader.root();
   const auto seed = root.integer("seed", 1, {0}, "fixes the first weights and all randomness");
-  const std::string device = root.text("device", "auto", "where the learner runs: auto or cpu");
+  const std::string device =
+      read_device(root, "auto", "where the learner runs: auto, cpu, cuda or cuda:N");
+  const DeviceSettings cuda = read_cuda(root.section("cuda"));
   const auto threads = root.integer("threads", usable_cores(), {1, 1024},
                                     "how many threads compute; by default the usable cores");
   if (!root.texts("plugins", "must be empty: this build cannot load plug-ins").empty()) {
@@ -132,6 +156,7 @@ Experiment read_options(ConfigReader& reader, const Catalog& catalog) {
                             {traits.optimizer, traits.learning_rate, traits.clip_norm});
   Experiment experiment{.seed = seed,
                         .device = device,
+                        .cuda = cuda,
                         .threads = static_cast<int>(threads),
                         .stop = stop,
                         .agent_type = type,
@@ -149,14 +174,6 @@ Experiment read_options(ConfigReader& reader, const Catalog& catalog) {
 
 std::int64_t ActorSettings::rollouts_alive() const {
   return sync == Sync::async ? count + rollouts_per_batch : count * (max_lag + 1);
-}
-
-std::string Experiment::choose_device() const {
-  try {
-    return troupe::choose_device(device);
-  } catch (const ConfigError& error) {
-    throw ConfigError(fmt::format("{}: device: {}", source, error.what()));
-  }
 }
 
 void Experiment::require_memory() const {

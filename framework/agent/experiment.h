@@ -8,7 +8,9 @@
 
 #include "catalog.h"
 #include "config_reader.h"
+#include "devices.h"
 #include "model.h"
+#include "update_program.h"
 
 namespace troupe {
 
@@ -25,6 +27,7 @@ struct ActorSettings {
   std::int64_t min_lag = 0;
   std::int64_t max_lag = 0;
   bool send_gradients = false;
+  std::string device = "cpu";  ///< Of the local networks.
 };
 
 struct StopSettings {
@@ -54,12 +57,16 @@ struct Experiment {
   std::int64_t batch_envs() const {
     return std::int64_t{actors.rollouts_per_batch} * actors.envs_each;
   }
-  /// These throw `ConfigError` if this machine lacks what training needs.
-  std::string choose_device() const;
+  UpdateRole learner_role() const {
+    return actors.send_gradients ? UpdateRole::apply_only : UpdateRole::whole;
+  }
+  /// Throws `ConfigError` if this machine has too little for training.
   void require_memory() const;
+  std::unique_ptr<Device> open(const std::string& name) const { return open_device(name, cuda); }
 
   std::int64_t seed;
-  std::string device;  ///< As requested, so perhaps "auto".
+  std::string device;  ///< "auto", "cpu" or "cuda:N".
+  DeviceSettings cuda;
   int threads;
   StopSettings stop;
   std::string agent_type;

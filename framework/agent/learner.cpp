@@ -41,8 +41,7 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
       model_(&experiment_->model),
       device_(std::move(device)),
       store_(*device_, model_->layout),
-      trainer_(*model_, store_, experiment_->batch_envs(),
-               experiment_->actors.send_gradients ? UpdateRole::apply_only : UpdateRole::whole),
+      trainer_(*model_, store_, experiment_->batch_envs(), experiment_->learner_role()),
       actor_states_(experiment_->actors.count),
       metrics_(model_->metrics.size()) {
   for (const Model::Normalized& column : model_->normalized) moments_.emplace_back(column.width);
@@ -57,6 +56,13 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
     if (start.weights != nullptr) take_weights(*start.weights);
   }
   credits_ = std::make_unique<Credits>(experiment_->actors, take_snapshot(), earlier);
+}
+
+Learner::~Learner() {
+  try {
+    device_->synchronize();       // a round that was not ended still uses the members
+  } catch (const DeviceError&) {  // and then nothing runs any more
+  }
 }
 
 void Learner::take_weights(const NamedTensors& checkpoint) {
@@ -89,13 +95,13 @@ SnapshotPtr Learner::resume(const NamedTensors& checkpoint) {
   if (!checkpoint.contains(kEarlierCounters)) return nullptr;
   const auto marks =
       require_tensor(checkpoint, kEarlierCounters, {DType::i64, {2}}).as<std::int64_t>();
-  Snapshot earlier{marks[0], marks[1], std::vector<float>(model_->layout.size())};
+  std::vector<float> earlier(model_->layout.size());
   for (const Variable& variable : model_->layout.variables()) {
     std::ranges::copy(
         require_tensor(checkpoint, kEarlier + variable.name, variable.type()).as<float>(),
-        &earlier.weights[variable.offset]);
+        &earlier[variable.offset]);
   }
-  return std::make_shared<Snapshot>(std::move(earlier));
+  return std::make_shared<Snapshot>(marks[0], marks[1], std::move(earlier));
 }
 
 NamedTensors Learner::checkpoint() {
@@ -119,7 +125,7 @@ NamedTensors Learner::checkpoint() {
     const std::array marks{earlier.version, earlier.steps};
     add(kEarlierCounters, {DType::i64, {2}}, marks.data());
     for (const Variable& variable : model_->layout.variables()) {
-      add(kEarlier + variable.name, variable.type(), &earlier.weights[variable.offset]);
+      add(kEarlier + variable.name, variable.type(), &earlier.weights()[variable.offset]);
     }
   }
   return tensors;
@@ -133,18 +139,29 @@ void Learner::receive(DeliveryPtr delivery) {
 }
 
 bool Learner::learn(const std::atomic<bool>& halt) {
+  if (!begin_round(halt)) return false;
+  end_round();
+  return true;
+}
+
+bool Learner::begin_round(const std::atomic<bool>& halt) {
   const std::span<const DeliveryPtr> batch = credits_->batch();
   if (batch.empty()) return false;
   load_batch(batch);
   const Random random = experiment_->random(Stream::learning).fork(counters_.rounds);
-  if (!trainer_.run(counters_.steps, random, halt)) return false;
+  in_round_ = trainer_.begin(counters_.steps, random, halt);
+  return in_round_;
+}
 
+void Learner::end_round() {
+  in_round_ = false;
+  trainer_.end();
   if (std::exchange(interval_ended_, false)) {
     metrics_.clear();
     lag_ = {};
   }
   metrics_.add(trainer_.metrics());
-  for (const DeliveryPtr& delivery : batch) {
+  for (const DeliveryPtr& delivery : credits_->batch()) {
     const std::int64_t lag = counters_.rounds - delivery->version;
     lag_ = {lag_.total + lag, lag_.count + 1, std::max(lag_.most, lag)};
     metrics_.add(delivery->metrics);
@@ -155,7 +172,6 @@ bool Learner::learn(const std::atomic<bool>& halt) {
   counters_.updates += trainer_.updates_per_round();
   ++counters_.rounds;
   credits_->publish(take_snapshot());
-  return true;
 }
 
 void Learner::load_batch(std::span<const DeliveryPtr> batch) {
@@ -193,13 +209,6 @@ void Learner::write_statistics() {
     }
     store_.write(Layout::kWeights, floats_, model_->layout.at(column.deviation_name()).offset);
   }
-}
-
-SnapshotPtr Learner::take_snapshot() {
-  auto snapshot = std::make_shared<Snapshot>(
-      Snapshot{counters_.rounds, counters_.steps, std::vector<float>(model_->layout.size())});
-  store_.read(Layout::kWeights, snapshot->weights);
-  return snapshot;
 }
 
 std::optional<std::string> Learner::met_stop() const {

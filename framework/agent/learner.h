@@ -23,11 +23,21 @@ class Learner {
  public:
   /// Throws `Error` if the checkpoint does not fit the experiment.
   Learner(ExperimentPtr experiment, std::unique_ptr<Device> device, const LearnerStart& start = {});
+  ~Learner();
 
   Credits& credits() { return *credits_; }
-  /// Call `learn` after each, so that no more than one batch gathers.
+  /// Starts the upload of a delivery, which may be done during a round. Optional.
+  void send_ahead(Delivery& delivery) { delivery.rollout.send_ahead(*device_); }
+  /// Only between rounds. Try to begin one after each, so that no more than one batch gathers.
   void receive(DeliveryPtr delivery);
-  /// One round, if a batch is complete and `halt` does not interrupt it.
+
+  /// Returns false if no batch is complete, or if `halt` interrupts the round.
+  bool begin_round(const std::atomic<bool>& halt);
+  bool in_round() const { return in_round_; }
+  /// Whether `end_round` would have to wait for the device.
+  bool is_busy() { return !device_->is_idle(); }
+  void end_round();
+  /// A whole round, as far as `begin_round` allows.
   bool learn(const std::atomic<bool>& halt);
 
   /// The "stop" key that has been met, other than "seconds".
@@ -60,7 +70,7 @@ class Learner {
   void load_batch(std::span<const DeliveryPtr> batch);
   void count(Delivery& delivery);
   void write_statistics();
-  SnapshotPtr take_snapshot();
+  SnapshotPtr take_snapshot() { return store_.snapshot(counters_.rounds, counters_.steps); }
 
   ExperimentPtr experiment_;
   const Model* model_;
@@ -76,6 +86,7 @@ class Learner {
   MetricMeans metrics_;
   Lag lag_;
   bool interval_ended_ = false;
+  bool in_round_ = false;
   std::vector<const Rollout*> rollouts_;
   std::vector<float> floats_;
 };

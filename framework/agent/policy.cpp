@@ -32,14 +32,15 @@ Expr to_env_units(Expr actions, const EnvSetup& env) {
   return clamp(center + radius * actions, low, each_part([](double, double to) { return to; }));
 }
 
-PolicyProgram policy_of(const Model& model, std::int64_t envs, PolicyMode mode) {
+PolicyProgram policy_of(const Model& model, std::int64_t envs, PolicyMode mode, Packing packing) {
   Layout layout = model.layout;
-  return trace_policy(model, layout, envs, mode);
+  return trace_policy(model, layout, envs, mode, packing);
 }
 
 }  // namespace
 
-PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs, PolicyMode mode) {
+PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs, PolicyMode mode,
+                           Packing packing) {
   Trace trace(*model.ops, layout);
   const ColumnSource source = inputs_of(trace, envs);
   Observations observations = make_observations(model, source, source);
@@ -72,12 +73,12 @@ PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs
   if (mode.log_prob) decide({"log_prob"}, decision.log_prob);
   if (mode.value && decision.value) decide({"value"}, in_env_units(model, decision.value));
   for (const Column& memory : program.memories) add_output(memory, remembered[memory.name]);
-  program.lowered = lower(trace, outputs);
+  program.lowered = lower(trace, outputs, packing);
   return program;
 }
 
 Policy::Policy(const Model& model, VariableStore& store, std::int64_t envs, PolicyMode mode)
-    : Policy(model, store, envs, policy_of(model, envs, mode)) {}
+    : Policy(model, store, envs, policy_of(model, envs, mode, packing_for(store.device()))) {}
 
 Policy::Policy(const Model& model, VariableStore& store, std::int64_t envs,
                const PolicyProgram& program)

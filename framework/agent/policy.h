@@ -20,7 +20,8 @@ struct PolicyProgram {
   Columns decided;
   Columns memories;
 };
-PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs, PolicyMode mode);
+PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs, PolicyMode mode,
+                           Packing packing = Packing::tight);
 
 /// Chooses actions for a batch of environments with the weights in a store.
 class Policy {

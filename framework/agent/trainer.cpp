@@ -10,11 +10,6 @@
 namespace troupe {
 namespace {
 
-UpdateProgram update_of(const Model& model, std::int64_t envs, UpdateRole role) {
-  Layout layout = model.layout;
-  return trace_update(model, layout, envs, role);
-}
-
 std::vector<Port> ports_of(const Plan& plan, const Columns& columns,
                            const std::string& prefix = "") {
   std::vector<Port> ports;
@@ -33,11 +28,14 @@ void shuffle_numbers(std::span<std::int32_t> numbers, Random& random) {
 }  // namespace
 
 Trainer::Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdateRole role)
+    : Trainer(model, store, envs, trace_update(model, envs, role, packing_for(store.device()))) {}
+
+Trainer::Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdateProgram program)
     : model_(&model),
       store_(&store),
       device_(&store.device()),
       envs_(envs),
-      program_(update_of(model, envs, role)),
+      program_(std::move(program)),
       updates_per_round_(program_.updates()),
       plan_(store.compile(program_.lowered)),
       seen_ports_(ports_of(plan_, model.seen)),
@@ -72,14 +70,26 @@ Trainer::Trainer(const Model& model, VariableStore& store, std::int64_t envs, Up
 }
 
 void Trainer::load(std::span<const Rollout* const> rollouts) {
+  using Kind = Transfer::Kind;
+  const auto row_of = [](const HostTensor& column) {
+    return column.bytes.size() / column.type.shape[0];
+  };
   std::int64_t first_env = 0;
   for (const Rollout* rollout : rollouts) {
+    const auto& mirrors = rollout->mirrors.columns;
     for (std::size_t i = 0; i < seen_ports_.size(); ++i) {
-      upload_steps(seen_ports_[i], rollout->seen[i], *rollout, 0, first_env);
-      upload_steps(last_ports_[i], rollout->seen[i], *rollout, rollout->steps, first_env);
+      Mirror* mirror = mirrors.empty() ? nullptr : mirrors[i].get();
+      const Kind kind = mirror != nullptr ? Kind::copy : Kind::upload;
+      const std::byte* from = mirror != nullptr ? mirror->twin() : rollout->seen[i].bytes.data();
+      const std::size_t row = row_of(rollout->seen[i]);
+      const std::byte* last = from + rollout->steps * rollout->envs * row;
+      upload_steps(seen_ports_[i], kind, from, row, *rollout, first_env);
+      upload_steps(last_ports_[i], kind, last, row, *rollout, first_env);
     }
     for (std::size_t i = 0; i < acted_ports_.size(); ++i) {
-      upload_steps(acted_ports_[i], rollout->acted[i], *rollout, 0, first_env);
+      const HostTensor& column = rollout->acted[i];
+      upload_steps(acted_ports_[i], Kind::upload, column.bytes.data(), row_of(column), *rollout,
+                   first_env);
     }
     for (const Bootstrap& bootstrap : bootstraps_) evaluate_finals(bootstrap, *rollout, first_env);
     first_env += rollout->envs;
@@ -87,15 +97,12 @@ void Trainer::load(std::span<const Rollout* const> rollouts) {
 }
 
 /// Fills one rollout's share of as many steps as the port holds.
-void Trainer::upload_steps(Port port, const HostTensor& column, const Rollout& rollout,
-                           std::int64_t first_step, std::int64_t first_env) {
+void Trainer::upload_steps(Port port, Transfer::Kind kind, const std::byte* column, std::size_t row,
+                           const Rollout& rollout, std::int64_t first_env) {
   if (!port) return;
-  const std::size_t row = column.bytes.size() / column.type.shape[0];
-  const std::size_t share = row * rollout.envs;
-  const std::byte* from = column.bytes.data() + first_step * share;
-  for (std::size_t to = first_env * row; to < port.bytes; to += row * envs_, from += share) {
-    device_->upload(port.address + to, from, share);
-  }
+  const std::size_t step = row * envs_;
+  device_->transfer(
+      {kind, port.address + first_env * row, column, row * rollout.envs, port.bytes / step, step});
 }
 
 void Trainer::evaluate_finals(const Bootstrap& bootstrap, const Rollout& rollout,
@@ -119,7 +126,8 @@ void Trainer::evaluate_finals(const Bootstrap& bootstrap, const Rollout& rollout
   }
 }
 
-bool Trainer::run(std::int64_t steps, Random random, const std::atomic<bool>& halt) {
+bool Trainer::begin(std::int64_t steps, Random random, const std::atomic<bool>& halt) {
+  steps_ = steps;
   metrics_.clear();
   for (std::size_t i = 0; i < schedule_ports_.size(); ++i) {
     schedule_values_[i] = static_cast<float>(program_.schedules[i].second.at(steps));
@@ -140,17 +148,22 @@ bool Trainer::run(std::int64_t steps, Random random, const std::atomic<bool>& ha
     }
   }
   device_->abandon_work_on(nullptr);
+  return true;
+}
+
+void Trainer::end() {
+  finish_epoch();
   if (const auto metric = metrics_.first_not_finite()) {
     throw Error(
         fmt::format("training diverged at step {}: {} is not finite; a lower "
                     "optimizer.learning_rate or normalize.rewards may help",
-                    steps, model_->metrics[*metric]));
+                    steps_, model_->metrics[*metric]));
   }
-  return true;
 }
 
 bool Trainer::run_epoch(const UpdateProgram::Loop& loop, std::span<const StagePorts> ports,
                         Random& random, const std::atomic<bool>& halt) {
+  finish_epoch();  // which may still be reading the memory below
   shuffle_numbers(std::span(units_).first(loop.units), random);
   const std::int32_t* units = units_.data();
   std::int32_t* rows = rows_.data();
@@ -169,21 +182,26 @@ bool Trainer::run_epoch(const UpdateProgram::Loop& loop, std::span<const StagePo
       if (ports[i].units) device_->upload(ports[i].units.address, units, ports[i].units.bytes);
       if (ports[i].rows) device_->upload(ports[i].rows.address, first_row, ports[i].rows.bytes);
       if (key_port_) device_->upload(key_port_.address, &(*key++ = random.bits()), key_port_.bytes);
-      plan_.run(stage.first_phase, stage.end_phase);
+      plan_.run(stage.phase);
       for (const auto& report : stage.reports) {
         device_->download(reported++, plan_.output(report.first).address, sizeof(float));
       }
     }
   }
-  device_->synchronize();
   if (updates_per_round_ > 1 && halt.load()) return false;  // kernels may have been skipped
-  reported = reported_.data();
-  for (const UpdateProgram::Stage& stage : loop.stages) {
+  unfinished_ = &loop;
+  return true;
+}
+
+void Trainer::finish_epoch() {
+  if (unfinished_ == nullptr) return;
+  device_->synchronize();
+  const float* reported = reported_.data();
+  for (const UpdateProgram::Stage& stage : std::exchange(unfinished_, nullptr)->stages) {
     for (std::int64_t run = 0; run < stage.repeats; ++run) {
       for (const auto& report : stage.reports) metrics_.add(report.second, *reported++);
     }
   }
-  return true;
 }
 
 }  // namespace troupe

@@ -15,13 +15,16 @@ class Trainer {
  public:
   /// A batch will hold `envs` environments. The model and the store must outlive the trainer.
   Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdateRole role);
+  Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdateProgram program);
 
-  /// Puts the rollouts side by side as the batch. They must stay as they are until `run` returns.
+  /// Puts the rollouts side by side as the batch. They must stay as they are until the round ends.
   void load(std::span<const Rollout* const> rollouts);
 
-  /// One round, with schedules at step `steps`. If `halt` is set in one of several updates, it
-  /// undoes the round and returns false. Throws `Error` if a loss or a gradient is not finite.
-  bool run(std::int64_t steps, Random random, const std::atomic<bool>& halt);
+  /// Starts one round, with schedules at step `steps`; the device may still be at work on return.
+  /// If `halt` is set in one of several updates, it undoes the round and returns false.
+  bool begin(std::int64_t steps, Random random, const std::atomic<bool>& halt);
+  /// Waits for the round. Throws `Error` if a loss or a gradient is not finite.
+  void end();
 
   /// Of the last round, in the order of the model's metrics.
   const MetricMeans& metrics() const { return metrics_; }
@@ -38,11 +41,12 @@ class Trainer {
     Port units, rows;
   };
 
-  void upload_steps(Port port, const HostTensor& column, const Rollout& rollout,
-                    std::int64_t first_step, std::int64_t first_env);
+  void upload_steps(Port port, Transfer::Kind kind, const std::byte* column, std::size_t row,
+                    const Rollout& rollout, std::int64_t first_env);
   void evaluate_finals(const Bootstrap& bootstrap, const Rollout& rollout, std::int64_t first_env);
   bool run_epoch(const UpdateProgram::Loop& loop, std::span<const StagePorts> ports, Random& random,
                  const std::atomic<bool>& halt);
+  void finish_epoch();
 
   const Model* model_;
   VariableStore* store_;
@@ -56,6 +60,8 @@ class Trainer {
   std::vector<std::vector<StagePorts>> stage_ports_;
   Port key_port_;
   MetricMeans metrics_;
+  std::int64_t steps_ = 0;
+  const UpdateProgram::Loop* unfinished_ = nullptr;  ///< The epoch that the device was last given.
 
   // Host memory that the device copies from or to during an epoch.
   std::vector<float> schedule_values_, reported_;

@@ -14,8 +14,9 @@ constexpr std::int64_t kBootstrapRows = 8;
 
 class UpdateTracer final : public Update {
  public:
-  UpdateTracer(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role)
-      : model_(model), role_(role), trace_(*model.ops, layout) {
+  UpdateTracer(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role,
+               Packing packing)
+      : model_(model), role_(role), packing_(packing), trace_(*model.ops, layout) {
     const std::int64_t steps = model.traits.rollout_steps;
     fill(batch_, steps, envs, inputs_of(trace_, steps * envs), inputs_of(trace_, envs));
     loss_rows_ = steps * envs;
@@ -38,7 +39,7 @@ class UpdateTracer final : public Update {
     const std::string input = fmt::format("final/{}", program_.bootstraps.size());
     Trace finals(*model_.ops, trace_.layout());
     const Expr result = apply(finals, kBootstrapRows, "");
-    program_.bootstraps.push_back({lower(finals, {result}), kBootstrapRows, input});
+    program_.bootstraps.push_back({lower(finals, {result}, packing_), kBootstrapRows, input});
     if (program_.bootstraps.back().lowered.inputs.contains(Trace::kRandomKey)) {
       throw Error("the function of at_next_step cannot draw random numbers");
     }
@@ -101,7 +102,8 @@ class UpdateTracer final : public Update {
   UpdateProgram finish() {
     if (!minimized_) throw Error("learn never calls minimize");
     program_.loops.push_back({.stages = {close_stage()}});
-    program_.lowered = lower(trace_, outputs_);
+    program_.lowered = lower(trace_, outputs_, packing_);
+    join_phases();
     return std::move(program_);
   }
 
@@ -143,8 +145,25 @@ class UpdateTracer final : public Update {
 
   UpdateProgram::Stage close_stage() {
     trace_.next_phase();
-    stage_.end_phase = trace_.phase();
-    return std::exchange(stage_, {.first_phase = trace_.phase()});
+    stage_ends_.push_back(trace_.phase());
+    return std::exchange(stage_, {.phase = stage_ends_.size()});
+  }
+
+  /// Makes each stage one phase, and so one launch on a GPU. Drops stages that do nothing.
+  void join_phases() {
+    std::vector<std::vector<Instruction>> joined(stage_ends_.size());
+    int phase = 0;
+    for (std::size_t stage = 0; stage < joined.size(); ++stage) {
+      for (; phase < stage_ends_[stage]; ++phase) {
+        std::ranges::move(program_.lowered.phases[phase], std::back_inserter(joined[stage]));
+      }
+    }
+    std::erase_if(program_.loops, [&](const UpdateProgram::Loop& loop) {
+      const UpdateProgram::Stage& stage = loop.stages.front();
+      return loop.units == 0 && joined[stage.phase].empty() && stage.reports.empty() &&
+             stage.updates == 0;
+    });
+    program_.lowered.phases = std::move(joined);
   }
 
   /// Gives the variables that the loss can change.
@@ -185,10 +204,12 @@ class UpdateTracer final : public Update {
 
   const Model& model_;
   UpdateRole role_;
+  Packing packing_;
   Trace trace_;
   Batch batch_;
   UpdateProgram program_;
   UpdateProgram::Stage stage_;
+  std::vector<int> stage_ends_;  ///< For each stage, the first phase of the trace that follows it.
   std::vector<Expr> outputs_;
   std::int64_t loss_rows_;
   bool minimized_ = false;
@@ -205,10 +226,40 @@ std::int64_t UpdateProgram::updates() const {
   return count;
 }
 
-UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role) {
-  UpdateTracer tracer(model, layout, envs, role);
+double UpdateProgram::multiply_adds() const {
+  double total = 0;
+  for (const Loop& loop : loops) {
+    for (const Stage& stage : loop.stages) {
+      for (const Instruction& instruction : lowered.phases[stage.phase]) {
+        total += static_cast<double>(loop.epochs * stage.repeats) * instruction.multiply_adds();
+      }
+    }
+  }
+  return total;
+}
+
+void UpdateProgram::end_after_first_update() {
+  for (auto loop = loops.begin(); loop != loops.end(); ++loop) {
+    if (loop->stages.front().updates == 0) continue;
+    loop->epochs = 1;
+    loop->stages.resize(1);
+    loop->stages.front().repeats = 1;
+    loops.erase(loop + 1, loops.end());
+    return;
+  }
+}
+
+UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role,
+                           Packing packing) {
+  UpdateTracer tracer(model, layout, envs, role, packing);
   model.agent->learn(tracer);
   return tracer.finish();
+}
+
+UpdateProgram trace_update(const Model& model, std::int64_t envs, UpdateRole role,
+                           Packing packing) {
+  Layout layout = model.layout;
+  return trace_update(model, layout, envs, role, packing);
 }
 
 }  // namespace troupe

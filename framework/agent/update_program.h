@@ -13,10 +13,9 @@ namespace troupe {
 enum class UpdateRole : std::uint8_t { whole, gradient_only, apply_only };
 
 struct UpdateProgram {
-  /// Consecutive phases that run together, `repeats` times an epoch.
+  /// A phase of the lowered graph, which runs `repeats` times an epoch.
   struct Stage {
-    int first_phase = 0;
-    int end_phase = 0;
+    std::size_t phase = 0;
     std::int64_t repeats = 1;
     std::int64_t updates = 0;  ///< Optimizer steps in one run.
     /// A run takes this many of the shuffled units; their numbers and their rows are inputs.
@@ -40,6 +39,10 @@ struct UpdateProgram {
   };
 
   std::int64_t updates() const;
+  /// The arithmetic of one round.
+  double multiply_adds() const;
+  /// Drops whatever follows the first run of a stage that makes an update.
+  void end_after_first_update();
 
   Lowered lowered;
   std::vector<Loop> loops;
@@ -51,6 +54,9 @@ struct UpdateProgram {
 /// The prefix of the inputs that hold what was seen after the last step.
 inline constexpr const char* kAfterLastStep = "last/";
 
-UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role);
+UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role,
+                           Packing packing = Packing::tight);
+/// The same for a model that is complete.
+UpdateProgram trace_update(const Model& model, std::int64_t envs, UpdateRole role, Packing packing);
 
 }  // namespace troupe

@@ -6,5 +6,5 @@ target_compile_definitions(troupe_cli PRIVATE TROUPE_VERSION="${PROJECT_VERSION}
 
 add_executable(troupe main.cpp)
 target_link_libraries(troupe PRIVATE troupe_agents troupe_envs troupe_cli)
-add_dependencies(troupe troupe_cpu_modules)
+add_dependencies(troupe troupe_modules)
 install(TARGETS troupe)

@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "env_check.h"
 #include "experiment.h"
+#include "placement.h"
 #include "progress_display.h"
 
 namespace troupe::cli {
@@ -10,8 +11,8 @@ namespace troupe::cli {
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog) {
   const ExperimentPtr experiment =
       read_experiment(overrides.applied_to(Config::load(config)), catalog);
-  const std::string device = experiment->choose_device();
   experiment->require_memory();
+  const std::string device = place_learner(*experiment, print_notice);
   const Model& model = experiment->model;
   const EnvReport report = check_environment(model.env, 1000, 2);
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.h"
+#include "devices.h"
 #include "experiment.h"
 #include "spelling.h"
 

@@ -47,6 +47,13 @@ void Rollout::add_final(const Table& now, std::int64_t step, int env) {
   }
 }
 
+void Rollout::send_ahead(Device& device) {
+  for (std::size_t i = 0; i < seen.size(); ++i) {
+    if (i == mirrors.columns.size()) mirrors.columns.push_back(device.mirror(seen[i].bytes));
+    if (mirrors.columns[i]) mirrors.columns[i]->upload();
+  }
+}
+
 void Rollout::clear_finals() {
   final_rows.clear();
   for (std::vector<std::byte>& column : finals) column.clear();

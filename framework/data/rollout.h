@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "device.h"
 #include "host_tensor.h"
 
 namespace troupe {
@@ -22,6 +23,18 @@ using Table = std::vector<HostTensor>;
 Table make_table(const Columns& columns, std::int64_t rows);
 std::size_t row_bytes(const Columns& columns);
 
+/// For each column of a table, its mirror on a device or null. A copy of the table has none.
+struct Mirrors {
+  Mirrors() = default;
+  Mirrors(const Mirrors& /*other*/) {}
+  Mirrors& operator=(const Mirrors& /*other*/) {
+    columns.clear();
+    return *this;
+  }
+
+  std::vector<std::unique_ptr<Mirror>> columns;
+};
+
 /// Consecutive steps of one actor's environments, as raw values in time-major rows.
 struct Rollout {
   /// The columns of `acted`.
@@ -37,13 +50,17 @@ struct Rollout {
   /// Keeps what environment `env` shows in `now` as the final observation of step `step`.
   void add_final(const Table& now, std::int64_t step, int env);
   void clear_finals();
+  /// Starts to upload the large columns of `seen` beside the work of a device, which must be the
+  /// same each time. Once that has been done, it must be done whenever they change.
+  void send_ahead(Device& device);
 
   std::int64_t steps = 0;
   std::int64_t envs = 0;
   /// What the agent saw before each step, and after the last: (steps + 1) * envs rows. After the
   /// end of an episode this is the start of the next one.
   Table seen;
-  Table acted;  ///< steps * envs rows.
+  Mirrors mirrors;  ///< Of `seen`.
+  Table acted;      ///< steps * envs rows.
   /// The final observations of the episodes that were truncated and not terminated, which are all
   /// that a return can be bootstrapped from: their rows in `acted`, and each column's bytes.
   std::vector<std::int64_t> final_rows;

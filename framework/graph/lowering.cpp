@@ -12,6 +12,8 @@ namespace {
 /// Lays blocks out in one arena and reuses those that are given back, lowest offset first.
 class Arena {
  public:
+  explicit Arena(Packing packing) : smallest_reused_(packing == Packing::apart ? 32 << 20 : 0) {}
+
   std::size_t take(std::size_t bytes) {
     std::size_t offset = 0;
     bytes = align_up(bytes);
@@ -23,10 +25,13 @@ class Arena {
     size_ = std::max(size_, offset + bytes);
     return offset;
   }
-  void give_back(std::size_t offset) { taken_.erase(offset); }
+  void give_back(std::size_t offset) {
+    if (taken_.at(offset) - offset >= smallest_reused_) taken_.erase(offset);
+  }
   std::size_t size() const { return size_; }
 
  private:
+  std::size_t smallest_reused_;
   std::map<std::size_t, std::size_t> taken_;
   std::size_t size_ = 0;
 };
@@ -40,8 +45,12 @@ Place place_of_state(const Node& state) { return {state.name, state.offset * siz
 
 class Lowering {
  public:
-  Lowering(const Trace& trace, const std::vector<Expr>& outputs)
-      : trace_(trace), nodes_(trace.nodes()), facts_(nodes_.size()) {
+  Lowering(const Trace& trace, const std::vector<Expr>& outputs, Packing packing)
+      : trace_(trace),
+        nodes_(trace.nodes()),
+        facts_(nodes_.size()),
+        packing_(packing),
+        arena_(packing) {
     find_live(outputs);
     find_views_and_constants();
     find_uses(outputs);
@@ -105,7 +114,8 @@ class Lowering {
       if (node.op == nullptr || !facts.live) continue;
       facts.constant = std::ranges::all_of(node.inputs, [&](int i) { return facts_[i].constant; });
       if (!node.op->def.view) continue;
-      if (const auto offset = node.op->def.view(trace_.call_of(node))) {
+      const auto offset = node.op->def.view(trace_.call_of(node));
+      if (offset && (packing_ == Packing::tight || *offset % 16 == 0)) {
         facts.root = facts_[node.inputs[0]].root;
         facts.offset_in_root = facts_[node.inputs[0]].offset_in_root + *offset;
       }
@@ -251,14 +261,32 @@ class Lowering {
   const std::deque<Node>& nodes_;
   std::vector<Facts> facts_;
   std::vector<Write> writes_;
+  Packing packing_;
   Arena arena_;
   Lowered result_;
 };
 
 }  // namespace
 
-Lowered lower(const Trace& trace, const std::vector<Expr>& outputs) {
-  return Lowering(trace, outputs).take();
+double Instruction::multiply_adds() const {
+  const auto size = [](const TensorType& type) { return static_cast<double>(type.size()); };
+  const std::string& name = op->def.name;
+  const TensorType& result = call.output;
+  if (name == "matmul" || name == "dense") {
+    return size(call.inputs[0]) * static_cast<double>(result.shape[1]);
+  }
+  if (name == "lstm" || name == "lstm_grad") {
+    return static_cast<double>(result.shape[0]) * size(call.inputs[1]);
+  }
+  if (!name.starts_with("conv2d")) return size(result);
+  const bool forward = name == "conv2d";
+  const TensorType& maps = forward ? result : call.inputs[1];
+  const TensorType& filter = name == "conv2d_filter_grad" ? result : call.inputs[forward ? 1 : 0];
+  return size(maps) / static_cast<double>(maps.shape[3]) * size(filter);
+}
+
+Lowered lower(const Trace& trace, const std::vector<Expr>& outputs, Packing packing) {
+  return Lowering(trace, outputs, packing).take();
 }
 
 }  // namespace troupe

@@ -22,6 +22,9 @@ struct Value {
 };
 
 struct Instruction {
+  /// Of a product or a convolution; for other ops, the elements of the result.
+  double multiply_adds() const;
+
   const RegisteredOp* op;
   Call call;
   std::vector<Place> inputs;
@@ -42,8 +45,14 @@ struct Lowered {
   std::vector<Value> outputs;
 };
 
+/// How values share the arena. Two kernels whose values take turns in one place cannot overlap, so
+/// `apart` reuses only the largest blocks, whose kernels fill a GPU alone. It also starts every
+/// value at a multiple of 16 bytes, for the GPU's wide loads.
+enum class Packing : std::uint8_t { tight, apart };
+
 /// Keeps what the outputs and the writes need. Any run of consecutive phases may be repeated: what
 /// the earlier ones computed stays in place. Throws if one phase writes a variable twice.
-Lowered lower(const Trace& trace, const std::vector<Expr>& outputs);
+Lowered lower(const Trace& trace, const std::vector<Expr>& outputs,
+              Packing packing = Packing::tight);
 
 }  // namespace troupe

@@ -5,6 +5,54 @@
 #include "host_tensor.h"
 
 namespace troupe {
+namespace {
+
+using Addresses = std::function<std::byte*(const Place&)>;
+
+Launch launch_of(const Instruction& instruction, const Device& device, const Addresses& address) {
+  const Call& call = instruction.call;
+  Launch launch{.kernel = instruction.op->bind(device, call),
+                .output = address(instruction.output)};
+  const auto& declared = instruction.op->signature.inputs;
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    launch.inputs.push_back(address(instruction.inputs[i]));
+    (i < declared.size() && declared[i].in_place ? launch.writes : launch.reads)
+        .push_back(AddressRange::of(launch.inputs[i], call.inputs[i].bytes()));
+  }
+  if (call.output.bytes() > 0) {
+    launch.writes.push_back(AddressRange::of(launch.output, call.output.bytes()));
+  }
+  return launch;
+}
+
+/// Kernels that may overlap take their scratch memory in turn from a ring with room for several.
+DeviceMemory share_out_scratch(std::vector<std::vector<Launch>>& programs, Device& device) {
+  constexpr std::size_t kLargestInRing = 8;
+  std::size_t largest = 0;
+  std::size_t total = 0;
+  for (const std::vector<Launch>& launches : programs) {
+    for (const Launch& launch : launches) {
+      largest = std::max(largest, align_up(launch.kernel.scratch_bytes));
+      total += align_up(launch.kernel.scratch_bytes);
+    }
+  }
+  const bool overlaps = device.overlaps_kernels();
+  const std::size_t size = overlaps ? std::min(total, kLargestInRing * largest) : largest;
+  DeviceMemory ring = device.allocate(size);
+  std::size_t offset = 0;
+  for (std::vector<Launch>& launches : programs) {
+    for (Launch& launch : launches) {
+      const std::size_t bytes = align_up(launch.kernel.scratch_bytes);
+      if (!overlaps || offset + bytes > size) offset = 0;
+      launch.scratch = ring.get() + offset;
+      if (bytes > 0) launch.writes.push_back(AddressRange::of(launch.scratch, bytes));
+      offset += bytes;
+    }
+  }
+  return ring;
+}
+
+}  // namespace
 
 Plan::Plan(const Lowered& lowered, Device& device, const Buffers& buffers)
     : arena_(device.allocate(lowered.arena_bytes)) {
@@ -17,27 +65,17 @@ Plan::Plan(const Lowered& lowered, Device& device, const Buffers& buffers)
   for (const auto& [name, value] : lowered.inputs) inputs_[name] = port(value);
   for (const Value& value : lowered.outputs) outputs_.push_back(port(value));
 
-  std::size_t scratch_bytes = 0;
-  const auto bind = [&](const std::vector<Instruction>& instructions) {
-    std::vector<Launch> launches;
-    for (const Instruction& instruction : instructions) {
-      Launch& launch = launches.emplace_back();
-      launch.kernel = instruction.op->bind(device.kind(), instruction.call);
-      for (const Place& input : instruction.inputs) launch.inputs.push_back(address(input));
-      launch.output = address(instruction.output);
-      scratch_bytes = std::max(scratch_bytes, launch.kernel.scratch_bytes);
-    }
-    return launches;
+  std::vector<std::vector<Launch>> programs;
+  const auto add_program = [&](const std::vector<Instruction>& instructions) {
+    std::vector<Launch>& launches = programs.emplace_back();
+    for (const Instruction& each : instructions)
+      launches.push_back(launch_of(each, device, address));
   };
-  const auto record = [&](std::vector<Launch>& launches) {
-    for (Launch& launch : launches) launch.scratch = scratch_.get();
-    return device.record(std::move(launches));
-  };
-  std::vector<Launch> setup = bind(lowered.setup);
-  std::vector<std::vector<Launch>> phases(lowered.phases.size());
-  std::ranges::transform(lowered.phases, phases.begin(), bind);
-  scratch_ = device.allocate(scratch_bytes);
-  for (std::vector<Launch>& launches : phases) phases_.push_back(record(launches));
+  std::ranges::for_each(lowered.phases, add_program);
+  add_program(lowered.setup);
+  scratch_ = share_out_scratch(programs, device);
+  for (std::vector<Launch>& launches : programs)
+    phases_.push_back(device.record(std::move(launches)));
 
   for (auto [value, elements] : lowered.constants) {
     elements.resize(value.type.size(), elements.front());
@@ -45,9 +83,9 @@ Plan::Plan(const Lowered& lowered, Device& device, const Buffers& buffers)
     device.upload(address(value.place), tensor.bytes.data(), tensor.bytes.size());
     device.synchronize();
   }
-  const std::function<void()> fold_constants = record(setup);
-  fold_constants();
+  phases_.back()();  // the set-up, which runs once
   device.synchronize();
+  phases_.pop_back();
 }
 
 Port Plan::input(std::string_view name) const {

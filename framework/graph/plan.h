@@ -19,6 +19,10 @@ struct Port {
   std::size_t bytes = 0;
 };
 
+inline Packing packing_for(const Device& device) {
+  return device.overlaps_kernels() ? Packing::apart : Packing::tight;
+}
+
 /// A graph bound to one device: kernels chosen, every address fixed. Running it allocates nothing
 /// and looks nothing up.
 class Plan {
@@ -31,11 +35,10 @@ class Plan {
   Port input(std::string_view name) const;
   Port output(std::size_t index) const { return outputs_.at(index); }
 
-  void run() const { run(0, static_cast<int>(phases_.size())); }
-  /// Runs the phases from `first` up to but excluding `end`.
-  void run(int first, int end) const {
-    for (int phase = first; phase < end; ++phase) phases_[phase]();
+  void run() const {
+    for (const auto& phase : phases_) phase();
   }
+  void run(std::size_t phase) const { phases_[phase](); }
 
  private:
   DeviceMemory arena_;

@@ -48,6 +48,10 @@ void VariableStore::read(const std::string& name, std::span<float> values, std::
   device_->synchronize();
 }
 
+SnapshotPtr VariableStore::snapshot(std::int64_t version, std::int64_t steps) {
+  return snapshots_.take(*device_, buffer(Layout::kWeights), layout_->size(), version, steps);
+}
+
 NamedTensors VariableStore::export_tensors() {
   NamedTensors tensors;
   const auto add = [&](const std::string& name, const std::string& from, const Variable& variable) {

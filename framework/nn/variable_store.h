@@ -10,17 +10,9 @@
 #include "host_tensor.h"
 #include "layout.h"
 #include "plan.h"
+#include "snapshot.h"
 
 namespace troupe {
-
-/// All variables after one round of learning, in the layout's order. Never changed once it is
-/// shared, so a reader sees all of one round and nothing of the next.
-struct Snapshot {
-  std::int64_t version = 0;
-  std::int64_t steps = 0;  ///< The run's step count when it was published.
-  std::vector<float> weights;
-};
-using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
 using NamedTensors = std::map<std::string, HostTensor, std::less<>>;
 
@@ -42,6 +34,9 @@ class VariableStore {
   void write(const std::string& buffer, std::span<const float> values, std::size_t offset = 0);
   void read(const std::string& buffer, std::span<float> values, std::size_t offset = 0);
 
+  /// The weights as they are now. Work that follows need not wait for their download.
+  SnapshotPtr snapshot(std::int64_t version, std::int64_t steps);
+
   /// Every variable and slot, by name.
   NamedTensors export_tensors();
   /// These throw `Error` for a tensor that is missing or has another shape.
@@ -62,6 +57,7 @@ class VariableStore {
   const Layout* layout_;
   std::map<std::string, DeviceMemory> buffers_;
   std::map<std::string, DeviceMemory> backups_;
+  SnapshotPool snapshots_;
 };
 
 }  // namespace troupe

@@ -11,7 +11,6 @@ LearnerLoop::LearnerLoop(const Experiment& experiment, Learner& learner, Outbox&
       halt_(&halt),
       logged_steps_(learner.steps()),
       saved_steps_(learner.steps()),
-
       saved_seconds_(clock.seconds()),
       shown_seconds_(clock.seconds()) {}
 
@@ -23,14 +22,36 @@ void LearnerLoop::start(std::int64_t evaluated_steps) {
 
 void LearnerLoop::deliver(DeliveryPtr delivery) {
   if (stop_reason_ || halt_->load()) return;
-  const std::int64_t before = learner_->steps();
-  learner_->receive(std::move(delivery));
-  send_grants();
-  learner_->learn(*halt_);
-  if (learner_->steps() == before) return;
-  if (const auto met = learner_->met_stop()) return stop(*met);
-  send_grants();
-  after_steps(before);
+  learner_->send_ahead(*delivery);
+  waiting_.push_back(std::move(delivery));
+  advance();
+}
+
+void LearnerLoop::resume() {
+  yielded_ = false;
+  advance();
+}
+
+void LearnerLoop::advance() {
+  while (!stop_reason_ && !halt_->load()) {
+    const std::int64_t before = learner_->steps();
+    if (!learner_->in_round()) {
+      if (waiting_.empty()) return;
+      learner_->receive(std::move(waiting_.front()));
+      waiting_.pop_front();
+      send_grants();
+      learner_->begin_round(*halt_);
+    } else if (learner_->is_busy()) {
+      if (!std::exchange(yielded_, true)) outbox_->yield();
+      return;
+    } else {
+      learner_->end_round();
+    }
+    if (learner_->steps() == before) continue;
+    if (const auto met = learner_->met_stop()) return stop(*met);
+    send_grants();
+    after_steps(before);
+  }
 }
 
 void LearnerLoop::replaced(int actor) {
@@ -54,6 +75,7 @@ void LearnerLoop::stop(const std::string& reason) {
 
 const Progress& LearnerLoop::finish() {
   if (!final_) {
+    if (learner_->in_round()) learner_->end_round();
     final_ = progress();
     if (final_->steps > logged_steps_) log();
     if (final_->steps > saved_steps_ || final_->steps == 0) save();

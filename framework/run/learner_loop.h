@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <optional>
 
 #include "checkpoint_file.h"
@@ -30,6 +31,8 @@ class LearnerLoop {
    public:
     virtual ~Outbox() = default;
     virtual void grant(const Grant& grant) = 0;
+    /// Answered by `resume`, after the events that are already waiting.
+    virtual void yield() = 0;
     virtual void log(const Progress& progress) = 0;
     /// Answered by `saved`.
     virtual void save(CheckpointPtr checkpoint) = 0;
@@ -47,6 +50,7 @@ class LearnerLoop {
   /// `evaluated_steps` are those of the last evaluation that the run has on record.
   void start(std::int64_t evaluated_steps);
   void deliver(DeliveryPtr delivery);
+  void resume();
   /// Another actor has taken this one's place.
   void replaced(int actor);
   void saved() { saving_ = false; }
@@ -60,6 +64,7 @@ class LearnerLoop {
  private:
   Progress progress() const;
   CheckpointPtr checkpoint();
+  void advance();
   void send_grants();
   void after_steps(std::int64_t before);
   void log();
@@ -73,6 +78,8 @@ class LearnerLoop {
   const RunClock* clock_;
   const std::atomic<bool>* halt_;
 
+  std::deque<DeliveryPtr> waiting_;  ///< What arrived while the device was busy with a round.
+  bool yielded_ = false;
   std::optional<std::string> stop_reason_;
   std::optional<Progress> final_;
   std::int64_t logged_steps_, saved_steps_;

@@ -11,6 +11,8 @@
 
 #include "spelling.h"
 
+#include "devices.h"
+
 namespace troupe {
 namespace {
 

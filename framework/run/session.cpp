@@ -4,21 +4,24 @@
 
 #include <nlohmann/json.hpp>
 
+#include "placement.h"
 #include "spelling.h"
 #include "trained_run.h"
 
 namespace troupe {
 namespace {
 
-Session without_folder(const ExperimentPtr& experiment) {
+Session without_folder(const ExperimentPtr& experiment, const Notice& notice) {
   experiment->require_memory();
-  return {experiment, experiment->choose_device()};
+  return {experiment, place_learner(*experiment, notice)};
 }
 
 void make_learner(Session& session, const LearnerStart& start, const Path& origin) {
   try {
-    session.learner =
-        std::make_unique<Learner>(session.experiment, open_device(session.device), start);
+    session.learner = std::make_unique<Learner>(session.experiment,
+                                                session.experiment->open(session.device), start);
+  } catch (const DeviceError&) {
+    throw;
   } catch (const Error& error) {
     if (start.resume == nullptr && start.weights == nullptr) throw;
     throw ConfigError(fmt::format("the checkpoint of {} does not fit this config: {}",
@@ -54,7 +57,7 @@ void explain_schedules(const Experiment& experiment, const std::vector<std::stri
 
 Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& folder,
                   const std::optional<Path>& from, const Notice& notice) {
-  Session session = without_folder(experiment);
+  Session session = without_folder(experiment, notice);
   std::optional<Checkpoint> first;
   if (from) {
     const std::optional<Checkpoint> source = RunReader(*from).newest_checkpoint(notice);
@@ -72,7 +75,7 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
 }
 
 Session resume_run(const ExperimentPtr& experiment, const Path& folder, const Notice& notice) {
-  Session session = without_folder(experiment);
+  Session session = without_folder(experiment, notice);
   session.folder = std::make_unique<RunWriter>(RunWriter::open(folder));
   const RunReader& run = session.folder->reader();
   const std::optional<Checkpoint> checkpoint = run.newest_checkpoint(notice);

@@ -13,11 +13,10 @@ function(troupe_cpu_module instruction_set)
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module.map)
   set_target_properties(${target} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${TROUPE_MODULE_DIR})
-  add_dependencies(troupe_cpu_modules ${target})
+  add_dependencies(troupe_modules ${target})
   install(TARGETS ${target} LIBRARY DESTINATION ${TROUPE_MODULE_DIR})
 endfunction()
 
-add_custom_target(troupe_cpu_modules)
 troupe_cpu_module(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   troupe_cpu_module(avx2 -march=x86-64-v3)

@@ -37,19 +37,9 @@ class FlushDenormals {
 DeviceMemory CpuDevice::allocate(std::size_t bytes) {
   const std::size_t size = align_up(std::max<std::size_t>(bytes, 1));
   void* memory = std::aligned_alloc(kAlignment, size);
-  if (memory == nullptr) throw Error(fmt::format("out of memory allocating {} bytes", bytes));
+  if (memory == nullptr) throw DeviceError(fmt::format("out of memory allocating {} bytes", bytes));
   std::memset(memory, 0, size);
   return {static_cast<std::byte*>(memory), [](std::byte* owned) { std::free(owned); }};
-}
-
-void CpuDevice::upload(void* to, const void* host, std::size_t bytes) { copy(to, host, bytes); }
-
-void CpuDevice::download(void* host, const void* from, std::size_t bytes) {
-  copy(host, from, bytes);
-}
-
-void CpuDevice::copy(void* to, const void* from, std::size_t bytes) {
-  if (bytes > 0) std::memcpy(to, from, bytes);
 }
 
 std::function<void()> CpuDevice::record(std::vector<Launch> launches) {

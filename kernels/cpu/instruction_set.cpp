@@ -1,11 +1,10 @@
 #include "cpu/instruction_set.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <cstdlib>
-#include <filesystem>
 
+#include "modules.h"
 #include "op_registry.h"
 #include "spelling.h"
 #include "troupe/error.h"
@@ -39,15 +38,9 @@ std::string chosen_instruction_set() {
 }
 
 void add_cpu_kernels(OpRegistry& registry, const std::string& instruction_set) {
-  const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-  const auto path = prefix / TROUPE_MODULE_DIR / ("libtroupe_cpu_" + instruction_set + ".so");
-  // Never closed: the kernels may be in use until the process ends.
-  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = module == nullptr ? nullptr : dlsym(module, "troupe_cpu_kernels");
-  if (entry == nullptr) throw Error(fmt::format("cannot load the CPU kernels: {}", dlerror()));
-
   std::vector<KernelDef> kernels;
-  reinterpret_cast<void (*)(std::vector<KernelDef>*)>(entry)(&kernels);
+  load_module<void(std::vector<KernelDef>*)>("cpu_" + instruction_set,
+                                             "troupe_cpu_kernels")(&kernels);
   for (KernelDef& kernel : kernels) registry.add(std::move(kernel));
 }
 

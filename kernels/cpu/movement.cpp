@@ -18,13 +18,6 @@ inline void copy_run(std::byte* to, const std::byte* from, Index bytes) {
   }
 }
 
-/// Like `AroundAxis`, with `inner` in bytes.
-AroundAxis bytes_around(const TensorType& type, Index axis) {
-  AroundAxis axes(type.shape, axis);
-  axes.inner *= static_cast<Index>(size_of(type.dtype));
-  return axes;
-}
-
 Kernel bind_copy(const Call& call) {
   return {[bytes = call.output.bytes()](const Operands& operands) {
     std::memcpy(operands.output, operands.inputs[0], bytes);

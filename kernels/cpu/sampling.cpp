@@ -1,17 +1,12 @@
 // A random element depends on the key, the op's stream and its own index alone, so every device
 // draws the same bits in whatever order it works.
-#include <numbers>
-
 #include "module.h"
 #include "troupe/random.h"
 
 namespace troupe::cpu {
 namespace {
 
-/// In [0, 1), from the lowest 24 bits.
-float unit_interval(std::uint64_t bits) {
-  return static_cast<float>(static_cast<std::int32_t>(bits & 0xffffff)) * 0x1p-24F;
-}
+using math::unit_interval;
 
 Kernel bind_uniform(const Call& call) {
   const Index size = call.output.size();
@@ -23,7 +18,6 @@ Kernel bind_uniform(const Call& call) {
   }};
 }
 
-/// The Box-Muller transform.
 Kernel bind_normal(const Call& call) {
   const Index size = call.output.size();
   const Index stream = call.attributes.integer("stream");
@@ -36,28 +30,18 @@ Kernel bind_normal(const Call& call) {
       to[i] = 1 - unit_interval(bits);
       turns[i] = unit_interval(bits >> 32);
     }
-    const auto normal = [](Floats level, Floats turn) {
-      return sqrt(Floats(-2) * log(level)) * cos(Floats(2 * std::numbers::pi) * turn);
-    };
+    const auto normal = [](Floats level, Floats turn) { return math::box_muller(level, turn); };
     transform(size, to, normal, to, turns);
   };
   return {run, size * sizeof(float)};
 }
 
-/// Never gives an index whose probability is 0, wherever rounding leaves the running total.
 template <class T>
 Kernel bind_choose(const Call& call) {
   return {[axes = AroundAxis::last(call.inputs[0].shape)](const Operands& operands) {
     for (Index i = 0; i < axes.outer; ++i) {
-      const T* probabilities = operands.in<T>(0) + i * axes.size;
-      const T draw = operands.in<T>(1)[i];
-      T total = 0;
-      std::int32_t chosen = 0;
-      for (std::int32_t j = 0; j < axes.size; ++j) {
-        chosen = (probabilities[j] > 0) & (total <= draw) ? j : chosen;  // no branch to mispredict
-        total += probabilities[j];
-      }
-      operands.out<std::int32_t>()[i] = chosen;
+      operands.out<std::int32_t>()[i] =
+          math::choose(operands.in<T>(0) + i * axes.size, axes.size, operands.in<T>(1)[i]);
     }
   }};
 }

@@ -1,6 +1,7 @@
 // Whole updates against tests/reference/pytorch_agents.py.
 #include <gmock/gmock.h>
 
+#include "cpu/cpu_device.h"
 #include "support/rig.h"
 #include "support/vectors.h"
 
@@ -55,7 +56,8 @@ TEST(Agents, LossGradientsAndTenUpdatesAgreeWithPyTorch) {
     const std::atomic<bool> halt{false};
     for (int round = 0; round < 10; ++round) {
       trainer.load(batch);
-      trainer.run(0, Random(round), halt);
+      trainer.begin(0, Random(round), halt);
+      trainer.end();
       if (round > 0) continue;
       EXPECT_THAT(trainer.metrics().named(model.metrics),
                   testing::Contains(testing::Pair(

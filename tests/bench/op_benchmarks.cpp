@@ -1,9 +1,9 @@
-// Times every op case with every instruction set that this processor has.
+// Times every op case with every instruction set that this processor has, and on the first GPU.
 #include <benchmark/benchmark.h>
 
+#include "cpu/cpu_device.h"
 #include "cpu/instruction_set.h"
-#include "support/graphs.h"
-#include "support/op_cases.h"
+#include "cuda/parity.h"
 
 int main(int argc, char** argv) {
   using namespace troupe;
@@ -19,6 +19,18 @@ int main(int argc, char** argv) {
       };
       benchmark::RegisterBenchmark((op_case.label() + " /" + set).c_str(), time);
     }
+    if (find_gpus().usable.empty()) continue;
+    const auto time = [&op_case](benchmark::State& state) {
+      constexpr int kRepeats =
+          100;  // in one graph, as a launch of its own takes longer than most ops
+      const auto gpu = open_device(test::kGpu);
+      const test::DeviceCase bound(*gpu, op_case, kRepeats);
+      while (state.KeepRunningBatch(kRepeats)) {
+        bound.run();
+        gpu->synchronize();
+      }
+    };
+    benchmark::RegisterBenchmark((op_case.label() + " /cuda").c_str(), time)->UseRealTime();
   }
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();

@@ -35,22 +35,23 @@ Expr Workbench::variable(const std::string& name, const Values& values) {
 
 std::vector<Values> Workbench::run(const std::vector<Expr>& outputs) {
   if (!plan_) {
-    store_ = std::make_unique<VariableStore>(device_, layout);
+    store_ = std::make_unique<VariableStore>(*device_, layout);
     store_->initialize(Random(1));
-    plan_ = std::make_unique<Plan>(store_->compile(lower(trace, outputs)));
+    plan_ = std::make_unique<Plan>(store_->compile(lower(trace, outputs, packing_for(*device_))));
   }
   fed_[Trace::kRandomKey] =
       HostTensor::from_values({DType::i64, {}}, Values(1, static_cast<double>(++runs_)));
   for (const auto& [name, tensor] : fed_) {
     const Port port = plan_->input(name);
-    device_.upload(port.address, tensor.bytes.data(), port.bytes);
+    device_->upload(port.address, tensor.bytes.data(), port.bytes);
   }
   plan_->run();
   std::vector<Values> results;
   for (const Expr& output : outputs) {
     HostTensor tensor(output.type());
-    device_.download(tensor.bytes.data(), plan_->output(results.size()).address,
-                     tensor.bytes.size());
+    device_->download(tensor.bytes.data(), plan_->output(results.size()).address,
+                      tensor.bytes.size());
+    device_->synchronize();
     results.push_back(tensor.values());
   }
   return results;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "cpu/cpu_device.h"
+#include "devices.h"
 #include "trace.h"
 #include "troupe/ops.h"
 #include "variable_store.h"
@@ -19,7 +19,9 @@ const OpRegistry& ops_for(const std::string& instruction_set = "");
 /// A graph with all that it takes to run it.
 class Workbench {
  public:
-  explicit Workbench(const OpRegistry& ops = ops_for()) : trace(ops, layout) {}
+  explicit Workbench(const OpRegistry& ops = ops_for(),
+                     std::unique_ptr<Device> device = open_device("cpu"))
+      : trace(ops, layout), device_(std::move(device)) {}
 
   /// An input with these values.
   Expr feed(HostTensor tensor);
@@ -39,7 +41,7 @@ class Workbench {
   Trace trace;
 
  private:
-  CpuDevice device_;
+  std::unique_ptr<Device> device_;
   std::map<std::string, HostTensor> fed_;
   std::unique_ptr<VariableStore> store_;
   std::unique_ptr<Plan> plan_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/cpu_device.h"
 #include "troupe/random.h"
 
 namespace troupe::test {
@@ -38,6 +39,8 @@ void add_elementwise_cases(Cases& cases) {
   cases.push_back({"cast", {real({37}, -9, 9)}, {{"to", "i32"}}});
   cases.push_back({"cast", {real({37})}, {{"to", "f64"}}});
   cases.push_back({"tanh", {real({256, 64})}, {}, true});
+  cases.push_back({"where", {flags({4096}), real({}), real({4096})}, {}, true});
+  cases.push_back({"subtract", {real({4099}), real({4099})}, {}, true});
 }
 
 void add_arranging_cases(Cases& cases) {
@@ -53,6 +56,14 @@ void add_arranging_cases(Cases& cases) {
   cases.push_back({"sum", {real({4, 3})}, {{"axis", 1}}});
   cases.push_back({"sum", {real({2, 131})}, {{"axis", 1}}});
   cases.push_back({"sum", {real({256, 64})}, {{"axis", 0}}, true});
+  cases.push_back({"sum", {real({2, 3001, 5})}, {{"axis", 1}}, true});
+  cases.push_back({"sum", {real({20011, 16})}, {{"axis", 0}}, true});
+  cases.push_back({"sum_squares", {real({100003})}, {}, true});
+  for (const DType dtype : {DType::u8, DType::i16, DType::i64}) {
+    cases.push_back({"gather", {integers({6, 3}, 100, dtype), integers({9}, 7)}});
+    cases.push_back({"swap_axes", {integers({2, 3, 5}, 100, dtype)}, {{"axis", 1}}});
+  }
+  cases.push_back({"gather", {fixed({6, 8}), integers({9}, 7)}});
   cases.push_back({"reshape", {real({4, 6})}, {{"shape", Shape{-1, 8}}}});
   cases.push_back({"swap_axes", {real({2, 3, 5, 2})}, {{"axis", 1}}});
   cases.push_back({"gather", {fixed({6, 3}), integers({9}, 7)}});
@@ -125,12 +136,21 @@ void add_image_cases(Cases& cases) {
   add_conv(integers({20, 84, 84, 4}, 256, DType::u8), 8, 16, 4, 0);
   add_conv(real({20, 20, 20, 16}), 4, 32, 2, 0);
   add_conv(real({10, 11, 11, 32}), 3, 32, 1, 1);
+  add_conv(real({3, 9, 9, 64}), 3, 64, 1, 0);
+  add_conv(real({3, 6, 5, 80}), 3, 72, 1, 1);
+  add_conv(integers({3, 13, 10, 4}, 256, DType::u8), 3, 32, 1, 1);
+  add_conv(integers({3, 21, 20, 1}, 256, DType::u8), 8, 16, 4, 0);
+  add_conv(real({3, 9, 10, 6}), 4, 48, 2, 0);
 
   const Attributes pooling{{"size", 3}, {"stride", 2}, {"padding", 1}};
   cases.push_back({"max_pool", {real({2, 5, 4, 19})}, pooling});
   cases.push_back({"max_pool_grad",
                    {flags({2, 5, 4, 19}), flags({2, 3, 2, 19}), real({2, 3, 2, 19})},
                    pooling});
+  cases.push_back({"max_pool", {real({3, 21, 21, 16})}, pooling, true});
+  cases.push_back({"max_pool_grad",
+                   {flags({3, 7, 9, 8}), flags({3, 2, 3, 8}), real({3, 2, 3, 8})},
+                   {{"size", 2}, {"stride", 3}, {"padding", 0}}});
 }
 
 void add_applier_cases(Cases& cases) {
@@ -199,7 +219,7 @@ BoundCase::BoundCase(const OpRegistry& ops, const OpCase& op_case, DType real_ty
     addresses_.push_back(input.bytes.data());
   }
   ops.at(op_case.op).check(call);
-  kernel_ = ops.at(op_case.op).bind("cpu", call);
+  kernel_ = ops.at(op_case.op).bind(CpuDevice(), call);
   // All ones are NaN: a kernel that counts on zeroed memory gives itself away.
   output_ = HostTensor(call.output);
   std::ranges::fill(output_.bytes, std::byte{0xff});

@@ -95,6 +95,7 @@ void Rig::rounds(int count) {
     collectors_[grant.delivery->actor]->collect(grant, halt);
     delivered.push_back(*grant.delivery);
     learner->begin_interval();
+    learner->send_ahead(*grant.delivery);
     learner->receive(grant.delivery);
     if (learner->learn(halt)) --count;
   }

@@ -40,7 +40,7 @@ class Rig {
   double metric(const std::string& name) const;
   /// Of the last round.
   Values probed() const;
-  const std::vector<float>& weights() const { return learner->credits().newest()->weights; }
+  const std::vector<float>& weights() const { return learner->credits().newest()->weights(); }
 
   Catalog catalog;
   ExperimentPtr experiment;

@@ -69,6 +69,7 @@ struct Operands {
   void* const* inputs = nullptr;
   void* output = nullptr;
   void* scratch = nullptr;  ///< 64-byte aligned; its content does not last between runs.
+  void* stream = nullptr;   ///< On a GPU, the `cudaStream_t` that all work must go to.
 
   template <class T>
   T* in(std::size_t index) const {
@@ -80,7 +81,8 @@ struct Operands {
   }
 };
 
-/// A kernel bound to one call. `run` must neither allocate nor throw.
+/// A kernel bound to one call. `run` must not allocate, and on the CPU must not throw. On a GPU it
+/// is called to be captured in a CUDA graph.
 struct Kernel {
   std::function<void(const Operands&)> run;
   std::size_t scratch_bytes = 0;

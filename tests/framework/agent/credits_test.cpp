@@ -46,7 +46,7 @@ class Market {
 
  private:
   static SnapshotPtr snapshot(std::int64_t version) {
-    return std::make_shared<Snapshot>(Snapshot{version});
+    return std::make_shared<Snapshot>(version, 0, std::vector<float>());
   }
 
   void learn() {

@@ -2,8 +2,9 @@
 
 #include <cstring>
 
-#include "learner_loop.h"
+#include "cpu/cpu_device.h"
 #include "support/rig.h"
+#include "support/tally.h"
 #include "troupe/layers.h"
 
 namespace troupe::test {
@@ -132,14 +133,11 @@ class RemoteDevice final : public Device {
   DeviceMemory allocate(std::size_t bytes) override {
     return {flip(memory_.emplace_back(cpu_.allocate(bytes)).get()), [](std::byte*) {}};
   }
-  void upload(void* to, const void* host, std::size_t bytes) override {
-    defer(flip(to), host, bytes);
-  }
-  void download(void* host, const void* from, std::size_t bytes) override {
-    defer(host, flip(from), bytes);
-  }
-  void copy(void* to, const void* from, std::size_t bytes) override {
-    defer(flip(to), flip(from), bytes);
+  void transfer(const Transfer& transfer) override {
+    Transfer real = transfer;
+    if (real.kind != Transfer::Kind::download) real.to = flip(real.to);
+    if (real.kind != Transfer::Kind::upload) real.from = flip(real.from);
+    pending_.emplace_back([this, real] { cpu_.transfer(real); });
   }
   std::function<void()> record(std::vector<Launch> launches) override {
     for (Launch& launch : launches) {
@@ -164,9 +162,6 @@ class RemoteDevice final : public Device {
   static std::byte* flip(const void* address) {
     return std::bit_cast<std::byte*>(std::bit_cast<std::uintptr_t>(address) ^
                                      (std::uintptr_t{1} << 62));
-  }
-  void defer(void* to, const void* from, std::size_t bytes) {
-    pending_.emplace_back([=] { std::memcpy(to, from, bytes); });
   }
 
   CpuDevice cpu_;
@@ -203,24 +198,10 @@ TEST(Halting, InTheMiddleOfARoundLeavesTheStateOfTheRoundBefore) {
   const Grant grant = rig.learner->credits().grants().at(0);
   *grant.delivery = rig.delivered[0];
   rig.learner->receive(grant.delivery);
-  device.halt_after = device.programs_run + 20;
+  device.halt_after = device.programs_run + 7;
   EXPECT_FALSE(rig.learner->learn(device.halt));
   EXPECT_TRUE(rig.learner->checkpoint() == before);
 }
-
-class Tally final : public LearnerLoop::Outbox {
- public:
-  void grant(const Grant& grant) override { grants.push_back(grant); }
-  void log(const Progress& /*progress*/) override { ++lines; }
-  void save(CheckpointPtr /*checkpoint*/) override { ++saves; }
-  void evaluate(CheckpointPtr /*checkpoint*/) override { ++evaluations; }
-  void show(const Progress& /*progress*/) override {}
-  void done(const std::string& reason) override { stop_reason = reason; }
-
-  std::deque<Grant> grants;
-  int lines = 0, saves = 0, evaluations = 0;
-  std::string stop_reason;
-};
 
 // Steps arrive in tens, so they are a multiple of 501 only once, at 5010.
 TEST(PeriodicWork, HappensEachTimeAMultipleIsPassedAndNeverPilesUp) {

@@ -42,7 +42,7 @@ TEST(Threads, SixteenActorsBuildTheirGraphsAndCopyTheGlobalWeightsAtOnce) {
   rig.rounds();
   const Model& model = rig.experiment->model;
   const SnapshotPtr snapshot = rig.learner->credits().newest();
-  const std::vector<float> expected = snapshot->weights;
+  const std::vector<float> expected = snapshot->weights();
   std::vector copies(kActors, std::vector<float>(expected.size()));
   std::barrier line(kActors + 1);
   {
@@ -90,7 +90,7 @@ std::vector<float> train_on_threads(const ExperimentPtr& experiment, int rounds)
     EXPECT_LT(heartbeats[0].read().env, experiment->actors.envs_each);
   }
   for (Mailbox<Grant>& mailbox : grants) mailbox.send({});
-  return learner.credits().newest()->weights;
+  return learner.credits().newest()->weights();
 }
 
 TEST(Threads, RoundsGiveTheSameBitsAsOneThreadAndAsyncRunsClean) {

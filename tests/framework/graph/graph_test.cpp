@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "cpu/cpu_device.h"
 #include "support/graphs.h"
 #include "support/op_cases.h"
 

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "device.h"
+
+namespace troupe {
+
+/// All variables after one round of learning, in the layout's order. Never changed once it is
+/// shared, so a reader sees all of one round and nothing of the next.
+class Snapshot {
+ public:
+  Snapshot(std::int64_t of_version, std::int64_t at_steps, std::vector<float> weights)
+      : version(of_version), steps(at_steps), weights_(std::move(weights)) {}
+
+  /// Waits if they are still on their way from a GPU.
+  const std::vector<float>& weights() const {
+    if (mirror_) mirror_->wait();
+    return weights_;
+  }
+
+  std::int64_t version;
+  std::int64_t steps;  ///< The run's step count when it was published.
+
+ private:
+  friend class SnapshotPool;
+
+  std::vector<float> weights_;
+  std::unique_ptr<Mirror> mirror_;
+};
+using SnapshotPtr = std::shared_ptr<const Snapshot>;
+
+/// Takes snapshots, in the memory of those that every reader has let go.
+class SnapshotPool {
+ public:
+  /// Of the `size` floats at `weights`, as the device's work so far leaves them. The device and the
+  /// size must be the same in every call.
+  SnapshotPtr take(Device& device, const void* weights, std::size_t size, std::int64_t version,
+                   std::int64_t steps);
+
+ private:
+  struct Unused {
+    std::mutex mutex;
+    std::vector<std::unique_ptr<Snapshot>> snapshots;
+  };
+
+  std::shared_ptr<Unused> unused_ = std::make_shared<Unused>();
+};
+
+}  // namespace troupe

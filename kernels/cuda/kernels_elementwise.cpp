@@ -1,0 +1,80 @@
+#include "cuda/kernel_table.h"
+
+namespace troupe::cuda {
+namespace {
+
+template <class... All>
+void add_functions(KernelTable& table, const char* signature, math::List<All...> /*ops*/) {
+  for (const char* op : {All::kName...}) {
+    table.add(op, signature, [op](const Call& call) {
+      return kernel_of([call, op](const Operands& operands, Steps& steps) {
+        Elementwise<1> task{.to = operands.out<float>(), .function = function_number(op)};
+        for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+          task.inputs[i] = operands.in<float>(i);
+          if (call.inputs[i].size() == 1) task.repeated |= 1 << i;
+        }
+        plan_elementwise(task, call.output.size(), steps);
+      });
+    });
+  }
+}
+
+Kernel bind_cast(const Call& call) {
+  return kernel_of([call](const Operands& operands, Steps& steps) {
+    steps.each(call.output.size(),
+               Cast{operands.inputs[0], operands.output, call.inputs[0].dtype, call.output.dtype});
+  });
+}
+
+template <bool kNormal>
+Kernel bind_draw(const Call& call) {
+  return kernel_of([call](const Operands& operands, Steps& steps) {
+    steps.each(call.output.size(), Draw{operands.in<std::uint64_t>(0), operands.out<float>(),
+                                        call.attributes.integer("stream"), kNormal});
+  });
+}
+
+/// The inputs are the weights and their slots, the gradient, its scale, and the rule's scalars.
+template <class Rule, int kState, int kScalars>
+Kernel bind_applier(const Call& call) {
+  return kernel_of([call](const Operands& operands, Steps& steps) {
+    Apply<Rule, kState, kScalars> task{.gradient = operands.in<float>(kState),
+                                       .scale = operands.in<float>(kState + 1),
+                                       .rule = Rule(call.attributes)};
+    for (int i = 0; i < kState; ++i) task.state[i] = operands.in<float>(i);
+    for (int i = 0; i < kScalars; ++i) task.scalars[i] = operands.in<float>(kState + 2 + i);
+    steps.each(call.inputs[0].size(), task);
+  });
+}
+
+}  // namespace
+
+void plan_elementwise(const Elementwise<1>& task, std::int64_t size, Steps& steps) {
+  const auto& [x, y, z] = task.inputs;
+  if (size <= Task::kSmall || widest_unit(x, y, z, task.to, size * sizeof(float)) < 16) {
+    return steps.each(size, task);
+  }
+  steps.each(size / 4, Elementwise<4>{{x, y, z}, task.to, task.function, task.repeated});
+}
+
+void add_elementwise_kernels(KernelTable& table) {
+  add_functions(table, "(f32) -> f32", math::UnaryOps{});
+  add_functions(table, "(f32, f32) -> f32", math::BinaryOps{});
+  add_functions(table, "(f32, f32, f32) -> f32", math::List<math::Where>{});
+  for (const char* signature : {"(A) -> f32", "(A) -> f64", "(A) -> i32"}) {
+    table.add("cast", signature, bind_cast);
+  }
+  table.add("random_uniform", "(i64) -> f32", bind_draw<false>);
+  table.add("random_normal", "(i64) -> f32", bind_draw<true>);
+  table.add("apply_sgd", "(inout f32, inout f32, f32, f32, f32) -> void",
+            bind_applier<math::Sgd, 2, 1>);
+  table.add("apply_rmsprop", "(inout f32, inout f32, inout f32, f32, f32, f32) -> void",
+            bind_applier<math::RmsProp, 3, 1>);
+  table.add("apply_centered_rmsprop",
+            "(inout f32, inout f32, inout f32, inout f32, f32, f32, f32) -> void",
+            bind_applier<math::RmsProp, 4, 1>);
+  table.add("apply_adam", "(inout f32, inout f32, inout f32, f32, f32, f32, f32) -> void",
+            bind_applier<math::Adam, 3, 2>);
+}
+
+}  // namespace troupe::cuda

@@ -1,0 +1,134 @@
+// The ops that rest on cuBLAS.
+#include "cuda/kernel_table.h"
+
+namespace troupe::cuda {
+namespace {
+
+/// A row-major matrix whose rows lie `pitch` apart, or its transpose.
+struct Factor {
+  const float* values;
+  std::int64_t pitch;
+  bool transposed = false;
+};
+
+/// A product of [rows, depth] and [depth, columns]. Each has a workspace of its own, because
+/// products on one handle may run at the same time.
+class Product {
+ public:
+  Product(Context& context, std::int64_t rows, std::int64_t depth, std::int64_t columns,
+          Scratch& scratch)
+      : handle_(context.cublas()),
+        rows_(narrow(rows)),
+        depth_(narrow(depth)),
+        columns_(narrow(columns)),
+        workspace_(scratch.add(kWorkspaceBytes)) {}
+
+  void plan(Factor a, Factor b, float* to, const Operands& operands, Steps& steps) const {
+    steps.call([=, *this, workspace = workspace_.in(operands)](cudaStream_t) {
+      const float one = 1;
+      const float zero = 0;
+      const auto form = [](const Factor& x) { return x.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
+      check(cublasSetWorkspace(handle_, workspace, kWorkspaceBytes), "take a workspace");
+      // cuBLAS is column-major, so it sees every matrix transposed, and (a b)^T = b^T a^T.
+      check(cublasSgemm(handle_, form(b), form(a), columns_, rows_, depth_, &one, b.values,
+                        narrow(b.pitch), a.values, narrow(a.pitch), &zero, to, columns_),
+            "multiply matrices");
+    });
+  }
+
+ private:
+  static constexpr std::size_t kWorkspaceBytes = 8 << 20;
+
+  cublasHandle_t handle_;
+  int rows_, depth_, columns_;
+  Scratch::Part workspace_;
+};
+
+Kernel bind_matmul(Context& context, const Call& call) {
+  const bool transpose_a = call.attributes.integer("transpose_a") != 0;
+  const bool transpose_b = call.attributes.integer("transpose_b") != 0;
+  const Shape& result = call.output.shape;
+  Scratch scratch;
+  const Product product(context, result[0], call.inputs[0].size() / result[0], result[1], scratch);
+  const auto plan = [=](const Operands& operands, Steps& steps) {
+    product.plan({operands.in<float>(0), call.inputs[0].shape[1], transpose_a},
+                 {operands.in<float>(1), call.inputs[1].shape[1], transpose_b},
+                 operands.out<float>(), operands, steps);
+  };
+  return kernel_of(plan, scratch.bytes());
+}
+
+Kernel bind_dense(Context& context, const Call& call) {
+  const std::int64_t rows = call.output.shape[0];
+  const std::int64_t depth = call.inputs[0].shape[1];
+  const std::int64_t columns = call.output.shape[1];
+  const int activation = function_number(call.attributes.text("activation"));
+  Scratch scratch;
+  const Product product(context, rows, depth, columns, scratch);
+  const auto plan = [=](const Operands& operands, Steps& steps) {
+    auto* to = operands.out<float>();
+    product.plan({operands.in<float>(0), depth}, {operands.in<float>(1), columns}, to, operands,
+                 steps);
+    steps.each(rows * columns, AddBias{to, operands.in<float>(2), narrow(columns), activation});
+  };
+  return kernel_of(plan, scratch.bytes());
+}
+
+Kernel bind_lstm(Context& context, const Call& call) {
+  const std::int64_t rows = call.inputs[0].shape[0];
+  const std::int64_t units = call.inputs[1].shape[0];
+  const std::int64_t batch = call.inputs[2].shape[0];
+  Scratch scratch;
+  const Product product(context, batch, units, 4 * units, scratch);
+  const Scratch::Part recurrent_sums = scratch.add(batch * 4 * units * sizeof(float));
+  const auto plan = [=](const Operands& operands, Steps& steps) {
+    const float* before = operands.in<float>(2);
+    for (std::int64_t row = 0; row < rows; row += batch) {
+      float* after = operands.out<float>() + row * 2 * units;
+      product.plan({before, 2 * units}, {operands.in<float>(1), 4 * units},
+                   recurrent_sums.in(operands), operands, steps);
+      steps.each(batch * units,
+                 LstmStep{operands.in<float>(0) + row * 4 * units, recurrent_sums.in(operands),
+                          before, operands.in<float>(3) + row, after, narrow(units)});
+      before = after;
+    }
+  };
+  return kernel_of(plan, scratch.bytes());
+}
+
+Kernel bind_lstm_gradient(Context& context, const Call& call) {
+  const std::int64_t rows = call.inputs[0].shape[0];
+  const std::int64_t units = call.inputs[1].shape[0];
+  const std::int64_t batch = call.attributes.integer("batch");
+  Scratch scratch;
+  const Product product(context, batch, 4 * units, units, scratch);
+  const Scratch::Part to_hidden = scratch.add(batch * units * sizeof(float));
+  const Scratch::Part to_cell = scratch.add(batch * units * sizeof(float));
+  const auto plan = [=](const Operands& operands, Steps& steps) {
+    const float* later_resets = nullptr;
+    for (std::int64_t row = rows - batch; row >= 0; row -= batch) {
+      float* to = operands.out<float>() + row * 4 * units;
+      steps.each(batch * units,
+                 LstmStepBack{operands.in<float>(0) + row * 4 * units,
+                              operands.in<float>(2) + row * 2 * units,
+                              operands.in<float>(4) + row * 2 * units, later_resets,
+                              to_hidden.in(operands), to_cell.in(operands), to, narrow(units)});
+      if (row == 0) break;
+      product.plan({to, 4 * units}, {operands.in<float>(1), 4 * units, true},
+                   to_hidden.in(operands), operands, steps);
+      later_resets = operands.in<float>(3) + row;
+    }
+  };
+  return kernel_of(plan, scratch.bytes());
+}
+
+}  // namespace
+
+void add_product_kernels(KernelTable& table) {
+  table.add("matmul", "(f32, f32) -> f32", bind_matmul);
+  table.add("dense", "(f32, f32, f32) -> f32", bind_dense);
+  table.add("lstm", "(f32, f32, f32, f32) -> f32", bind_lstm);
+  table.add("lstm_grad", "(f32, f32, f32, f32, f32) -> f32", bind_lstm_gradient);
+}
+
+}  // namespace troupe::cuda

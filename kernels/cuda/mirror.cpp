@@ -1,0 +1,70 @@
+#include "cuda/mirror.h"
+
+namespace troupe::cuda {
+namespace {
+
+class PinnedMirror final : public Mirror {
+ public:
+  PinnedMirror(std::shared_ptr<Context> context, std::span<std::byte> host)
+      : context_(std::move(context)),
+        host_(host),
+        twin_(context_->allocate(host.size())),
+        ready_(new_event()),
+        copied_(new_event()) {
+    check(cudaHostRegister(host.data(), host.size(), cudaHostRegisterPortable), "pin memory");
+  }
+
+  ~PinnedMirror() override {
+    const auto lock = exclude_captures();
+    cudaEventSynchronize(copied_.get());
+    cudaHostUnregister(host_.data());
+  }
+
+  void upload() override {
+    context_->make_current();
+    copy_in(context_->upload_stream(), twin_.get(), host_.data(), cudaMemcpyHostToDevice);
+  }
+
+  const std::byte* twin() override {
+    context_->make_current();
+    check(cudaStreamWaitEvent(context_->stream(), copied_.get(), 0), "wait for a copy");
+    return twin_.get();
+  }
+
+  void download(const void* from) override {
+    twin();  // an earlier download may still be reading it
+    context_->transfers().add({Transfer::Kind::copy, twin_.get(), from, host_.size()});
+    context_->transfers().flush();
+    check(cudaEventRecord(ready_.get(), context_->stream()), "record an event");
+    check(cudaStreamWaitEvent(context_->download_stream(), ready_.get(), 0), "wait for the stream");
+    copy_in(context_->download_stream(), host_.data(), twin_.get(), cudaMemcpyDeviceToHost);
+  }
+
+  void wait() const override { check(cudaEventSynchronize(copied_.get()), "finish a download"); }
+
+ private:
+  using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+
+  static Event new_event() {
+    return create<Event>("create an event", cudaEventCreateWithFlags, cudaEventDisableTiming);
+  }
+
+  void copy_in(cudaStream_t stream, void* to, const void* from, cudaMemcpyKind kind) {
+    check(cudaMemcpyAsync(to, from, host_.size(), kind, stream), "start a copy");
+    check(cudaEventRecord(copied_.get(), stream), "record an event");
+  }
+
+  std::shared_ptr<Context> context_;
+  std::span<std::byte> host_;
+  DeviceMemory twin_;
+  Event ready_;   ///< The twin holds what is to be downloaded.
+  Event copied_;  ///< The last copy between the host and the twin is done.
+};
+
+}  // namespace
+
+std::unique_ptr<Mirror> make_mirror(std::shared_ptr<Context> context, std::span<std::byte> host) {
+  return std::make_unique<PinnedMirror>(std::move(context), host);
+}
+
+}  // namespace troupe::cuda

@@ -1,0 +1,83 @@
+// Answers each line of input with one measurement on the first GPU, so that gpu_learner.py can take
+// turns with its peer. A line is the seconds to measure for, then the KEY=VALUE settings of an A3C
+// run on the paddle game. The answer is the learner's samples a second, and its parameter count.
+#include <chrono>
+#include <iostream>
+#include <iterator>
+#include <sstream>
+
+#include "cuda/parity.h"
+#include "device_check.h"
+#include "support/tally.h"
+
+namespace troupe::test {
+namespace {
+
+/// The learner's own loop, fed by actors that take no time.
+class FedLearner {
+ public:
+  explicit FedLearner(const Settings& settings) {
+    rig_.configure("PaddleDuel-v0", "a3c", settings);
+    rig_.start({}, rig_.experiment->open(kGpu));
+    loop_.emplace(*rig_.experiment, *rig_.learner, tally_, clock_, halt_);
+    loop_->start(0);
+  }
+
+  std::int64_t parameters() const { return rig_.experiment->model.layout.parameters(); }
+
+  double samples_per_second(double seconds) {
+    for (int warming = 0; warming < 6; ++warming) round();
+    const std::int64_t steps = rig_.learner->steps();
+    const RunClock clock(0);
+    while (clock.seconds() < seconds) round();
+    const double rate = static_cast<double>(rig_.learner->steps() - steps) / clock.seconds();
+    while (rig_.learner->in_round()) loop_->resume();  // leaves the GPU idle for the peer
+    return rate;
+  }
+
+ private:
+  void round() {
+    const Experiment& experiment = *rig_.experiment;
+    for (const std::int64_t before = rig_.learner->steps(); rig_.learner->steps() == before;) {
+      if (tally_.grants.empty()) {
+        loop_->resume();
+        continue;
+      }
+      const Grant grant = tally_.grants.front();
+      tally_.grants.pop_front();
+      Rollout& rollout = grant.delivery->rollout;
+      if (rollout.steps == 0) {
+        rollout = synthetic_rollout(experiment.model, experiment.actors.envs_each, Random(1));
+      }
+      grant.delivery->version = grant.snapshot->version;
+      loop_->deliver(grant.delivery);
+    }
+  }
+
+  Rig rig_;
+  Tally tally_;
+  RunClock clock_{0};
+  std::atomic<bool> halt_{false};
+  std::optional<LearnerLoop> loop_;
+};
+
+}  // namespace
+}  // namespace troupe::test
+
+int main() try {
+  using namespace troupe::test;
+  std::optional<FedLearner> learner;
+  Settings current;
+  for (std::string line; std::getline(std::cin, line);) {
+    std::istringstream words(line);
+    double seconds = 0;
+    words >> seconds;
+    const Settings settings(std::istream_iterator<std::string>(words), {});
+    if (!learner || settings != current) learner.emplace(current = settings);
+    std::cout << learner->samples_per_second(seconds) << " " << learner->parameters() << std::endl;
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << "\n";
+  return 1;
+}

@@ -1,0 +1,74 @@
+// How the command chooses a device, and what it says of one that is missing or wrong.
+#include <cstdlib>
+
+#include "emulated_test.h"
+
+namespace troupe::test {
+namespace {
+
+using testing::HasSubstr;
+
+class DeviceChoice : public EmulatedTest {
+ protected:
+  ~DeviceChoice() override {
+    for (const auto& [name, value] : saved_)
+      value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  }
+
+  /// For the commands that this test starts.
+  void set_variable(const std::string& name, const std::string& value) {
+    const char* before = std::getenv(name.c_str());
+    saved_.try_emplace(name, before == nullptr ? std::nullopt : std::optional<std::string>(before));
+    setenv(name.c_str(), value.c_str(), 1);
+  }
+
+  /// With updates just large enough for a GPU.
+  Finished train_wide(const std::string& device) {
+    return train("CartPole-v1", "a3c",
+                 {"device=" + device, "network.hidden=[176, 176]", "stop.steps=128"});
+  }
+
+  void expect_unusable(const std::string& cause) {
+    EXPECT_THAT(train_wide("cuda"), Exits(2, cause));
+    EXPECT_FALSE(has(""));
+    EXPECT_THAT(train("CartPole-v1", "a3c", {"actors.device=cuda"}),
+                Exits(2, "actors.device: cuda:0"));
+    EXPECT_THAT(train_wide("auto"), Exits(0, "device auto chose cpu: " + cause));
+    EXPECT_THAT(troupe_command({"list", "devices"}).out, HasSubstr(cause));
+  }
+
+ private:
+  std::map<std::string, std::optional<std::string>> saved_;
+};
+
+TEST_F(DeviceChoice, AutoTakesTheGpuOnlyForLargeUpdates) {
+  EXPECT_THAT(train_wide("auto"), Exits(0, "device auto chose cuda:0"));
+  EXPECT_EQ(summary()["device"], "cuda:0");
+  EXPECT_THAT(train("CartPole-v1", "a3c", {"stop.steps=128"}),
+              Exits(0, "too small to gain from a GPU"));
+  EXPECT_EQ(summary()["device"], "cpu");
+}
+
+TEST_F(DeviceChoice, OnAMismatchAutoFallsBackAndCudaStops) {
+  set_variable("EMULATED_FAULT",
+               std::to_string(static_cast<int>(emulator::Fault::swapped_transpose)));
+  EXPECT_THAT(train_wide("auto"), Exits(0, "warning: cuda:0 disagrees with the CPU"));
+  EXPECT_EQ(summary()["device"], "cpu");
+  EXPECT_THAT(train_wide("cuda"), Exits(1, "cuda:0 disagrees with the CPU"));
+  EXPECT_FALSE(has(""));
+}
+
+TEST_F(DeviceChoice, SaysWhenThereIsNoDevice) {
+  set_variable("CUDA_VISIBLE_DEVICES", "");
+  expect_unusable("the driver shows no CUDA device");
+}
+
+// An empty file hides the library of its name.
+TEST_F(DeviceChoice, SaysWhichLibraryIsMissing) {
+  set_variable("LD_LIBRARY_PATH", (folder_ / ".") + ":" + std::getenv("LD_LIBRARY_PATH"));
+  write_file(folder_ / "libcudnn.so.9", "");
+  expect_unusable("there is no cuDNN");
+}
+
+}  // namespace
+}  // namespace troupe::test

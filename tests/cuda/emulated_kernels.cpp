@@ -1,0 +1,3 @@
+// The kernels as plain C++.
+#include "cuda/narrow_convolution.cu"
+#include "cuda/tasks.cu"

@@ -1,0 +1,95 @@
+#include <cublas_v2.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "machine.h"
+
+struct cublasContext {
+  cudaStream_t stream = nullptr;
+  void* workspace = nullptr;
+  std::size_t workspace_bytes = 0;
+};
+
+using namespace emulator;
+
+const char* cublasGetStatusString(cublasStatus_t status) {
+  return status == CUBLAS_STATUS_INVALID_VALUE ? "an invalid value" : "refused by the emulator";
+}
+
+cublasStatus_t cublasCreate(cublasHandle_t* handle) {
+  const auto lock = enter();
+  if (breaks_capture()) return CUBLAS_STATUS_NOT_INITIALIZED;
+  ++controls().allocations;
+  *handle = new cublasContext;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+  delete handle;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+/// It also goes back to the default workspace.
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
+  *handle = {streamId};
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t mode) {
+  return mode == CUBLAS_DEFAULT_MATH || mode == CUBLAS_TF32_TENSOR_OP_MATH
+             ? CUBLAS_STATUS_SUCCESS
+             : CUBLAS_STATUS_INVALID_VALUE;
+}
+
+cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace,
+                                  size_t workspaceSizeInBytes) {
+  const auto lock = enter();
+  if (reinterpret_cast<std::uintptr_t>(workspace) % 256 != 0 ||
+      !is_device_memory(workspace, workspaceSizeInBytes)) {
+    return CUBLAS_STATUS_INVALID_VALUE;
+  }
+  *handle = {handle->stream, workspace, workspaceSizeInBytes};
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+/// C = alpha op(A) op(B) + beta C, all column-major, for op(A) of m x k and op(B) of k x n.
+cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa,
+                           cublasOperation_t transb, int m, int n, int k, const float* alpha,
+                           const float* A, int lda, const float* B, int ldb, const float* beta,
+                           float* C, int ldc) {
+  const auto lock = enter();
+  const auto fits = [](const float* matrix, int rows, int columns, int leading) {
+    return rows >= 0 && columns >= 0 && leading >= std::max(1, rows) &&
+           is_device_memory(matrix, ((columns - 1L) * leading + rows) * sizeof(float));
+  };
+  // With a square A a swap passes every check, and only the result shows it.
+  const bool swapped = controls().fault == Fault::swapped_transpose && m == k;
+  const bool plain_a = (transa == CUBLAS_OP_N) != swapped;
+  const bool plain_b = transb == CUBLAS_OP_N;
+  if (!(plain_a ? fits(A, m, k, lda) : fits(A, k, m, lda)) ||
+      !(plain_b ? fits(B, k, n, ldb) : fits(B, n, k, ldb)) || !fits(C, m, n, ldc)) {
+    return CUBLAS_STATUS_INVALID_VALUE;
+  }
+  // Without a workspace of the caller's it allocates one.
+  if (handle->workspace == nullptr && breaks_capture()) return CUBLAS_STATUS_ALLOC_FAILED;
+
+  const auto work = [=, context = *handle, scale = *alpha, kept = *beta] {
+    if (context.workspace != nullptr) {
+      std::memset(context.workspace, 0xff, std::min<std::size_t>(context.workspace_bytes, 4096));
+    }
+    for (long column = 0; column < n; ++column) {
+      for (long row = 0; row < m; ++row) {
+        double total = 0;
+        for (long i = 0; i < k; ++i) {
+          total += double{A[plain_a ? row + i * lda : i + row * lda]} *
+                   B[plain_b ? i + column * ldb : column + i * ldb];
+        }
+        float& result = C[row + column * ldc];
+        result = static_cast<float>(scale * total + (kept == 0 ? 0 : kept * result));
+      }
+    }
+  };
+  return enqueue(handle->stream, work) == cudaSuccess ? CUBLAS_STATUS_SUCCESS
+                                                      : CUBLAS_STATUS_EXECUTION_FAILED;
+}

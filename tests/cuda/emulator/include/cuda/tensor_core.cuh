@@ -1,0 +1,14 @@
+// Takes the place of the one file of kernels/cuda that holds assembly.
+#pragma once
+
+#include <cuda_runtime.h>
+
+namespace troupe::cuda {
+
+template <int kTiles>
+void multiply_on_tensor_cores(float (&sums)[4][kTiles][2], const float (&a)[4][2],
+                              const float (&b)[2][kTiles]) {
+  emulator::multiply_fragments(&sums[0][0][0], &a[0][0], &b[0][0], kTiles);
+}
+
+}  // namespace troupe::cuda

@@ -1,0 +1,66 @@
+// What a learner in its stride asks of the GPU.
+#include "emulated_test.h"
+#include "support/tally.h"
+
+namespace troupe::test {
+namespace {
+
+using LearnerSteps = EmulatedTest;
+
+TEST_F(LearnerSteps, ReplayOneGraphWithoutAllocatingOrWaitingWhileBothCopiesOverlap) {
+  Rig rig;
+  rig.configure(
+      "PaddleDuelSmall-v0", "impala",
+      {"actors.sync=pipelined", "actors.count=1", "agent.rollout_steps=4", "env.frame_stack=4",
+       "network.hidden=[8]", R"(optimizer.learning_rate={"schedule": "linear", "steps": 1000})"});
+  rig.start({}, rig.experiment->open(kGpu));
+  Tally tally;
+  const RunClock clock(0);
+  const std::atomic<bool> halt{false};
+  LearnerLoop loop(*rig.experiment, *rig.learner, tally, clock, halt);
+  Collector collector(rig.experiment, 0, 0);
+
+  // As when the actors are ahead: the next rollout arrives while a round is under way.
+  std::int64_t learners_waits = 0;
+  const auto round = [&] {
+    const Grant grant = tally.grants.front();
+    tally.grants.pop_front();
+    collector.collect(grant, halt);
+    const std::int64_t waits = controls_.host_waits;
+    loop.deliver(grant.delivery);
+    while (tally.grants.empty()) loop.resume();
+    learners_waits += controls_.host_waits - waits;
+  };
+  loop.start(0);
+  for (int i = 0; i < 5; ++i) round();
+  controls_ = {};
+  learners_waits = 0;
+  for (int i = 0; i < 3; ++i) round();
+
+  EXPECT_EQ(controls_.graph_launches, 3);
+  EXPECT_EQ(controls_.allocations, 0);
+  EXPECT_EQ(learners_waits, 0);
+  EXPECT_EQ(controls_.pageable_copies, 0);
+  EXPECT_EQ(controls_.uploaded_beside_graphs, 3 * (4 + 1) * 8 * 21 * 21 * 4);  // a byte a pixel
+  EXPECT_EQ(controls_.downloaded_beside_graphs,
+            3 * rig.experiment->model.layout.size() * sizeof(float));
+
+  const std::int64_t steps = rig.learner->steps();
+  EXPECT_EQ(loop.finish().steps, steps + 4 * 8);  // the round under way still counts
+}
+
+TEST_F(LearnerSteps, WaitOnceAnEpochHoweverManyMinibatchesItHas) {
+  Rig rig;
+  rig.configure(
+      "CartPole-v1", "ppo",
+      {"agent.rollout_steps=4", "agent.epochs=2", "agent.minibatch_size=8", "network.hidden=[8]"});
+  trained_on(rig, kGpu, 2);
+  controls_ = {};
+  rig.rounds();
+  EXPECT_EQ(controls_.graph_launches, 1 + 2 * 8);
+  EXPECT_EQ(controls_.allocations, 0);
+  EXPECT_EQ(controls_.host_waits, 1 + 2 + 1);  // the advantages, the epochs, and a small snapshot
+}
+
+}  // namespace
+}  // namespace troupe::test
