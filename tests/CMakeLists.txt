@@ -42,7 +42,7 @@ troupe_tests(thread_tests framework/agent/threads_test.cpp)
 
 troupe_tests(process_tests
   framework/cli/commands_test.cpp framework/run/resume_test.cpp
-  framework/actors/supervision_test.cpp agents/must_learn_test.cpp)
+  framework/actors/supervision_test.cpp agents/must_learn_test.cpp kernels/modules_test.cpp)
 add_dependencies(process_tests troupe troupe_with_test_envs)
 
 add_executable(op_benchmarks bench/op_benchmarks.cpp)

@@ -97,6 +97,8 @@ std::vector<std::string> differences(const std::string& config, const std::strin
   std::vector<std::string> paths;
   for (const Json& change : Json::diff(parse_json(config), parse_json(other))) {
     std::string path = change.at("path").get<std::string>().substr(1);
+    const bool in_list = path.ends_with("/-") || std::isdigit(path[path.rfind('/') + 1]) != 0;
+    if (change.at("op") == "add" && !in_list) continue;
     std::ranges::replace(path, '/', '.');
     paths.push_back(std::move(path));
   }

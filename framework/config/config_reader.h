@@ -81,7 +81,8 @@ class ConfigReader {
 /// The problem with a key that has a dot in it.
 std::string nesting_advice(const std::string& key);
 
-/// The dotted paths at which two resolved configs differ.
+/// The dotted paths at which a resolved config differs from a later one. A key that only the
+/// later has is new in this version, or comes with another change, and does not count.
 std::vector<std::string> differences(const std::string& config, const std::string& other);
 /// The first of the paths that is one of `sections` or lies within one.
 std::optional<std::string> first_within(const std::vector<std::string>& paths,

@@ -68,6 +68,8 @@ TEST_F(DeviceChoice, SaysWhichLibraryIsMissing) {
   set_variable("LD_LIBRARY_PATH", (folder_ / ".") + ":" + std::getenv("LD_LIBRARY_PATH"));
   write_file(folder_ / "libcudnn.so.9", "");
   expect_unusable("there is no cuDNN");
+  write_file(folder_ / "libcuda.so.1", "");
+  expect_unusable("there is no NVIDIA driver");
 }
 
 }  // namespace

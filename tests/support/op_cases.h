@@ -1,5 +1,5 @@
-// The one list of op cases. It drives the gradient check, the comparison between instruction sets,
-// and the microbenchmarks; a test fails if an op has no case.
+// The one list of op cases. It drives the gradient check, the comparisons of instruction sets and
+// of devices, and the microbenchmarks; a test fails if an op has no case.
 #pragma once
 
 #include <string>

@@ -19,7 +19,11 @@ TEST_F(Commands, HelpAndVersionGoToStandardOutputAndMistakesExitWithTwo) {
 
 TEST_F(Commands, AWrongConfigOrDeviceLeavesNoFolder) {
   EXPECT_THAT(train("CartPole-v1", "a3c", {"agent.gama=1"}), Exits(2, "did you mean \"gamma\""));
-  EXPECT_THAT(train("CartPole-v1", "a3c", {"device=cuda:1"}), Exits(2, "CUDA"));
+  EXPECT_THAT(train("CartPole-v1", "a3c", {"device=cuda:999"}), Exits(2, "CUDA"));
+  for (const char* device :
+       {"device=gpu", "device=cuda:", "device=cuda:-1", "actors.device=auto"}) {
+    EXPECT_THAT(train("CartPole-v1", "a3c", {device}), Exits(2, "cpu, cuda or cuda:N"));
+  }
   EXPECT_THAT(train("\\u001b[2J", "a3c", {}), Exits(2, "\\u001b[2J"));
   EXPECT_FALSE(has(""));
 }
