@@ -107,10 +107,20 @@ Rollout synthetic_rollout(const Model& model, std::int64_t envs, Random random) 
   fill_rows(rollout.acted[Rollout::kReward], [&](std::int64_t) { return random.uniform(-1, 1); });
   fill_rows(rollout.acted[Rollout::kTerminated], rarely);
   fill_rows(rollout.seen[model.first_column], rarely);
+
+  // The first step is cut short, with what was seen before it as the final observation.
+  rollout.acted[Rollout::kTerminated].as<float>()[0] = 0;
+  rollout.acted[Rollout::kTruncated].as<float>()[0] = 1;
+  Table first_step = make_table(model.seen, envs);
+  for (std::size_t i = 0; i < first_step.size(); ++i) {
+    std::copy_n(rollout.seen[i].bytes.begin(), first_step[i].bytes.size(),
+                first_step[i].bytes.begin());
+  }
+  rollout.add_final(first_step, 0, 0);
   return rollout;
 }
 
-double check_against_cpu(const Experiment& experiment, const std::string& device) {
+std::optional<double> check_against_cpu(const Experiment& experiment, const std::string& device) {
   const Model& model = experiment.model;
   const auto all_envs = static_cast<double>(experiment.batch_envs());
   const double work = first_update(model, experiment.batch_envs(), Packing::tight).multiply_adds();
@@ -128,7 +138,7 @@ double check_against_cpu(const Experiment& experiment, const std::string& device
     const std::vector<float>& before = expected.before.at(buffer);
     const double share = buffer == Layout::kGradients ? gradient_share : std::sqrt(gradient_share);
     const double whole_change = distance(after, before, 0, after.size());
-    if (!std::isfinite(whole_change)) return 0;  // the model diverges on any device
+    if (!std::isfinite(whole_change)) return std::nullopt;
     for (const Variable& variable : model.layout.variables()) {
       const auto length = [&](const std::vector<float>& a, const std::vector<float>& b) {
         return distance(a, b, variable.offset, variable.end);

@@ -37,12 +37,23 @@ std::string read_device(const Options& options, const char* fallback, const char
 }
 
 DeviceSettings read_cuda(const Options& options) {
-  return {
-      options.flag("tf32", false, "on a GPU, round the factors of products to 11 bits"),
-      options.flag("deterministic", true, "false lets a GPU time all algorithms and pick one"),
-      options.choice("convolutions", "auto", {"auto", "cudnn"},
-                     "auto has our own kernels do those of up to 64 channels") == "cudnn",
-      "lower actors.envs_each, agent.rollout_steps or agent.minibatch_size, or shrink the network"};
+  return {options.flag("tf32", false, "faster, but rounds the factors of products to 11 bits"),
+          options.flag("deterministic", true,
+                       "false allows any cuDNN algorithm, so runs do not repeat"),
+          options.choice("convolutions", "auto", {"auto", "cudnn"},
+                         "auto uses our own kernels where they apply") == "cudnn"};
+}
+
+/// Names the keys that the config has and that size what lies on a GPU.
+std::string memory_advice(const Experiment& experiment) {
+  std::vector<std::string> keys;
+  for (const char* key : {"actors.count", "actors.envs_each", "agent.rollout_steps",
+                          "agent.minibatch_size", "agent.batch_size"}) {
+    if (std::ranges::count(experiment.declarations, key, &Declaration::path) > 0)
+      keys.emplace_back(key);
+  }
+  return fmt::format("lower one of {}, or shrink the network{}", join(keys),
+                     experiment.actors.device == "cpu" ? "" : ", or set actors.device=cpu");
 }
 
 ActorSettings read_actors(const Options& options, const AgentTraits& traits) {
@@ -223,6 +234,7 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog) {
   experiment->source = config.source();
   experiment->resolved = reader.resolved();
   experiment->declarations = reader.declarations();
+  experiment->cuda.memory_advice = memory_advice(*experiment);
   experiment->schedules = reader.schedules();
   return experiment;
 }

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "device_check.h"
+#include "trainer.h"
 
 namespace troupe {
 namespace {
@@ -11,19 +14,27 @@ namespace {
 /// typical run does not repay the seconds that it takes to start.
 constexpr double kWorthAGpu = 2e7;
 
-void require_sound(const Experiment& experiment, const std::string& device, const char* key) {
-  try {
-    require_device(device);
-    if (device != "cpu") check_against_cpu(experiment, device);
-  } catch (const DeviceError&) {
-    throw;
-  } catch (const Error& error) {
-    throw ConfigError(fmt::format("{}: {}: {}", experiment.source, key, error.what()));
-  }
+using Tell = std::function<void(const std::string&)>;
+
+void examine(const Experiment& experiment, const std::string& gpu, const Tell& tell) {
+  const DeviceInfo& card = *std::ranges::find(find_gpus().usable, gpu, &DeviceInfo::name);
+  tell(fmt::format("comparing one update on {} ({}) with the CPU", gpu, card.description));
+  const std::optional<double> difference = check_against_cpu(experiment, gpu);
+  tell(difference ? gpu + " agrees with the CPU"
+                  : "warning: nothing could be compared, as that update is not finite on the CPU");
 }
 
-std::string choose_for(const Experiment& experiment,
-                       const std::function<void(const std::string&)>& tell) {
+void require_sound(const Experiment& experiment, const std::string& device, const char* way_out,
+                   const Tell& tell) {
+  try {
+    require_device(device);
+  } catch (const ConfigError& error) {
+    throw ConfigError(fmt::format("{}; to do without it, add {}", error.what(), way_out));
+  }
+  if (device != "cpu") examine(experiment, device, tell);
+}
+
+std::string choose_for(const Experiment& experiment, const Tell& tell) {
   const auto cpu_because = [&](const std::string& reason) {
     tell("device auto chose cpu: " + reason);
     return "cpu";
@@ -35,27 +46,30 @@ std::string choose_for(const Experiment& experiment,
   }
   if (find_gpus().usable.empty()) return cpu_because(find_gpus().problem);
 
-  const DeviceInfo& gpu = find_gpus().usable.front();
+  const std::string& gpu = find_gpus().usable.front().name;
   try {
-    check_against_cpu(experiment, gpu.name);
+    examine(experiment, gpu, tell);
+    // The comparison may have used a part of the batch, and the whole must fit too.
+    const std::unique_ptr<Device> device = experiment.open(gpu);
+    VariableStore store(*device, experiment.model.layout);
+    const Trainer trainer(experiment.model, store, experiment.batch_envs(),
+                          experiment.learner_role());
   } catch (const Error& error) {
     tell(fmt::format("warning: {}", error.what()));
-    return cpu_because(gpu.name + " failed its check");
+    return cpu_because(gpu + " cannot do this run");
   }
-  tell(fmt::format("device auto chose {} ({}): the updates are large, and one agreed with the CPU",
-                   gpu.name, gpu.description));
-  return gpu.name;
+  tell(fmt::format("device auto chose {}: the learner's updates are large", gpu));
+  return gpu;
 }
 
 }  // namespace
 
-std::string place_learner(const Experiment& experiment,
-                          const std::function<void(const std::string&)>& tell) {
+std::string place_learner(const Experiment& experiment, const Tell& tell) {
   const bool open = experiment.device == "auto";
-  if (!open) require_sound(experiment, experiment.device, "device");
+  if (!open) require_sound(experiment, experiment.device, "--device cpu", tell);
   std::string device = open ? choose_for(experiment, tell) : experiment.device;
   if (experiment.actors.device != device) {
-    require_sound(experiment, experiment.actors.device, "actors.device");
+    require_sound(experiment, experiment.actors.device, "--set actors.device=cpu", tell);
   }
   return device;
 }

@@ -97,7 +97,7 @@ class CommandLine {
   void add_overrides(CLI::App& command) {
     Overrides& overrides = train_.overrides;
     add_text(command, "--device", overrides.device, "DEVICE",
-             "Where the learner runs: auto or cpu");
+             "Where the learner runs: auto, cpu, cuda or cuda:N");
     command
         .add_option("--set", overrides.assignments,
                     "Change a config key, such as agent.gamma=0.9; null restores its default")

@@ -27,6 +27,8 @@ std::size_t row_bytes(const Columns& columns);
 struct Mirrors {
   Mirrors() = default;
   Mirrors(const Mirrors& /*other*/) {}
+  Mirrors(Mirrors&&) = default;
+  Mirrors& operator=(Mirrors&&) = default;
   Mirrors& operator=(const Mirrors& /*other*/) {
     columns.clear();
     return *this;
@@ -44,6 +46,11 @@ struct Rollout {
   Rollout() = default;
   Rollout(const Columns& seen_columns, const TensorType& action, std::int64_t step_count,
           std::int64_t env_count);
+  Rollout(const Rollout&) = default;
+  Rollout(Rollout&&) = default;
+  Rollout& operator=(const Rollout&) = default;
+  Rollout& operator=(Rollout&&) = default;
+  ~Rollout() { mirrors.columns.clear(); }
 
   /// Copies the rows of all environments into step `step` of a table's column.
   static void put(HostTensor& column, std::int64_t step, const HostTensor& rows);
@@ -54,13 +61,13 @@ struct Rollout {
   /// same each time. Once that has been done, it must be done whenever they change.
   void send_ahead(Device& device);
 
+  Mirrors mirrors;  ///< Of `seen`. It comes first, so an assignment lets go of that in time.
   std::int64_t steps = 0;
   std::int64_t envs = 0;
   /// What the agent saw before each step, and after the last: (steps + 1) * envs rows. After the
   /// end of an episode this is the start of the next one.
   Table seen;
-  Mirrors mirrors;  ///< Of `seen`.
-  Table acted;      ///< steps * envs rows.
+  Table acted;  ///< steps * envs rows.
   /// The final observations of the episodes that were truncated and not terminated, which are all
   /// that a return can be bootstrapped from: their rows in `acted`, and each column's bytes.
   std::vector<std::int64_t> final_rows;

@@ -27,7 +27,7 @@ Launch launch_of(const Instruction& instruction, const Device& device, const Add
 
 /// Kernels that may overlap take their scratch memory in turn from a ring with room for several.
 DeviceMemory share_out_scratch(std::vector<std::vector<Launch>>& programs, Device& device) {
-  constexpr std::size_t kLargestInRing = 8;
+  constexpr std::size_t kRingBytes = 128 << 20;
   std::size_t largest = 0;
   std::size_t total = 0;
   for (const std::vector<Launch>& launches : programs) {
@@ -37,7 +37,7 @@ DeviceMemory share_out_scratch(std::vector<std::vector<Launch>>& programs, Devic
     }
   }
   const bool overlaps = device.overlaps_kernels();
-  const std::size_t size = overlaps ? std::min(total, kLargestInRing * largest) : largest;
+  const std::size_t size = overlaps ? std::min(total, largest + kRingBytes) : largest;
   DeviceMemory ring = device.allocate(size);
   std::size_t offset = 0;
   for (std::vector<Launch>& launches : programs) {

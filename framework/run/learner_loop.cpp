@@ -56,6 +56,7 @@ void LearnerLoop::advance() {
 
 void LearnerLoop::replaced(int actor) {
   if (stop_reason_) return;
+  // Nothing of this actor is in `waiting_`: while a delivery waits, its actor holds no grant.
   learner_->credits().reissue(actor);
   send_grants();
 }

@@ -28,10 +28,7 @@ std::vector<GraphNode> nodes_of(std::span<const Launch> launches, cudaStream_t s
     if (const auto* planner = launch.kernel.run.target<StepPlanner>()) {
       planner->plan(operands, steps);
     } else {
-      steps.call([&launch, operands](cudaStream_t) {
-        launch.kernel.run(operands);
-        check(cudaGetLastError(), "launch a registered kernel");
-      });
+      steps.call([&launch, operands](cudaStream_t) { launch.kernel.run(operands); });
     }
     for (const Steps::Step& step : steps.all()) {
       const Task* task = std::get_if<Task>(&step);

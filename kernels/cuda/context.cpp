@@ -71,13 +71,14 @@ DeviceMemory Context::allocate(std::size_t bytes) const {
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "measure its memory");
-    throw DeviceError("cuda:" + std::to_string(ordinal_) + " is out of memory: another " +
-                      in_units(bytes) + " is needed, and " + in_units(free) + " of " +
-                      in_units(total) + " is free; " + settings_.memory_advice);
+    throw DeviceError("cuda:" + std::to_string(ordinal_) + " is out of memory: " + in_units(bytes) +
+                      " more is needed, but only " + in_units(free) + " is free, out of " +
+                      in_units(total) + "; " + settings_.memory_advice);
   }
   check(status, "allocate memory");
-  return {static_cast<std::byte*>(memory), [](std::byte* owned) {
+  return {static_cast<std::byte*>(memory), [ordinal = ordinal_](std::byte* owned) {
             const auto lock = exclude_captures();
+            cudaSetDevice(ordinal);
             cudaFree(owned);
           }};
 }

@@ -1,6 +1,6 @@
 #include "cuda/cudnn_calls.h"
 
-#include <array>
+#include <algorithm>
 #include <map>
 
 #include "cuda/kernel_table.h"
@@ -77,27 +77,46 @@ using FilterCalls =
               cudnnFindConvolutionBackwardFilterAlgorithm,
               cudnnGetConvolutionBackwardFilterWorkspaceSize, cudnnConvolutionBackwardFilter>;
 
-/// The best algorithm that the settings allow and whose workspace is not out of proportion.
-template <class Calls, class... Descriptors>
-typename Calls::Perf choose_algorithm(Context& context, const Convolution& c,
-                                      Descriptors... descriptors) {
+/// The best algorithm that the settings allow and that runs, if possible with a workspace in
+/// proportion. The trial also lets cuDNN set itself up before any capture.
+template <class Calls, class First, class Second, class Result>
+typename Calls::Perf choose_algorithm(Context& context, const Convolution& c, First first,
+                                      Second second, cudnnConvolutionDescriptor_t sliding,
+                                      Result result) {
+  using Perf = typename Calls::Perf;
   const bool deterministic = context.settings().deterministic;
-  std::array<typename Calls::Perf, 32> ranked{};
+  std::vector<Perf> ranked(32);
   int count = 0;
   // Timings differ from run to run, so only cuDNN's estimates choose reproducibly.
-  check(
-      (deterministic ? Calls::estimate : Calls::measure)(
-          context.cudnn(), descriptors..., static_cast<int>(ranked.size()), &count, ranked.data()),
-      "rank its algorithms");
-  const std::size_t limit = (256 << 20) + 2 * (c.input_size() + c.output_size()) * sizeof(float);
-  for (auto candidate : std::span(ranked).first(count)) {
-    if (candidate.status == CUDNN_STATUS_SUCCESS &&
-        (!deterministic || candidate.determinism == CUDNN_DETERMINISTIC) &&
-        Calls::workspace_size(context.cudnn(), descriptors..., candidate.algo, &candidate.memory) ==
-            CUDNN_STATUS_SUCCESS &&
-        candidate.memory <= limit) {
-      return candidate;
-    }
+  check((deterministic ? Calls::estimate : Calls::measure)(context.cudnn(), first, second, sliding,
+                                                           result, narrow(std::ssize(ranked)),
+                                                           &count, ranked.data()),
+        "rank its algorithms");
+  ranked.resize(count);
+  for (Perf& perf : ranked) {
+    if (perf.status != CUDNN_STATUS_SUCCESS) continue;
+    perf.status = Calls::workspace_size(context.cudnn(), first, second, sliding, result, perf.algo,
+                                        &perf.memory);
+  }
+  std::erase_if(ranked, [&](const Perf& perf) {
+    return perf.status != CUDNN_STATUS_SUCCESS ||
+           (deterministic && perf.determinism != CUDNN_DETERMINISTIC);
+  });
+  const std::size_t largest =
+      std::max({c.input_size(), c.filter_size(), c.output_size()}) * sizeof(float);
+  std::ranges::stable_sort(ranked, {}, [&](const Perf& perf) {
+    return std::max(perf.memory, (256 << 20) + 3 * largest);
+  });
+
+  const DeviceMemory from = context.allocate(largest);
+  const DeviceMemory to = context.allocate(largest);
+  for (const Perf& perf : ranked) {
+    const DeviceMemory workspace = context.allocate(perf.memory);
+    const cudnnStatus_t status =
+        Calls::convolve(context.cudnn(), &kOne, first, from.get(), second, from.get(), sliding,
+                        perf.algo, workspace.get(), perf.memory, &kZero, result, to.get());
+    check(cudaStreamSynchronize(context.stream()), "try a convolution");
+    if (status == CUDNN_STATUS_SUCCESS) return perf;
   }
   const Window& w = c.window;
   throw DeviceError("cuDNN has no algorithm for a convolution over " +

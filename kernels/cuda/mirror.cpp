@@ -11,13 +11,17 @@ class PinnedMirror final : public Mirror {
         twin_(context_->allocate(host.size())),
         ready_(new_event()),
         copied_(new_event()) {
-    check(cudaHostRegister(host.data(), host.size(), cudaHostRegisterPortable), "pin memory");
+    const cudaError_t status = cudaHostRegister(host.data(), host.size(), cudaHostRegisterPortable);
+    pinned_ = status == cudaSuccess;
+    // Where the system has no more to pin, the copies still work, though they wait.
+    status == cudaErrorMemoryAllocation ? void(cudaGetLastError()) : check(status, "pin memory");
   }
 
   ~PinnedMirror() override {
     const auto lock = exclude_captures();
+    cudaSetDevice(context_->ordinal());
     cudaEventSynchronize(copied_.get());
-    cudaHostUnregister(host_.data());
+    if (pinned_) cudaHostUnregister(host_.data());
   }
 
   void upload() override {
@@ -40,7 +44,10 @@ class PinnedMirror final : public Mirror {
     copy_in(context_->download_stream(), host_.data(), twin_.get(), cudaMemcpyDeviceToHost);
   }
 
-  void wait() const override { check(cudaEventSynchronize(copied_.get()), "finish a download"); }
+  void wait() const override {
+    context_->make_current();
+    check(cudaEventSynchronize(copied_.get()), "finish a download");
+  }
 
  private:
   using Event = Owned<cudaEvent_t, cudaEventDestroy>;
@@ -56,6 +63,7 @@ class PinnedMirror final : public Mirror {
 
   std::shared_ptr<Context> context_;
   std::span<std::byte> host_;
+  bool pinned_ = false;
   DeviceMemory twin_;
   Event ready_;   ///< The twin holds what is to be downloaded.
   Event copied_;  ///< The last copy between the host and the twin is done.

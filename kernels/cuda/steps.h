@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cuda/tasks.h"
+#include "troupe/error.h"
 #include "troupe/op.h"
 
 namespace troupe::cuda {
@@ -27,16 +28,10 @@ class Steps {
   std::vector<Step> all_;
 };
 
-/// The `run` of every built-in kernel.
+/// The `run` of every built-in kernel. `capture` finds it there, and asks for its steps.
 struct StepPlanner {
-  void operator()(const Operands& operands) const {
-    Steps steps;
-    plan(operands, steps);
-    auto* stream = static_cast<cudaStream_t>(operands.stream);
-    for (const Steps::Step& step : steps.all()) {
-      const Task* task = std::get_if<Task>(&step);
-      task != nullptr ? launch(stream, {task, 1}) : std::get<Steps::Enqueue>(step)(stream);
-    }
+  void operator()(const Operands& /*operands*/) const {
+    throw Error("a built-in CUDA kernel runs only in a recorded program");
   }
 
   std::function<void(const Operands&, Steps&)> plan;

@@ -48,6 +48,8 @@ class FedLearner {
       Rollout& rollout = grant.delivery->rollout;
       if (rollout.steps == 0) {
         rollout = synthetic_rollout(experiment.model, experiment.actors.envs_each, Random(1));
+        rollout.clear_finals();  // the peer has no time limits
+        rollout.acted[Rollout::kTruncated].as<float>()[0] = 0;
       }
       grant.delivery->version = grant.snapshot->version;
       loop_->deliver(grant.delivery);

@@ -54,10 +54,12 @@ def compare(troupe: Troupe, network: str, steps: int, envs: int, tf32: bool) -> 
         ours, parameters = troupe.measure(settings)
         assert parameters == peers[0].parameters, "the networks differ"
         rows.append((eager, graphs, ours, ours / max(eager, graphs)))
+    with_cudnn = troupe.measure([*settings, "cuda.convolutions=cudnn"])[0]
     *rates, ratio = (statistics.median(column) for column in zip(*rows, strict=True))
     cells = [f"`{network}`", str(steps * envs), "TF32" if tf32 else "f32"]
     cells += [f"{round(rate, -2):,.0f}" for rate in rates]
     cells.append(f"{ratio:.2f}x" + ("" if ratio >= TARGET else f" (under {TARGET}x)"))
+    cells.append(f"{round(with_cudnn, -2):,.0f}")
     return f"| {' | '.join(cells)} |"
 
 
@@ -65,8 +67,8 @@ def main() -> None:
     troupe = Troupe(sys.argv[1])
     card, cudnn = torch.cuda.get_device_name(), torch.backends.cudnn.version()
     print(f"samples a second on {card}, with PyTorch {torch.__version__} and cuDNN {cudnn}")
-    print("| network | batch | precision | PyTorch, eager | PyTorch, graphs | Troupe | ratio |")
-    print("| --- | ---: | --- | ---: | ---: | ---: | ---: |")
+    print("| network | batch | precision | eager | graphs | Troupe | ratio | on cuDNN alone |")
+    print("| --- | ---: | --- | ---: | ---: | ---: | ---: | ---: |")
     for tf32 in (False, True):
         for network in ("a3c", "nature", "impala"):
             for steps, envs in ((5, 16), (20, 32)):

@@ -62,7 +62,9 @@ TEST_F(GpuAgents, TheConvolutionalNetworksPassTheCheckBeforeTraining) {
           env, "impala",
           {std::string("network.type=") + network, "network.hidden=[16]", "env.frame_stack=4",
            "agent.rollout_steps=2", "actors.count=1", "actors.envs_each=1", setting});
-      EXPECT_LT(check_against_cpu(*rig.experiment, kGpu), 1) << network << " " << setting;
+      EXPECT_THAT(check_against_cpu(*rig.experiment, kGpu),
+                  testing::Optional(testing::AllOf(testing::Gt(0), testing::Lt(1))))
+          << network << " " << setting;
     }
   }
 }

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "emulated_test.h"
+#include "placement.h"
 
 namespace troupe::test {
 namespace {
@@ -32,7 +33,7 @@ class DeviceChoice : public EmulatedTest {
     EXPECT_THAT(train_wide("cuda"), Exits(2, cause));
     EXPECT_FALSE(has(""));
     EXPECT_THAT(train("CartPole-v1", "a3c", {"actors.device=cuda"}),
-                Exits(2, "actors.device: cuda:0"));
+                Exits(2, "add --set actors.device=cpu"));
     EXPECT_THAT(train_wide("auto"), Exits(0, "device auto chose cpu: " + cause));
     EXPECT_THAT(troupe_command({"list", "devices"}).out, HasSubstr(cause));
   }
@@ -56,6 +57,16 @@ TEST_F(DeviceChoice, OnAMismatchAutoFallsBackAndCudaStops) {
   EXPECT_EQ(summary()["device"], "cpu");
   EXPECT_THAT(train_wide("cuda"), Exits(1, "cuda:0 disagrees with the CPU"));
   EXPECT_FALSE(has(""));
+}
+
+// 2^18 rows of 4,096 floats are 4 GiB, and the emulated GPU has 2.
+TEST_F(DeviceChoice, AutoFallsBackIfTheWholeBatchDoesNotFit) {
+  Rig rig;
+  rig.configure("CartPole-v1", "ppo",
+                {"network.hidden=[4096]", "agent.rollout_steps=1", "actors.envs_each=131072"});
+  std::string told;
+  EXPECT_EQ(place_learner(*rig.experiment, [&](const std::string& line) { told += line; }), "cpu");
+  EXPECT_THAT(told, HasSubstr("cuda:0 is out of memory"));
 }
 
 TEST_F(DeviceChoice, SaysWhenThereIsNoDevice) {

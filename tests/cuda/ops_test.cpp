@@ -66,6 +66,27 @@ TEST_F(GpuOps, ConvolutionsAndTheirGradientsAgreeForEveryWindow) {
   }
 }
 
+// With tiles enough for every processor, a warp no longer shares its tile. That takes over 1,000 of
+// them on a large card; the emulator has two processors, and gets there in the ordinary cases.
+TEST_F(GpuOps, ConvolutionsThatFillTheGpuAgree) {
+  const bool emulated = find_gpus().usable[0].description.find("emulator") != std::string::npos;
+  const std::int64_t images = emulated ? 3 : 200;
+  const auto gpu = open_device(kGpu);
+  for (const std::int64_t filters : {16, 32}) {
+    const OpCase::Input pixels{{images, 21, 21, 4}, 0, 255, DType::u8};
+    const OpCase::Input maps{{images, 21, 21, filters}};
+    const OpCase::Input filter{{3, 3, filters, filters}};
+    const Attributes forward{{"stride", 1}, {"padding", 1}, {"activation", "relu"}};
+    const Attributes backward{{"stride", 1}, {"padding", 1}, {"shape", maps.shape}};
+    for (const OpCase& op_case :
+         std::vector<OpCase>{{"conv2d", {pixels, {{3, 3, 4, filters}}, {{filters}}}, forward},
+                             {"conv2d", {maps, filter, {{filters}}}, forward},
+                             {"conv2d_input_grad", {filter, maps}, backward}}) {
+      EXPECT_LT(error_against_cpu(*gpu, op_case), 2e-5) << op_case.label();
+    }
+  }
+}
+
 // Otherwise a diverged network could act on as if it were sound.
 TEST_F(GpuOps, PassNanOn) {
   for (const bool tf32 : {false, true}) {

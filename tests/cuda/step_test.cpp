@@ -28,7 +28,10 @@ TEST_F(LearnerSteps, ReplayOneGraphWithoutAllocatingOrWaitingWhileBothCopiesOver
     collector.collect(grant, halt);
     const std::int64_t waits = controls_.host_waits;
     loop.deliver(grant.delivery);
-    while (tally.grants.empty()) loop.resume();
+    while (tally.grants.empty()) {
+      ASSERT_EQ(std::exchange(tally.yields, 0), 1);  // or the learner would sleep, or pile them up
+      loop.resume();
+    }
     learners_waits += controls_.host_waits - waits;
   };
   loop.start(0);

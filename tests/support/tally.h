@@ -10,7 +10,7 @@ namespace troupe::test {
 class Tally final : public LearnerLoop::Outbox {
  public:
   void grant(const Grant& grant) override { grants.push_back(grant); }
-  void yield() override {}
+  void yield() override { ++yields; }
   void log(const Progress& /*progress*/) override { ++lines; }
   void save(CheckpointPtr /*checkpoint*/) override { ++saves; }
   void evaluate(CheckpointPtr /*checkpoint*/) override { ++evaluations; }
@@ -18,7 +18,7 @@ class Tally final : public LearnerLoop::Outbox {
   void done(const std::string& reason) override { stop_reason = reason; }
 
   std::deque<Grant> grants;
-  int lines = 0, saves = 0, evaluations = 0;
+  int yields = 0, lines = 0, saves = 0, evaluations = 0;
   std::string stop_reason;
 };
 

@@ -82,7 +82,7 @@ struct Operands {
 };
 
 /// A kernel bound to one call. `run` must not allocate, and on the CPU must not throw. On a GPU it
-/// is called to be captured in a CUDA graph.
+/// is called to be captured in a CUDA graph, and throws if a launch fails.
 struct Kernel {
   std::function<void(const Operands&)> run;
   std::size_t scratch_bytes = 0;

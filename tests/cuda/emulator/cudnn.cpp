@@ -68,6 +68,7 @@ cudnnStatus_t submit(cudnnHandle_t handle, std::function<void()> work) {
 
 // Every pass offers these algorithms, best first.
 constexpr int kUnsupported = 2;
+constexpr int kFailsLate = 3;    // is refused only when it is run
 constexpr int kWithAtomics = 0;  // not deterministic, which shows in the last bit
 constexpr int kOrdinary = 1;
 constexpr std::size_t kWorkspaceBytes = 1000;
@@ -76,7 +77,7 @@ template <class Perf>
 cudnnStatus_t rank(int requested, int* returned, Perf* results) {
   if (requested < 1) return CUDNN_STATUS_BAD_PARAM;
   *returned = 0;
-  for (const int algorithm : {kUnsupported, kWithAtomics, kOrdinary}) {
+  for (const int algorithm : {kUnsupported, kFailsLate, kWithAtomics, kOrdinary}) {
     if (*returned == requested) break;
     results[(*returned)++] = {
         .algo = static_cast<decltype(Perf::algo)>(algorithm),
@@ -153,7 +154,7 @@ cudnnStatus_t convolve(cudnnHandle_t handle, const Operands& given,
       workspace_bytes < kWorkspaceBytes || !is_device_memory(workspace, workspace_bytes)) {
     return CUDNN_STATUS_BAD_PARAM;
   }
-  if (algorithm == kUnsupported) return CUDNN_STATUS_NOT_SUPPORTED;
+  if (algorithm == kUnsupported || algorithm == kFailsLate) return CUDNN_STATUS_NOT_SUPPORTED;
   return submit(handle, [=] {
     std::memset(workspace, 0xff, workspace_bytes);
     const auto* x = static_cast<const float*>(given.x);

@@ -155,7 +155,7 @@ TEST_F(Resume, OpensARunOfFormatVersionOne) {
             2);
   const Finished resumed = troupe_command({"resume", run_, "--set", "stop.steps=200"});
   EXPECT_THAT(resumed, Exits(0, "from step 120"));
- EXPECT_THAT(resumed.err, testing::HasSubstr("changed since the checkpoint: stop.steps\n"));
+  EXPECT_THAT(resumed.err, testing::HasSubstr("changed since the checkpoint: stop.steps\n"));
   EXPECT_THAT(resumed.err, testing::Not(testing::HasSubstr("new episode")));
   // Four environments take 50 steps each, in episodes of 13.
   EXPECT_EQ(summary()["episodes"], 4 * 3);
