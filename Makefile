@@ -21,15 +21,19 @@ test: $(VENV)/tools/ready
 	$(VENV)/tools/bin/pytest -q tests/python
 	ctest --test-dir build --output-on-failure -j $(JOBS)
 
-# Also trains every shipped experiment over five seeds, and fails if one misses its mark.
-test-full: test
+# Also exchanges records with TensorFlow, and holds every shipped experiment to its mark.
+test-full: test $(VENV)/tensorflow/ready
+	$(VENV)/tensorflow/bin/pytest -q tests/full
 	python3 tests/bench/learning_results.py
 
 results: build
 	python3 tests/bench/learning_results.py --write docs/results.md
 
-bench: build $(VENV)/peers/ready
+bench: $(VENV)/peers/ready $(VENV)/tensorflow/ready
+	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
+	cmake --build build -j $(JOBS) --target troupe pipeline_benchmark
 	$(VENV)/peers/bin/python tests/bench/a2c_cartpole.py
+	$(VENV)/tensorflow/bin/python tests/bench/read_records.py
 
 gpu-bundle: test-packages
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING

@@ -4,8 +4,14 @@ namespace troupe {
 
 void add_builtin_agents(Registry& registry) {
   add_a3c(registry);
+  add_async_q(registry);
+  add_bc(registry);
+  add_d4pg(registry);
+  add_ddpg(registry);
+  add_dqn(registry);
   add_impala(registry);
   add_ppo(registry);
+  add_sac(registry);
 }
 
 }  // namespace troupe

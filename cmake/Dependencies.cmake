@@ -3,6 +3,8 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(TROUPE_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 
 # For libraries that ship no CMake package.
 function(troupe_import target header library)
@@ -15,4 +17,5 @@ function(troupe_import target header library)
 endfunction()
 
 troupe_import(CAF::core caf/all.hpp caf_core)
+troupe_import(ISAL::isal isa-l/crc.h isal)
 troupe_import(xxHash::xxhash xxhash.h xxhash)

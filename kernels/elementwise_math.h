@@ -92,6 +92,19 @@ constexpr std::int32_t choose(const T* probabilities, std::int64_t count, T draw
   return chosen;
 }
 
+/// One row of the op `spread`. A place that is NaN makes the first result NaN.
+template <class T>
+constexpr void spread(const T* masses, const T* places, std::int64_t count, T* to) {
+  for (std::int64_t j = 0; j < count; ++j) to[j] = 0;
+  for (std::int64_t j = 0; j < count; ++j) {
+    const T place = Minimum{}(Relu{}(places[j]), static_cast<T>(count - 1));
+    const auto below = place > 0 ? static_cast<std::int64_t>(place) : 0;
+    const T upper_share = place - static_cast<T>(below);
+    to[below] += masses[j] * (1 - upper_share);
+    if (upper_share > 0) to[below + 1] += masses[j] * upper_share;
+  }
+}
+
 /// One step of an LSTM unit, from its pre-activations and the cell before the step.
 template <class V>
 struct LstmUnit {

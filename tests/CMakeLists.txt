@@ -29,23 +29,30 @@ endfunction()
 troupe_tests(maths_tests
   kernels/op_cases_test.cpp kernels/registry_test.cpp framework/graph/graph_test.cpp
   framework/nn/nn_test.cpp framework/optim/optimizer_test.cpp framework/data/returns_test.cpp
-  agents/reference_test.cpp)
+  agents/reference_test.cpp agents/value_rules_test.cpp)
 
 troupe_tests(framework_tests
   framework/config/config_test.cpp framework/env/env_runner_test.cpp envs/envs_test.cpp
   framework/agent/acting_test.cpp framework/agent/credits_test.cpp
-  framework/agent/learning_test.cpp framework/run/checkpoint_test.cpp)
-target_link_libraries(framework_tests PRIVATE RapidCheck::rapidcheck)
+  framework/agent/learning_test.cpp framework/run/checkpoint_test.cpp
+  framework/data/records_test.cpp framework/data/replay_buffer_test.cpp framework/run/fuzz_test.cpp)
+target_link_libraries(framework_tests PRIVATE RapidCheck::rapidcheck xxHash::xxhash)
 
 # Free of CAF, whose Debian build ThreadSanitizer cannot see into.
-troupe_tests(thread_tests framework/agent/threads_test.cpp)
+troupe_tests(thread_tests
+  framework/agent/threads_test.cpp framework/data/shuffle_queue_test.cpp
+  framework/data/step_pipeline_test.cpp)
 
 troupe_tests(process_tests
   framework/cli/commands_test.cpp framework/run/resume_test.cpp
-  framework/actors/supervision_test.cpp agents/must_learn_test.cpp kernels/modules_test.cpp)
+  framework/actors/supervision_test.cpp agents/must_learn_test.cpp kernels/modules_test.cpp
+  framework/cli/record_test.cpp framework/run/replay_runs_test.cpp)
 add_dependencies(process_tests troupe troupe_with_test_envs)
 
 add_executable(op_benchmarks bench/op_benchmarks.cpp)
 target_link_libraries(op_benchmarks PRIVATE troupe_gpu_test_support benchmark::benchmark)
+
+add_executable(pipeline_benchmark bench/pipeline_benchmark.cpp)
+target_link_libraries(pipeline_benchmark PRIVATE troupe_test_support)
 
 add_subdirectory(cuda)

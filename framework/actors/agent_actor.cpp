@@ -1,4 +1,4 @@
-#include "collector.h"
+#include "producer.h"
 #include "protocol.h"
 
 namespace troupe::actors {
@@ -15,22 +15,22 @@ class AgentActor final : public Member {
   caf::behavior make_behavior() override {
     return {[this](const Grant& grant) {
       if (context_->halt) return;
-      if (!collector_) set_up();
-      if (collector_->collect(grant, context_->halt)) send(learner_, grant.delivery);
+      if (!producer_) set_up();
+      if (producer_->collect(grant, context_->halt)) send(learner_, grant.delivery);
     }};
   }
 
   void on_exit() override {
-    collector_.reset();  // closes the environments
+    producer_.reset();  // closes the environments
     learner_ = nullptr;
     Member::on_exit();
   }
 
  private:
   void set_up() {
-    collector_ = std::make_unique<Collector>(context_->experiment, start_.index, start_.generation,
-                                             &context_->heartbeats[start_.index]);
-    if (!start_.state.empty() && !collector_->restore(start_.state)) {
+    producer_ = make_producer(context_->experiment, start_.index, start_.generation,
+                              &context_->heartbeats[start_.index]);
+    if (!start_.state.empty() && !producer_->restore(start_.state)) {
       send(supervisor_, Note{context_->experiment->model.env.id +
                              " cannot save its state, so the run goes on with new episodes"});
     }
@@ -39,7 +39,7 @@ class AgentActor final : public Member {
 
   caf::actor learner_;
   AgentStart start_;
-  std::unique_ptr<Collector> collector_;
+  std::unique_ptr<Producer> producer_;
 };
 
 }  // namespace

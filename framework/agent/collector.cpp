@@ -54,7 +54,7 @@ bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
   if (differentiator_) {
     const Rollout* const batch = &rollout;
     differentiator_->load({&batch, 1});
-    differentiator_->begin(grant.snapshot->steps, Random(learning_random_.bits()), halt);
+    differentiator_->begin({grant.snapshot->steps}, Random(learning_random_.bits()), halt);
     differentiator_->end();
     delivery.metrics = differentiator_->metrics();
     delivery.gradient.resize(model.layout.size());

@@ -3,26 +3,20 @@
 #include <atomic>
 #include <optional>
 
-#include "delivery.h"
-#include "experiment.h"
 #include "player.h"
+#include "producer.h"
 #include "trainer.h"
 
 namespace troupe {
 
-/// The work of one agent actor: it plays its environments with a local network, a rollout at a
-/// time.
-class Collector {
+/// Plays one actor's environments with a local network, a rollout at a time.
+class Collector final : public Producer {
  public:
-  /// `generation` tells apart the seeds of actors that have held the same place in one run.
   Collector(ExperimentPtr experiment, int actor, std::uint64_t generation,
             Heartbeat* heartbeat = nullptr);
 
-  /// Goes on from a delivery's `actor_state`. Returns false if that needs new episodes.
-  bool restore(std::span<const std::byte> state);
-
-  /// Fills the grant's delivery. Returns false, and is of no further use, if `halt` is set first.
-  bool collect(const Grant& grant, const std::atomic<bool>& halt);
+  bool restore(std::span<const std::byte> state) override;
+  bool collect(const Grant& grant, const std::atomic<bool>& halt) override;
 
  private:
   void record_step(Rollout& rollout, std::int64_t step);

@@ -55,7 +55,8 @@ bool Credits::receive(const DeliveryPtr& delivery) {
     return true;
   }
   idle_.push_back(actor);
-  if (newest()->version - delivery->version > settings_.max_lag) return false;
+  if (settings_.drops_old && newest()->version - delivery->version > settings_.max_lag)
+    return false;
   batch_.push_back(delivery);
   grant_idle();
   return true;

@@ -21,6 +21,8 @@ struct Delivery {
   std::vector<float> gradient;  ///< In the layout's order; empty if it sends rollouts.
   MetricMeans metrics;          ///< From computing that gradient.
 
+  bool out_of_data = false;  ///< Set, with nothing else, when recorded data has ended.
+
   std::vector<Episode> episodes;
   std::vector<Moments> moments;  ///< One for each column that the model normalises.
   /// The actor's state after the rollout. With it the learner can cut a checkpoint at the end of

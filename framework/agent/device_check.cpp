@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "replay_buffer.h"
 #include "trainer.h"
 
 namespace troupe {
@@ -12,6 +13,8 @@ namespace {
 
 /// A larger batch is cut down to this, which keeps the CPU's side to about a second.
 constexpr double kMostMultiplyAdds = 2e10;
+
+constexpr std::int64_t kReplayEnvs = 8;
 
 void fill_rows(HostTensor& tensor, const std::function<double(std::int64_t element)>& draw) {
   const std::int64_t width = tensor.type.size() / tensor.type.shape[0];
@@ -30,17 +33,16 @@ struct Trial {
 
 UpdateProgram first_update(const Model& model, std::int64_t envs, Packing packing) {
   UpdateProgram program = trace_update(model, envs, UpdateRole::whole, packing);
-  program.end_after_first_update();
+  if (!model.traits.replay) program.end_after_first_update();
   return program;
 }
 
-Trial try_update(const Experiment& experiment, const std::string& name, Rollout rollout) {
+Trial try_update(const Experiment& experiment, const std::string& name, std::int64_t envs) {
   const Model& model = experiment.model;
   const std::unique_ptr<Device> device = experiment.open(name);
   VariableStore store(*device, model.layout);
   store.initialize(experiment.random(Stream::weights));
-  Trainer trainer(model, store, rollout.envs,
-                  first_update(model, rollout.envs, packing_for(*device)));
+  Trainer trainer(model, store, envs, first_update(model, envs, packing_for(*device)));
   const auto read_all = [&] {
     Buffers buffers{{Layout::kWeights, {}}, {Layout::kGradients, {}}};
     for (const Slot& slot : model.layout.slots()) buffers.try_emplace(slot.kind);
@@ -52,10 +54,22 @@ Trial try_update(const Experiment& experiment, const std::string& name, Rollout 
   };
 
   Trial trial{read_all()};
-  rollout.send_ahead(*device);
+  Random random(1);
+  Rollout rollout = synthetic_rollout(model, model.traits.replay ? kReplayEnvs : envs, random);
   const Rollout* const batch = &rollout;
-  trainer.load({&batch, 1});
-  trainer.begin(0, Random(1), std::atomic<bool>(false));
+  std::optional<ReplayBuffer> replay;
+  if (model.traits.replay) {
+    const ReplaySettings settings{.buffer_size = 2 * kReplayEnvs * rollout.steps,
+                                  .batch_size = envs,
+                                  .n_step = model.traits.replay->n_step};
+    replay.emplace(model.env, settings, model.traits.gamma, kReplayEnvs).add(rollout, 0);
+    trainer.load_sample(replay->sample(0, random));
+  } else {
+    rollout.send_ahead(*device);
+    trainer.load({&batch, 1});
+  }
+  trainer.begin({.batch = -1}, random,
+                std::atomic<bool>(false));  // when every period of batches ends
   trial.after = read_all();
   return trial;
 }
@@ -122,12 +136,11 @@ Rollout synthetic_rollout(const Model& model, std::int64_t envs, Random random) 
 
 std::optional<double> check_against_cpu(const Experiment& experiment, const std::string& device) {
   const Model& model = experiment.model;
-  const auto all_envs = static_cast<double>(experiment.batch_envs());
-  const double work = first_update(model, experiment.batch_envs(), Packing::tight).multiply_adds();
+  const auto all_envs = static_cast<double>(experiment.update_envs());
+  const double work = first_update(model, experiment.update_envs(), Packing::tight).multiply_adds();
   const double envs = std::clamp(all_envs * kMostMultiplyAdds / work, 1.0, all_envs);
-  const Rollout batch = synthetic_rollout(model, static_cast<std::int64_t>(envs), Random(1));
-  const Trial actual = try_update(experiment, device, batch);
-  const Trial expected = try_update(experiment, "cpu", batch);
+  const Trial actual = try_update(experiment, device, static_cast<std::int64_t>(envs));
+  const Trial expected = try_update(experiment, "cpu", static_cast<std::int64_t>(envs));
 
   // Rounding switches a few ReLUs, so gradients differ by far more than one rounding error. A step
   // that follows their signs alone, as Adam's first does, differs by the root of that.

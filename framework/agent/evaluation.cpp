@@ -7,16 +7,16 @@
 namespace troupe {
 namespace {
 
-Model with_time_limit(Model model) {
-  if (model.env.time_limit == 0) model.env.time_limit = Evaluation::kLongestEpisode;
-  return model;
-}
-
 int env_count(const Evaluation::Settings& settings) {
   return static_cast<int>(std::min<std::int64_t>(settings.episodes, settings.max_envs));
 }
 
 }  // namespace
+
+Model Evaluation::with_time_limit(Model model) {
+  if (model.env.time_limit == 0) model.env.time_limit = kLongestEpisode;
+  return model;
+}
 
 Evaluation::Evaluation(const Model& model, const Settings& settings)
     : model_(with_time_limit(model)),

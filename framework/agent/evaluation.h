@@ -13,6 +13,7 @@ class Evaluation {
  public:
   /// Episodes of an environment without a time limit are cut at this length.
   static constexpr std::int64_t kLongestEpisode = 1'000'000;
+  static Model with_time_limit(Model model);
 
   struct Settings {
     std::int64_t episodes;

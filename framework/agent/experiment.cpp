@@ -6,6 +6,7 @@
 
 #include "machine.h"
 #include "policy.h"
+#include "replay_buffer.h"
 #include "spelling.h"
 #include "update_program.h"
 
@@ -44,16 +45,14 @@ DeviceSettings read_cuda(const Options& options) {
                          "auto uses our own kernels where they apply") == "cudnn"};
 }
 
-/// Names the keys that the config has and that size what lies on a GPU.
-std::string memory_advice(const Experiment& experiment) {
-  std::vector<std::string> keys;
-  for (const char* key : {"actors.count", "actors.envs_each", "agent.rollout_steps",
-                          "agent.minibatch_size", "agent.batch_size"}) {
-    if (std::ranges::count(experiment.declarations, key, &Declaration::path) > 0)
-      keys.emplace_back(key);
+/// Names those of the keys that this config has.
+std::string advice_to_lower(const Experiment& experiment, const std::vector<std::string>& keys) {
+  std::vector<std::string> present;
+  for (const Declaration& option : experiment.declarations) {
+    if (option.condition.empty() && std::ranges::count(keys, option.path) > 0)
+      present.push_back(option.path);
   }
-  return fmt::format("lower one of {}, or shrink the network{}", join(keys),
-                     experiment.actors.device == "cpu" ? "" : ", or set actors.device=cpu");
+  return fmt::format("lower one of {}, or shrink the network", join(present));
 }
 
 ActorSettings read_actors(const Options& options, const AgentTraits& traits) {
@@ -64,9 +63,11 @@ ActorSettings read_actors(const Options& options, const AgentTraits& traits) {
                                                       "the environments of each actor"));
   const std::string sync = options.choice("sync", traits.sync, {"lockstep", "pipelined", "async"},
                                           "how acting and learning take turns");
+  actors.drops_old = !traits.replay;
   actors.send_gradients =
-      options.choice("send", "rollouts", {"rollouts", "gradients"},
-                     "with gradients, each actor differentiates its own rollout") == "gradients";
+      options.only_if(!traits.replay, "the agent has no replay")
+          .choice("send", "rollouts", {"rollouts", "gradients"},
+                  "with gradients, each actor differentiates its own rollout") == "gradients";
 
   actors.device = read_device(options, "cpu", "where the local networks run: cpu, cuda or cuda:N");
 
@@ -97,6 +98,15 @@ ActorSettings read_actors(const Options& options, const AgentTraits& traits) {
   return actors;
 }
 
+/// One actor reads the next batch while the learner learns from the last.
+ActorSettings reading_actor(const Options& options, std::int64_t batch_size) {
+  read_actors(options.only_if(false, "the agent plays"), {});
+  return {.envs_each = static_cast<int>(batch_size),
+          .sync = Sync::pipelined,
+          .min_lag = 1,
+          .max_lag = 1};
+}
+
 Periods read_periods(const Options& root) {
   const Options checkpoint = root.section("checkpoint");
   return {.metrics_steps = root.section("metrics").integer("every_steps", 10000, {1},
@@ -118,8 +128,11 @@ double estimate_memory(const Experiment& experiment) {
   const auto real = [](auto count) { return static_cast<double>(count); };
   const auto update_bytes = [&](std::int64_t envs, UpdateRole role) {
     const UpdateProgram update = trace_update(model, layout, envs, role);
+    const auto is_plain = [](const UpdateProgram::Loop& loop) {
+      return loop.units == 0 && (!loop.is_periodic() || loop.stages[0].updates == 0);
+    };
     if (role != UpdateRole::whole &&
-        (update.updates() != 1 || update.loops.size() != 1 || update.loops[0].units > 0)) {
+        (update.updates() != 1 || !std::ranges::all_of(update.loops, is_plain))) {
       throw ConfigError(experiment.agent_type + " does not make one update from each batch");
     }
     return real(update.lowered.arena_bytes);
@@ -136,8 +149,10 @@ double estimate_memory(const Experiment& experiment) {
   if (actors.send_gradients) {
     actor += weights + rollout + update_bytes(actors.envs_each, UpdateRole::gradient_only);
   } else {
-    learner += update_bytes(experiment.batch_envs(), UpdateRole::whole);
+    learner += update_bytes(experiment.update_envs(), UpdateRole::whole);
   }
+  if (experiment.data) learner += step * real(experiment.data->capacity);
+  if (model.traits.replay) learner += ReplayBuffer::memory_needed(model.env, *model.traits.replay);
   return learner + actor * actors.count +
          (actors.send_gradients ? weights : rollout) * real(actors.rollouts_alive());
 }
@@ -165,15 +180,29 @@ Experiment read_options(ConfigReader& reader, const Catalog& catalog) {
   const AgentTraits traits = agent->traits();
   const Optimizer optimizer(root.section("optimizer"),
                             {traits.optimizer, traits.learning_rate, traits.clip_norm});
-  Experiment experiment{.seed = seed,
-                        .device = device,
-                        .cuda = cuda,
-                        .threads = static_cast<int>(threads),
-                        .stop = stop,
-                        .agent_type = type,
-                        .model = {catalog.ops(), std::move(env), agent, traits, optimizer},
-                        .actors = read_actors(root.section("actors"), traits),
-                        .every = read_periods(root)};
+  Experiment experiment{
+      .seed = seed,
+      .device = device,
+      .cuda = cuda,
+      .threads = static_cast<int>(threads),
+      .stop = stop,
+      .agent_type = type,
+      .model = {catalog.ops(), std::move(env), agent, traits, optimizer},
+      .actors = traits.recorded_batch_size
+                    ? reading_actor(root.section("actors"), *traits.recorded_batch_size)
+                    : read_actors(root.section("actors"), traits),
+      .every = read_periods(root)};
+  const auto if_recorded = [&](const char* section) {
+    return root.section(section).only_if(traits.recorded_batch_size.has_value(),
+                                         "the agent learns from recorded steps");
+  };
+  const DataSettings data = DataSettings::read(if_recorded("data"), experiment.model.env, threads);
+  experiment.stop.epochs = if_recorded("stop").optional_integer(
+      "epochs", {1}, "stop after this many passes over the data");
+  if (traits.recorded_batch_size) {
+    experiment.data = data;
+    if (stop.mean_return) root.section("stop").refuse("mean_return", "needs an agent that plays");
+  }
   experiment.evaluation_episodes =
       root.section("evaluation")
           .only_if(experiment.every.evaluation_steps > 0, "evaluation.every_steps is above 0")
@@ -191,9 +220,24 @@ void Experiment::require_memory() const {
   const auto usable = static_cast<double>(usable_memory_bytes());
   if (memory_bytes <= usable) return;
   throw ConfigError(fmt::format(
-      "{}: training needs about {:.1f} GiB of memory, and {:.1f} GiB is the limit here; lower "
-      "actors.count, actors.envs_each or agent.rollout_steps, or shrink the network",
-      source, memory_bytes / (1 << 30), usable / (1 << 30)));
+      "{}: training needs about {:.1f} GiB of memory, and {:.1f} GiB is the limit here; {}", source,
+      memory_bytes / (1 << 30), usable / (1 << 30),
+      advice_to_lower(
+          *this, {"actors.count", "actors.envs_each", "agent.rollout_steps", "agent.buffer_size",
+                  "agent.batch_size", "data.min_after_dequeue", "data.capacity"})));
+}
+
+void Experiment::require_data() const {
+  if (!data) return;
+  try {
+    std::vector<std::byte> rows;
+    for (const std::string& file : data->find_files()) {
+      rows.clear();
+      StepReader(file, model.env, data->features).read(1, rows);
+    }
+  } catch (const Error& error) {
+    throw ConfigError(error.what());
+  }
 }
 
 ExperimentPtr read_experiment(const Config& config, const Catalog& catalog) {
@@ -209,20 +253,29 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog) {
     normalize.refuse("observations",
                      "has no effect: it applies to Box observations, except u8 images");
   }
-  const bool rewards = normalize.flag("rewards", model.traits.normalize_rewards,
-                                      "divide rewards by the deviation of the discounted return");
+  const bool rewards = normalize.only_if(!experiment->data, "the agent plays")
+                           .flag("rewards", model.traits.normalize_rewards,
+                                 "divide rewards by the deviation of the discounted return");
   reader.reject_leftovers();
 
   const StopSettings& stop = experiment->stop;
-  if (!stop.steps && !stop.seconds && !stop.mean_return) {
-    reader.fail("stop", "needs at least one of steps, seconds and mean_return");
+  if (!stop.steps && !stop.seconds && !stop.mean_return && !stop.epochs) {
+    reader.fail("stop", fmt::format("needs at least one of steps, seconds and {}",
+                                    experiment->data ? "epochs" : "mean_return"));
   }
   if (experiment->batch_envs() >
       kMaxBatchRows / std::max<std::int64_t>(model.traits.rollout_steps, 1)) {
     reader.fail("actors", "and agent.rollout_steps make a batch over the limit of 2^30 steps");
   }
+  // Otherwise the frames that a stack needs could be gone before it is drawn.
+  const std::int64_t least_buffer =
+      2 * (model.env.frame_stack + 1) * experiment->actors.count * experiment->actors.envs_each;
+  if (model.traits.replay && model.traits.replay->buffer_size < least_buffer) {
+    reader.fail("agent.buffer_size",
+                fmt::format("must be at least {} for so many environments", least_buffer));
+  }
   try {
-    model.complete(observations, rewards, experiment->batch_envs());
+    model.complete(observations, rewards, experiment->update_envs());
     experiment->memory_bytes = estimate_memory(*experiment);
   } catch (const ConfigError& error) {
     reader.fail("actors.send", fmt::format("cannot be gradients: {}", error.what()));
@@ -234,7 +287,10 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog) {
   experiment->source = config.source();
   experiment->resolved = reader.resolved();
   experiment->declarations = reader.declarations();
-  experiment->cuda.memory_advice = memory_advice(*experiment);
+  experiment->cuda.memory_advice =
+      advice_to_lower(*experiment, {"actors.count", "actors.envs_each", "agent.rollout_steps",
+                                    "agent.minibatch_size", "agent.batch_size"}) +
+      (experiment->actors.device == "cpu" ? "" : ", or set actors.device=cpu");
   experiment->schedules = reader.schedules();
   return experiment;
 }

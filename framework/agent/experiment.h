@@ -10,6 +10,7 @@
 #include "config_reader.h"
 #include "devices.h"
 #include "model.h"
+#include "step_pipeline.h"
 #include "update_program.h"
 
 namespace troupe {
@@ -26,6 +27,7 @@ struct ActorSettings {
   int rollouts_per_batch = 1;
   std::int64_t min_lag = 0;
   std::int64_t max_lag = 0;
+  bool drops_old = true;  ///< Replay takes a rollout of any age.
   bool send_gradients = false;
   std::string device = "cpu";  ///< Of the local networks.
 };
@@ -34,6 +36,7 @@ struct StopSettings {
   std::optional<std::int64_t> steps;
   std::optional<double> seconds;
   std::optional<double> mean_return;
+  std::optional<std::int64_t> epochs;
 };
 
 /// The periodic work of a run. A period of 0 is never.
@@ -45,7 +48,7 @@ struct Periods {
 };
 
 /// What each independent stream of a run's randomness is for.
-enum class Stream : std::uint8_t { weights, acting, learning, evaluation, playing };
+enum class Stream : std::uint8_t { weights, acting, learning, evaluation, playing, recording };
 
 inline Random random_stream(std::int64_t seed, Stream stream) {
   return Random(seed).fork(static_cast<std::uint64_t>(stream));
@@ -57,11 +60,18 @@ struct Experiment {
   std::int64_t batch_envs() const {
     return std::int64_t{actors.rollouts_per_batch} * actors.envs_each;
   }
+  std::int64_t round_steps() const { return batch_envs() * model.traits.rollout_steps; }
+  /// What `trace_update` takes for the learner.
+  std::int64_t update_envs() const {
+    return model.traits.replay ? model.traits.replay->batch_size : batch_envs();
+  }
   UpdateRole learner_role() const {
     return actors.send_gradients ? UpdateRole::apply_only : UpdateRole::whole;
   }
-  /// Throws `ConfigError` if this machine has too little for training.
+  /// These throw `ConfigError` if this machine lacks what training needs. The second reads the
+  /// first steps of every file.
   void require_memory() const;
+  void require_data() const;
   std::unique_ptr<Device> open(const std::string& name) const { return open_device(name, cuda); }
 
   std::int64_t seed;
@@ -74,6 +84,7 @@ struct Experiment {
   ActorSettings actors;
   Periods every;
   std::int64_t evaluation_episodes;
+  std::optional<DataSettings> data;  ///< Set if the agent learns from recorded steps.
 
   std::string source;    ///< The config's name, for messages.
   std::string resolved;  ///< The config with every default filled in.

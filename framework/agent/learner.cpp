@@ -15,6 +15,7 @@ constexpr const char* kEpisodes = "state/episodes";
 constexpr const char* kEarlierCounters = "state/earlier_counters";
 constexpr const char* kMoments = "state/moments/";
 constexpr const char* kEarlier = "state/earlier/";
+constexpr const char* kTargetSuffix = "/target";
 std::string actor_name(std::size_t actor) { return fmt::format("state/actor/{}", actor); }
 
 /// A size of -1 in `type` matches any.
@@ -41,7 +42,7 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
       model_(&experiment_->model),
       device_(std::move(device)),
       store_(*device_, model_->layout),
-      trainer_(*model_, store_, experiment_->batch_envs(), experiment_->learner_role()),
+      rounds_(make_rounds(*experiment_, store_)),
       actor_states_(experiment_->actors.count),
       metrics_(model_->metrics.size()) {
   for (const Model::Normalized& column : model_->normalized) moments_.emplace_back(column.width);
@@ -72,6 +73,7 @@ void Learner::take_weights(const NamedTensors& checkpoint) {
                  require_tensor(checkpoint, variable.name, variable.type()).as<float>(),
                  variable.offset);
   }
+  store_.reset_targets();
   // The weights mean nothing without the statistics of the observations that they learned from.
   for (std::size_t i = 0; i < moments_.size(); ++i) {
     const Model::Normalized& column = model_->normalized[i];
@@ -95,13 +97,25 @@ SnapshotPtr Learner::resume(const NamedTensors& checkpoint) {
   if (!checkpoint.contains(kEarlierCounters)) return nullptr;
   const auto marks =
       require_tensor(checkpoint, kEarlierCounters, {DType::i64, {2}}).as<std::int64_t>();
-  std::vector<float> earlier(model_->layout.size());
-  for (const Variable& variable : model_->layout.variables()) {
-    std::ranges::copy(
-        require_tensor(checkpoint, kEarlier + variable.name, variable.type()).as<float>(),
-        &earlier[variable.offset]);
+  const auto read = [&](const std::vector<const Variable*>& variables, const std::string& suffix) {
+    std::vector<float> values(model_->layout.size());
+    for (const Variable* variable : variables) {
+      const HostTensor& saved =
+          require_tensor(checkpoint, kEarlier + variable->name + suffix, variable->type());
+      std::ranges::copy(saved.as<float>(), &values[variable->offset]);
+    }
+    return std::make_shared<Snapshot>(marks[0], marks[1], std::move(values));
+  };
+  std::vector<const Variable*> all;
+  for (const Variable& variable : model_->layout.variables()) all.push_back(&variable);
+  std::shared_ptr<Snapshot> earlier = read(all, "");
+  const std::vector<const Variable*> with_targets = model_->layout.variables_with(Layout::kTarget);
+  if (experiment_->actors.send_gradients && !with_targets.empty()) {
+    // A run that sent rollouts until now kept none, and the weights are the nearest thing.
+    const bool kept = checkpoint.contains(kEarlier + with_targets[0]->name + kTargetSuffix);
+    earlier->targets = read(with_targets, kept ? kTargetSuffix : "");
   }
-  return std::make_shared<Snapshot>(marks[0], marks[1], std::move(earlier));
+  return earlier;
 }
 
 NamedTensors Learner::checkpoint() {
@@ -127,40 +141,45 @@ NamedTensors Learner::checkpoint() {
     for (const Variable& variable : model_->layout.variables()) {
       add(kEarlier + variable.name, variable.type(), &earlier.weights()[variable.offset]);
     }
+    for (const Variable* variable : model_->layout.variables_with(Layout::kTarget)) {
+      if (!earlier.targets) break;
+      add(kEarlier + variable->name + kTargetSuffix, variable->type(),
+          &earlier.targets->weights()[variable->offset]);
+    }
+  }
+  if (replay() != nullptr) {
+    const std::vector<std::byte> state = replay()->state();
+    add(kReplayState, {DType::u8, {std::ssize(state)}}, state.data());
   }
   return tensors;
 }
 
 void Learner::receive(DeliveryPtr delivery) {
-  if (credits_->receive(delivery)) return;
+  out_of_data_ |= delivery->out_of_data;
+  if (out_of_data_ || credits_->receive(delivery)) return;
   ++counters_.dropped_rollouts;
   count(*delivery);
   credits_->recycle(std::move(delivery));
 }
 
-bool Learner::learn(const std::atomic<bool>& halt) {
-  if (!begin_round(halt)) return false;
-  end_round();
-  return true;
-}
-
 bool Learner::begin_round(const std::atomic<bool>& halt) {
   const std::span<const DeliveryPtr> batch = credits_->batch();
   if (batch.empty()) return false;
-  load_batch(batch);
-  const Random random = experiment_->random(Stream::learning).fork(counters_.rounds);
-  in_round_ = trainer_.begin(counters_.steps, random, halt);
+  const Moment moment{counters_.steps, counters_.steps + experiment_->round_steps(),
+                      counters_.rounds};
+  in_round_ = rounds_->begin(batch, moment,
+                             experiment_->random(Stream::learning).fork(counters_.rounds), halt);
   return in_round_;
 }
 
 void Learner::end_round() {
   in_round_ = false;
-  trainer_.end();
+
   if (std::exchange(interval_ended_, false)) {
     metrics_.clear();
     lag_ = {};
   }
-  metrics_.add(trainer_.metrics());
+  counters_.updates += rounds_->end(credits_->batch(), metrics_);
   for (const DeliveryPtr& delivery : credits_->batch()) {
     const std::int64_t lag = counters_.rounds - delivery->version;
     lag_ = {lag_.total + lag, lag_.count + 1, std::max(lag_.most, lag)};
@@ -169,26 +188,9 @@ void Learner::end_round() {
   }
   // Only now, so that the updates saw the observations as the actors had seen them.
   write_statistics();
-  counters_.updates += trainer_.updates_per_round();
+
   ++counters_.rounds;
   credits_->publish(take_snapshot());
-}
-
-void Learner::load_batch(std::span<const DeliveryPtr> batch) {
-  if (!experiment_->actors.send_gradients) {
-    rollouts_.clear();
-    for (const DeliveryPtr& delivery : batch) rollouts_.push_back(&delivery->rollout);
-    trainer_.load(rollouts_);
-    return;
-  }
-  std::vector<float>& total = batch[0]->gradient;
-  for (const DeliveryPtr& delivery : batch.subspan(1)) {
-    std::ranges::transform(total, delivery->gradient, total.begin(), std::plus{});
-  }
-  if (batch.size() > 1 && !model_->optimizer.sums_loss()) {
-    for (float& sum : total) sum /= static_cast<float>(batch.size());
-  }
-  store_.write(Layout::kGradients, total);
 }
 
 void Learner::count(Delivery& delivery) {
@@ -215,6 +217,7 @@ std::optional<std::string> Learner::met_stop() const {
   const StopSettings& stop = experiment_->stop;
   if (stop.mean_return && recent_.settled_mean_return() >= stop.mean_return) return "mean_return";
   if (stop.steps && counters_.steps >= *stop.steps) return "steps";
+  if (out_of_data_) return "epochs";
   return std::nullopt;
 }
 

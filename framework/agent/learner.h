@@ -6,7 +6,7 @@
 #include <string>
 
 #include "credits.h"
-#include "trainer.h"
+#include "rounds.h"
 
 namespace troupe {
 
@@ -27,7 +27,7 @@ class Learner {
 
   Credits& credits() { return *credits_; }
   /// Starts the upload of a delivery, which may be done during a round. Optional.
-  void send_ahead(Delivery& delivery) { delivery.rollout.send_ahead(*device_); }
+  void send_ahead(Delivery& delivery) { rounds_->send_ahead(delivery); }
   /// Only between rounds. Try to begin one after each, so that no more than one batch gathers.
   void receive(DeliveryPtr delivery);
 
@@ -37,8 +37,6 @@ class Learner {
   /// Whether `end_round` would have to wait for the device.
   bool is_busy() { return !device_->is_idle(); }
   void end_round();
-  /// A whole round, as far as `begin_round` allows.
-  bool learn(const std::atomic<bool>& halt);
 
   /// The "stop" key that has been met, other than "seconds".
   std::optional<std::string> met_stop() const;
@@ -50,7 +48,11 @@ class Learner {
 
   /// Where an actor was after its last rollout that was counted; empty if it must start afresh.
   const std::vector<std::byte>& actor_state(int actor) const { return actor_states_.at(actor); }
+  /// All of the state but the records of replay, which are too large to copy.
   NamedTensors checkpoint();
+  /// Null without replay. A resumed learner's is empty until the caller restores it.
+  ReplayBuffer* replay() { return rounds_->replay(); }
+  static constexpr const char* kReplayState = "state/replay";
 
  private:
   struct Counters {
@@ -67,16 +69,18 @@ class Learner {
   void take_weights(const NamedTensors& checkpoint);
   /// Gives the snapshot before the newest, if the checkpoint has it.
   SnapshotPtr resume(const NamedTensors& checkpoint);
-  void load_batch(std::span<const DeliveryPtr> batch);
+
   void count(Delivery& delivery);
   void write_statistics();
-  SnapshotPtr take_snapshot() { return store_.snapshot(counters_.rounds, counters_.steps); }
+  SnapshotPtr take_snapshot() {
+    return store_.snapshot(counters_.rounds, counters_.steps, experiment_->actors.send_gradients);
+  }
 
   ExperimentPtr experiment_;
   const Model* model_;
   std::unique_ptr<Device> device_;
   VariableStore store_;
-  Trainer trainer_;
+  std::unique_ptr<Rounds> rounds_;
   std::unique_ptr<Credits> credits_;
 
   Counters counters_;
@@ -87,7 +91,8 @@ class Learner {
   Lag lag_;
   bool interval_ended_ = false;
   bool in_round_ = false;
-  std::vector<const Rollout*> rollouts_;
+  bool out_of_data_ = false;
+
   std::vector<float> floats_;
 };
 

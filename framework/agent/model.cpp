@@ -8,14 +8,14 @@
 namespace troupe {
 
 void Model::complete(bool normalize_observations, bool normalize_rewards, std::int64_t batch_envs) {
-  for (const Field& field : env.fields) {
+  seen = observed_columns(env);
+  for (std::size_t column = 0; column < env.fields.size(); ++column) {
+    const Field& field = env.fields[column];
     if (normalize_observations && field.can_be_normalized()) {
-      normalized.push_back({field.label(), field.stacked.size(), seen.size()});
+      normalized.push_back({field.label(), field.stacked.size(), column});
     }
-    seen.push_back({field.label(), field.stacked});
   }
   if (normalize_rewards) normalized.push_back({"return", 1});
-  if (env.mask_size > 0) seen.push_back({"action_mask", {DType::u8, {env.mask_size}}});
   first_column = seen.size();
   seen.push_back({"first"});
 
@@ -23,7 +23,15 @@ void Model::complete(bool normalize_observations, bool normalize_rewards, std::i
   seen.insert(seen.end(), acting.memories.begin(), acting.memories.end());
   trace_policy(*this, layout, 1, {.greedy = true});
 
+  if (is_recurrent() && (traits.replay || traits.recorded_batch_size)) {
+    throw Error("it learns from unrelated steps, so it can have no memory");
+  }
+
   const UpdateProgram update = trace_update(*this, layout, batch_envs, UpdateRole::whole);
+  for (const char* unrecorded : {"reward", "terminated", "truncated", "log_prob"}) {
+    if (!traits.recorded_batch_size || !update.lowered.inputs.contains(unrecorded)) continue;
+    throw Error("a batch of recorded steps has only observations and actions");
+  }
   learns_from_log_probs = update.lowered.inputs.contains("log_prob");
   metrics = update.metrics;
   if (learns_from_log_probs) trace_policy(*this, layout, 1, {.log_prob = true});

@@ -39,9 +39,10 @@ std::string choose_for(const Experiment& experiment, const Tell& tell) {
     tell("device auto chose cpu: " + reason);
     return "cpu";
   };
-  const UpdateProgram update = trace_update(experiment.model, experiment.batch_envs(),
+  const UpdateProgram update = trace_update(experiment.model, experiment.update_envs(),
                                             experiment.learner_role(), Packing::tight);
-  if (update.multiply_adds() < kWorthAGpu * static_cast<double>(update.updates())) {
+  const std::int64_t updates = experiment.model.traits.replay ? 1 : update.updates();
+  if (update.multiply_adds() < kWorthAGpu * static_cast<double>(updates)) {
     return cpu_because("the learner's updates are too small to gain from a GPU");
   }
   if (find_gpus().usable.empty()) return cpu_because(find_gpus().problem);
@@ -52,7 +53,7 @@ std::string choose_for(const Experiment& experiment, const Tell& tell) {
     // The comparison may have used a part of the batch, and the whole must fit too.
     const std::unique_ptr<Device> device = experiment.open(gpu);
     VariableStore store(*device, experiment.model.layout);
-    const Trainer trainer(experiment.model, store, experiment.batch_envs(),
+    const Trainer trainer(experiment.model, store, experiment.update_envs(),
                           experiment.learner_role());
   } catch (const Error& error) {
     tell(fmt::format("warning: {}", error.what()));

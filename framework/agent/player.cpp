@@ -15,7 +15,8 @@ Player::Player(const Model& model, std::unique_ptr<Device> device, const EnvGrou
 
 void Player::sync(const Snapshot& snapshot) {
   if (snapshot.version == version_) return;
-  store_.write(Layout::kWeights, snapshot.weights());
+  store_.load(snapshot);
+  policy_.set_steps(snapshot.steps);
   version_ = snapshot.version;
 }
 

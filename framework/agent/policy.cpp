@@ -23,12 +23,8 @@ Expr to_env_units(Expr actions, const EnvSetup& env) {
   const Expr low = each_part([](double from, double) { return from; });
   if (!env.is_continuous()) return cast(cast(actions, DType::f32) + low, DType::i32);
 
-  // A bound near the largest float is how many environments spell "none".
-  const auto bounded = [](double from, double to) { return to - from < 1e30; };
-  const Expr center =
-      each_part([&](double a, double b) { return bounded(a, b) ? (a + b) / 2 : 0; });
-  const Expr radius =
-      each_part([&](double a, double b) { return bounded(a, b) ? (b - a) / 2 : 1; });
+  const Expr center = each_part([](double a, double b) { return ActionScale(a, b).center; });
+  const Expr radius = each_part([](double a, double b) { return ActionScale(a, b).radius; });
   return clamp(center + radius * actions, low, each_part([](double, double to) { return to; }));
 }
 
@@ -54,7 +50,10 @@ PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs
   observations.remember = [&](const std::string& name, Expr state) {
     remembered[memory_column(name, 0).name] = state;
   };
-  const Decision decision = model.agent->act({observations, mode.greedy});
+  const auto value_of = [&](const Schedule& schedule) {
+    return schedule_input(trace, program.schedules, schedule);
+  };
+  const Decision decision = model.agent->act({observations, mode.greedy, value_of});
 
   std::vector<Expr> outputs;
   const auto add_output = [&](const Column& column, Expr value) {
@@ -84,6 +83,7 @@ Policy::Policy(const Model& model, VariableStore& store, std::int64_t envs,
                const PolicyProgram& program)
     : device_(&store.device()),
       plan_(store.compile(program.lowered)),
+      schedules_(program.schedules, plan_),
       first_column_(model.first_column),
       key_(plan_.input(Trace::kRandomKey)),
       decided_(make_table(program.decided, envs)) {
@@ -92,6 +92,12 @@ Policy::Policy(const Model& model, VariableStore& store, std::int64_t envs,
     if (program.decided[i].name == "log_prob") log_probs_ = &decided_[i];
     if (program.decided[i].name == "value") values_ = &decided_[i];
   }
+  set_steps(std::numeric_limits<std::int64_t>::max());
+}
+
+void Policy::set_steps(std::int64_t steps) {
+  schedules_.upload(*device_, steps);
+  device_->synchronize();
 }
 
 void Policy::act(Table& seen, std::uint64_t random_key) {

@@ -4,6 +4,7 @@
 
 #include "lowering.h"
 #include "model.h"
+#include "schedule_inputs.h"
 #include "variable_store.h"
 
 namespace troupe {
@@ -19,6 +20,7 @@ struct PolicyProgram {
   Lowered lowered;
   Columns decided;
   Columns memories;
+  std::vector<Schedule> schedules;
 };
 PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs, PolicyMode mode,
                            Packing packing = Packing::tight);
@@ -28,6 +30,8 @@ class Policy {
  public:
   Policy(const Model& model, VariableStore& store, std::int64_t envs, PolicyMode mode);
 
+  /// Sets where the agent's schedules are. They start at their ends.
+  void set_steps(std::int64_t steps);
   /// Decides from `seen`, a table of the model's columns, and advances its recurrent states.
   void act(Table& seen, std::uint64_t random_key);
   /// Zeroes the recurrent states of one row of `seen`, and marks it as an episode's first.
@@ -46,6 +50,7 @@ class Policy {
 
   Device* device_;
   Plan plan_;
+  ScheduleFeed schedules_;
   std::size_t first_column_;
   std::vector<Port> inputs_;
   Port key_;

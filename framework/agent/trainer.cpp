@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "replay_buffer.h"
 #include "trace.h"
 
 namespace troupe {
@@ -15,14 +16,6 @@ std::vector<Port> ports_of(const Plan& plan, const Columns& columns,
   std::vector<Port> ports;
   for (const Column& column : columns) ports.push_back(plan.input(prefix + column.name));
   return ports;
-}
-
-/// Fisher-Yates on our own generator; std::shuffle differs between standard libraries.
-void shuffle_numbers(std::span<std::int32_t> numbers, Random& random) {
-  std::iota(numbers.begin(), numbers.end(), 0);
-  for (int i = static_cast<int>(numbers.size()); i > 1; --i) {
-    std::swap(numbers[i - 1], numbers[random.below(i)]);
-  }
 }
 
 }  // namespace
@@ -36,14 +29,15 @@ Trainer::Trainer(const Model& model, VariableStore& store, std::int64_t envs, Up
       device_(&store.device()),
       envs_(envs),
       program_(std::move(program)),
-      updates_per_round_(program_.updates()),
       plan_(store.compile(program_.lowered)),
+      schedules_(program_.schedules, plan_),
       seen_ports_(ports_of(plan_, model.seen)),
       last_ports_(ports_of(plan_, model.seen, kAfterLastStep)),
       acted_ports_(ports_of(plan_, Rollout::acted_columns(model.env.action_type()))),
+      sample_ports_(ports_of(plan_, ReplayBuffer::sample_columns(model.env))),
       key_port_(plan_.input(Trace::kRandomKey)),
       metrics_(program_.metrics.size()),
-      schedule_values_(program_.schedules.size()) {
+      errors_(program_.errors_output ? envs : 0) {
   for (const UpdateProgram::Bootstrap& bootstrap : program_.bootstraps) {
     const Port results = plan_.input(bootstrap.input);
     if (!results) continue;
@@ -51,21 +45,26 @@ Trainer::Trainer(const Model& model, VariableStore& store, std::int64_t envs, Up
     std::vector<Port> inputs = ports_of(plan, model.seen);
     bootstraps_.push_back({std::move(plan), bootstrap.rows, std::move(inputs), results});
   }
-  for (const auto& schedule : program_.schedules)
-    schedule_ports_.push_back(plan_.input(schedule.first));
   for (const UpdateProgram::Loop& loop : program_.loops) {
-    std::vector<StagePorts>& ports = stage_ports_.emplace_back();
-    std::size_t runs = 0;
-    std::size_t reports = 0;
-    for (const UpdateProgram::Stage& stage : loop.stages) {
-      ports.push_back({plan_.input(stage.units_input), plan_.input(stage.rows_input)});
-      runs += stage.repeats;
-      reports += stage.repeats * stage.reports.size();
-    }
-    keys_.resize(std::max(keys_.size(), runs));
-    reported_.resize(std::max(reported_.size(), reports));
-    units_.resize(std::max<std::size_t>(units_.size(), loop.units));
-    rows_.resize(std::max<std::size_t>(rows_.size(), loop.units * loop.unit_steps));
+    loops_.emplace_back(loop, plan_);
+    has_minibatches_ |= loop.units > 0;
+  }
+}
+
+Trainer::BoundLoop::BoundLoop(const UpdateProgram::Loop& of, const Plan& plan)
+    : loop(&of), units(of.units), rows(of.units * of.unit_steps) {
+  for (const UpdateProgram::Stage& stage : of.stages) {
+    unit_ports.push_back(plan.input(stage.units_input));
+    row_ports.push_back(plan.input(stage.rows_input));
+    keys.resize(keys.size() + stage.repeats);
+    reported.resize(reported.size() + stage.repeats * stage.reports.size());
+  }
+}
+
+void Trainer::load_sample(const Table& sample) {
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    const Port port = sample_ports_[i];
+    if (port) device_->upload(port.address, sample[i].bytes.data(), port.bytes);
   }
 }
 
@@ -126,33 +125,34 @@ void Trainer::evaluate_finals(const Bootstrap& bootstrap, const Rollout& rollout
   }
 }
 
-bool Trainer::begin(std::int64_t steps, Random random, const std::atomic<bool>& halt) {
-  steps_ = steps;
+bool Trainer::begin(const Moment& moment, Random random, const std::atomic<bool>& halt) {
+  steps_ = moment.steps;
+  updates_ = 0;
   metrics_.clear();
-  for (std::size_t i = 0; i < schedule_ports_.size(); ++i) {
-    schedule_values_[i] = static_cast<float>(program_.schedules[i].second.at(steps));
-    const Port port = schedule_ports_[i];
-    if (port) device_->upload(port.address, &schedule_values_[i], port.bytes);
-  }
-  if (updates_per_round_ > 1) {
+  schedules_.upload(*device_, moment.steps);
+  if (has_minibatches_) {
     store_->back_up();
     device_->abandon_work_on(&halt);
   }
-  for (std::size_t i = 0; i < program_.loops.size(); ++i) {
-    for (std::int64_t epoch = 0; epoch < program_.loops[i].epochs; ++epoch) {
-      if (run_epoch(program_.loops[i], stage_ports_[i], random, halt)) continue;
+  for (BoundLoop& bound : loops_) {
+    for (std::int64_t epoch = 0; epoch < bound.loop->epochs && bound.loop->is_due(moment);
+         ++epoch) {
+      if (run_epoch(bound, random, halt)) continue;
       device_->abandon_work_on(nullptr);
       store_->roll_back();
-      device_->synchronize();
+      finish_epochs();
       return false;
     }
   }
   device_->abandon_work_on(nullptr);
+  if (const auto output = program_.errors_output) {
+    device_->download(errors_.data(), plan_.output(*output).address, plan_.output(*output).bytes);
+  }
   return true;
 }
 
 void Trainer::end() {
-  finish_epoch();
+  finish_epochs();
   if (const auto metric = metrics_.first_not_finite()) {
     throw Error(
         fmt::format("training diverged at step {}: {} is not finite; a lower "
@@ -161,45 +161,51 @@ void Trainer::end() {
   }
 }
 
-bool Trainer::run_epoch(const UpdateProgram::Loop& loop, std::span<const StagePorts> ports,
-                        Random& random, const std::atomic<bool>& halt) {
-  finish_epoch();  // which may still be reading the memory below
-  shuffle_numbers(std::span(units_).first(loop.units), random);
-  const std::int32_t* units = units_.data();
-  std::int32_t* rows = rows_.data();
-  std::uint64_t* key = keys_.data();
-  float* reported = reported_.data();
-  for (std::size_t i = 0; i < loop.stages.size(); ++i) {
-    const UpdateProgram::Stage& stage = loop.stages[i];
+bool Trainer::run_epoch(BoundLoop& bound, Random& random, const std::atomic<bool>& halt) {
+  if (bound.under_way) finish_epochs();
+  const auto halted = [&] { return has_minibatches_ && halt.load(std::memory_order_relaxed); };
+  const auto feed = [&](Port port, const void* values) {
+    if (port) device_->upload(port.address, values, port.bytes);
+  };
+  std::iota(bound.units.begin(), bound.units.end(), 0);
+  random.shuffle(std::span(bound.units));
+  const std::int32_t* units = bound.units.data();
+  std::int32_t* rows = bound.rows.data();
+  std::uint64_t* key = bound.keys.data();
+  float* reported = bound.reported.data();
+  for (std::size_t i = 0; i < bound.loop->stages.size(); ++i) {
+    const UpdateProgram::Stage& stage = bound.loop->stages[i];
     for (std::int64_t run = 0; run < stage.repeats; ++run, units += stage.units) {
-      if (updates_per_round_ > 1 && halt.load(std::memory_order_relaxed)) return false;
+      if (halted()) return false;
       const std::int32_t* first_row = rows;
-      for (std::int64_t step = 0; step < loop.unit_steps; ++step) {
+      for (std::int64_t step = 0; step < bound.loop->unit_steps; ++step) {
         for (std::int64_t u = 0; u < stage.units; ++u) {
           *rows++ = static_cast<std::int32_t>(step * envs_ + units[u]);
         }
       }
-      if (ports[i].units) device_->upload(ports[i].units.address, units, ports[i].units.bytes);
-      if (ports[i].rows) device_->upload(ports[i].rows.address, first_row, ports[i].rows.bytes);
-      if (key_port_) device_->upload(key_port_.address, &(*key++ = random.bits()), key_port_.bytes);
+      feed(bound.unit_ports[i], units);
+      feed(bound.row_ports[i], first_row);
+      if (key_port_) feed(key_port_, &(*key++ = random.bits()));
       plan_.run(stage.phase);
+      updates_ += stage.updates;
       for (const auto& report : stage.reports) {
         device_->download(reported++, plan_.output(report.first).address, sizeof(float));
       }
     }
   }
-  if (updates_per_round_ > 1 && halt.load()) return false;  // kernels may have been skipped
-  unfinished_ = &loop;
-  return true;
+  bound.under_way = true;
+  return !halted();  // in which case kernels may have been skipped
 }
 
-void Trainer::finish_epoch() {
-  if (unfinished_ == nullptr) return;
+void Trainer::finish_epochs() {
   device_->synchronize();
-  const float* reported = reported_.data();
-  for (const UpdateProgram::Stage& stage : std::exchange(unfinished_, nullptr)->stages) {
-    for (std::int64_t run = 0; run < stage.repeats; ++run) {
-      for (const auto& report : stage.reports) metrics_.add(report.second, *reported++);
+  for (BoundLoop& bound : loops_) {
+    if (!std::exchange(bound.under_way, false)) continue;
+    const float* reported = bound.reported.data();
+    for (const UpdateProgram::Stage& stage : bound.loop->stages) {
+      for (std::int64_t run = 0; run < stage.repeats; ++run) {
+        for (const auto& report : stage.reports) metrics_.add(report.second, *reported++);
+      }
     }
   }
 }

@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "observation_inputs.h"
+#include "replay_buffer.h"
+#include "schedule_inputs.h"
+#include "statistics.h"
 
 namespace troupe {
 namespace {
@@ -17,22 +20,45 @@ class UpdateTracer final : public Update {
   UpdateTracer(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role,
                Packing packing)
       : model_(model), role_(role), packing_(packing), trace_(*model.ops, layout) {
-    const std::int64_t steps = model.traits.rollout_steps;
-    fill(batch_, steps, envs, inputs_of(trace_, steps * envs), inputs_of(trace_, envs));
+    const std::int64_t steps = model.traits.replay ? 1 : model.traits.rollout_steps;
     loss_rows_ = steps * envs;
+    if (model.traits.replay) {
+      fill_transitions(envs);
+    } else {
+      fill(batch_, steps, envs, inputs_of(trace_, steps * envs), inputs_of(trace_, envs));
+    }
   }
 
-  const Batch& batch() const override { return batch_; }
+  const Batch& batch() const override {
+    if (model_.traits.replay)
+      throw Error("an agent with replay learns from transitions, not a batch");
+    return batch_;
+  }
+
+  const Transitions& transitions() const override {
+    if (!model_.traits.replay) throw Error("only an agent with replay has transitions");
+    return transitions_;
+  }
+
+  void prioritize(Expr errors) override {
+    if (errors.type() != transitions().weights.type() || in_loop_) {
+      throw Error("prioritize takes one error for each transition, with every batch");
+    }
+    if (!model_.traits.replay->prioritized) return;
+    program_.errors_output = outputs_.size();
+    outputs_.push_back(errors);
+  }
 
   Expr at_next_step(Expr per_row,
                     const std::function<Expr(const Observations&)>& function) override {
+    if (model_.traits.recorded_batch_size) throw Error("recorded steps have no next step");
     if (minimized_ || in_loop_)
       throw Error("at_next_step must come before minimize and minibatches");
     const auto apply = [&](Trace& trace, std::int64_t rows, const std::string& prefix) {
       const ColumnSource source = inputs_of(trace, rows, prefix);
       return function(make_observations(model_, source, source));
     };
-    Expr next = apply(trace_, batch_.envs, kAfterLastStep);
+    Expr next = apply(trace_, batch().envs, kAfterLastStep);
     if (batch_.steps > 1) {
       next = concat({slice(per_row, 0, batch_.envs, per_row.size(0) - batch_.envs), next}, 0);
     }
@@ -51,21 +77,19 @@ class UpdateTracer final : public Update {
   }
 
   Expr value_of(const Schedule& schedule) override {
-    if (schedule.is_constant()) return trace_.constant({}, {schedule.to});
-    const std::string input = fmt::format("schedule/{}", program_.schedules.size());
-    program_.schedules.emplace_back(input, schedule);
-    return trace_.input(input, {});
+    return schedule_input(trace_, program_.schedules, schedule);
   }
 
   void minimize(Expr loss, const std::string& scope) override {
-    report("loss", loss);
+    const std::string prefix = scope.empty() ? "" : scope + "/";
+    report(prefix + "loss", loss);
     if (model_.optimizer.sums_loss()) loss = loss * static_cast<double>(loss_rows_);
     const std::vector<const Variable*> variables = write_gradients(loss, scope);
     trace_.next_phase();
     const Expr rate = value_of(model_.optimizer.learning_rate());
     const bool applies = role_ != UpdateRole::gradient_only;
     const std::string name = scope.empty() ? "optimizer" : "optimizer/" + scope;
-    add_report("gradient_norm",
+    add_report(prefix + "gradient_norm",
                applies ? model_.optimizer.apply(trace_, variables, rate, name) : Expr());
     add_report("learning_rate", applies ? rate : Expr());
     trace_.next_phase();
@@ -75,13 +99,13 @@ class UpdateTracer final : public Update {
 
   void for_each_minibatch(std::int64_t epochs, std::int64_t size,
                           const std::function<void(const Minibatch&)>& body) override {
-    if (in_loop_) throw Error("minibatch loops cannot be nested");
+    if (in_loop_) throw Error("loops and periodic parts cannot be nested");
     if (epochs < 1 || size < 1) throw Error("a minibatch loop needs an epoch and a row at least");
     program_.loops.push_back({.stages = {close_stage()}});
     in_loop_ = true;
     UpdateProgram::Loop loop{.epochs = epochs,
-                             .unit_steps = model_.is_recurrent() ? batch_.steps : 1};
-    loop.units = batch_.steps * batch_.envs / loop.unit_steps;
+                             .unit_steps = model_.is_recurrent() ? batch().steps : 1};
+    loop.units = batch().steps * batch_.envs / loop.unit_steps;
     const std::int64_t each = std::clamp<std::int64_t>(size / loop.unit_steps, 1, loop.units);
     for (const auto& [units, repeats] :
          {std::pair(each, loop.units / each), std::pair(loop.units % each, std::int64_t{1})}) {
@@ -95,12 +119,28 @@ class UpdateTracer final : public Update {
     in_loop_ = false;
   }
 
+  void move_targets(double rate) override {
+    if (role_ != UpdateRole::gradient_only) move_target_weights(trace_, rate);
+    trace_.next_phase();
+  }
+
+  void every_batches(std::int64_t period, const std::function<void()>& body) override {
+    add_periodic({.every_batches = period}, body);
+  }
+
+  void every_steps(std::int64_t period, const std::function<void()>& body) override {
+    add_periodic({.every_steps = period}, body);
+  }
+
   void report(const std::string& name, Expr value) override {
     add_report(name, role_ == UpdateRole::apply_only ? Expr() : mean(cast(value, DType::f32)));
   }
 
   UpdateProgram finish() {
     if (!minimized_) throw Error("learn never calls minimize");
+    if (model_.traits.replay && model_.traits.replay->prioritized && !program_.errors_output) {
+      throw Error("replay draws by priority, but learn never calls prioritize");
+    }
     program_.loops.push_back({.stages = {close_stage()}});
     program_.lowered = lower(trace_, outputs_, packing_);
     join_phases();
@@ -119,6 +159,30 @@ class UpdateTracer final : public Update {
              .rewards = scale_rewards(model_, per_step(acted[Rollout::kReward])),
              .terminated = per_step(acted[Rollout::kTerminated]),
              .truncated = per_step(acted[Rollout::kTruncated])};
+  }
+
+  void fill_transitions(std::int64_t rows) {
+    const Columns columns = ReplayBuffer::sample_columns(model_.env);
+    const ColumnSource now = inputs_of(trace_, rows);
+    const ColumnSource next = inputs_of(trace_, rows, ReplayBuffer::kNext);
+    transitions_ = {.observations = make_observations(model_, now, now),
+                    .actions = now(columns[ReplayBuffer::kAction]),
+                    .rewards = scale_rewards(model_, now(columns[ReplayBuffer::kReward])),
+                    .next_observations = make_observations(model_, next, next),
+                    .discounts = now(columns[ReplayBuffer::kDiscount]),
+                    .weights = now(columns[ReplayBuffer::kWeight])};
+  }
+
+  void add_periodic(UpdateProgram::Loop loop, const std::function<void()>& body) {
+    if (in_loop_) throw Error("loops and periodic parts cannot be nested");
+    if (!loop.is_periodic()) throw Error("a period must be at least 1");
+    if (loop.every_batches == 1) return body();
+    program_.loops.push_back({.stages = {close_stage()}});
+    in_loop_ = true;
+    body();
+    in_loop_ = false;
+    loop.stages = {close_stage()};
+    program_.loops.push_back(std::move(loop));
   }
 
   Minibatch open_minibatch(std::int64_t units, std::int64_t unit_steps) {
@@ -207,6 +271,7 @@ class UpdateTracer final : public Update {
   Packing packing_;
   Trace trace_;
   Batch batch_;
+  Transitions transitions_;
   UpdateProgram program_;
   UpdateProgram::Stage stage_;
   std::vector<int> stage_ends_;  ///< For each stage, the first phase of the trace that follows it.
@@ -217,6 +282,11 @@ class UpdateTracer final : public Update {
 };
 
 }  // namespace
+
+bool UpdateProgram::Loop::is_due(const Moment& moment) const {
+  if (every_batches > 0) return (moment.batch + 1) % every_batches == 0;
+  return every_steps == 0 || passed_multiple(moment.steps, moment.steps_after, every_steps);
+}
 
 std::int64_t UpdateProgram::updates() const {
   std::int64_t count = 0;

@@ -12,6 +12,14 @@ namespace troupe {
 /// When actors send gradients, they run one half of the update and the learner runs the other.
 enum class UpdateRole : std::uint8_t { whole, gradient_only, apply_only };
 
+/// Where in a run a batch is learned from. It stands for the steps from `steps` up to
+/// `steps_after`.
+struct Moment {
+  std::int64_t steps = 0;
+  std::int64_t steps_after = 0;
+  std::int64_t batch = 0;  ///< How many came before.
+};
+
 struct UpdateProgram {
   /// A phase of the lowered graph, which runs `repeats` times an epoch.
   struct Stage {
@@ -26,6 +34,11 @@ struct UpdateProgram {
   };
   /// Stages that run in order, `epochs` times. A unit is a row, or a sequence of `unit_steps` rows.
   struct Loop {
+    bool is_periodic() const { return every_steps > 0 || every_batches > 0; }
+    bool is_due(const Moment& moment) const;
+
+    std::int64_t every_steps = 0;  ///< 0 if it does not depend on that.
+    std::int64_t every_batches = 0;
     std::int64_t epochs = 1;
     std::int64_t units = 0;  ///< 0 outside minibatch loops.
     std::int64_t unit_steps = 1;
@@ -38,6 +51,7 @@ struct UpdateProgram {
     std::string input;
   };
 
+  /// With every periodic loop.
   std::int64_t updates() const;
   /// The arithmetic of one round.
   double multiply_adds() const;
@@ -47,13 +61,15 @@ struct UpdateProgram {
   Lowered lowered;
   std::vector<Loop> loops;
   std::vector<Bootstrap> bootstraps;
-  std::vector<std::pair<std::string, Schedule>> schedules;  ///< Each with its input.
+  std::vector<Schedule> schedules;
+  std::optional<std::size_t> errors_output;  ///< For the priorities of replay.
   std::vector<std::string> metrics;
 };
 
 /// The prefix of the inputs that hold what was seen after the last step.
 inline constexpr const char* kAfterLastStep = "last/";
 
+/// `envs` is the environments of a batch, or its rows if they come from replay.
 UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role,
                            Packing packing = Packing::tight);
 /// The same for a model that is complete.

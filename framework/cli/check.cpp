@@ -7,30 +7,40 @@
 #include "progress_display.h"
 
 namespace troupe::cli {
+namespace {
+
+std::string describe_batch(const Experiment& experiment) {
+  const AgentTraits& traits = experiment.model.traits;
+  if (traits.replay) return fmt::format("{} transitions from replay", traits.replay->batch_size);
+  if (experiment.data) return fmt::format("{} recorded steps", experiment.batch_envs());
+  return fmt::format("{} steps x {} environments", traits.rollout_steps, experiment.batch_envs());
+}
+
+}  // namespace
 
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog) {
   const ExperimentPtr experiment =
       read_experiment(overrides.applied_to(Config::load(config)), catalog);
   experiment->require_memory();
+  experiment->require_data();
   const std::string device = place_learner(*experiment, print_notice);
   const Model& model = experiment->model;
   const EnvReport report = check_environment(model.env, 1000, 2);
 
-  print_result(
-      fmt::format("{} is valid\n"
-                  "  environment   {}, played at random for {} steps\n"
-                  "  observations  {}\n"
-                  "  actions       {}{}\n"
-                  "  agent         {}, {} parameters, on {}\n"
-                  "  batch         {} steps x {} environments\n"
-                  "  memory        about {:.0f} MiB for networks and rollouts\n"
-                  "  resuming      {}\n",
-                  config, model.env.id, with_commas(report.steps),
-                  to_string(model.env.spec().observation), to_string(model.env.spec().action),
-                  model.env.mask_size > 0 ? ", masked" : "", experiment->agent_type,
-                  with_commas(model.layout.parameters()), device, model.traits.rollout_steps,
-                  experiment->batch_envs(), experiment->memory_bytes / (1 << 20) + 0.5,
-                  report.saves ? "goes on in mid-episode" : "starts new episodes"));
+  print_result(fmt::format(
+      "{} is valid\n"
+      "  environment   {}, played at random for {} steps\n"
+      "  observations  {}\n"
+      "  actions       {}{}\n"
+      "  agent         {}, {} parameters, on {}\n"
+      "  batch         {}\n"
+      "  memory        about {:.0f} MiB for networks and experience\n"
+      "  resuming      {}\n",
+      config, model.env.id, with_commas(report.steps), to_string(model.env.spec().observation),
+      to_string(model.env.spec().action), model.env.mask_size > 0 ? ", masked" : "",
+      experiment->agent_type, with_commas(model.layout.parameters()), device,
+      describe_batch(*experiment), experiment->memory_bytes / (1 << 20) + 0.5,
+      report.saves ? "goes on in mid-episode" : "starts new episodes"));
   for (const std::string& finding : report.findings) {
     print_notice(fmt::format("warning: {}: {}", model.env.id, finding));
   }

@@ -129,7 +129,9 @@ class CommandLine {
         add("eval", "Score a trained policy", [this](auto& c) { return eval(play_, c); });
     CLI::App& answer = add("predict", "Answer JSON observations on standard input with actions",
                            [this](auto& c) { return predict(play_, c); });
-    for (CLI::App* command : {&score, &answer}) {
+    CLI::App& write = add("record", "Write a trained policy's episodes to a TFRecord file",
+                          [this](auto& c) { return record(play_, c); });
+    for (CLI::App* command : {&score, &answer, &write}) {
       command->add_option("run", play_.run, "The run folder")->required();
       command->add_option("--weights", play_.weights, "Which checkpoint to use; last by default")
           ->check(CLI::IsMember({"last", "best"}));
@@ -139,10 +141,15 @@ class CommandLine {
               "--seed", [this](std::int64_t seed) { play_.seed = seed; }, "Fixes the randomness")
           ->check(CLI::NonNegativeNumber);
     }
-    score.add_option("--episodes", play_.episodes, "How many to play; 100 by default")
-        ->check(CLI::TypeValidator<std::int64_t>("a whole number in digits"))
-        ->check(CLI::Range(1, 10'000'000));
-    add_text(score, "--env", play_.env, "ID", "Play another environment with the same spaces");
+    for (CLI::App* command : {&score, &write}) {
+      command->add_option("--episodes", play_.episodes, "How many to play; 100 by default")
+          ->check(CLI::TypeValidator<std::int64_t>("a whole number in digits"))
+          ->check(CLI::Range(1, 10'000'000));
+      add_text(*command, "--env", play_.env, "ID", "Play another environment with the same spaces");
+    }
+    write.add_option("--out", play_.out, "The file to write; gzip if it ends in .gz")
+        ->type_name("FILE")
+        ->required();
     score.add_flag("--json", play_.json, "Print JSON");
   }
 

@@ -30,16 +30,18 @@ struct PlayArguments {
   std::string weights = "last";
   bool sample = false;
   std::optional<std::int64_t> seed;
-  // For eval alone.
+  // For eval and record.
   std::int64_t episodes = 100;
   std::optional<std::string> env;
   bool json = false;
+  std::string out;
 };
 
 int train(const TrainArguments& arguments, const Catalog& catalog);
 int resume(const std::string& run, const Overrides& overrides, const Catalog& catalog);
 int eval(const PlayArguments& arguments, const Catalog& catalog);
 int predict(const PlayArguments& arguments, const Catalog& catalog);
+int record(const PlayArguments& arguments, const Catalog& catalog);
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog);
 int list(const std::string& topic, bool json, const Catalog& catalog);
 

@@ -17,21 +17,31 @@ struct Item {
 };
 
 /// Options declare themselves as they are read, so an agent's are found by reading a least config
-/// for an environment that stands for an ordinary small task.
-std::vector<Declaration> declarations_for(const std::string& agent, Catalog catalog) {
-  catalog.add_env("a small task", "", [](const Options&) {
-    return EnvFactory{{Space::box({4}, {-1}, {1}), Space::discrete(2)}};
-  });
-  Config config = Config::parse(R"({"env": {"id": "a small task"}, "stop": {"steps": 1}})", "list");
-  config.set("agent.type=" + agent);
-  return read_experiment(config, catalog)->declarations;
+/// for an environment that stands for an ordinary small task: discrete, if the agent takes that.
+std::vector<Declaration> declarations_for(const std::string& agent, const Catalog& known) {
+  const auto with_actions = [&](const Space& actions) {
+    Catalog catalog = known;
+    catalog.add_env("a small task", "", [=](const Options&) {
+      return EnvFactory{{Space::box({4}, {-1}, {1}), actions}};
+    });
+    Config config =
+        Config::parse(R"({"env": {"id": "a small task"}, "stop": {"steps": 1}})", "list");
+    config.set("agent.type=" + agent);
+    return read_experiment(config, catalog)->declarations;
+  };
+  try {
+    return with_actions(Space::discrete(2));
+  } catch (const ConfigError&) {
+    return with_actions(Space::box({1}, {-1}, {1}));
+  }
 }
 
 bool depends_on_agent(const Declaration& option) {
   const std::string section = option.path.substr(0, option.path.find('.'));
   return option.path != "agent.type" &&
          (section == "agent" || section == "network" || section == "optimizer" ||
-          section == "actors" || section == "normalize");
+          section == "actors" || section == "normalize" || section == "data" ||
+          option.path == "stop.epochs");
 }
 
 std::vector<Item> agent_items(const Catalog& catalog) {

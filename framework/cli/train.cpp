@@ -68,13 +68,15 @@ int run_session(Session session) {
   const std::string folder = session.folder->reader().path().string();
   Progress start = session.learner->progress();
   start.seconds = session.seconds_before;
-  print_notice(fmt::format("{} {} on {} in {}: {} parameters on {}, {} x {} environments",
-                           start.steps > 0
-                               ? fmt::format("from step {}, resuming", with_commas(start.steps))
-                               : "training",
-                           experiment->agent_type, experiment->model.env.id, folder,
-                           with_commas(experiment->model.layout.parameters()), session.device,
-                           experiment->actors.count, experiment->actors.envs_each));
+  print_notice(
+      fmt::format("{} {} on {} in {}: {} parameters on {}, {}",
+                  start.steps > 0 ? fmt::format("from step {}, resuming", with_commas(start.steps))
+                                  : "training",
+                  experiment->agent_type, experiment->model.env.id, folder,
+                  with_commas(experiment->model.layout.parameters()), session.device,
+                  experiment->data ? "from recorded steps"
+                                   : fmt::format("{} x {} environments", experiment->actors.count,
+                                                 experiment->actors.envs_each)));
 
   ProgressDisplay display(experiment->stop, start);
   const RunSummary summary = troupe::train(
@@ -89,7 +91,7 @@ int run_session(Session session) {
     return 128 + received_signal;
   }
   if (summary.progress.updates == 0)
-    print_notice("warning: no round finished, so nothing was learned");
+    print_notice("warning: no update was made, so nothing was learned");
   print_notice(
       fmt::format("reached stop.{}; try: troupe eval {}", summary.stop_reason, shell_word(folder)));
   print_result(folder + "\n");

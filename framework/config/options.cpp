@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "config_reader.h"
@@ -200,6 +201,17 @@ std::vector<std::string> Options::texts(std::string_view name, std::string_view 
   if (!given.is_array() || !std::all_of(given.begin(), given.end(), std::mem_fn(&Json::is_string)))
     option.reject();
   return option.resolve(given.get<std::vector<std::string>>());
+}
+
+std::vector<std::string> Options::paths(std::string_view name, std::string_view help) const {
+  const OptionReading option(*this, name, "a path or a list of paths");
+  option.declare("[]", help);
+  std::vector<std::string> paths;
+  for (const Json& path : option.given() != nullptr ? *option.given() : Json::array()) {
+    if (option.given()->is_object() || !path.is_string() || path == "") option.reject();
+    paths.push_back(std::filesystem::absolute(path.get<std::string>()));
+  }
+  return option.resolve(paths);
 }
 
 std::string Options::choice(std::string_view name, std::string_view fallback,

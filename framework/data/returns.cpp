@@ -1,6 +1,7 @@
 #include "troupe/returns.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "troupe/ops.h"
 
@@ -18,6 +19,15 @@ Expr accumulate_backwards(const Batch& batch, Expr errors, Expr factors) {
 
 Expr td_errors(const Batch& batch, Expr values, Expr next_values, double gamma) {
   return stop_gradient(batch.rewards + gamma * next_values - values);
+}
+
+Expr atom_values(const ReturnAtoms& atoms, Graph& graph) {
+  std::vector<double> values(atoms.count);
+  for (std::int64_t i = 0; i < atoms.count; ++i) {
+    values[i] = std::lerp(atoms.low, atoms.high,
+                          static_cast<double>(i) / static_cast<double>(atoms.count - 1));
+  }
+  return graph.constant({DType::f32, {atoms.count}}, values);
 }
 
 }  // namespace
@@ -57,6 +67,33 @@ Expr standardize(Expr values) {
   const Expr centered = shifted - mean(shifted);
   const auto degrees = static_cast<double>(std::max<std::int64_t>(values.size() - 1, 1));
   return centered / (sqrt(sum_squares(centered) / degrees) + 1e-8);
+}
+
+Expr huber(Expr errors) {
+  const Expr within = minimum(abs(errors), 1);
+  return within * (abs(errors) - within / 2);
+}
+
+ReturnAtoms ReturnAtoms::read(const Options& options, const ReturnAtoms& defaults) {
+  const ReturnAtoms atoms{
+      options.integer("atoms", defaults.count, {2, 1000}, "how many values a return can take"),
+      options.number("min_return", defaults.low, {-1e9, 1e9}, "the lowest discounted return"),
+      options.number("max_return", defaults.high, {-1e9, 1e9}, "the highest discounted return")};
+  if (atoms.high <= atoms.low) options.refuse("max_return", "must be above min_return");
+  return atoms;
+}
+
+Expr ReturnAtoms::expectation(Expr logits) const {
+  return sum(exp(log_softmax(logits)) * atom_values(*this, logits.graph()), -1);
+}
+
+Expr ReturnAtoms::loss(Expr logits, const Transitions& transitions, Expr next_logits) const {
+  const Expr values = broadcast_to(atom_values(*this, logits.graph()), logits.shape());
+  const Expr moved =
+      reshape(transitions.rewards, {-1, 1}) + reshape(transitions.discounts, {-1, 1}) * values;
+  const Expr places = (moved - low) * (static_cast<double>(count - 1) / (high - low));
+  const Expr target = stop_gradient(spread(exp(log_softmax(next_logits)), places));
+  return -sum(target * log_softmax(logits), -1);
 }
 
 }  // namespace troupe

@@ -10,6 +10,13 @@ TensorType Column::rows(std::int64_t count) const {
   return type;
 }
 
+Columns observed_columns(const EnvSetup& env) {
+  Columns columns;
+  for (const Field& field : env.fields) columns.push_back({field.label(), field.stacked});
+  if (env.mask_size > 0) columns.push_back({"action_mask", {DType::u8, {env.mask_size}}});
+  return columns;
+}
+
 Table make_table(const Columns& columns, std::int64_t rows) {
   Table table;
   for (const Column& column : columns) table.emplace_back(column.rows(rows));

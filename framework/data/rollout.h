@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "device.h"
+#include "env_setup.h"
 #include "host_tensor.h"
 
 namespace troupe {
@@ -17,6 +18,9 @@ struct Column {
   TensorType row;
 };
 using Columns = std::vector<Column>;
+
+/// What an environment shows: its fields, stacked, then the mask if it has one.
+Columns observed_columns(const EnvSetup& env);
 
 /// A tensor of [rows, ...] for each of some columns.
 using Table = std::vector<HostTensor>;

@@ -29,6 +29,16 @@ struct Field {
   bool channels_first = false;
 };
 
+/// Maps an agent's continuous action onto bounds, as center + radius x action.
+struct ActionScale {
+  /// A bound near the largest float is how many environments spell "none".
+  ActionScale(double low, double high)
+      : center(high - low < 1e30 ? (low + high) / 2 : 0),
+        radius(high - low < 1e30 ? (high - low) / 2 : 1) {}
+
+  double center, radius;
+};
+
 /// The config's "env" section: an environment and what the framework wraps around it.
 struct EnvSetup {
   /// Reads the keys beside "id" and "options".

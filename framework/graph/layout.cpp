@@ -34,6 +34,15 @@ const Variable& Layout::at(std::string_view name) const {
   return *found;
 }
 
+std::vector<const Variable*> Layout::variables_with(std::string_view kind) const {
+  std::vector<const Variable*> found;
+  for (const Slot& slot : slots_) {
+    if (slot.kind == kind) found.push_back(&at(slot.variable));
+  }
+  std::ranges::sort(found, {}, &Variable::offset);
+  return found;
+}
+
 std::int64_t Layout::parameters() const {
   std::int64_t count = 0;
   for (const Variable& variable : variables_) {

@@ -33,6 +33,8 @@ class Layout {
  public:
   static constexpr const char* kWeights = "weights";
   static constexpr const char* kGradients = "gradients";
+  /// The kind of slot that starts as a copy of its variable.
+  static constexpr const char* kTarget = "target";
 
   /// Finds the variable, or adds it at the end. Throws if it exists with another shape.
   const Variable& declare(Variable variable);
@@ -42,6 +44,8 @@ class Layout {
   const Variable& at(std::string_view name) const;
   const std::deque<Variable>& variables() const { return variables_; }
   const std::deque<Slot>& slots() const { return slots_; }
+  /// In order, those that have a slot of this kind.
+  std::vector<const Variable*> variables_with(std::string_view kind) const;
   /// The floats in one flat buffer.
   std::size_t size() const { return variables_.empty() ? 0 : variables_.back().end; }
   /// The number of trainable values.

@@ -26,7 +26,7 @@ Expr log_softmax_gradient(const Backward& b, int /*input*/) {
 }
 
 TensorType scan_shape(const Call& call) {
-  require(!call.inputs[0].shape.empty(), "a scalar has no axis to scan");
+  require(!call.inputs[0].shape.empty(), "a scalar has no axis");
   require(call.inputs[0] == call.inputs[1], "the shapes do not match");
   return call.inputs[0];
 }
@@ -67,6 +67,11 @@ void add_reduction_ops(OpRegistry& ops) {
              .signature = "(x: T, factor: T) -> T",
              .help = "y[t] = x[t] + factor[t] y[t + 1] along the first axis",
              .shape_rule = scan_shape});
+  ops.add(Op{
+      .name = "spread",
+      .signature = "(masses: T, places: T) -> T",
+      .help = "each mass shared between the two indices nearest to its place, along the last axis",
+      .shape_rule = scan_shape});
 }
 
 Expr sum(Expr x) { return sum(reshape(x, {-1}), 0); }
@@ -82,6 +87,7 @@ Expr mean(Expr x, int axis) { return sum(x, axis) / static_cast<double>(x.size(a
 Expr sum_squares(Expr x) { return apply_op("sum_squares", {x}); }
 Expr argmax(Expr x) { return apply_op("argmax", {x}); }
 Expr log_softmax(Expr x) { return apply_op("log_softmax", {x}); }
+Expr spread(Expr masses, Expr places) { return apply_op("spread", {masses, places}); }
 Expr reverse_scan(Expr x, Expr factor) { return apply_op("reverse_scan", {x, factor}); }
 
 }  // namespace troupe

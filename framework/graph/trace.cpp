@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "troupe/error.h"
 
 namespace troupe {
@@ -83,7 +85,17 @@ Expr Trace::state(const std::string& buffer, std::size_t offset, const Shape& sh
 Expr Trace::variable(const std::string& name, const Shape& shape, const Initializer& initializer,
                      bool trainable) {
   const Variable& variable = layout_->declare({name, shape, initializer, trainable});
-  return state(Layout::kWeights, variable.offset, shape);
+  if (!reads_targets_ || !variable.trainable)
+    return state(Layout::kWeights, variable.offset, shape);
+  layout_->slot(variable, Layout::kTarget, 0);
+  return state(Layout::kTarget, variable.offset, shape);
+}
+
+Expr Trace::with_target_weights(const std::function<Expr()>& function) {
+  const bool before = std::exchange(reads_targets_, true);
+  const Expr result = function();
+  reads_targets_ = before;
+  return call("stop_gradient", {result}, {});
 }
 
 void Trace::assign(Expr variable, Expr value) { call("assign", {variable, value}, {}); }

@@ -49,6 +49,7 @@ class Trace final : public Graph {
   Expr constant(TensorType type, std::vector<double> values) override;
   Expr variable(const std::string& name, const Shape& shape, const Initializer& initializer,
                 bool trainable) override;
+  Expr with_target_weights(const std::function<Expr()>& function) override;
   void assign(Expr variable, Expr value) override;
   void next_phase() override { ++phase_; }
   Expr random_uniform(const Shape& shape) override;
@@ -75,6 +76,7 @@ class Trace final : public Graph {
   std::deque<Node> nodes_;
   std::multimap<std::size_t, int> ids_by_hash_;
   int phase_ = 0;
+  bool reads_targets_ = false;
   std::int64_t random_streams_ = 0;
 };
 

@@ -110,4 +110,22 @@ std::unique_ptr<Distribution> gaussian(Expr mean, Expr log_std) {
   return std::make_unique<Gaussian>(mean, log_std);
 }
 
+Expr best_choice(Expr values, Expr mask) {
+  return argmax(mask ? where(mask, values, kImpossible) : values);
+}
+
+Expr epsilon_greedy(Expr values, Expr epsilon, Expr mask) {
+  const Expr allowed = mask ? less(0, mask) : values.graph().constant(values.type(), {1});
+  const Expr any = allowed / reshape(sum(allowed, 1), {-1, 1});
+  return epsilon * any + (1 - epsilon) * one_hot(best_choice(values, mask), values.size(1));
+}
+
+SquashedSample sample_squashed(Expr mean, Expr log_std) {
+  const Gaussian normal(mean, log_std);
+  const Expr x = normal.sample();
+  // log(1 - tanh(x)^2), in a form that stays finite where the tanh rounds to 1.
+  const Expr log_slope = 2 * (std::numbers::ln2 - x - softplus(-2 * x));
+  return {tanh(x), normal.log_prob(x) - sum(log_slope, 1)};
+}
+
 }  // namespace troupe

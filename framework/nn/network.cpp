@@ -42,10 +42,6 @@ Layer residual(const std::string& activation) {
   };
 }
 
-Layer fully_connected(std::int64_t units, const std::string& activation) {
-  return [=](Expr x, const std::string& name) { return dense_layer(x, name, {units, activation}); };
-}
-
 std::vector<Layer> image_layers_of(const std::string& type, const std::string& activation) {
   const auto plain = [&](std::int64_t filters, std::int64_t size, std::int64_t stride) {
     return conv({filters, size, {.stride = stride}, activation});
@@ -94,23 +90,22 @@ Expr lstm_layer(Expr x, const std::string& name, std::int64_t units, const Obser
 
 }  // namespace
 
-Network::Network(const Options& options, std::int64_t smallest_image_side) {
+Network::Network(const Options& options, std::int64_t smallest_image_side, const MlpDefaults& mlp) {
   const char* fitting = smallest_image_side >= 32 ? "a3c" : "small_conv";
   const std::string type =
       options.choice("type", smallest_image_side > 0 ? fitting : "mlp",
                      {"mlp", "small_conv", "a3c", "nature", "impala", "layers"},
                      "the kind of body; for images the default is a3c, or small_conv under 32x32");
-  const std::string activation = read_activation(options, type == "mlp" ? "tanh" : "relu");
+  const std::string activation = read_activation(options, type == "mlp" ? mlp.activation : "relu");
   image_layers_ = image_layers_of(type, activation);
 
-  const std::map<std::string, Shape> usual_hidden{{"mlp", {64, 64}}, {"small_conv", {128}},
-                                                  {"a3c", {256}},    {"nature", {512}},
-                                                  {"impala", {256}}, {"layers", {}}};
+  const std::map<std::string, Shape> usual_hidden{{"mlp", mlp.hidden}, {"small_conv", {128}},
+                                                  {"a3c", {256}},      {"nature", {512}},
+                                                  {"impala", {256}},   {"layers", {}}};
   const Shape hidden =
       options.only_if(type != "layers", "network.type is not layers")
           .integers("hidden", usual_hidden.at(type), kWidth, "the widths of the dense layers");
-  for (const std::int64_t units : hidden)
-    dense_layers_.push_back(fully_connected(units, activation));
+  for (const std::int64_t units : hidden) dense_layers_.push_back({units, activation});
   read_layers(options.only_if(type == "layers", "network.type is layers"), activation);
 
   const bool recurrent =
@@ -129,7 +124,7 @@ void Network::read_layers(const Options& options, const std::string& activation)
       layer.refuse("type", "cannot follow a dense layer");
     if (type == "dense") {
       const std::int64_t units = layer.integer("units", 64, kWidth, "the width");
-      dense_layers_.push_back(fully_connected(units, read_activation(layer, activation)));
+      dense_layers_.push_back({units, read_activation(layer, activation)});
     } else if (type == "conv") {
       image_layers_.push_back(conv({layer.integer("filters", 16, kWidth, "the output channels"),
                                     layer.integer("size", 3, {1, 64}, "the side of the window"),
@@ -143,7 +138,8 @@ void Network::read_layers(const Options& options, const std::string& activation)
   }
 }
 
-Expr Network::operator()(const Observations& observations, const std::string& scope) const {
+Expr Network::operator()(const Observations& observations, const std::string& scope,
+                         DenseMaker make_dense) const {
   std::vector<Expr> parts;
   bool any_image = false;
   for (const Observations::Field& field : observations.fields) {
@@ -168,7 +164,7 @@ Expr Network::operator()(const Observations& observations, const std::string& sc
   }
   Expr x = concat(parts, 1);
   for (std::size_t i = 0; i < dense_layers_.size(); ++i) {
-    x = dense_layers_[i](x, fmt::format("{}/dense{}", scope, i));
+    x = make_dense(x, fmt::format("{}/dense{}", scope, i), dense_layers_[i]);
   }
   return memory_units_ > 0 ? lstm_layer(x, scope + "/lstm", memory_units_, observations) : x;
 }

@@ -23,6 +23,8 @@ class Snapshot {
 
   std::int64_t version;
   std::int64_t steps;  ///< The run's step count when it was published.
+  /// The target weights of the same round, where the actors compute gradients and so need them.
+  std::shared_ptr<const Snapshot> targets;
 
  private:
   friend class SnapshotPool;
@@ -37,8 +39,7 @@ class SnapshotPool {
  public:
   /// Of the `size` floats at `weights`, as the device's work so far leaves them. The device and the
   /// size must be the same in every call.
-  SnapshotPtr take(Device& device, const void* weights, std::size_t size, std::int64_t version,
-                   std::int64_t steps);
+  std::shared_ptr<Snapshot> take(Device& device, const void* weights, std::size_t size);
 
  private:
   struct Unused {

@@ -33,6 +33,12 @@ void VariableStore::initialize(const Random& random) {
                          variable.shape, own);
   }
   write(Layout::kWeights, weights);
+  reset_targets();
+}
+
+void VariableStore::reset_targets() {
+  if (layout_->variables_with(Layout::kTarget).empty()) return;
+  device_->copy(buffer(Layout::kTarget), buffer(Layout::kWeights), layout_->size() * sizeof(float));
 }
 
 void VariableStore::write(const std::string& name, std::span<const float> values,
@@ -48,8 +54,21 @@ void VariableStore::read(const std::string& name, std::span<float> values, std::
   device_->synchronize();
 }
 
-SnapshotPtr VariableStore::snapshot(std::int64_t version, std::int64_t steps) {
-  return snapshots_.take(*device_, buffer(Layout::kWeights), layout_->size(), version, steps);
+SnapshotPtr VariableStore::snapshot(std::int64_t version, std::int64_t steps, bool with_targets) {
+  const auto take = [&](const char* name) {
+    std::shared_ptr<Snapshot> taken = snapshots_.take(*device_, buffer(name), layout_->size());
+    taken->version = version;
+    taken->steps = steps;
+    return taken;
+  };
+  std::shared_ptr<Snapshot> snapshot = take(Layout::kWeights);
+  if (with_targets && buffers_.contains(Layout::kTarget)) snapshot->targets = take(Layout::kTarget);
+  return snapshot;
+}
+
+void VariableStore::load(const Snapshot& snapshot) {
+  write(Layout::kWeights, snapshot.weights());
+  if (snapshot.targets) write(Layout::kTarget, snapshot.targets->weights());
 }
 
 NamedTensors VariableStore::export_tensors() {

@@ -30,12 +30,16 @@ class VariableStore {
   Plan compile(const Lowered& lowered);
 
   void initialize(const Random& random);
+  /// Sets the target weights, if there are any, to the weights.
+  void reset_targets();
   /// A whole flat buffer, or a part of one from `offset`. Each returns once the copy is done.
   void write(const std::string& buffer, std::span<const float> values, std::size_t offset = 0);
   void read(const std::string& buffer, std::span<float> values, std::size_t offset = 0);
 
-  /// The weights as they are now. Work that follows need not wait for their download.
-  SnapshotPtr snapshot(std::int64_t version, std::int64_t steps);
+  /// The weights as they are now, and the target weights if asked for and there are any. Work that
+  /// follows need not wait for their download.
+  SnapshotPtr snapshot(std::int64_t version, std::int64_t steps, bool with_targets);
+  void load(const Snapshot& snapshot);
 
   /// Every variable and slot, by name.
   NamedTensors export_tensors();

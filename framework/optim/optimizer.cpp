@@ -125,4 +125,14 @@ Expr Optimizer::apply(Trace& trace, const std::vector<const Variable*>& variable
   return sqrt(total);
 }
 
+void move_target_weights(Trace& trace, double rate) {
+  const std::vector<const Variable*> variables = trace.layout().variables_with(Layout::kTarget);
+  if (variables.empty()) throw Error("move_targets must come after a use of with_target_weights");
+  for (const Span& span : spans_of(variables, true)) {
+    const Expr target = span.in(trace, Layout::kTarget);
+    const Expr weights = span.in(trace, Layout::kWeights);
+    trace.assign(target, rate == 1 ? weights : target + rate * (weights - target));
+  }
+}
+
 }  // namespace troupe

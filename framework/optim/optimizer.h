@@ -50,4 +50,7 @@ class Optimizer {
   double adam_epsilon_ = 0;
 };
 
+/// Adds to the current phase: every target weight moves the share `rate` of the way to its weight.
+void move_target_weights(Trace& trace, double rate);
+
 }  // namespace troupe

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "files.h"
+#include "record_log.h"
 #include "troupe/error.h"
 #include "variable_store.h"
 
@@ -18,7 +19,8 @@ struct Checkpoint {
   std::string config;  ///< As the run had resolved it.
   std::int64_t steps = 0;
   double seconds = 0;
-  std::optional<double> score;  ///< The mean return of an evaluation of these weights.
+  std::optional<double> score;      ///< The mean return of an evaluation of these weights.
+  std::optional<RecordLog> replay;  ///< Saved beside the file, not in it.
 };
 using CheckpointPtr = std::shared_ptr<const Checkpoint>;
 

@@ -72,6 +72,12 @@ std::string File::read_all() {
   return bytes;
 }
 
+void make_folders(const Path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) throw Error(fmt::format("cannot create {}: {}", path.string(), error.message()));
+}
+
 Path write_partial(const Path& path, std::span<const std::string_view> pieces) {
   Path partial = path.string() + ".partial";
   try {

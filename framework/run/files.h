@@ -36,6 +36,7 @@ class File {
   int descriptor_ = -1;
 };
 
+void make_folders(const Path& path);
 /// Writes the pieces to a temporary file beside `path`, syncs it, and gives that file's path.
 Path write_partial(const Path& path, std::span<const std::string_view> pieces);
 /// Renames, replacing `to`, and syncs the folder.

@@ -47,8 +47,8 @@ void LearnerLoop::advance() {
     } else {
       learner_->end_round();
     }
-    if (learner_->steps() == before) continue;
     if (const auto met = learner_->met_stop()) return stop(*met);
+    if (learner_->steps() == before) continue;
     send_grants();
     after_steps(before);
   }
@@ -122,7 +122,7 @@ Progress LearnerLoop::progress() const {
   return progress;
 }
 
-CheckpointPtr LearnerLoop::checkpoint() {
+std::shared_ptr<Checkpoint> LearnerLoop::checkpoint() {
   return std::make_shared<Checkpoint>(Checkpoint{learner_->checkpoint(), experiment_->resolved,
                                                  learner_->steps(), clock_->seconds()});
 }
@@ -137,7 +137,9 @@ void LearnerLoop::save() {
   saving_ = true;
   saved_steps_ = learner_->steps();
   saved_seconds_ = clock_->seconds();
-  outbox_->save(checkpoint());
+  const std::shared_ptr<Checkpoint> whole = checkpoint();
+  if (const ReplayBuffer* replay = learner_->replay()) whole->replay = replay->log();
+  outbox_->save(whole);
 }
 
 void LearnerLoop::evaluate() {

@@ -63,7 +63,7 @@ class LearnerLoop {
 
  private:
   Progress progress() const;
-  CheckpointPtr checkpoint();
+  std::shared_ptr<Checkpoint> checkpoint();
   void advance();
   void send_grants();
   void after_steps(std::int64_t before);

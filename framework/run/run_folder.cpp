@@ -27,12 +27,6 @@ bool is_present(const Path& path) {
   return fs::exists(path, ignored);
 }
 
-void make_folders(const Path& path) {
-  std::error_code error;
-  fs::create_directories(path, error);
-  if (error) throw Error(fmt::format("cannot create {}: {}", path.string(), error.message()));
-}
-
 File lock_folder(const Path& path) {
   File folder(path, O_RDONLY | O_DIRECTORY);
   if (!folder.try_lock()) throw Error(path.string() + " is in use by another troupe process");
@@ -138,7 +132,8 @@ std::optional<Checkpoint> RunReader::newest_checkpoint(const Notice& notice) con
 RunWriter::RunWriter(const Path& path, File lock)
     : reader_(path),
       lock_(std::move(lock)),
-      metrics_(path / kMetricsFile, O_WRONLY | O_CREAT | O_APPEND) {
+      metrics_(path / kMetricsFile, O_WRONLY | O_CREAT | O_APPEND),
+      replay_(path / "checkpoints/replay") {
   make_folders(reader_.checkpoint_path("last").parent_path());
 }
 
@@ -198,10 +193,12 @@ void RunWriter::log(const std::string& line) { metrics_.write(line); }
 
 void RunWriter::save_last(const Checkpoint& checkpoint) {
   metrics_.sync();  // a checkpoint must never be ahead of the metrics
+  if (checkpoint.replay) replay_.append(*checkpoint.replay);
   const Path last = reader_.checkpoint_path("last");
   const Path partial = write_checkpoint(last, checkpoint);
   if (is_present(last)) move_file(last, reader_.checkpoint_path("previous"));
   move_file(partial, last);
+  if (checkpoint.replay) replay_.prune(*checkpoint.replay);
 }
 
 void RunWriter::save_evaluation(const Checkpoint& checkpoint, const EpisodeSummary& episodes) {

@@ -7,6 +7,7 @@
 #include "checkpoint_file.h"
 #include "config_file.h"
 #include "files.h"
+#include "replay_segments.h"
 #include "statistics.h"
 
 namespace troupe {
@@ -44,6 +45,7 @@ class RunWriter {
   static RunWriter open(const Path& path);
 
   const RunReader& reader() const { return reader_; }
+  ReplaySegments& replay() { return replay_; }
 
   /// Prepares to go on from step `steps` with this config: drops the later lines of both logs and
   /// the summary, and moves a damaged last checkpoint aside so that it never replaces the good one
@@ -65,6 +67,7 @@ class RunWriter {
   RunReader reader_;
   File lock_;
   File metrics_;
+  ReplaySegments replay_;
   std::optional<double> best_score_;
 };
 

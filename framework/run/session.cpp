@@ -13,6 +13,7 @@ namespace {
 
 Session without_folder(const ExperimentPtr& experiment, const Notice& notice) {
   experiment->require_memory();
+  experiment->require_data();
   return {experiment, place_learner(*experiment, notice)};
 }
 
@@ -26,6 +27,20 @@ void make_learner(Session& session, const LearnerStart& start, const Path& origi
     if (start.resume == nullptr && start.weights == nullptr) throw;
     throw ConfigError(fmt::format("the checkpoint of {} does not fit this config: {}",
                                   origin.string(), error.what()));
+  }
+}
+
+void restore_replay(Session& session, const Checkpoint& checkpoint, const Notice& notice) {
+  ReplayBuffer* replay = session.learner->replay();
+  if (replay == nullptr) return;
+  const auto state = checkpoint.tensors.find(Learner::kReplayState);
+  if (state == checkpoint.tensors.end()) throw Error("the checkpoint has no state for replay");
+  const std::span<const std::byte> bytes = state->second.bytes;
+  try {
+    session.folder->replay().load(bytes, *replay);
+  } catch (const Error& error) {
+    replay->restore(bytes, ReplayBuffer::records_of(bytes).second);
+    notice(fmt::format("warning: {}; replay starts empty and warms up again", error.what()));
   }
 }
 
@@ -88,6 +103,7 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
         first_within(changed, {"actors.count", "actors.envs_each", "env.options"});
     make_learner(session, {.resume = &checkpoint->tensors, .new_episodes = reshaped.has_value()},
                  folder);
+    restore_replay(session, *checkpoint, notice);
     session.seconds_before = checkpoint->seconds;
     if (!changed.empty()) notice("changed since the checkpoint: " + join(changed));
     if (reshaped) notice(*reshaped + " changed, so every environment starts a new episode");
@@ -108,6 +124,8 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
     notice("the best score so far no longer compares, so its checkpoint is now " +
            retired->string());
   }
+  if (const ReplayBuffer* replay = session.learner->replay())
+    session.folder->replay().rewind(replay->log());
   session.evaluated_steps = session.folder->rewind(session.learner->steps(), experiment->resolved);
   return session;
 }

@@ -126,9 +126,20 @@ Kernel bind_reverse_scan(const Call& call) {
   }};
 }
 
+template <class T>
+Kernel bind_spread(const Call& call) {
+  return {[axes = AroundAxis::last(call.output.shape)](const Operands& operands) {
+    for (Index at = 0; at < axes.outer * axes.size; at += axes.size) {
+      math::spread(operands.in<T>(0) + at, operands.in<T>(1) + at, axes.size,
+                   operands.out<T>() + at);
+    }
+  }};
+}
+
 }  // namespace
 
 void add_reduction_kernels(KernelTable& table) {
+  table.add("spread", "(T, T) -> T", bind_spread<float>, bind_spread<double>);
   table.add("sum", "(T) -> T", bind_sum<float>, bind_sum<double>);
   table.add("sum_squares", "(T) -> T", bind_sum_squares<float>, bind_sum_squares<double>);
   table.add("argmax", "(T) -> i32", bind_argmax<float>, bind_argmax<double>);

@@ -1,4 +1,6 @@
 // The ops that rest on cuBLAS.
+#include <algorithm>
+
 #include "cuda/kernel_table.h"
 
 namespace troupe::cuda {
@@ -21,14 +23,17 @@ class Product {
         rows_(narrow(rows)),
         depth_(narrow(depth)),
         columns_(narrow(columns)),
-        workspace_(scratch.add(kWorkspaceBytes)) {}
+        // Room to split the sums 32 ways, which cuBLAS does for a small result.
+        workspace_bytes_(
+            std::clamp<std::size_t>(32 * rows * columns * sizeof(float), 128 << 10, 16 << 20)),
+        workspace_(scratch.add(workspace_bytes_)) {}
 
   void plan(Factor a, Factor b, float* to, const Operands& operands, Steps& steps) const {
     steps.call([=, *this, workspace = workspace_.in(operands)](cudaStream_t) {
       const float one = 1;
       const float zero = 0;
       const auto form = [](const Factor& x) { return x.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
-      check(cublasSetWorkspace(handle_, workspace, kWorkspaceBytes), "take a workspace");
+      check(cublasSetWorkspace(handle_, workspace, workspace_bytes_), "take a workspace");
       // cuBLAS is column-major, so it sees every matrix transposed, and (a b)^T = b^T a^T.
       check(cublasSgemm(handle_, form(b), form(a), columns_, rows_, depth_, &one, b.values,
                         narrow(b.pitch), a.values, narrow(a.pitch), &zero, to, columns_),
@@ -37,10 +42,9 @@ class Product {
   }
 
  private:
-  static constexpr std::size_t kWorkspaceBytes = 8 << 20;
-
   cublasHandle_t handle_;
   int rows_, depth_, columns_;
+  std::size_t workspace_bytes_;
   Scratch::Part workspace_;
 };
 

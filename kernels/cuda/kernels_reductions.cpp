@@ -83,6 +83,7 @@ void add_reduction_kernels(KernelTable& table) {
   table.add("reverse_scan", "(f32, f32) -> f32", bind_reverse_scan);
   table.add("argmax", "(f32) -> i32", bind_row_op<Kind::argmax>);
   table.add("log_softmax", "(f32) -> f32", bind_row_op<Kind::log_softmax>);
+  table.add("spread", "(f32, f32) -> f32", bind_row_op<Kind::spread>);
   table.add("choose", "(f32, f32) -> i32", bind_row_op<Kind::choose>);
   table.add("pick", "(f32, i32) -> f32", bind_row_op<Kind::pick>);
   table.add("place", "(f32, i32) -> f32", bind_row_op<Kind::place>);

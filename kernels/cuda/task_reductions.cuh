@@ -71,6 +71,9 @@ __device__ inline void perform(const RowOp& task, int index) {
     integers[index] = first_largest(row, task.width);
   } else if (task.kind == Kind::log_softmax) {
     log_softmax_of(row, task.width, reals + index * task.width);
+  } else if (task.kind == Kind::spread) {
+    math::spread(row, static_cast<const float*>(task.second) + index * task.width, task.width,
+                 reals + index * task.width);
   } else {
     integers[index] = math::choose(row, task.width, static_cast<const float*>(task.second)[index]);
   }

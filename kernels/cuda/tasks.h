@@ -84,7 +84,7 @@ int widest_unit(Numbers... numbers) {
 
 /// Ops over the rows of an [outer, width] matrix. An index is a row, or for `place` an element.
 struct RowOp {
-  enum class Kind : std::uint8_t { pick, place, argmax, log_softmax, choose };
+  enum class Kind : std::uint8_t { pick, place, argmax, log_softmax, spread, choose };
 
   const float* values;
   const void* second;

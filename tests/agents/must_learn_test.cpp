@@ -1,4 +1,5 @@
 // Short runs that must learn. They are in lockstep, so they repeat, and stop at their threshold.
+#include "support/rig.h"
 #include "support/run_test.h"
 
 namespace troupe::test {
@@ -30,6 +31,36 @@ TEST_F(MustLearn, EveryAgentBalancesThePole) {
   expect_to_reach(
       "CartPole-v1", "a3c", 150,
       {"network.hidden=[32]", "optimizer.learning_rate=0.003", "actors.send=gradients"});
+}
+
+TEST_F(MustLearn, EveryValueAgentBalancesThePole) {
+  for (const char* agent : {"one_step_q", "one_step_sarsa", "n_step_q"}) {
+    expect_to_reach("CartPole-v1", agent, 100,
+                    {"network.hidden=[32]", "optimizer.learning_rate=0.003",
+                     "agent.exploration_steps=20000", "agent.target_steps=500"});
+  }
+  const Arguments small{"network.hidden=[32, 32]", "optimizer.learning_rate=0.003",
+                        "agent.batch_size=32", "agent.updates_per_step=0.1",
+                        "agent.target_steps=200"};
+  expect_to_reach("CartPole-v1", "dqn", 100, small);
+  Arguments rainbow = kRainbow;
+  rainbow.insert(rainbow.end(), small.begin(), small.end());
+  rainbow.insert(rainbow.end(), {"agent.atoms=11", "agent.min_return=0", "agent.max_return=100"});
+  expect_to_reach("CartPole-v1", "dqn", 100, rainbow);
+}
+
+// Standing still scores 50 x -0.5 on average.
+TEST_F(MustLearn, EveryContinuousOffPolicyAgentWalksHome) {
+  for (const std::string agent : {"ddpg", "td3", "sac", "d4pg"}) {
+    Arguments settings{"network.hidden=[16]",           "agent.gamma=0.9",
+                       "agent.batch_size=32",           "agent.rollout_steps=5",
+                       "agent.updates_per_step=0.2",    "agent.target_rate=0.05",
+                       "optimizer.learning_rate=0.003", "stop.steps=60000"};
+    if (agent == "d4pg")
+      settings.insert(settings.end(),
+                      {"agent.atoms=21", "agent.min_return=-10", "agent.max_return=0"});
+    expect_to_reach("Homing-v0", agent, -6, settings);
+  }
 }
 
 TEST_F(MustLearn, ImpalaLearnsWithALagOfEight) {

@@ -56,7 +56,7 @@ TEST(Agents, LossGradientsAndTenUpdatesAgreeWithPyTorch) {
     const std::atomic<bool> halt{false};
     for (int round = 0; round < 10; ++round) {
       trainer.load(batch);
-      trainer.begin(0, Random(round), halt);
+      trainer.begin({}, Random(round), halt);
       trainer.end();
       if (round > 0) continue;
       EXPECT_THAT(trainer.metrics().named(model.metrics),

@@ -28,9 +28,7 @@ class Troupe:
         return float(rate), int(parameters)
 
 
-def fastest_peer(
-    network: str, steps: int, envs: int, graphs: bool
-) -> pytorch_learner.Learner:
+def fastest_peer(network: str, steps: int, envs: int, graphs: bool) -> pytorch_learner.Learner:
     peers = [pytorch_learner.Learner(network, steps, envs, last) for last in (False, True)]
     for peer in peers if graphs else []:
         peer.capture()

@@ -8,6 +8,7 @@ as the executable and the config stay the same, so an interrupted sweep goes on 
 import argparse
 import hashlib
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -52,6 +53,16 @@ ROWS = [
     Row("Acrobot-v1 impala", -100),
     Row("Acrobot-v1 ppo", -100),
     Row("Pendulum-v1 ppo", -250),
+    Row("cartpole_one_step_q", 450),
+    Row("cartpole_one_step_sarsa", 450),
+    Row("cartpole_n_step_q", 450),
+    Row("cartpole_dqn", 475, "500"),
+    Row("cartpole_rainbow", 475),
+    Row("pendulum_ddpg", -170, "-152"),
+    Row("pendulum_td3", -170, "-152"),
+    Row("pendulum_sac", -170, "-157"),
+    Row("pendulum_d4pg", -170),
+    Row("cartpole_bc", 475),
     Row("corridor_ppo", 0.99, measure="env/success"),
     Row("corridor_ppo", None, settings=NO_MEMORY, measure="env/success"),
     Row("pickorder_ppo", 0.9, measure="env/accuracy"),
@@ -68,6 +79,16 @@ def config_text(row: Row) -> str:
     return json.dumps({"env": {"id": env}, "agent": {"type": agent}, "stop": {"steps": 495_000}})
 
 
+def record_expert(troupe: Path, folder: str, seed: int) -> None:
+    """As the comment in cartpole_bc.json says."""
+    config = str(ROOT / "experiments/cartpole_a3c.json")
+    for arguments in (
+        ["train", config, "--out", "runs/expert", "--seed", str(seed)],
+        ["record", "runs/expert", "--episodes", "50", "--out", "runs/cartpole.tfrecord"],
+    ):
+        subprocess.run([str(troupe), *arguments], capture_output=True, check=True, cwd=folder)
+
+
 def run_once(troupe: Path, row: Row, seed: int) -> dict[str, Any]:
     identity = troupe.read_bytes() + f"{config_text(row)} {row.settings} {seed}".encode()
     record = ROOT / "build/results" / f"{hashlib.sha256(identity).hexdigest()[:16]}.json"
@@ -77,7 +98,9 @@ def run_once(troupe: Path, row: Row, seed: int) -> dict[str, Any]:
             Path(config).write_text(config_text(row))
             changes = [word for setting in row.settings.split() for word in ("--set", setting)]
             train = [str(troupe), "train", config, "--out", run, "--seed", str(seed), *changes]
-            subprocess.run(train, capture_output=True, check=True)
+            if row.config == "cartpole_bc":
+                record_expert(troupe, folder, seed)
+            subprocess.run(train, capture_output=True, check=True, cwd=folder)
             score = subprocess.check_output([troupe, "eval", run, "--json", "--seed", f"{seed}000"])
             figures = json.loads(Path(run, "summary.json").read_text()) | json.loads(score)
         record.parent.mkdir(parents=True, exist_ok=True)
@@ -107,7 +130,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", type=Path, help="the page whose table to replace")
     parser.add_argument("--troupe", type=Path, default=ROOT / "build/bin/troupe")
+    parser.add_argument("--only", default="", help="a pattern for the configs to run; no --write")
     arguments = parser.parse_args()
+    if arguments.only and arguments.write:
+        parser.error("--write replaces the whole table, so it needs every row")
     unlisted = {path.stem for path in ROOT.glob("experiments/*.json")} - {r.config for r in ROWS}
     if unlisted:
         parser.error(f"these experiments have no row: {', '.join(sorted(unlisted))}")
@@ -115,8 +141,8 @@ def main() -> int:
     table = "| experiment | steps | seconds | result | worst to best | mark | published |\n"
     table += "| --- | ---: | ---: | ---: | ---: | ---: | ---: |\n"
     missed = 0
-    for row in ROWS:
-        line, reached = table_line(arguments.troupe, row)
+    for row in filter(lambda row: re.search(arguments.only, row.config), ROWS):
+        line, reached = table_line(arguments.troupe.resolve(), row)
         print(line, end="", flush=True)
         table += line
         missed += not reached

@@ -11,33 +11,49 @@ const std::vector<std::pair<std::string, Settings>> kTasks{
     {"CartPole-v1", {"optimizer.type=sgd", "optimizer.momentum=0.5"}},
     {"Pendulum-v1", {"network.memory=lstm", "network.memory_units=8", "optimizer.type=adam"}},
     {"PickOrder-v0", {"optimizer.type=rmsprop", "optimizer.centered=true"}},
-    {"Mixed", {"optimizer.clip=per_variable"}},
+    {"Pendulum-v1", {"normalize.observations=true"}},
+    {"MountainCarContinuous-v0", {"env.frame_stack=2", "optimizer.type=sgd"}},
+    {"Mixed", {"optimizer.clip=per_variable", "env.options.actions=box"}},
     {"PaddleDuelSmall-v0", {"env.frame_stack=4", "optimizer.type=rmsprop"}}};
 
-void configure_small(Rig& rig, const std::string& env, const std::string& agent,
+bool configure_small(Rig& rig, const std::string& env, const std::string& agent,
                      Settings settings) {
   settings.insert(
       settings.begin(),
-      {"agent.rollout_steps=5", "actors.envs_each=3", "env.time_limit=4", "network.hidden=[24]",
-       R"(optimizer.learning_rate={"schedule": "linear", "from": 0.01, "steps": 100})"});
-  if (agent == "ppo")
-    settings.insert(settings.end(), {"agent.minibatch_size=20", "agent.epochs=2"});
-  rig.configure(env, agent, settings);
+      {"env.time_limit=4",
+       R"(optimizer.learning_rate={"schedule": "linear", "from": 0.01, "steps": 200})"});
+  return rig.configure_small(env, agent, settings).has_value();
+}
+
+void expect_to_learn_as_on_the_cpu(Rig& rig) {
+  const NamedTensors before = trained_on(rig, "cpu", 0);
+  const NamedTensors expected = trained_on(rig, "cpu", 3);
+  const NamedValues reported = rig.learner->progress().learning;
+  EXPECT_GT(error_between(before, expected), 5e-3);
+  EXPECT_LT(error_between(trained_on(rig, kGpu, 3), expected), 1e-4);
+  for (const auto& [name, value] : reported)
+    EXPECT_LT(worst_error({rig.metric(name)}, {value}), 1e-4) << name;
+  EXPECT_TRUE(check_against_cpu(*rig.experiment, kGpu));
 }
 
 TEST_F(GpuAgents, EveryAgentLearnsAsOnTheCpu) {
   Rig rig;
   for (const auto& [agent, entry] : rig.catalog.agents()) {
+    int tasks = 0;
     for (const auto& [env, settings] : kTasks) {
-      configure_small(rig, env, agent, settings);
-      const NamedTensors before = trained_on(rig, "cpu", 0);
-      const NamedTensors expected = trained_on(rig, "cpu", 2);
-      const double loss = rig.metric("loss");
-      EXPECT_GT(error_between(before, expected), 5e-3) << agent << " " << env;
-      EXPECT_LT(error_between(trained_on(rig, kGpu, 2), expected), 1e-4) << agent << " " << env;
-      EXPECT_LT(worst_error({rig.metric("loss")}, {loss}), 1e-4) << agent << " " << env;
+      if (!configure_small(rig, env, agent, settings)) continue;
+      SCOPED_TRACE(agent + " on " + env);
+      expect_to_learn_as_on_the_cpu(rig);
+      ++tasks;
     }
+    EXPECT_GE(tasks, 2) << agent;
   }
+}
+
+TEST_F(GpuAgents, RainbowLearnsAsOnTheCpu) {
+  Rig rig;
+  ASSERT_TRUE(configure_small(rig, "PickOrder-v0", "dqn", kRainbow));
+  expect_to_learn_as_on_the_cpu(rig);
 }
 
 TEST_F(GpuAgents, ActorsActAndDifferentiateAsOnTheCpu) {

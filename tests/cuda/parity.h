@@ -30,8 +30,6 @@ class DeviceCase {
 /// `worst_error` of the device against the CPU, in f64 where the op has that.
 double error_against_cpu(Device& device, const OpCase& op_case);
 
-using Settings = std::vector<std::string>;
-
 /// The checkpoint after some rounds of the rig's experiment.
 NamedTensors trained_on(Rig& rig, const std::string& device, int rounds);
 

@@ -62,7 +62,7 @@ TEST_F(LearnerSteps, WaitOnceAnEpochHoweverManyMinibatchesItHas) {
   rig.rounds();
   EXPECT_EQ(controls_.graph_launches, 1 + 2 * 8);
   EXPECT_EQ(controls_.allocations, 0);
-  EXPECT_EQ(controls_.host_waits, 1 + 2 + 1);  // the advantages, the epochs, and a small snapshot
+  EXPECT_EQ(controls_.host_waits, 2 + 1);  // the epochs, and a small snapshot
 }
 
 }  // namespace

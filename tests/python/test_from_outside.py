@@ -63,6 +63,22 @@ def test_progress_is_rewritten_in_place_on_a_terminal(tmp_path):
     assert all(word in progress for word in ("return", "steps/s", "lag", "left"))
 
 
+def test_cloning_takes_no_more_memory_for_ten_times_the_data(tmp_path):
+    subprocess.run(train_command(tmp_path / "run", "stop.steps=1"), check=True)
+    once, tenfold = tmp_path / "once", tmp_path / "tenfold"
+    subprocess.run([TROUPE, "record", tmp_path / "run", "--episodes", "4000", "--out", once])
+    tenfold.write_bytes(10 * once.read_bytes())
+
+    def peak_kib(data):
+        command = ["time", "-f", "%M", TROUPE, "train", ROOT / "experiments/cartpole_bc.json"]
+        command += ["--out", f"{data}.run", "--set", f"data.files={data}", "--set", "stop.epochs=1"]
+        command += ["--set", "data.reproducible=false", "--set", "data.min_after_dequeue=100"]
+        return int(subprocess.run(command, capture_output=True, check=True).stderr.split()[-1])
+
+    assert tenfold.stat().st_size > 40e6
+    assert peak_kib(tenfold) < peak_kib(once) + 2048
+
+
 def test_memory_is_small_and_flat_over_a_run_ten_times_as_long(tmp_path):
     def peak_kib(steps):
         settings = (f"stop.steps={steps}", "checkpoint.every_steps=50000")

@@ -74,6 +74,7 @@ void add_arranging_cases(Cases& cases) {
   cases.push_back({"log_softmax", {real({2, 37}, -9, 9)}});
   cases.push_back({"log_softmax", {real({256, 2})}, {}, true});
   cases.push_back({"reverse_scan", {real({6, 19}), real({6, 19}, 0, 1)}});
+  cases.push_back({"spread", {real({9, 11}, 0, 1), real({9, 11}, -2, 12)}});
   cases.push_back({"choose", {real({9, 4}, 0, 0.5), real({9}, 0, 1)}});
   for (const char* op : {"random_uniform", "random_normal"}) {
     cases.push_back({op, {integers({}, 99, DType::i64)}, {{"shape", Shape{37}}, {"stream", 2}}});

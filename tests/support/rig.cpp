@@ -1,5 +1,6 @@
 #include "support/rig.h"
 
+#include "recorder.h"
 #include "support/test_envs.h"
 #include "troupe/layers.h"
 
@@ -75,12 +76,52 @@ void Rig::configure(const std::string& env, const std::string& agent,
   experiment = read_experiment(config, catalog);
 }
 
+std::optional<Settings> Rig::configure_small(const std::string& env, const std::string& agent,
+                                             const Settings& settings) {
+  Settings all{"network.hidden=[12]", "env.time_limit=13"};
+  const auto add = [&](const Settings& more) { all.insert(all.end(), more.begin(), more.end()); };
+  try {
+    configure(env, agent, settings);
+  } catch (const ConfigError& error) {
+    const std::string reason = error.what();
+    for (const char* refusal : {"needs Discrete actions", "needs a Box", "can have no memory",
+                                "the agent plays", "has no replay"}) {
+      if (reason.find(refusal) != std::string::npos) return std::nullopt;
+    }
+    throw;
+  }
+  const AgentTraits traits = experiment->model.traits;
+  if (traits.recorded_batch_size) {
+    Settings playing = all;
+    std::ranges::copy_if(settings, std::back_inserter(playing),
+                         [](const std::string& each) { return each.starts_with("env."); });
+    configure(env, "a3c", playing);
+    start();
+    const std::string file = recordings_ / (env + ".tfrecord");
+    std::filesystem::remove(file);
+    record_episodes({experiment, {learner->checkpoint()}}, {20, Random(1), false}, file);
+    add({"agent.batch_size=30", "data.files=" + file, "data.reproducible=true",
+         "data.min_after_dequeue=20"});
+  } else {
+    add({"agent.rollout_steps=5", "actors.count=2", "actors.envs_each=3"});
+  }
+  if (traits.replay)
+    add({"agent.warmup_steps=30", "agent.buffer_size=100", "agent.batch_size=10",
+         "agent.updates_per_step=0.1"});
+  if (std::ranges::count(experiment->declarations, "agent.target_steps", &Declaration::path) > 0)
+    add({"agent.target_steps=40"});
+  if (agent == "ppo") add({"agent.minibatch_size=20", "agent.epochs=2"});
+  add(settings);
+  configure(env, agent, all);
+  return all;
+}
+
 void Rig::start(const LearnerStart& start, std::unique_ptr<Device> device) {
   collectors_.clear();
   delivered.clear();
   learner = std::make_unique<Learner>(experiment, std::move(device), start);
   for (int actor = 0; actor < experiment->actors.count; ++actor) {
-    collectors_.push_back(std::make_unique<Collector>(experiment, actor, 0));
+    collectors_.push_back(make_producer(experiment, actor, 0));
     if (!learner->actor_state(actor).empty())
       collectors_.back()->restore(learner->actor_state(actor));
   }
@@ -97,7 +138,9 @@ void Rig::rounds(int count) {
     learner->begin_interval();
     learner->send_ahead(*grant.delivery);
     learner->receive(grant.delivery);
-    if (learner->learn(halt)) --count;
+    if (!learner->begin_round(halt)) continue;
+    learner->end_round();
+    --count;
   }
 }
 

@@ -6,8 +6,15 @@
 #include "collector.h"
 #include "learner.h"
 #include "support/graphs.h"
+#include "support/process.h"
 
 namespace troupe::test {
+
+using Settings = std::vector<std::string>;
+
+inline const Settings kRainbow{"agent.double=true",         "agent.dueling=true",
+                               "agent.prioritized=true",    "agent.n_step=3",
+                               "agent.distributional=true", "agent.noisy=true"};
 
 /// An environment from a function of the episode's step, which is 0 at a reset.
 using Script =
@@ -33,6 +40,11 @@ class Rig {
   /// Reads a config of the three required keys, changed by "KEY=VALUE" settings.
   void configure(const std::string& env, const std::string& agent,
                  const std::vector<std::string>& settings = {});
+  /// Configures any agent for rounds of 2 x 3 x 5 steps that learn from the first or second on,
+  /// with a small network. Gives all the settings, or nothing if the agent refuses the actions or
+  /// memory.
+  std::optional<Settings> configure_small(const std::string& env, const std::string& agent,
+                                          const Settings& settings = {});
   void start(const LearnerStart& start = {}, std::unique_ptr<Device> device = open_device("cpu"));
   /// Serves grants in order until the learner has made so many more rounds.
   void rounds(int count = 1);
@@ -48,7 +60,8 @@ class Rig {
   std::vector<Delivery> delivered;  ///< A copy of each, in order.
 
  private:
-  std::vector<std::unique_ptr<Collector>> collectors_;
+  std::vector<std::unique_ptr<Producer>> collectors_;
+  TemporaryFolder recordings_;
 };
 
 }  // namespace troupe::test

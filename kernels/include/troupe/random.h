@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cstdint>
 #include <numbers>
+#include <span>
+#include <utility>
 
 namespace troupe {
 
@@ -29,6 +31,12 @@ class Random {
   /// In [0, count), for a count of at least 1.
   constexpr int below(int count) {
     return static_cast<int>(bits() % static_cast<std::uint64_t>(count));
+  }
+  /// Fisher-Yates; std::shuffle differs between standard libraries.
+  template <class T>
+  void shuffle(std::span<T> values) {
+    for (int i = static_cast<int>(values.size()); i > 1; --i)
+      std::swap(values[i - 1], values[below(i)]);
   }
   /// Mean 0, deviation 1.
   double normal() {

@@ -10,8 +10,6 @@
 namespace troupe::test {
 namespace {
 
-using Settings = std::vector<std::string>;
-
 Values weights_after(Rig& rig, const std::string& env, const std::string& agent,
                      const Settings& settings, int rounds) {
   rig.configure(env, agent, settings);
@@ -49,15 +47,22 @@ TEST(RateSchedules, ARateOfZeroLeavesTheWeightsOfEveryAgentUnchanged) {
     for (const char* optimizer :
          {"optimizer.type=rmsprop", "optimizer.type=adam", "optimizer.type=sgd"}) {
       const Settings settings{
-          optimizer, "agent.rollout_steps=5", "actors.envs_each=5",
-          R"(optimizer.learning_rate={"schedule": "linear", "to": 0, "steps": 100})"};
-      const auto trainable_after = [&, type = agent](int rounds) {
-        Values weights = weights_after(rig, "CartPole-v1", type, settings, rounds);
-        weights.resize(rig.experiment->model.layout.at("value/head/bias").end);
+          optimizer, R"(optimizer.learning_rate={"schedule": "linear", "to": 0, "steps": 90})"};
+      ASSERT_TRUE(rig.configure_small("CartPole-v1", agent, settings) ||
+                  rig.configure_small("Pendulum-v1", agent, settings));
+      const auto trainable_after = [&](int rounds) {
+        rig.start();
+        rig.rounds(rounds);
+        Values weights;
+        for (const Variable& variable : rig.experiment->model.layout.variables()) {
+          if (variable.trainable)
+            weights.insert(weights.end(), &rig.weights()[variable.offset],
+                           rig.weights().data() + variable.end);
+        }
         return weights;
       };
-      EXPECT_NE(trainable_after(1), trainable_after(2)) << agent << " " << optimizer;
-      EXPECT_EQ(trainable_after(2), trainable_after(5)) << agent << " " << optimizer;
+      EXPECT_NE(trainable_after(2), trainable_after(3)) << agent << " " << optimizer;
+      EXPECT_EQ(trainable_after(3), trainable_after(6)) << agent << " " << optimizer;
     }
   }
 }
@@ -199,7 +204,7 @@ TEST(Halting, InTheMiddleOfARoundLeavesTheStateOfTheRoundBefore) {
   *grant.delivery = rig.delivered[0];
   rig.learner->receive(grant.delivery);
   device.halt_after = device.programs_run + 7;
-  EXPECT_FALSE(rig.learner->learn(device.halt));
+  EXPECT_FALSE(rig.learner->begin_round(device.halt));
   EXPECT_TRUE(rig.learner->checkpoint() == before);
 }
 

@@ -86,7 +86,9 @@ std::vector<float> train_on_threads(const ExperimentPtr& experiment, int rounds)
       grants[grant.delivery->actor].send(grant);
     }
     learner.receive(deliveries.receive());
-    if (learner.learn(halt)) --rounds;
+    if (!learner.begin_round(halt)) continue;
+    learner.end_round();
+    --rounds;
     EXPECT_LT(heartbeats[0].read().env, experiment->actors.envs_each);
   }
   for (Mailbox<Grant>& mailbox : grants) mailbox.send({});

@@ -1,6 +1,7 @@
 #include <csignal>
 #include <thread>
 
+#include "support/rig.h"
 #include "support/run_test.h"
 #include "troupe/random.h"
 
@@ -14,51 +15,71 @@ class Resume : public RunTest {
     for (const Json& line : metrics()) steps.push_back(line["steps"].get<std::int64_t>());
     return steps;
   }
+
+  /// Returns false if the agent does not take the task.
+  bool expect_exact_resume(Rig& rig, const std::string& env, const std::string& agent,
+                           const Settings& given) {
+    std::optional<Settings> settings = rig.configure_small(env, agent, given);
+    if (!settings) return false;
+    SCOPED_TRACE(agent + " on " + env + " with " + given[0]);
+    settings->emplace_back("stop.steps=300");
+    EXPECT_THAT(train(env, agent, *settings), Exits(0, ""));
+    const NamedTensors unbroken = checkpoint().tensors;
+    settings->emplace_back("stop.steps=120");
+    EXPECT_THAT(train(env, agent, *settings), Exits(0, ""));
+    EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.steps=300"}),
+                Exits(0, "from step 120"));
+    EXPECT_TRUE(checkpoint().tensors == unbroken);
+    return true;
+  }
 };
 
 TEST_F(Resume, EveryAgentEndsWithTheBitsOfAnUnbrokenRun) {
-  const std::vector<std::pair<std::string, Arguments>> variants{
+  const std::vector<std::pair<std::string, Settings>> variants{
       {"Pendulum-v1",
        {"actors.sync=lockstep", "optimizer.type=rmsprop", "optimizer.centered=true"}},
+      {"Pendulum-v1", {"actors.sync=pipelined", "env.frame_stack=3", "normalize.rewards=true"}},
       {"Pendulum-v1", {"actors.sync=pipelined", "network.memory=lstm", "network.memory_units=8"}},
+      {"CartPole-v1", {"actors.sync=lockstep", "normalize.observations=true"}},
       {"PaddleDuelSmall-v0",
        {"actors.sync=pipelined", "env.frame_stack=2", "env.action_repeat=2",
         "optimizer.type=adam"}}};
-  const Json agents = json_of(Process({"list", "agents", "--json"}, "", true).wait());
-  for (const Json& agent : agents) {
+  Rig rig;
+  for (const auto& [agent, entry] : rig.catalog.agents()) {
+    int runs = 0;
     for (auto [env, settings] : variants) {
-      const std::string type = agent["name"].get<std::string>();
-      settings.insert(
-          settings.end(),
-          {"agent.rollout_steps=5", "actors.envs_each=2", "env.time_limit=13", "network.hidden=[8]",
-           "stop.steps=200",
-           R"(agent.entropy_weight={"schedule": "linear", "steps": 200, "from": 0.1})"});
-      if (type == "ppo") settings.emplace_back("agent.minibatch_size=8");
-      ASSERT_THAT(train(env, type, settings), Exits(0, ""));
-      const NamedTensors unbroken = checkpoint().tensors;
-      settings.emplace_back("stop.steps=80");
-      ASSERT_THAT(train(env, type, settings), Exits(0, ""));
-      ASSERT_THAT(troupe_command({"resume", run_, "--set", "stop.steps=200"}),
-                  Exits(0, "from step 80"));
-      EXPECT_TRUE(checkpoint().tensors == unbroken)
-          << type << " on " << env << " with " << settings[0];
+      if (agent == "bc")
+        std::erase_if(settings,
+                      [](const std::string& each) { return each.starts_with("actors."); });
+      settings.emplace_back(
+          R"(optimizer.learning_rate={"schedule": "linear", "steps": 300, "from": 0.01})");
+      runs += expect_exact_resume(rig, env, agent, settings) ? 1 : 0;
     }
+    EXPECT_GE(runs, 2) << agent;
   }
+  EXPECT_TRUE(expect_exact_resume(rig, "PickOrder-v0", "dqn", kRainbow));
+  EXPECT_TRUE(expect_exact_resume(rig, "CartPole-v1", "n_step_q",
+                                  {"actors.sync=pipelined", "actors.send=gradients"}));
 }
 
 TEST_F(Resume, AfterKillsAtAnyInstantEndsWithTheSameBitsAndMetrics) {
   Random random(1);
-  for (const char* form :
-       {"actors.sync=lockstep", "actors.sync=pipelined", "actors.send=gradients"}) {
-    const Arguments settings{"actors.sync=pipelined",   form,
-                             "stop.steps=100000",       "network.hidden=[8]",
-                             "metrics.every_steps=100", "checkpoint.every_steps=300"};
-    ASSERT_THAT(train("Pendulum-v1", "a3c", settings), Exits(0, ""));
+  const Arguments replay{"agent.rollout_steps=50", "agent.updates_per_step=0.005",
+                         "agent.batch_size=8", "agent.buffer_size=700", "agent.atoms=5"};
+  for (const auto& [agent, form] :
+       std::vector<std::pair<std::string, Arguments>>{{"a3c", {"actors.sync=lockstep"}},
+                                                      {"a3c", {}},
+                                                      {"a3c", {"actors.send=gradients"}},
+                                                      {"d4pg", replay}}) {
+    Arguments settings{"actors.sync=pipelined", "stop.steps=100000", "network.hidden=[8]",
+                       "metrics.every_steps=100", "checkpoint.every_steps=300"};
+    settings.insert(settings.end(), form.begin(), form.end());
+    ASSERT_THAT(train("Pendulum-v1", agent, settings), Exits(0, ""));
     const NamedTensors unbroken = checkpoint().tensors;
     const std::vector<std::int64_t> all_steps = logged_steps();
 
     std::filesystem::remove_all(run_);
-    Arguments arguments = train_arguments(run_, "Pendulum-v1", "a3c", settings);
+    Arguments arguments = train_arguments(run_, "Pendulum-v1", agent, settings);
     arguments.emplace_back("--resume-if-exists");
     for (int kills = 0; kills < 8 && !has("summary.json"); ++kills) {
       Process process(arguments);
@@ -73,8 +94,8 @@ TEST_F(Resume, AfterKillsAtAnyInstantEndsWithTheSameBitsAndMetrics) {
       ASSERT_THAT(killed.status, testing::AnyOf(-SIGKILL, 0)) << killed.err;
     }
     ASSERT_THAT(troupe_command({"resume", run_}), Exits(0, ""));
-    EXPECT_TRUE(checkpoint().tensors == unbroken) << form;
-    EXPECT_EQ(logged_steps(), all_steps) << form;
+    EXPECT_TRUE(checkpoint().tensors == unbroken) << agent << " " << settings.back();
+    EXPECT_EQ(logged_steps(), all_steps) << agent << " " << settings.back();
   }
 }
 
@@ -160,6 +181,15 @@ TEST_F(Resume, OpensARunOfFormatVersionOne) {
   // Four environments take 50 steps each, in episodes of 13.
   EXPECT_EQ(summary()["episodes"], 4 * 3);
   EXPECT_EQ(summary()["mean_length"], 13);
+}
+
+TEST_F(Resume, OpensARunWithReplaySegmentsOfFormatVersion1) {
+  std::filesystem::copy(source_path("tests/fixtures/replay_v1"), run_,
+                        std::filesystem::copy_options::recursive);
+  const Finished resumed = troupe_command({"resume", run_, "--set", "stop.steps=100"});
+  EXPECT_THAT(resumed, Exits(0, "from step 60"));
+  EXPECT_THAT(resumed.err, testing::Not(testing::HasSubstr("warning")));
+  EXPECT_EQ(summary()["updates"], (100 - 20) / 2);  // a lost buffer would have missed some
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "troupe/environment.h"
 #include "troupe/ops.h"
 #include "troupe/options.h"
+#include "troupe/replay.h"
 
 namespace troupe {
 
@@ -23,7 +24,7 @@ struct AgentSetup {
 /// What the framework must know of an agent, and its defaults for other sections of the config.
 struct AgentTraits {
   std::int64_t rollout_steps = 1;
-  double gamma = 0.99;  ///< For normalising rewards.
+  double gamma = 0.99;  ///< For normalising rewards, and for the returns of replay.
 
   std::string sync = "lockstep";
   std::int64_t actors = 2;
@@ -33,13 +34,25 @@ struct AgentTraits {
   double clip_norm = 0.5;
   bool normalize_observations = false;
   bool normalize_rewards = false;
+
+  /// If set, rollouts go into replay, and `learn` describes one update on `Update::transitions`.
+  std::optional<ReplaySettings> replay;
+  /// If set, nobody plays: each batch is this many unrelated steps from the config's "data".
+  std::optional<std::int64_t> recorded_batch_size;
 };
 
 /// What the agent acts on at one step.
 struct Situation {
   Observations observations;
   bool greedy = false;  ///< Whether to take the best action rather than explore.
+  /// A schedule's value at the run's current step; its last value outside training.
+  std::function<Expr(const Schedule&)> value_of;
 };
+
+/// 1 until replay has had its steps of warm-up, and 0 from then on.
+inline Expr warming_up(const Situation& situation, const ReplaySettings& replay) {
+  return less(0, situation.value_of({1, 0, replay.warmup_steps}));
+}
 
 /// What the agent does at one step. Whatever nobody needs is never computed.
 struct Decision {
@@ -62,7 +75,11 @@ class Update {
  public:
   virtual ~Update() = default;
 
+  /// Each throws `Error` where the other applies; see `AgentTraits::replay`.
   virtual const Batch& batch() const = 0;
+  virtual const Transitions& transitions() const = 0;
+  /// Gives replay the error of each transition, [rows], if it draws by priority.
+  virtual void prioritize(Expr errors) = 0;
 
   /// For each row, a quantity at the observation that followed the step, or 0 if the step was
   /// terminal; no gradient flows through it. `per_row` is `function` of the batch's observations.
@@ -85,6 +102,15 @@ class Update {
   /// epoch; the last of an epoch may be smaller. What was computed before stays fixed meanwhile.
   virtual void for_each_minibatch(std::int64_t epochs, std::int64_t size,
                                   const std::function<void(const Minibatch&)>& body) = 0;
+
+  /// Moves every target weight the share `rate` of the way to its variable, and ends the phase. See
+  /// `Graph::with_target_weights`.
+  virtual void move_targets(double rate) = 0;
+
+  /// Run what `body` describes only with every `period`th batch, or only with the first batch after
+  /// the run passes a multiple of `period` steps. Nothing that it computes may be used after it.
+  virtual void every_batches(std::int64_t period, const std::function<void()>& body) = 0;
+  virtual void every_steps(std::int64_t period, const std::function<void()>& body) = 0;
 
   /// Logs the mean of `value` in the run's metrics.
   virtual void report(const std::string& name, Expr value) = 0;

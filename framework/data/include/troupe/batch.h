@@ -17,4 +17,15 @@ struct Batch {
   Expr truncated;   ///< [rows], 1 where the episode was cut short; both can be 1.
 };
 
+/// Unrelated transitions drawn from replay. Each spans n steps, or fewer where its episode ends.
+struct Transitions {
+  Observations observations;
+  Expr actions;  ///< [rows, parts], of the first step.
+  Expr rewards;  ///< [rows], the discounted sum over the steps.
+  /// After the last step. At a time limit it is the final observation.
+  Observations next_observations;
+  Expr discounts;  ///< [rows], gamma to the power of the steps; 0 if the task ended.
+  Expr weights;    ///< [rows], at most 1, to undo the bias of drawing by priority.
+};
+
 }  // namespace troupe

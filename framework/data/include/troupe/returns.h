@@ -4,6 +4,7 @@
 #pragma once
 
 #include "troupe/batch.h"
+#include "troupe/options.h"
 
 namespace troupe {
 
@@ -35,5 +36,23 @@ Expr approximate_kl(const Batch& batch, Expr log_probs);
 
 /// Shifted and scaled to a mean of 0 and a deviation of 1. Values that are all equal become 0.
 Expr standardize(Expr values);
+
+/// Half the square of an error of up to 1, and linear beyond. Gradients do flow through this.
+Expr huber(Expr errors);
+
+/// Evenly spaced values, over which a network gives the distribution of the return as logits,
+/// [..., count] (Bellemare et al. 2017). Gradients flow through those logits.
+struct ReturnAtoms {
+  /// Reads "atoms", "min_return" and "max_return".
+  static ReturnAtoms read(const Options& options, const ReturnAtoms& defaults);
+
+  /// It drops the last axis.
+  Expr expectation(Expr logits) const;
+  /// The cross-entropy, [rows], from the distribution of reward + discount x the next return.
+  Expr loss(Expr logits, const Transitions& transitions, Expr next_logits) const;
+
+  std::int64_t count;
+  double low, high;
+};
 
 }  // namespace troupe

@@ -63,6 +63,10 @@ class Graph {
   /// Reads an f32 variable, which is created the first time that its name is used.
   virtual Expr variable(const std::string& name, const Shape& shape, const Initializer& initializer,
                         bool trainable) = 0;
+  /// Calls `function`, in which every trainable variable reads as its slot "target": a copy that
+  /// starts equal to it and changes only by `Update::move_targets`. No gradient flows through the
+  /// result.
+  virtual Expr with_target_weights(const std::function<Expr()>& function) = 0;
   /// Writes to a variable when the current phase ends.
   virtual void assign(Expr variable, Expr value) = 0;
   virtual void next_phase() = 0;

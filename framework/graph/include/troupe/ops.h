@@ -59,6 +59,9 @@ Expr argmax(Expr x);
 Expr log_softmax(Expr x);
 /// y[t] = x[t] + factor[t] * y[t + 1] along the first axis, with 0 past the end.
 Expr reverse_scan(Expr x, Expr factor);
+/// Along the last axis, shares each mass between the two indices nearest to its place, in
+/// proportion to their nearness. A place beyond an end counts as that end. It has no gradient.
+Expr spread(Expr masses, Expr places);
 
 // Rearranging.
 /// One size may be -1, for whatever is left.
@@ -93,12 +96,11 @@ struct Sliding {
 Expr conv2d(Expr x, Expr filter, Expr bias, Sliding sliding, const std::string& activation);
 Expr max_pool(Expr x, std::int64_t size, Sliding sliding);
 
-/// An LSTM over time-major rows, [steps * batch].
-///   sums       [rows, 4 units]   the input's share of the input, forget, candidate and output
-///   gates recurrent  [units, 4 units] state      [batch, 2 units]  hidden values, then cell,
-///   before the first step; takes no gradient resets     [rows]            not 0 where the state is
-///   zeroed before the step
-/// Gives the state after each step, [rows, 2 units].
+/// An LSTM over time-major rows, [steps * batch]. Gives the state after each step, [rows, 2 units].
+/// - `sums`, [rows, 4 units]: the input's share of the input, forget, candidate and output gates.
+/// - `recurrent`, [units, 4 units].
+/// - `state`, [batch, 2 units]: hidden values, then cell, before the first step. No gradient.
+/// - `resets`, [rows]: not 0 where the state is zeroed before the step.
 Expr lstm(Expr sums, Expr recurrent, Expr state, Expr resets);
 
 }  // namespace troupe

@@ -28,4 +28,18 @@ std::unique_ptr<Distribution> categorical(Expr logits, const std::vector<std::in
 /// `mean` is [rows, parts], and `log_std` broadcasts to it.
 std::unique_ptr<Distribution> gaussian(Expr mean, Expr log_std);
 
+/// The i32 [rows] index of the largest of `values`, [rows, choices], that the mask allows.
+Expr best_choice(Expr values, Expr mask);
+
+/// The probabilities, [rows, choices], of taking the best choice, except for the share `epsilon` of
+/// the time, when any that the mask allows is taken. `epsilon` is one number, or [rows, 1].
+Expr epsilon_greedy(Expr values, Expr epsilon, Expr mask);
+
+struct SquashedSample {
+  Expr action;    ///< [rows, parts], between -1 and 1.
+  Expr log_prob;  ///< [rows]
+};
+/// The tanh of a Gaussian sample. Gradients flow through it to `mean` and `log_std`.
+SquashedSample sample_squashed(Expr mean, Expr log_std);
+
 }  // namespace troupe

@@ -21,6 +21,11 @@ struct DenseLayer {
 /// For x [rows, features], with the variables `name`/weights and `name`/bias.
 Expr dense_layer(Expr x, const std::string& name, const DenseLayer& layer);
 
+/// The same with learned noise on every weight, factorised by input and output and drawn anew in
+/// each run of the graph (Fortunato et al. 2018). Its size is in `name`/weights_noise and
+/// `name`/bias_noise.
+Expr noisy_dense_layer(Expr x, const std::string& name, const DenseLayer& layer);
+
 struct ConvLayer {
   std::int64_t filters;
   std::int64_t size;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "troupe/layers.h"
 #include "troupe/observations.h"
 #include "troupe/options.h"
 
@@ -14,12 +15,22 @@ namespace troupe {
 /// the other fields are then joined, and pass through the dense layers and the memory.
 class Network {
  public:
+  /// What an agent prefers for the type "mlp".
+  struct MlpDefaults {
+    Shape hidden;
+    std::string activation;
+  };
+  using DenseMaker = Expr (*)(Expr x, const std::string& name, const DenseLayer& layer);
+
   /// `smallest_image_side` picks the default type; 0 means that there is no image.
-  Network(const Options& options, std::int64_t smallest_image_side);
+  Network(const Options& options, std::int64_t smallest_image_side,
+          const MlpDefaults& mlp = {{64, 64}, "tanh"});
 
   /// Gives f32 [rows, features]. The variables are named "`scope`/...".
-  Expr operator()(const Observations& observations, const std::string& scope) const;
+  Expr operator()(const Observations& observations, const std::string& scope,
+                  DenseMaker make_dense = dense_layer) const;
 
+  bool is_recurrent() const { return memory_units_ > 0; }
   bool is_convolutional() const { return !image_layers_.empty(); }
 
  private:
@@ -28,7 +39,7 @@ class Network {
   void read_layers(const Options& options, const std::string& activation);
 
   std::vector<Layer> image_layers_;
-  std::vector<Layer> dense_layers_;
+  std::vector<DenseLayer> dense_layers_;
   std::int64_t memory_units_ = 0;
 };
 

@@ -1,0 +1,77 @@
+// What the off-policy agents for continuous actions share: their options and networks. Actions lie
+// between -1 and 1, which the framework maps onto the bounds.
+#pragma once
+
+#include "spaces.h"
+#include "troupe/network.h"
+
+namespace troupe {
+
+class ContinuousControl {
+ public:
+  ContinuousControl(const AgentSetup& setup, const ReplaySettings& replay_defaults)
+      : parts(require_bounded_box(setup)),
+        gamma(setup.options.number("gamma", 0.99, {0, 1}, "the discount")),
+        rollout_steps(setup.options.integer("rollout_steps", 1, {1, 1e6}, "steps between syncs")),
+        replay(ReplaySettings::read(setup.options, replay_defaults)),
+        target_rate(setup.options.number("target_rate", 0.005, {0, 1},
+                                         "how far the target networks move (tau)")),
+        body_(setup.network, setup.smallest_image_side, {{256, 256}, "relu"}) {}
+
+  AgentTraits traits() const {
+    return {.rollout_steps = rollout_steps,
+            .gamma = gamma,
+            .actors = 1,
+            .envs_each = 1,
+            .learning_rate = 1e-3,
+            .clip_norm = 0,
+            .replay = replay};
+  }
+
+  /// [rows, units], from the variables "policy/...".
+  Expr policy(const Observations& seen, std::int64_t units) const {
+    return dense_layer(body_(seen, "policy"), "policy/head", {.units = units, .gain = 0.01});
+  }
+
+  /// [rows, units], from the variables "critic/`index`/...". The action joins at the dense layers.
+  Expr critic(int index, Observations seen, Expr actions, std::int64_t units) const {
+    const std::string scope = "critic/" + std::to_string(index);
+    seen.fields.push_back({"action", actions});
+    return dense_layer(body_(seen, scope), scope + "/head", {.units = units, .gain = 0.1});
+  }
+
+  /// [rows]
+  Expr value(int index, const Observations& seen, Expr actions) const {
+    return reshape(critic(index, seen, actions, 1), {-1});
+  }
+
+  /// Uniform actions during the warm-up, and then the given ones.
+  Expr after_warmup(const Situation& situation, Expr actions) const {
+    return where(warming_up(situation, replay),
+                 2 * actions.graph().random_uniform(actions.shape()) - 1, actions);
+  }
+
+  /// A deterministic policy's actions, with Gaussian noise unless it is greedy.
+  Expr explore(const Situation& situation, Expr actions, const Schedule& deviation) const {
+    if (situation.greedy) return actions;
+    const Expr noise =
+        situation.value_of(deviation) * actions.graph().random_normal(actions.shape());
+    return after_warmup(situation, clamp(actions + noise, -1, 1));
+  }
+
+  static Schedule read_noise(const Options& options, double fallback) {
+    return options.schedule("action_noise", fallback, {0, 100},
+                            "its deviation, where the bounds are -1 and 1");
+  }
+
+  std::int64_t parts;
+  double gamma;
+  std::int64_t rollout_steps;
+  ReplaySettings replay;
+  double target_rate;
+
+ private:
+  Network body_;
+};
+
+}  // namespace troupe

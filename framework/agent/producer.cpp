@@ -1,0 +1,77 @@
+#include "producer.h"
+
+#include <cstring>
+
+#include "collector.h"
+
+namespace troupe {
+namespace {
+
+/// Each batch of recorded steps becomes a rollout of one step in that many environments.
+class RecordFeeder final : public Producer {
+ public:
+  explicit RecordFeeder(ExperimentPtr experiment) : experiment_(std::move(experiment)) {}
+
+  bool restore(std::span<const std::byte> state) override {
+    ByteReader(state).read(start_);
+    if (start_.epoch < 0 || start_.rows < 0)
+      throw Error("the saved place in the data is impossible");
+    return true;
+  }
+
+  bool collect(const Grant& grant, const std::atomic<bool>& /*halt*/) override {
+    const Model& model = experiment_->model;
+    const std::int64_t count = experiment_->actors.envs_each;
+    if (!pipeline_) {
+      pipeline_.emplace(experiment_->data.value(), model.env, experiment_->stop.epochs,
+                        experiment_->random(Stream::acting), start_);
+      rows_.resize(count * pipeline_->row_bytes());
+    }
+    Delivery& delivery = *grant.delivery;
+    // A plan has one size of batch, so the few steps that are left in the end go unused.
+    delivery.out_of_data = static_cast<std::int64_t>(pipeline_->next(rows_)) < count;
+    if (delivery.out_of_data) return true;
+
+    Rollout& rollout = delivery.rollout;
+    if (rollout.steps == 0) rollout = {model.seen, model.env.action_type(), 1, count};
+    std::size_t offset = 0;
+    for (std::size_t column = 0; column < model.first_column; ++column) {
+      offset += unpack(offset, model.seen[column].row, rollout.seen[column]);
+    }
+    unpack(offset, model.env.action_type(), rollout.acted[Rollout::kAction]);
+
+    delivery.version = grant.snapshot->version;
+    delivery.moments.resize(model.normalized.size());
+    for (std::size_t i = 0; i < model.normalized.size(); ++i) {
+      delivery.moments[i].measure(rollout.seen[model.normalized[i].seen_column.value()], count);
+    }
+    delivery.actor_state.clear();
+    ByteWriter(delivery.actor_state).write(pipeline_->position());
+    return true;
+  }
+
+ private:
+  /// Copies the part of each row that starts at `offset`, and gives its size.
+  std::size_t unpack(std::size_t offset, const TensorType& part, HostTensor& column) const {
+    const std::size_t bytes = part.bytes();
+    std::byte* to = column.bytes.data();
+    for (; offset < rows_.size(); offset += pipeline_->row_bytes(), to += bytes)
+      std::memcpy(to, &rows_[offset], bytes);
+    return bytes;
+  }
+
+  ExperimentPtr experiment_;
+  StepPipeline::Position start_;
+  std::optional<StepPipeline> pipeline_;
+  std::vector<std::byte> rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Producer> make_producer(const ExperimentPtr& experiment, int actor,
+                                        std::uint64_t generation, Heartbeat* heartbeat) {
+  if (experiment->data) return std::make_unique<RecordFeeder>(experiment);
+  return std::make_unique<Collector>(experiment, actor, generation, heartbeat);
+}
+
+}  // namespace troupe

@@ -1,0 +1,131 @@
+#include "rounds.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace troupe {
+namespace {
+
+/// The deliveries are the batch.
+class DirectRounds final : public Rounds {
+ public:
+  DirectRounds(const Experiment& experiment, VariableStore& store)
+      : experiment_(&experiment),
+        store_(&store),
+        trainer_(experiment.model, store, experiment.batch_envs(), experiment.learner_role()) {}
+
+  void send_ahead(Delivery& delivery) override { delivery.rollout.send_ahead(store_->device()); }
+
+  bool begin(std::span<const DeliveryPtr> batch, const Moment& moment, Random random,
+             const std::atomic<bool>& halt) override {
+    experiment_->actors.send_gradients ? load_gradients(batch) : load_rollouts(batch);
+    return trainer_.begin(moment, random, halt);
+  }
+
+  std::int64_t end(std::span<const DeliveryPtr> /*batch*/, MetricMeans& metrics) override {
+    trainer_.end();
+    metrics.add(trainer_.metrics());
+    return trainer_.updates();
+  }
+
+ private:
+  void load_rollouts(std::span<const DeliveryPtr> batch) {
+    rollouts_.clear();
+    for (const DeliveryPtr& delivery : batch) rollouts_.push_back(&delivery->rollout);
+    trainer_.load(rollouts_);
+  }
+
+  void load_gradients(std::span<const DeliveryPtr> batch) {
+    std::vector<float>& total = batch[0]->gradient;
+    for (const DeliveryPtr& delivery : batch.subspan(1)) {
+      std::ranges::transform(total, delivery->gradient, total.begin(), std::plus{});
+    }
+    if (batch.size() > 1 && !experiment_->model.optimizer.sums_loss()) {
+      for (float& sum : total) sum /= static_cast<float>(batch.size());
+    }
+    store_->write(Layout::kGradients, total);
+  }
+
+  const Experiment* experiment_;
+  VariableStore* store_;
+  Trainer trainer_;
+  std::vector<const Rollout*> rollouts_;
+};
+
+/// A round makes the updates that its steps have earned, and only then stores them. Credits hold
+/// the actors back meanwhile, so the ratio is kept whichever side is faster.
+class ReplayRounds final : public Rounds {
+ public:
+  ReplayRounds(const Experiment& experiment, VariableStore& store)
+      : store_(&store),
+        settings_(experiment.model.traits.replay.value()),
+        envs_each_(experiment.actors.envs_each),
+        warmup_(std::max(settings_.warmup_steps, experiment.round_steps())),
+        trainer_(experiment.model, store, settings_.batch_size, UpdateRole::whole),
+        replay_(experiment.model.env, settings_, experiment.model.traits.gamma,
+                experiment.actors.count * envs_each_),
+        metrics_(experiment.model.metrics.size()) {}
+
+  bool begin(std::span<const DeliveryPtr> /*batch*/, const Moment& round, Random random,
+             const std::atomic<bool>& halt) override {
+    metrics_.clear();
+    const std::int64_t first = earned_by(round.steps);
+    // A buffer that was lost in a resume warms up again.
+    const bool warm = first == 0 || replay_.size() >= std::min(warmup_, settings_.buffer_size);
+    updates_ = warm && replay_.size() > 0 ? earned_by(round.steps_after) - first : 0;
+    if (updates_ > 1) store_->back_up();
+    for (std::int64_t update = first; update < first + updates_; ++update) {
+      if (update > first && halt.load(std::memory_order_relaxed)) {
+        store_->roll_back();
+        replay_.restore_priorities();
+        return false;
+      }
+      const Moment moment{step_of(update), step_of(update + 1), update};
+      trainer_.load_sample(replay_.sample(moment.steps, random));
+      trainer_.begin(moment, Random(random.bits()), halt);
+      trainer_.end();
+      replay_.set_priorities(trainer_.errors());
+      metrics_.add(trainer_.metrics());
+    }
+    return true;
+  }
+
+  std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) override {
+    for (const DeliveryPtr& delivery : batch)
+      replay_.add(delivery->rollout, delivery->actor * envs_each_);
+    metrics.add(metrics_);
+    return updates_;
+  }
+
+  ReplayBuffer* replay() override { return &replay_; }
+
+ private:
+  /// A ratio such as 0.1 is not exact, and must not lose an update to that.
+  static std::int64_t round_down(double value) { return static_cast<std::int64_t>(value + 1e-6); }
+
+  std::int64_t earned_by(std::int64_t steps) const {
+    return round_down(static_cast<double>(std::max<std::int64_t>(steps - warmup_, 0)) *
+                      settings_.updates_per_step);
+  }
+  std::int64_t step_of(std::int64_t update) const {
+    return warmup_ + round_down(static_cast<double>(update) / settings_.updates_per_step);
+  }
+
+  VariableStore* store_;
+  ReplaySettings settings_;
+  std::int64_t envs_each_;
+  std::int64_t warmup_;
+  Trainer trainer_;
+  ReplayBuffer replay_;
+  MetricMeans metrics_;
+  std::int64_t updates_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Rounds> make_rounds(const Experiment& experiment, VariableStore& store) {
+  if (experiment.model.traits.replay) return std::make_unique<ReplayRounds>(experiment, store);
+  return std::make_unique<DirectRounds>(experiment, store);
+}
+
+}  // namespace troupe

@@ -1,0 +1,22 @@
+#include <fmt/core.h>
+
+#include "commands.h"
+#include "recorder.h"
+
+namespace troupe::cli {
+
+int record(const PlayArguments& arguments, const Catalog& catalog) {
+  const TrainedRun run =
+      TrainedRun::load(arguments.run, arguments.weights, arguments.env, catalog, print_notice);
+  const Random seed =
+      random_stream(arguments.seed.value_or(run.experiment->seed), Stream::recording);
+  const EpisodeSummary result =
+      record_episodes(run, {arguments.episodes, seed, !arguments.sample}, arguments.out);
+  print_notice(fmt::format("recorded {} episodes of {}: return {:.2f} +/- {:.2f}, length {:.1f}",
+                           result.episodes, run.experiment->model.env.id, result.mean_return,
+                           result.std_return, result.mean_length));
+  print_result(arguments.out + "\n");
+  return 0;
+}
+
+}  // namespace troupe::cli

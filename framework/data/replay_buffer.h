@@ -1,0 +1,92 @@
+#pragma once
+
+#include <span>
+
+#include "env_setup.h"
+#include "record_log.h"
+#include "rollout.h"
+#include "sum_tree.h"
+#include "troupe/replay.h"
+
+namespace troupe {
+
+/// The steps of any number of environments, in the order of their arrival. A record holds one
+/// unstacked observation, the action and reward that led to it, and the way back to the record
+/// before it in its episode. Stacks of frames and n-step returns are put together when drawn.
+class ReplayBuffer {
+ public:
+  /// The columns of a sample: these, then what was seen before, then what was seen after.
+  enum Drawn : std::uint8_t { kAction, kReward, kDiscount, kWeight, kSeen };
+  static constexpr const char* kNext = "next/";
+  static Columns sample_columns(const EnvSetup& env);
+  static double memory_needed(const EnvSetup& env, const ReplaySettings& settings);
+
+  /// `env` must outlive the buffer. `envs` is how many environments fill it.
+  ReplayBuffer(const EnvSetup& env, const ReplaySettings& settings, double gamma,
+               std::int64_t envs);
+
+  /// Each actor's rollouts must come in order. `first_env` numbers the rollout's environments.
+  void add(const Rollout& rollout, std::int64_t first_env);
+  std::int64_t size() const { return log_.size(); }
+
+  /// Draws a batch, with replacement. `steps` is where the run's schedules are.
+  const Table& sample(std::int64_t steps, Random& random);
+  /// From the errors of the last sample's rows.
+  void set_priorities(std::span<const float> errors);
+  /// Undoes every change of priority since the last `add`.
+  void restore_priorities();
+
+  /// The records. With `state` they make up the whole buffer.
+  const RecordLog& log() const { return log_; }
+  std::vector<std::byte> state() const;
+  /// The numbers of the records that go with a state: the first, and one past the last.
+  static std::pair<std::int64_t, std::int64_t> records_of(std::span<const std::byte> state);
+  /// Empties the buffer, and takes the priorities of records that `restore_record` then adds in
+  /// order, from number `first`. These throw `Error` for bytes that cannot be right.
+  void restore(std::span<const std::byte> state, std::int64_t first);
+  void restore_record(std::span<const std::byte> record);
+
+ private:
+  struct Header {
+    std::uint32_t back;  ///< Records to the one before in its episode; 0 at an episode's start.
+    float reward;
+    std::uint32_t terminated;
+  };
+  /// A field or the mask.
+  struct Part {
+    std::size_t offset, elements, element_bytes, frames;
+  };
+
+  static std::vector<Part> parts_of(const EnvSetup& env);
+  static std::size_t record_bytes(const EnvSetup& env);
+  Header header(std::int64_t number) const;
+  std::size_t slot(std::int64_t number) const { return number % settings_.buffer_size; }
+  std::byte* append(const Header& header, float priority);
+  void store_frame(std::byte* record, std::size_t part, const std::byte* stack) const;
+  bool is_whole(std::int64_t number) const;
+  std::int64_t draw(std::int64_t row, Random& random);
+  void unstack(std::int64_t number, std::size_t first_column, std::int64_t row);
+  void change_priority(std::size_t slot, float priority);
+
+  const EnvSetup* env_;
+  ReplaySettings settings_;
+  double gamma_;
+  std::vector<Part> parts_;
+  RecordLog log_;
+  std::vector<std::uint32_t>
+      ahead_;  ///< For each slot, the reverse of `back`; 0 if there is none yet.
+  std::vector<std::int64_t>
+      latest_;  ///< For each environment, its last record; -1 between episodes.
+
+  SumTree priorities_;
+  float highest_priority_ = 1;
+  float highest_at_last_add_ = 1;
+  std::vector<std::pair<std::size_t, float>> replaced_priorities_;
+  std::vector<float> restored_priorities_;  ///< Last first.
+
+  Table sample_;
+  std::vector<std::int64_t> drawn_;
+  std::vector<const std::byte*> frames_;
+};
+
+}  // namespace troupe

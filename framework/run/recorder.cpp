@@ -1,0 +1,85 @@
+#include "recorder.h"
+
+#include <fcntl.h>
+
+#include "evaluation.h"
+#include "recorded_steps.h"
+
+namespace troupe {
+namespace {
+
+class StepFile {
+ public:
+  StepFile(const Path& path, bool compressed)
+      : file_(path, O_WRONLY | O_CREAT | O_TRUNC), compressed_(compressed) {}
+
+  void add(std::string_view example) {
+    append_record(pending_, example);
+    if (pending_.size() >= 4 << 20) flush();
+  }
+  void finish() {
+    flush();
+    file_.sync();
+  }
+
+ private:
+  void flush() {
+    if (!pending_.empty()) file_.write(compressed_ ? gzip(pending_) : pending_);
+    pending_.clear();
+  }
+
+  File file_;
+  bool compressed_;
+  std::string pending_;
+};
+
+EpisodeSummary play_into(StepFile& file, const TrainedRun& run, const Recording& recording) {
+  Model model = Evaluation::with_time_limit(run.experiment->model);
+  model.env.reward_clip = 0;
+  Player player(model, open_device("cpu"), {.seed = recording.seed}, {.greedy = recording.greedy});
+  run.load_into(player.store());
+  std::deque<Episode> episodes;
+  while (std::ssize(episodes) < recording.episodes) {
+    player.start_episodes();
+    Outcome outcome;
+    for (bool first = true; !outcome.terminated && !outcome.truncated; first = false) {
+      const Table before = player.seen();
+      player.step();
+      outcome = player.envs().outcomes()[0];
+      file.add(encode_step(model.env, {.seen = before,
+                                       .action = &player.policy().env_actions(),
+                                       .reward = static_cast<float>(outcome.reward),
+                                       .is_first = first,
+                                       .ends_task = outcome.terminated}));
+    }
+    file.add(encode_step(model.env, {.seen = player.seen(), .is_terminal = outcome.terminated}));
+    episodes.push_back(player.envs().finished().at(0));
+    player.envs().finished().clear();
+  }
+  file.finish();
+  return summarize(episodes, model.env.spec());
+}
+
+}  // namespace
+
+EpisodeSummary record_episodes(const TrainedRun& run, const Recording& recording,
+                               const Path& path) {
+  if (!path.has_filename()) throw ConfigError("--out must name a file");
+  if (std::filesystem::exists(path))
+    throw ConfigError(path.string() + " exists; choose another --out");
+  make_folders(std::filesystem::absolute(path).parent_path());
+  // Hidden, so that no pattern of data.files takes in what an interruption leaves.
+  const Path partial = path.parent_path() / ("." + path.filename().string() + ".partial");
+  try {
+    StepFile file(partial, path.extension() == ".gz");
+    EpisodeSummary summary = play_into(file, run, recording);
+    move_file(partial, path);
+    return summary;
+  } catch (...) {
+    std::error_code ignored;
+    std::filesystem::remove(partial, ignored);
+    throw;
+  }
+}
+
+}  // namespace troupe

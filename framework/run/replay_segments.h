@@ -1,0 +1,36 @@
+// The records of replay, beside the checkpoints; docs/run-folder.md has the format.
+#pragma once
+
+#include "files.h"
+#include "replay_buffer.h"
+
+namespace troupe {
+
+/// A folder of files that each hold a run of records and are never changed. A checkpoint names the
+/// records that it needs, so saving one writes only those that are new.
+class ReplaySegments {
+ public:
+  explicit ReplaySegments(Path folder) : folder_(std::move(folder)) {}
+
+  /// Fills the buffer as a checkpoint's `state` had it. Throws `Error` if a record is missing or
+  /// damaged.
+  void load(std::span<const std::byte> state, ReplayBuffer& replay) const;
+  /// Prepares to go on from this log, and drops the segments of a future that did not come.
+  void rewind(const RecordLog& log);
+
+  /// Call before the checkpoint that goes with the log is written, and `prune` after.
+  void append(const RecordLog& log);
+  /// Drops what neither that checkpoint nor the one before it needs.
+  void prune(const RecordLog& log);
+
+ private:
+  /// The number of each segment's first record, in order.
+  std::vector<std::int64_t> list() const;
+  Path path_of(std::int64_t first) const;
+
+  Path folder_;
+  std::int64_t saved_end_ = 0;
+  std::int64_t earlier_begin_ = 0;
+};
+
+}  // namespace troupe

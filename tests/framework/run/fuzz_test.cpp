@@ -1,0 +1,123 @@
+// Mutates valid files and mends their checksums, so that the damage reaches the parsers. A reader
+// may accept the result or throw `Error`; under the sanitizers anything else fails the test.
+// TROUPE_FUZZ_TRIALS sets the length of a longer run.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <xxhash.h>
+
+#include "run_folder.h"
+#include "support/records.h"
+#include "support/rig.h"
+
+namespace troupe::test {
+namespace {
+
+class Fuzz : public testing::Test {
+ protected:
+  template <class Bytes>
+  Bytes mutated(Bytes bytes, std::size_t within = 1 << 30) {
+    using Byte = typename Bytes::value_type;
+    constexpr std::string_view kTelling(
+        "\0\x01\x7f\x80\xff"
+        "09-,[]{}\"e",
+        15);
+    for (int edits = 1 + random_.below(3); edits > 0 && !bytes.empty(); --edits) {
+      const auto place = [&] {
+        return bytes.begin() + random_.below(static_cast<int>(std::min(bytes.size(), within)));
+      };
+      const auto at = place();
+      const auto run = std::min<std::ptrdiff_t>(1 + random_.below(8), bytes.end() - at);
+      const auto telling = static_cast<Byte>(kTelling[random_.below(kTelling.size())]);
+      const int kind = random_.below(7);
+      if (kind <= 1) *at = static_cast<Byte>(random_.bits());
+      if (kind == 2) *at = telling;
+      if (kind == 3) *at = *place();
+      if (kind == 4) std::fill_n(at, run, telling);
+      if (kind == 5) bytes.erase(at, at + run);
+      if (kind == 6) bytes.insert(at, run, telling);
+    }
+    return bytes;
+  }
+
+  /// Both outcomes must occur, or the mutations miss the parser.
+  void fuzz(int trials, const std::function<void()>& trial) {
+    if (const char* longer = std::getenv("TROUPE_FUZZ_TRIALS")) trials = std::atoi(longer);
+    int accepted = 0;
+    for (int i = 0; i < trials; ++i) accepted += error_of(trial) == "nothing was thrown" ? 1 : 0;
+    EXPECT_GT(accepted, 0);
+    EXPECT_LT(accepted, trials);
+  }
+
+  Random random_{1};
+  Rig rig_;
+  TemporaryFolder folder_;
+  std::string path_ = folder_ / "file";
+};
+
+TEST_F(Fuzz, TheRecordReader) {
+  for (const char* env : {"Mixed", "PickOrder-v0"}) {
+    ASSERT_TRUE(rig_.configure_small(env, "bc", {"env.frame_stack=2"}));
+    const DataSettings& data = *rig_.experiment->data;
+    const std::string example(TfRecordReader(data.paths[0]).next().value());
+    fuzz(2000, [&] {
+      std::string file;
+      append_record(file, mutated(example));
+      if (random_.below(10) == 0) file = mutated(random_.below(2) == 0 ? gzip(file) : file);
+      write_file(path_, file);
+      std::vector<std::byte> rows;
+      StepReader(path_, rig_.experiment->model.env, data.features).read(9, rows);
+    });
+  }
+}
+
+TEST_F(Fuzz, TheCheckpointReader) {
+  const std::string whole =
+      read_file(source_path("tests/fixtures/replay_v1/checkpoints/last.safetensors"));
+  const std::size_t digits = whole.find("xxh3:") + 5;
+  const std::size_t header_end = whole.find("]}}", whole.rfind("data_offsets"));
+  fuzz(1000, [&] {
+    std::string file = mutated(whole, header_end);
+    file.resize(whole.size());
+    file.replace(digits, 16, 16, '0');
+    file.replace(digits, 16, fmt::format("{:016x}", XXH3_64bits(file.data(), file.size())));
+    write_file(path_, file);
+    read_checkpoint(path_);
+  });
+}
+
+TEST_F(Fuzz, TheStateThatAResumeGoesOnFrom) {
+  ASSERT_TRUE(rig_.configure_small(
+      "CartPole-v1", "dqn",
+      {"agent.prioritized=true", "agent.n_step=3", "env.frame_stack=2", "network.hidden=[]"}));
+  rig_.start();
+  rig_.rounds(5);
+  const NamedTensors whole = rig_.learner->checkpoint();
+  const RecordLog log = rig_.learner->replay()->log();
+  const std::vector<std::string> names{"state/replay", "state/actor/0", "state/counters",
+                                       "state/episodes", "records"};
+  fuzz(500, [&] {
+    NamedTensors tensors = whole;
+    const std::string& name = names[random_.below(static_cast<int>(names.size()))];
+    const auto damage = [&](std::vector<std::byte>& bytes) {
+      const std::size_t size = bytes.size();
+      bytes = mutated(bytes);
+      bytes.resize(size);
+    };
+    if (name != "records") damage(tensors.at(name).bytes);
+    rig_.start({.resume = &tensors});
+    ReplayBuffer& replay = *rig_.learner->replay();
+    const std::vector<std::byte>& state = tensors.at(Learner::kReplayState).bytes;
+    if (ReplayBuffer::records_of(state) != std::pair(log.begin(), log.end()))
+      throw Error("no such segment");
+    replay.restore(state, log.begin());
+    for (std::int64_t i = log.begin(); i < log.end(); ++i) {
+      std::vector<std::byte> record(log[i], log[i] + log.record_bytes());
+      if (name == "records" && random_.below(20) == 0) damage(record);
+      replay.restore_record(record);
+    }
+    rig_.rounds(2);
+  });
+}
+
+}  // namespace
+}  // namespace troupe::test
