@@ -46,7 +46,7 @@ def check(entry: dict[str, str], settings: bytes) -> bool:
 
 def main() -> int:
     entries = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
-    # nvcc's commands are not clang's. The tests compile the same files as C++, and those are checked.
+    # nvcc's commands do not suit clang. The tests' build of the same files as C++ is checked.
     entries = [entry for entry in entries if not entry["file"].endswith(".cu")]
     version = subprocess.check_output(["clang-tidy", "--version"])
     settings = version + (ROOT / ".clang-tidy").read_bytes()

@@ -58,7 +58,7 @@ def test_progress_is_rewritten_in_place_on_a_terminal(tmp_path):
     command = train_command(tmp_path, "stop.steps=1e9", "stop.seconds=1")
     subprocess.run(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}, check=True)
     os.set_blocking(screen, False)
-    progress = os.read(screen, 65536).decode().split("\r\n")[1]
+    progress = os.read(screen, 65536).decode().split("\r\n")[2]  # after two notices
     assert progress.count("\r\x1b[Ksteps ") >= 2
     assert all(word in progress for word in ("return", "steps/s", "lag", "left"))
 
