@@ -9,8 +9,9 @@ namespace troupe {
 inline std::int64_t require_discrete(const AgentSetup& setup) {
   const Space& actions = setup.env.action;
   if (actions.kind() != Space::Kind::discrete) {
-    setup.options.refuse("type",
-                         "needs Discrete actions, and the environment has " + to_string(actions));
+    setup.options.refuse(
+        "type",
+        "is an agent that needs Discrete actions, and the environment has " + to_string(actions));
   }
   return actions.counts()[0];
 }
@@ -24,7 +25,8 @@ inline std::int64_t require_bounded_box(const AgentSetup& setup) {
   if (!bounded) {
     setup.options.refuse(
         "type",
-        "needs a Box of actions with finite bounds, and the environment has " + to_string(actions));
+        "is an agent that needs a Box of actions with finite bounds, and the environment has " +
+            to_string(actions));
   }
   return actions.type().size();
 }

@@ -128,10 +128,10 @@ struct DeviceInfo {
 };
 
 struct DeviceSettings {
-  bool tf32 = false;          ///< Lets products round their factors to 11 bits.
-  bool deterministic = true;  ///< Allows only algorithms that give the same bits in every run.
-  bool only_cudnn = false;    ///< Leaves every convolution to cuDNN.
-  std::string memory_advice;  ///< Ends the message when memory runs out.
+  bool tf32 = false;              ///< Lets products round their factors to 11 bits.
+  bool deterministic = true;      ///< Allows only algorithms that give the same bits in every run.
+  bool own_convolutions = false;  ///< Uses our kernels in the place of cuDNN's where they apply.
+  std::string memory_advice;      ///< Ends the message when memory runs out.
 };
 
 }  // namespace troupe

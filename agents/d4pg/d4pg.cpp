@@ -18,6 +18,7 @@ class D4pg final : public Agent {
     AgentTraits traits = networks_.traits();
     traits.actors = 4;
     traits.sync = "pipelined";
+    traits.weight_options = {"atoms", "min_return", "max_return"};
     return traits;
   }
 

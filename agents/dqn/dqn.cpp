@@ -52,6 +52,8 @@ class Dqn final : public Agent {
             .envs_each = 1,
             .learning_rate = 5e-4,
             .clip_norm = 10,
+            .weight_options = {"dueling", "noisy", "distributional", "atoms", "min_return",
+                               "max_return"},
             .replay = replay_};
   }
 

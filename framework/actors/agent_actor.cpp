@@ -30,9 +30,9 @@ class AgentActor final : public Member {
   void set_up() {
     producer_ = make_producer(context_->experiment, start_.index, start_.generation,
                               &context_->heartbeats[start_.index]);
-    if (!start_.state.empty() && !producer_->restore(start_.state)) {
-      send(supervisor_, Note{context_->experiment->model.env.id +
-                             " cannot save its state, so the run goes on with new episodes"});
+    if (const auto notice =
+            start_.state.empty() ? std::nullopt : producer_->restore(start_.state)) {
+      send(supervisor_, Note{*notice});
     }
     start_.state = {};
   }

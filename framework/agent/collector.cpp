@@ -22,14 +22,15 @@ Collector::Collector(ExperimentPtr experiment, int actor, std::uint64_t generati
   }
 }
 
-bool Collector::restore(std::span<const std::byte> state) {
+std::optional<std::string> Collector::restore(std::span<const std::byte> state) {
   ByteReader reader(state);
   reader.read(learning_random_);
   reader.read(discounted_returns_);
   const bool episodes_go_on = player_.load(reader);
   if (!episodes_go_on) discounted_returns_.clear();
   discounted_returns_.resize(experiment_->actors.envs_each);
-  return episodes_go_on;
+  if (episodes_go_on) return std::nullopt;
+  return experiment_->model.env.id + " cannot save its state, so the run goes on with new episodes";
 }
 
 bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {

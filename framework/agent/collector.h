@@ -15,7 +15,7 @@ class Collector final : public Producer {
   Collector(ExperimentPtr experiment, int actor, std::uint64_t generation,
             Heartbeat* heartbeat = nullptr);
 
-  bool restore(std::span<const std::byte> state) override;
+  std::optional<std::string> restore(std::span<const std::byte> state) override;
   bool collect(const Grant& grant, const std::atomic<bool>& halt) override;
 
  private:

@@ -41,8 +41,8 @@ DeviceSettings read_cuda(const Options& options) {
   return {options.flag("tf32", false, "faster, but rounds the factors of products to 11 bits"),
           options.flag("deterministic", true,
                        "false allows any cuDNN algorithm, so runs do not repeat"),
-          options.choice("convolutions", "auto", {"auto", "cudnn"},
-                         "auto uses our own kernels where they apply") == "cudnn"};
+          options.choice("convolutions", "cudnn", {"cudnn", "own"},
+                         "own uses our kernels for up to 64 channels") == "own"};
 }
 
 /// Names those of the keys that this config has.
@@ -65,7 +65,7 @@ ActorSettings read_actors(const Options& options, const AgentTraits& traits) {
                                           "how acting and learning take turns");
   actors.drops_old = !traits.replay;
   actors.send_gradients =
-      options.only_if(!traits.replay, "the agent has no replay")
+      options.only_if(!traits.replay, "the agent learns from rollouts")
           .choice("send", "rollouts", {"rollouts", "gradients"},
                   "with gradients, each actor differentiates its own rollout") == "gradients";
 
@@ -81,12 +81,11 @@ ActorSettings read_actors(const Options& options, const AgentTraits& traits) {
   actors.min_lag = async.integer("min_lag", 0, {0, 1024},
                                  "actors get a snapshot this many rounds old, to study lag");
   const std::int64_t usual_lag = (actors.count - 1) / actors.rollouts_per_batch + 1;
-  actors.max_lag =
-      async
-          .optional_integer(
-              "max_lag", {0, 1e6},
-              "an older rollout is dropped; null is min_lag + 12 + 4 count / rollouts_per_batch")
-          .value_or(actors.min_lag + 12 + 4 * usual_lag);
+  actors.max_lag = async
+                       .optional_integer("max_lag", {0, 1e6},
+                                         "an older rollout is dropped, except by replay; null is "
+                                         "min_lag + 12 + 4 count / rollouts_per_batch")
+                       .value_or(actors.min_lag + 12 + 4 * usual_lag);
   if (actors.max_lag < actors.min_lag) async.refuse("max_lag", "must not be below actors.min_lag");
 
   if (sync == "async") {
@@ -214,6 +213,12 @@ Experiment read_options(ConfigReader& reader, const Catalog& catalog) {
 
 std::int64_t ActorSettings::rollouts_alive() const {
   return sync == Sync::async ? count + rollouts_per_batch : count * (max_lag + 1);
+}
+
+std::vector<std::string> Experiment::weight_keys() const {
+  std::vector<std::string> keys{"network", "env.frame_stack", "normalize.observations"};
+  for (const std::string& option : model.traits.weight_options) keys.push_back("agent." + option);
+  return keys;
 }
 
 void Experiment::require_memory() const {

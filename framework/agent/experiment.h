@@ -61,6 +61,8 @@ struct Experiment {
     return std::int64_t{actors.rollouts_per_batch} * actors.envs_each;
   }
   std::int64_t round_steps() const { return batch_envs() * model.traits.rollout_steps; }
+  /// The keys of the config that give the weights their meaning.
+  std::vector<std::string> weight_keys() const;
   /// What `trace_update` takes for the learner.
   std::int64_t update_envs() const {
     return model.traits.replay ? model.traits.replay->batch_size : batch_envs();

@@ -8,6 +8,8 @@
 namespace troupe {
 
 void Model::complete(bool normalize_observations, bool normalize_rewards, std::int64_t batch_envs) {
+  if (traits.replay && traits.recorded_batch_size)
+    throw Error("it asks for both replay and recorded steps");
   seen = observed_columns(env);
   for (std::size_t column = 0; column < env.fields.size(); ++column) {
     const Field& field = env.fields[column];

@@ -12,25 +12,23 @@ class RecordFeeder final : public Producer {
  public:
   explicit RecordFeeder(ExperimentPtr experiment) : experiment_(std::move(experiment)) {}
 
-  bool restore(std::span<const std::byte> state) override {
-    ByteReader(state).read(start_);
-    if (start_.epoch < 0 || start_.rows < 0)
-      throw Error("the saved place in the data is impossible");
-    return true;
+  std::optional<std::string> restore(std::span<const std::byte> state) override {
+    StepPipeline::Position start;
+    ByteReader(state).read(start);
+    if (start.epoch < 0 || start.rows < 0) throw Error("the saved place in the data is impossible");
+    open(start);
+    if (pipeline_->position().epoch == start.epoch) return std::nullopt;
+    return "the files or the way to read them changed, so the epoch under way counts as over";
   }
 
-  bool collect(const Grant& grant, const std::atomic<bool>& /*halt*/) override {
+  bool collect(const Grant& grant, const std::atomic<bool>& halt) override {
     const Model& model = experiment_->model;
     const std::int64_t count = experiment_->actors.envs_each;
-    if (!pipeline_) {
-      pipeline_.emplace(experiment_->data.value(), model.env, experiment_->stop.epochs,
-                        experiment_->random(Stream::acting), start_);
-      rows_.resize(count * pipeline_->row_bytes());
-    }
+    if (!pipeline_) open({});
     Delivery& delivery = *grant.delivery;
     // A plan has one size of batch, so the few steps that are left in the end go unused.
-    delivery.out_of_data = static_cast<std::int64_t>(pipeline_->next(rows_)) < count;
-    if (delivery.out_of_data) return true;
+    delivery.out_of_data = static_cast<std::int64_t>(pipeline_->next(rows_, &halt)) < count;
+    if (delivery.out_of_data) return !halt.load();
 
     Rollout& rollout = delivery.rollout;
     if (rollout.steps == 0) rollout = {model.seen, model.env.action_type(), 1, count};
@@ -51,6 +49,12 @@ class RecordFeeder final : public Producer {
   }
 
  private:
+  void open(const StepPipeline::Position& start) {
+    pipeline_.emplace(experiment_->data.value(), experiment_->model.env, experiment_->stop.epochs,
+                      experiment_->random(Stream::acting), start);
+    rows_.resize(experiment_->actors.envs_each * pipeline_->row_bytes());
+  }
+
   /// Copies the part of each row that starts at `offset`, and gives its size.
   std::size_t unpack(std::size_t offset, const TensorType& part, HostTensor& column) const {
     const std::size_t bytes = part.bytes();
@@ -61,7 +65,7 @@ class RecordFeeder final : public Producer {
   }
 
   ExperimentPtr experiment_;
-  StepPipeline::Position start_;
+
   std::optional<StepPipeline> pipeline_;
   std::vector<std::byte> rows_;
 };

@@ -13,8 +13,8 @@ class Producer {
  public:
   virtual ~Producer() = default;
 
-  /// Goes on from a delivery's `actor_state`. Returns false if that needs new episodes.
-  virtual bool restore(std::span<const std::byte> state) = 0;
+  /// Goes on from a delivery's `actor_state`. Gives a notice if it cannot do so exactly.
+  virtual std::optional<std::string> restore(std::span<const std::byte> state) = 0;
   /// Returns false, and is of no further use, if `halt` is set first.
   virtual bool collect(const Grant& grant, const std::atomic<bool>& halt) = 0;
 };

@@ -1,6 +1,6 @@
 troupe_layer(cli COLD
   SOURCES check.cpp cli.cpp eval.cpp list.cpp predict.cpp progress_display.cpp record.cpp
-          train.cpp
+          signals.cpp train.cpp
   USES troupe_actors)
 target_link_libraries(troupe_cli PRIVATE CLI11::CLI11)
 target_compile_definitions(troupe_cli PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")

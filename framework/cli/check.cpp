@@ -12,7 +12,9 @@ namespace {
 std::string describe_batch(const Experiment& experiment) {
   const AgentTraits& traits = experiment.model.traits;
   if (traits.replay) return fmt::format("{} transitions from replay", traits.replay->batch_size);
-  if (experiment.data) return fmt::format("{} recorded steps", experiment.batch_envs());
+  if (experiment.data)
+    return fmt::format("{} recorded steps, from {} file(s)", experiment.batch_envs(),
+                       experiment.data->find_files().size());
   return fmt::format("{} steps x {} environments", traits.rollout_steps, experiment.batch_envs());
 }
 
@@ -40,7 +42,9 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
       to_string(model.env.spec().action), model.env.mask_size > 0 ? ", masked" : "",
       experiment->agent_type, with_commas(model.layout.parameters()), device,
       describe_batch(*experiment), experiment->memory_bytes / (1 << 20) + 0.5,
-      report.saves ? "goes on in mid-episode" : "starts new episodes"));
+      experiment->data ? "goes on in mid-epoch"
+      : report.saves   ? "goes on in mid-episode"
+                       : "starts new episodes"));
   for (const std::string& finding : report.findings) {
     print_notice(fmt::format("warning: {}: {}", model.env.id, finding));
   }

@@ -50,6 +50,10 @@ std::string ProgressDisplay::describe(const Progress& progress, bool ongoing) co
   std::string line =
       fmt::format("steps {} | return {} | {} steps/s | lag {:.1f}", with_commas(progress.steps),
                   mean_return, with_commas(std::llround(speed)), progress.mean_lag);
+  // As when nobody plays: the loss is all there is to see.
+  for (const auto& [name, value] : progress.learning) {
+    if (name == "loss" && progress.episodes == 0) line += fmt::format(" | loss {:.3g}", value);
+  }
   if (!ongoing) return fmt::format("{} | took {:.1f}s", line, progress.seconds);
 
   double left = stop_.seconds.value_or(INFINITY) - progress.seconds;

@@ -2,6 +2,7 @@
 
 #include "commands.h"
 #include "recorder.h"
+#include "signals.h"
 
 namespace troupe::cli {
 
@@ -10,13 +11,16 @@ int record(const PlayArguments& arguments, const Catalog& catalog) {
       TrainedRun::load(arguments.run, arguments.weights, arguments.env, catalog, print_notice);
   const Random seed =
       random_stream(arguments.seed.value_or(run.experiment->seed), Stream::recording);
-  const EpisodeSummary result =
-      record_episodes(run, {arguments.episodes, seed, !arguments.sample}, arguments.out);
+  survive_failed_writes();
+  handle_signals();
+  const auto interrupted = [] { return received_signal() != 0; };
+  const EpisodeSummary result = record_episodes(
+      run, {arguments.episodes, seed, !arguments.sample, interrupted}, arguments.out);
   print_notice(fmt::format("recorded {} episodes of {}: return {:.2f} +/- {:.2f}, length {:.1f}",
                            result.episodes, run.experiment->model.env.id, result.mean_return,
                            result.std_return, result.mean_length));
   print_result(arguments.out + "\n");
-  return 0;
+  return interrupted() ? 128 + received_signal() : 0;
 }
 
 }  // namespace troupe::cli

@@ -3,36 +3,16 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <csignal>
 #include <cstring>
 #include <ctime>
 
 #include "commands.h"
 #include "progress_display.h"
+#include "signals.h"
 #include "training.h"
 
 namespace troupe::cli {
 namespace {
-
-std::atomic<int> received_signal{0};
-
-/// A closed pipe or a file over the size limit then shows up as a failed write.
-void survive_failed_writes() {
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-}
-
-/// From here on a signal asks for an orderly end. Before, it kills the process, which loses
-/// nothing.
-void handle_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int number) { received_signal = number; };
-  action.sa_flags = SA_RESTART;
-  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
-  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN)
-    sigaction(SIGHUP, &action, nullptr);  // as nohup asks
-}
 
 /// As a shell would need it typed.
 std::string shell_word(const std::string& text) {
@@ -68,27 +48,28 @@ int run_session(Session session) {
   const std::string folder = session.folder->reader().path().string();
   Progress start = session.learner->progress();
   start.seconds = session.seconds_before;
-  print_notice(
-      fmt::format("{} {} on {} in {}: {} parameters on {}, {}",
-                  start.steps > 0 ? fmt::format("from step {}, resuming", with_commas(start.steps))
-                                  : "training",
-                  experiment->agent_type, experiment->model.env.id, folder,
-                  with_commas(experiment->model.layout.parameters()), session.device,
-                  experiment->data ? "from recorded steps"
-                                   : fmt::format("{} x {} environments", experiment->actors.count,
-                                                 experiment->actors.envs_each)));
+  print_notice(fmt::format(
+      "{} {} on {} in {}: {} parameters on {}, {}",
+      start.steps > 0 ? fmt::format("from step {}, resuming", with_commas(start.steps))
+                      : "training",
+      experiment->agent_type, experiment->model.env.id, folder,
+      with_commas(experiment->model.layout.parameters()), session.device,
+      experiment->data
+          ? fmt::format("from {} file(s) of recorded steps", experiment->data->find_files().size())
+          : fmt::format("{} x {} environments", experiment->actors.count,
+                        experiment->actors.envs_each)));
 
   ProgressDisplay display(experiment->stop, start);
   const RunSummary summary = troupe::train(
       std::move(session), {[&](const Progress& progress) { display.update(progress); },
                            [&](const std::string& text) { display.notice(text); },
-                           [] { return received_signal != 0; }});
+                           [] { return received_signal() != 0; }});
   display.finish(summary.progress);
   if (summary.stop_reason == "error") throw Error(summary.error);
   if (summary.stop_reason == "signal") {
     print_notice(
         fmt::format("interrupted and saved; go on with: troupe resume {}", shell_word(folder)));
-    return 128 + received_signal;
+    return 128 + received_signal();
   }
   if (summary.progress.updates == 0)
     print_notice("warning: no update was made, so nothing was learned");

@@ -208,8 +208,12 @@ std::vector<std::string> Options::paths(std::string_view name, std::string_view 
   option.declare("[]", help);
   std::vector<std::string> paths;
   for (const Json& path : option.given() != nullptr ? *option.given() : Json::array()) {
-    if (option.given()->is_object() || !path.is_string() || path == "") option.reject();
-    paths.push_back(std::filesystem::absolute(path.get<std::string>()));
+    if (option.given()->is_object() || !path.is_string()) option.reject();
+    std::string text = path.get<std::string>();
+    if (text.empty()) option.reject();
+    if (const char* home = std::getenv("HOME"); home != nullptr && text.starts_with("~/"))
+      text.replace(0, 1, home);
+    paths.push_back(std::filesystem::absolute(text));
   }
   return option.resolve(paths);
 }

@@ -18,7 +18,7 @@ class FileSource final : public ByteSource {
     std::error_code unknown;  // a pipe would make the opening wait for ever
     if (std::filesystem::exists(path, unknown) &&
         !std::filesystem::is_regular_file(path, unknown)) {
-      throw Error("it is not an ordinary file");
+      throw Error("it is not an ordinary file; for those in a folder, add /*");
     }
     file_.reset(std::fopen(path.c_str(), "rbe"));
     if (!file_) throw Error(std::generic_category().message(errno));

@@ -23,6 +23,7 @@ using protozero::pbf_writer;
 constexpr protozero::pbf_tag_type kOnlyField = 1;
 enum MapEntry : protozero::pbf_tag_type { kKey = 1, kValue = 2 };
 enum ListKind : protozero::pbf_tag_type { kBytes = 1, kFloats = 2, kIntegers = 3 };
+constexpr std::size_t kMostFeatures = 4096;
 constexpr pbf_wire_type kDelimited = pbf_wire_type::length_delimited;
 
 std::string_view text_of(pbf_reader& reader) {
@@ -124,6 +125,8 @@ void ExampleView::parse(std::string_view message) try {
   features_.clear();
   for (pbf_reader example(message.data(), message.size()); example.next(kOnlyField, kDelimited);) {
     for (pbf_reader features = example.get_message(); features.next(kOnlyField, kDelimited);) {
+      if (features_.size() == kMostFeatures)
+        throw Error(fmt::format("it has over {} features", kMostFeatures));
       Feature& feature = features_.emplace_back();
       for (pbf_reader entry = features.get_message(); entry.next();) {
         if (entry.wire_type() != kDelimited || entry.tag() > kValue) {
@@ -157,26 +160,36 @@ void ExampleView::read(std::string_view name, const TensorType& type, void* to) 
       names.emplace_back(other.name.substr(0, 2 * kMostShown));
     }
     std::ranges::sort(names);
-    throw Error(fmt::format("it has no feature \"{}\", but {}; data.features maps other names",
-                            name, names.empty() ? "none at all" : "only " + join(names)));
+    if (names.empty()) throw Error("it has no features; a SequenceExample cannot be read");
+    throw Error(fmt::format("it has no feature \"{}\", but only {}; data.features maps other names",
+                            name, join(names)));
   }
   const std::int64_t size = type.size();
-  const Found found = with_type(type.dtype, [&]<class T>(T) {
-    return for_each_value(feature->content, [&](std::int64_t index, auto value) {
+  with_type(type.dtype, [&]<class T>(T) {
+    const auto take = [&](std::int64_t index, auto value) {
       if (!fits<T>(value)) {
         throw Error(fmt::format("its feature \"{}\" holds {}, but {} is expected", name, value,
                                 to_string(type)));
       }
       if (index < size) static_cast<T*>(to)[index] = static_cast<T>(value);
-    });
+    };
+    const Found found = for_each_value(feature->content, take);
+    const std::size_t raw_bytes = found.kind == kBytes && found.count == 1 ? found.text.size() : 0;
+    if (raw_bytes == size * sizeof(T)) {
+      std::memcpy(to, found.text.data(), raw_bytes);
+    } else if (raw_bytes == size * sizeof(double) && sizeof(T) == 4) {  // NumPy's default widths
+      for (std::int64_t i = 0; i < size; ++i) {
+        std::conditional_t<std::is_floating_point_v<T>, double, std::int64_t> wide = 0;
+        std::memcpy(&wide, &found.text[i * sizeof wide], sizeof wide);
+        take(i, wide);
+      }
+    } else if (found.kind == kBytes || found.count != size) {
+      throw Error(fmt::format(
+          "its feature \"{}\" holds {}, but {} is expected: a list of {}, or {} raw bytes{}", name,
+          found.describe(), to_string(type), size, type.bytes(),
+          found.kind == kBytes ? " (no encoded image or serialized tensor)" : ""));
+    }
   });
-  if (found.kind == kBytes && found.count == 1 && found.text.size() == type.bytes()) {
-    std::memcpy(to, found.text.data(), found.text.size());
-  } else if (found.kind == kBytes || found.count != size) {
-    throw Error(fmt::format(
-        "its feature \"{}\" holds {}, but {} is expected: {} numbers, or a string of {} raw bytes",
-        name, found.describe(), to_string(type), size, type.bytes()));
-  }
 } catch (const protozero::exception&) {
   refuse_message();
 }

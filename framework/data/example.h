@@ -30,8 +30,9 @@ class ExampleView {
   void parse(std::string_view message);
 
   bool has(std::string_view name) const;
-  /// Converts a list of numbers of the right length, or one string with the raw elements. Otherwise
-  /// the error says what was found and what was expected.
+  /// Converts a list of numbers of the right length, or one string with the raw elements, which for
+  /// f32 and i32 may be twice as wide. Otherwise the error says what was found and what was
+  /// expected.
   void read(std::string_view name, const TensorType& type, void* to) const;
 
  private:

@@ -146,8 +146,14 @@ void StepReader::read_action() {
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (!std::isfinite(values[i])) refuse(i, values[i], "is not finite");
       const ActionScale scale(space.low(i), space.high(i));
-      values[i] =
-          scale.radius > 0 ? static_cast<float>((values[i] - scale.center) / scale.radius) : 0;
+      double scaled = scale.radius > 0 ? (values[i] - scale.center) / scale.radius : 0;
+      if (scale.bounded) {
+        // Some programs record an action before they clip it, but not one this far out.
+        if (std::abs(scaled) > 10)
+          refuse(i, values[i], fmt::format("is far outside {} to {}", space.low(i), space.high(i)));
+        scaled = std::clamp(scaled, -1.0, 1.0);
+      }
+      values[i] = static_cast<float>(scaled);
     }
     return;
   }

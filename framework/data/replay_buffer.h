@@ -28,6 +28,7 @@ class ReplayBuffer {
   /// Each actor's rollouts must come in order. `first_env` numbers the rollout's environments.
   void add(const Rollout& rollout, std::int64_t first_env);
   std::int64_t size() const { return log_.size(); }
+  std::int64_t capacity() const { return settings_.buffer_size; }
 
   /// Draws a batch, with replacement. `steps` is where the run's schedules are.
   const Table& sample(std::int64_t steps, Random& random);

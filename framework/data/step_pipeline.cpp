@@ -1,14 +1,13 @@
 #include "step_pipeline.h"
 
-#include <fmt/core.h>
-#include <glob.h>
-
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
+#include <set>
 #include <thread>
 
 #include "shuffle_queue.h"
+#include "wildcards.h"
 
 namespace troupe {
 
@@ -38,19 +37,13 @@ std::vector<std::string> DataSettings::find_files() const {
   if (paths.empty())
     throw ConfigError("data.files must name the recorded steps; troupe record makes some");
   std::vector<std::string> files;
+  std::set<std::filesystem::path> known;
   for (const std::string& path : paths) {
-    if (std::error_code unknown; std::filesystem::exists(path, unknown)) {
-      files.push_back(path);
-      continue;
-    }
-    glob_t matches{};
-    const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&matches, globfree);
-    if (glob(path.c_str(), GLOB_BRACE | GLOB_NOSORT, nullptr, &matches) != 0) {
-      throw ConfigError("data.files: there is no file " + path);
-    }
-    const auto first =
-        files.insert(files.end(), matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
-    std::sort(first, files.end());  // the same in every locale
+    const std::vector<std::string> matches = expand_wildcards(path);
+    if (matches.empty()) throw ConfigError("data.files: there is no file " + path);
+    std::ranges::copy_if(matches, std::back_inserter(files), [&](const std::string& file) {
+      return known.insert(std::filesystem::weakly_canonical(file)).second;
+    });
   }
   return files;
 }
@@ -70,7 +63,12 @@ class StepPipeline::Epoch {
         unfinished_(readers_.size()) {
     random.shuffle(std::span(files_));
     if (settings_->reproducible) return;
-    for (Reader& reader : readers_) threads_.emplace_back([this, &reader] { run(reader); });
+    try {
+      for (Reader& reader : readers_) threads_.emplace_back([this, &reader] { run(reader); });
+    } catch (const std::system_error& error) {
+      queue_.cancel();
+      throw Error(std::string("cannot start a thread for each of data.readers: ") + error.what());
+    }
   }
   Epoch(const Epoch&) = delete;
   Epoch& operator=(const Epoch&) = delete;
@@ -162,11 +160,22 @@ StepPipeline::StepPipeline(const DataSettings& settings, const EnvSetup& env,
       epochs_(epochs),
       random_(random),
       row_bytes_(troupe::row_bytes(StepReader::row_columns(env))),
-      position_(start) {}
+      position_(start) {
+  Random digest(settings.readers);
+  for (const std::int64_t number : {settings.min_after_dequeue, settings.capacity})
+    digest = digest.fork(number);
+  for (const std::string& file : files_) {
+    std::error_code unknown;
+    digest = digest.fork(std::filesystem::file_size(file, unknown));
+  }
+  position_.data = digest.bits();
+  if (start.rows > 0 && start.data != position_.data)
+    position_ = {start.epoch + 1, 0, position_.data};
+}
 
 StepPipeline::~StepPipeline() = default;
 
-std::size_t StepPipeline::next(std::span<std::byte> batch) {
+std::size_t StepPipeline::next(std::span<std::byte> batch, const std::atomic<bool>* halt) {
   std::size_t filled = 0;
   while (filled * row_bytes_ < batch.size() && (!epochs_ || position_.epoch < *epochs_)) {
     const std::span<std::byte> rest = batch.subspan(filled * row_bytes_);
@@ -174,6 +183,7 @@ std::size_t StepPipeline::next(std::span<std::byte> batch) {
       epoch_ = std::make_unique<Epoch>(*this, random_.fork(position_.epoch));
       // After a resume, what was taken before is read again and passed over.
       for (std::size_t left = position_.rows; left > 0;) {
+        if (halt != nullptr && halt->load()) return 0;
         const std::size_t passed =
             epoch_->take(rest.first(std::min(left * row_bytes_, rest.size())));
         left = passed == 0 ? 0 : left - passed;
@@ -185,7 +195,7 @@ std::size_t StepPipeline::next(std::span<std::byte> batch) {
     if (count * row_bytes_ == rest.size()) break;
     if (position_.rows == 0) throw Error("data.files hold no step with an action");
     epoch_.reset();
-    position_ = {position_.epoch + 1, 0};
+    position_ = {position_.epoch + 1, 0, position_.data};
   }
   return filled;
 }

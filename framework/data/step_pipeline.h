@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "recorded_steps.h"
 #include "troupe/options.h"
 
@@ -9,7 +11,7 @@ namespace troupe {
 struct DataSettings {
   static DataSettings read(const Options& options, const EnvSetup& env, std::int64_t threads);
 
-  /// The files that the paths and patterns name. Throws `ConfigError` if one names none.
+  /// The files that the paths and patterns name, each once. Throws `ConfigError` if one names none.
   std::vector<std::string> find_files() const;
 
   std::vector<std::string> paths;
@@ -29,17 +31,21 @@ class StepPipeline {
   struct Position {
     std::int64_t epoch = 0;
     std::int64_t rows = 0;  ///< Taken in that epoch.
+    std::uint64_t data =
+        0;  ///< A digest of the files' sizes and of what decides the order of the rows.
   };
 
-  /// Without `epochs` it never ends. `env` must outlive the pipeline.
+  /// If `start` is from other data, its epoch counts as over. Without `epochs` it never ends. `env`
+  /// must outlive the pipeline.
   StepPipeline(const DataSettings& settings, const EnvSetup& env,
                std::optional<std::int64_t> epochs, Random random, Position start);
   ~StepPipeline();
 
   std::size_t row_bytes() const { return row_bytes_; }
   /// Fills `batch` with rows of `StepReader`, and gives their number: fewer only after the last
-  /// epoch. Throws what a reader threw.
-  std::size_t next(std::span<std::byte> batch);
+  /// epoch. Throws what a reader threw. Once `halt` is set it may give 0, and is then of no further
+  /// use.
+  std::size_t next(std::span<std::byte> batch, const std::atomic<bool>* halt = nullptr);
   Position position() const { return position_; }
 
  private:

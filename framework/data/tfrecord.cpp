@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <isa-l/crc.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -72,7 +73,7 @@ bool TfRecordReader::fill(std::size_t bytes) {
   while (end_ - begin_ < bytes) {
     if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     end_ -= std::exchange(begin_, 0);
-    if (end_ == buffer_.size()) buffer_.resize(2 * end_);
+    if (end_ == buffer_.size()) buffer_.resize(std::min(2 * end_, bytes));
     try {
       const std::size_t count = source_->read(std::span(buffer_).subspan(end_));
       if (count == 0) return false;

@@ -33,9 +33,11 @@ struct Field {
 struct ActionScale {
   /// A bound near the largest float is how many environments spell "none".
   ActionScale(double low, double high)
-      : center(high - low < 1e30 ? (low + high) / 2 : 0),
-        radius(high - low < 1e30 ? (high - low) / 2 : 1) {}
+      : bounded(high - low < 1e30),
+        center(bounded ? (low + high) / 2 : 0),
+        radius(bounded ? (high - low) / 2 : 1) {}
 
+  bool bounded;
   double center, radius;
 };
 

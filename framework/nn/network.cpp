@@ -139,7 +139,7 @@ void Network::read_layers(const Options& options, const std::string& activation)
 }
 
 Expr Network::operator()(const Observations& observations, const std::string& scope,
-                         DenseMaker make_dense) const {
+                         const DenseMaker& make_dense) const {
   std::vector<Expr> parts;
   bool any_image = false;
   for (const Observations::Field& field : observations.fields) {

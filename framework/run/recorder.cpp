@@ -4,6 +4,7 @@
 
 #include "evaluation.h"
 #include "recorded_steps.h"
+#include "spelling.h"
 
 namespace troupe {
 namespace {
@@ -39,13 +40,14 @@ EpisodeSummary play_into(StepFile& file, const TrainedRun& run, const Recording&
   Player player(model, open_device("cpu"), {.seed = recording.seed}, {.greedy = recording.greedy});
   run.load_into(player.store());
   std::deque<Episode> episodes;
-  while (std::ssize(episodes) < recording.episodes) {
+  for (bool stops = false; !stops && std::ssize(episodes) < recording.episodes;) {
     player.start_episodes();
     Outcome outcome;
-    for (bool first = true; !outcome.terminated && !outcome.truncated; first = false) {
+    for (bool first = true; !outcome.terminated && !outcome.truncated && !stops; first = false) {
       const Table before = player.seen();
       player.step();
       outcome = player.envs().outcomes()[0];
+      stops = recording.interrupted();
       file.add(encode_step(model.env, {.seen = before,
                                        .action = &player.policy().env_actions(),
                                        .reward = static_cast<float>(outcome.reward),
@@ -53,7 +55,7 @@ EpisodeSummary play_into(StepFile& file, const TrainedRun& run, const Recording&
                                        .ends_task = outcome.terminated}));
     }
     file.add(encode_step(model.env, {.seen = player.seen(), .is_terminal = outcome.terminated}));
-    episodes.push_back(player.envs().finished().at(0));
+    for (const Episode& episode : player.envs().finished()) episodes.push_back(episode);
     player.envs().finished().clear();
   }
   file.finish();
@@ -71,7 +73,7 @@ EpisodeSummary record_episodes(const TrainedRun& run, const Recording& recording
   // Hidden, so that no pattern of data.files takes in what an interruption leaves.
   const Path partial = path.parent_path() / ("." + path.filename().string() + ".partial");
   try {
-    StepFile file(partial, path.extension() == ".gz");
+    StepFile file(partial, same_name(path.extension().string(), ".gz"));
     EpisodeSummary summary = play_into(file, run, recording);
     move_file(partial, path);
     return summary;

@@ -8,6 +8,8 @@ struct Recording {
   std::int64_t episodes;
   Random seed;
   bool greedy;
+  /// Once it is true, the episode under way is cut short and is the last.
+  std::function<bool()> interrupted = [] { return false; };
 };
 
 /// Plays episodes one after another and writes them to a TFRecord file, as gzip if its name ends in

@@ -14,6 +14,22 @@ namespace {
 constexpr const char* kRecords = "records";
 constexpr std::size_t kSegmentBytes = 32 << 20;
 
+/// Adds the segment's records that follow the buffer's, up to number `until`.
+void read_segment(const Path& path, std::int64_t first, std::int64_t until, ReplayBuffer& replay) {
+  const Checkpoint segment = read_checkpoint(path);
+  const auto width = static_cast<std::int64_t>(replay.log().record_bytes());
+  const auto found = segment.tensors.find(kRecords);
+  const std::int64_t count =
+      found == segment.tensors.end() ? 0 : std::ssize(found->second.bytes) / width;
+  if (count == 0 || segment.steps != first ||
+      found->second.type != TensorType{DType::u8, {count, width}}) {
+    throw DamagedCheckpoint(path.string() + " does not hold the records that its name says");
+  }
+  for (std::int64_t at = replay.log().end() - first; at < std::min(count, until - first); ++at) {
+    replay.restore_record(std::span(found->second.bytes).subspan(at * width, width));
+  }
+}
+
 }  // namespace
 
 Path ReplaySegments::path_of(std::int64_t first) const {
@@ -33,32 +49,32 @@ std::vector<std::int64_t> ReplaySegments::list() const {
   return firsts;
 }
 
-void ReplaySegments::load(std::span<const std::byte> state, ReplayBuffer& replay) const {
+std::optional<std::string> ReplaySegments::load(std::span<const std::byte> state,
+                                                ReplayBuffer& replay) const {
   const auto [begin, end] = ReplayBuffer::records_of(state);
-  replay.restore(state, begin);
+  replay.restore(state, std::max(begin, end - replay.capacity()));
+  std::optional<std::string> problem;
+  const auto skip_gap_before = [&](std::int64_t number) {
+    if (number <= replay.log().end()) return;
+    if (!problem)
+      problem =
+          fmt::format("{} has no segment with record {}", folder_.string(), replay.log().end());
+    replay.restore(state, number);
+  };
   const std::vector<std::int64_t> firsts = list();
-  for (std::size_t i = 0; i < firsts.size(); ++i) {
+  for (std::size_t i = 0; i < firsts.size() && firsts[i] < end; ++i) {
     // Where two overlap, the later was written after a resume, and holds.
     const std::int64_t until = i + 1 < firsts.size() ? std::min(end, firsts[i + 1]) : end;
     if (until <= replay.log().end()) continue;
-    if (firsts[i] > replay.log().end()) break;
-    const Checkpoint segment = read_checkpoint(path_of(firsts[i]));
-    const auto found = segment.tensors.find(kRecords);
-    if (found == segment.tensors.end() || found->second.type.dtype != DType::u8 ||
-        found->second.type.shape.size() != 2 || segment.steps != firsts[i]) {
-      throw Error(path_of(firsts[i]).string() + " is not the segment that its name says");
-    }
-    const HostTensor& records = found->second;
-    const std::int64_t width = records.type.shape[1];
-    for (std::int64_t at = replay.log().end() - firsts[i];
-         at < std::min(records.type.shape[0], until - firsts[i]); ++at) {
-      replay.restore_record(std::span(records.bytes).subspan(at * width, width));
+    skip_gap_before(firsts[i]);
+    try {
+      read_segment(path_of(firsts[i]), firsts[i], until, replay);
+    } catch (const DamagedCheckpoint& error) {
+      problem = error.what();
     }
   }
-  if (replay.log().end() < end) {
-    throw Error(
-        fmt::format("{} has no segment with record {}", folder_.string(), replay.log().end()));
-  }
+  skip_gap_before(end);
+  return problem;
 }
 
 void ReplaySegments::rewind(const RecordLog& log) {

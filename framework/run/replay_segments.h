@@ -12,9 +12,9 @@ class ReplaySegments {
  public:
   explicit ReplaySegments(Path folder) : folder_(std::move(folder)) {}
 
-  /// Fills the buffer as a checkpoint's `state` had it. Throws `Error` if a record is missing or
-  /// damaged.
-  void load(std::span<const std::byte> state, ReplayBuffer& replay) const;
+  /// Fills the buffer as a checkpoint's `state` had it. If a segment is missing or damaged, it
+  /// keeps the records after it, and says what is wrong. Throws `Error` if one cannot be read.
+  std::optional<std::string> load(std::span<const std::byte> state, ReplayBuffer& replay) const;
   /// Prepares to go on from this log, and drops the segments of a future that did not come.
   void rewind(const RecordLog& log);
 

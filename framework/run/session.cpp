@@ -30,25 +30,35 @@ void make_learner(Session& session, const LearnerStart& start, const Path& origi
   }
 }
 
-void restore_replay(Session& session, const Checkpoint& checkpoint, const Notice& notice) {
+void restore_replay(Session& session, const Checkpoint& checkpoint,
+                    const std::vector<std::string>& changed, const Notice& notice) {
   ReplayBuffer* replay = session.learner->replay();
   if (replay == nullptr) return;
   const auto state = checkpoint.tensors.find(Learner::kReplayState);
   if (state == checkpoint.tensors.end()) throw Error("the checkpoint has no state for replay");
-  const std::span<const std::byte> bytes = state->second.bytes;
-  try {
-    session.folder->replay().load(bytes, *replay);
-  } catch (const Error& error) {
-    replay->restore(bytes, ReplayBuffer::records_of(bytes).second);
-    notice(fmt::format("warning: {}; replay starts empty and warms up again", error.what()));
+  if (const auto loss = session.folder->replay().load(state->second.bytes, *replay)) {
+    notice(
+        fmt::format("warning: {}; replay goes on with the {} steps after that, and warms up again "
+                    "if they are too few",
+                    *loss, replay->size()));
+  }
+  if (const auto key =
+          first_within(changed, {"env.options", "env.reward_clip", "env.action_repeat"})) {
+    notice(
+        fmt::format("warning: replay still holds steps from before {} changed; to drop them, "
+                    "delete checkpoints/replay",
+                    *key));
   }
 }
 
-void require_bearable(const std::vector<std::string>& changed, bool has_checkpoint) {
+void require_bearable(const Experiment& experiment, const std::vector<std::string>& changed,
+                      bool has_checkpoint) {
   auto key = first_within(changed, {"env.id", "agent.type"});
   if (!key && has_checkpoint) {
-    key = first_within(changed, {"seed", "env.frame_stack", "network", "normalize",
-                                 "optimizer.type", "optimizer.form", "optimizer.centered"});
+    std::vector<std::string> fixed = experiment.weight_keys();
+    fixed.insert(fixed.end(),
+                 {"seed", "normalize", "optimizer.type", "optimizer.form", "optimizer.centered"});
+    key = first_within(changed, fixed);
   }
   if (key)
     throw ConfigError(*key + " cannot change when a run is resumed; train a new run instead");
@@ -96,14 +106,14 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   const std::optional<Checkpoint> checkpoint = run.newest_checkpoint(notice);
   const std::vector<std::string> changed = differences(
       checkpoint ? checkpoint->config : run.config().json().dump(), experiment->resolved);
-  require_bearable(changed, checkpoint.has_value());
+  require_bearable(*experiment, changed, checkpoint.has_value());
 
   if (checkpoint) {
     const auto reshaped =
         first_within(changed, {"actors.count", "actors.envs_each", "env.options"});
     make_learner(session, {.resume = &checkpoint->tensors, .new_episodes = reshaped.has_value()},
                  folder);
-    restore_replay(session, *checkpoint, notice);
+    restore_replay(session, *checkpoint, changed, notice);
     session.seconds_before = checkpoint->seconds;
     if (!changed.empty()) notice("changed since the checkpoint: " + join(changed));
     if (reshaped) notice(*reshaped + " changed, so every environment starts a new episode");

@@ -27,8 +27,7 @@ void require_same_network(const std::string& trained, const Experiment& experime
                           const Path& run) {
   std::vector<std::string> changed = differences(trained, experiment.resolved);
   std::erase(changed, "network.initial_std");
-  if (const auto key =
-          first_within(changed, {"network", "env.frame_stack", "normalize.observations"})) {
+  if (const auto key = first_within(changed, experiment.weight_keys())) {
     throw ConfigError(fmt::format("{} differs from what the weights of {} were trained with", *key,
                                   run.string()));
   }

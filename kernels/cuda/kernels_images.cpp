@@ -82,7 +82,7 @@ Kernel bind_convolution(Context& context, const Call& call) {
       kPass, {input.shape, filter[0], call.attributes}, filter[3], input.dtype == DType::u8};
   const std::string activation =
       kPass == Pass::forward ? call.attributes.text("activation") : "identity";
-  if (context.settings().only_cudnn || !NarrowConvolution::can_do(c, context.card())) {
+  if (!context.settings().own_convolutions || !NarrowConvolution::can_do(c, context.card())) {
     return with_cudnn(context, c, activation);
   }
   return with_own_kernels({c, context.card(), context.settings().tf32}, c, activation);

@@ -142,6 +142,23 @@ TEST_F(ValueRules, EveryFormOfDqnFindsTheBestValuesThroughTimeLimits) {
   }
 }
 
+// Both actions are drawn, and their errors are 1 - 0 and 1 - 4. Once those are the priorities, a
+// weight of 1/3 makes the second count as if it had been drawn as often as the first: the loss is
+// (1/4) 1 + (3/4) 9/3, if each was played equally often.
+TEST_F(ValueRules, ImportanceWeightsEnterTheLoss) {
+  use_task(Space::discrete(2));
+  start("dqn",
+        {"agent.warmup_steps=400", "agent.rollout_steps=400", "agent.updates_per_step=0.01",
+         "agent.batch_size=4000", "agent.prioritized=true", "agent.priority_exponent=1",
+         "agent.importance_exponent=1", "agent.target_steps=1e6", "optimizer.learning_rate=0"},
+        {{"q/head/bias", {0, 4}}});
+  rig_.rounds(2);
+  const Values actions = rig_.delivered[0].rollout.acted[Rollout::kAction].values();
+  const double second = std::reduce(actions.begin(), actions.end()) / 400;
+  const double unweighted = 1 - second + 9 * second;  // of the first of four updates
+  EXPECT_NEAR(rig_.metric("loss"), unweighted / 4 + 0.75 * unweighted / (1 + 2 * second), 0.1);
+}
+
 TEST_F(ValueRules, TwinCriticsTakeTheLowerTarget) {
   use_task(Space::box({1}, {-1}, {1}));
   first_update("ddpg", {}, {{"critic/0/head/bias/target", {10}}});

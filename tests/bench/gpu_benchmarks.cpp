@@ -68,15 +68,15 @@ class FedLearner {
 
 int main() try {
   using namespace troupe::test;
-  std::optional<FedLearner> learner;
-  Settings current;
+  std::map<Settings, FedLearner> learners;  // the two that take turns
   for (std::string line; std::getline(std::cin, line);) {
     std::istringstream words(line);
     double seconds = 0;
     words >> seconds;
     const Settings settings(std::istream_iterator<std::string>(words), {});
-    if (!learner || settings != current) learner.emplace(current = settings);
-    std::cout << learner->samples_per_second(seconds) << " " << learner->parameters() << std::endl;
+    if (!learners.contains(settings) && learners.size() == 2) learners.clear();
+    FedLearner& learner = learners.try_emplace(settings, settings).first->second;
+    std::cout << learner.samples_per_second(seconds) << " " << learner.parameters() << std::endl;
   }
   return 0;
 } catch (const std::exception& error) {

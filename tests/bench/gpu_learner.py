@@ -1,6 +1,7 @@
 """The learner on a GPU: Troupe and PyTorch in turn, for the three convolutional networks.
 
-Takes the path of gpu_benchmarks. PyTorch runs in the faster of its two memory layouts.
+Takes the path of gpu_benchmarks. PyTorch runs in the faster of its two memory layouts, eagerly
+and with CUDA graphs. Troupe runs with each setting of cuda.convolutions.
 """
 
 import statistics
@@ -46,18 +47,18 @@ def compare(troupe: Troupe, network: str, steps: int, envs: int, tf32: bool) -> 
         *("env.frame_stack=4", "actors.count=1", "actors.sync=pipelined"),
         "optimizer.learning_rate=1e-5",
     ]
+    ours = [[*settings, f"cuda.convolutions={kind}"] for kind in ("cudnn", "own")]
     rows = []
     for _ in range(PAIRS):
         eager, graphs = (peer.samples_per_second(SECONDS) for peer in peers)
-        ours, parameters = troupe.measure(settings)
-        assert parameters == peers[0].parameters, "the networks differ"
-        rows.append((eager, graphs, ours, ours / max(eager, graphs)))
-    with_cudnn = troupe.measure([*settings, "cuda.convolutions=cudnn"])[0]
-    *rates, ratio = (statistics.median(column) for column in zip(*rows, strict=True))
+        measured = [troupe.measure(each) for each in ours]
+        assert measured[0][1] == peers[0].parameters, "the networks differ"
+        rates = [rate for rate, _ in measured]
+        rows.append([eager, graphs, *rates, *(rate / max(eager, graphs) for rate in rates)])
+    medians = [statistics.median(column) for column in zip(*rows, strict=True)]
     cells = [f"`{network}`", str(steps * envs), "TF32" if tf32 else "f32"]
-    cells += [f"{round(rate, -2):,.0f}" for rate in rates]
-    cells.append(f"{ratio:.2f}x" + ("" if ratio >= TARGET else f" (under {TARGET}x)"))
-    cells.append(f"{round(with_cudnn, -2):,.0f}")
+    cells += [f"{round(rate, -2):,.0f}" for rate in medians[:4]]
+    cells += [f"{ratio:.2f}x" + ("" if ratio >= TARGET else " (short)") for ratio in medians[4:]]
     return f"| {' | '.join(cells)} |"
 
 
@@ -65,8 +66,10 @@ def main() -> None:
     troupe = Troupe(sys.argv[1])
     card, cudnn = torch.cuda.get_device_name(), torch.backends.cudnn.version()
     print(f"samples a second on {card}, with PyTorch {torch.__version__} and cuDNN {cudnn}")
-    print("| network | batch | precision | eager | graphs | Troupe | ratio | on cuDNN alone |")
-    print("| --- | ---: | --- | ---: | ---: | ---: | ---: | ---: |")
+    print(
+        "| network | batch | precision | eager | graphs | cuDNN | own | cuDNN ratio | own ratio |"
+    )
+    print("| --- | ---: | --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     for tf32 in (False, True):
         for network in ("a3c", "nature", "impala"):
             for steps, envs in ((5, 16), (20, 32)):

@@ -73,7 +73,7 @@ TEST_F(GpuAgents, TheConvolutionalNetworksPassTheCheckBeforeTraining) {
   for (const auto& [network, env] : {std::pair("a3c", "PaddleDuel-v0"),
                                      {"nature", "PaddleDuel-v0"},
                                      {"impala", "PaddleDuelSmall-v0"}}) {
-    for (const char* setting : {"cuda.tf32=false", "cuda.tf32=true", "cuda.convolutions=cudnn"}) {
+    for (const char* setting : {"cuda.tf32=false", "cuda.tf32=true", "cuda.convolutions=own"}) {
       rig.configure(
           env, "impala",
           {std::string("network.type=") + network, "network.hidden=[16]", "env.frame_stack=4",
@@ -87,7 +87,7 @@ TEST_F(GpuAgents, TheConvolutionalNetworksPassTheCheckBeforeTraining) {
 
 TEST_F(GpuAgents, GiveTheSameBitsEachTime) {
   Rig rig;
-  for (const char* convolutions : {"cuda.convolutions=auto", "cuda.convolutions=cudnn"}) {
+  for (const char* convolutions : {"cuda.convolutions=own", "cuda.convolutions=cudnn"}) {
     configure_small(rig, "PaddleDuelSmall-v0", "impala", {"env.frame_stack=4", convolutions});
     const NamedTensors first = trained_on(rig, kGpu, 3);
     EXPECT_TRUE(trained_on(rig, kGpu, 3) == first) << convolutions;

@@ -115,7 +115,7 @@ TEST_F(Emulator, RefusesDescriptorsThatTheRealCudnnSaysDoNotFit) {
 using PlantedFaults = EmulatedTest;
 
 TEST_F(PlantedFaults, ShowInTheOpCases) {
-  const auto gpu = open_device(kGpu);
+  const auto gpu = open_device(kGpu, {.own_convolutions = true});
   for (const auto& [fault, op] :
        {std::pair(Fault::swapped_transpose, "matmul f32[256, 64] f32[64, 64]"),
         {Fault::missing_barrier, "conv2d f32[3, 9, 9, 64]"}}) {

@@ -7,6 +7,8 @@ namespace {
 
 using GpuOps = GpuTest;
 
+const DeviceSettings kOwnKernels{.own_convolutions = true};
+
 bool is_convolution(const OpCase& op_case) { return op_case.op.starts_with("conv2d"); }
 
 /// As between instruction sets: a large case sums thousands of terms.
@@ -20,9 +22,9 @@ TEST_F(GpuOps, EveryCaseAgreesWithTheCpu) {
   }
 }
 
-TEST_F(GpuOps, EveryConvolutionAgreesThroughCudnnToo) {
-  for (const bool deterministic : {true, false}) {
-    const auto gpu = open_device(kGpu, {.deterministic = deterministic, .only_cudnn = true});
+TEST_F(GpuOps, EveryCaseOfAConvolutionAgreesWithTheOtherSettings) {
+  for (const DeviceSettings& settings : {DeviceSettings{.deterministic = false}, kOwnKernels}) {
+    const auto gpu = open_device(kGpu, settings);
     for (const OpCase& op_case : op_cases()) {
       if (!is_convolution(op_case)) continue;
       EXPECT_LT(error_against_cpu(*gpu, op_case), allowed_error(op_case)) << op_case.label();
@@ -31,7 +33,7 @@ TEST_F(GpuOps, EveryConvolutionAgreesThroughCudnnToo) {
 }
 
 TEST_F(GpuOps, Tf32StaysWithinItsRounding) {
-  const auto gpu = open_device(kGpu, {.tf32 = true});
+  const auto gpu = open_device(kGpu, {.tf32 = true, .own_convolutions = true});
   for (const OpCase& op_case : op_cases()) {
     if (!is_convolution(op_case) && op_case.op != "matmul") continue;
     // Factors below 1 are each off by under 2^-11, in either direction, so a sum of n products is
@@ -44,7 +46,8 @@ TEST_F(GpuOps, Tf32StaysWithinItsRounding) {
 }
 
 TEST_F(GpuOps, ConvolutionsAndTheirGradientsAgreeForEveryWindow) {
-  const auto gpu = open_device(kGpu);
+  const auto with_cudnn = open_device(kGpu);
+  const auto gpu = open_device(kGpu, kOwnKernels);
   for (int size = 1; size <= 5; ++size) {
     for (int stride = 1; stride <= 4; ++stride) {
       for (int padding = 0; padding < size; ++padding) {
@@ -60,6 +63,7 @@ TEST_F(GpuOps, ConvolutionsAndTheirGradientsAgreeForEveryWindow) {
                  {"conv2d_input_grad", {{filter}, {result}}, with("shape", image)},
                  {"conv2d_filter_grad", {{image}, {result}}, with("shape", filter)}}) {
           EXPECT_LT(error_against_cpu(*gpu, op_case), 2e-5) << op_case.label();
+          EXPECT_LT(error_against_cpu(*with_cudnn, op_case), 2e-5) << op_case.label();
         }
       }
     }
@@ -71,7 +75,7 @@ TEST_F(GpuOps, ConvolutionsAndTheirGradientsAgreeForEveryWindow) {
 TEST_F(GpuOps, ConvolutionsThatFillTheGpuAgree) {
   const bool emulated = find_gpus().usable[0].description.find("emulator") != std::string::npos;
   const std::int64_t images = emulated ? 3 : 200;
-  const auto gpu = open_device(kGpu);
+  const auto gpu = open_device(kGpu, kOwnKernels);
   for (const std::int64_t filters : {16, 32}) {
     const OpCase::Input pixels{{images, 21, 21, 4}, 0, 255, DType::u8};
     const OpCase::Input maps{{images, 21, 21, filters}};
@@ -89,14 +93,15 @@ TEST_F(GpuOps, ConvolutionsThatFillTheGpuAgree) {
 
 // Otherwise a diverged network could act on as if it were sound.
 TEST_F(GpuOps, PassNanOn) {
-  for (const bool tf32 : {false, true}) {
-    Workbench bench(ops_for(), open_device(kGpu, {.tf32 = tf32}));
+  for (const DeviceSettings& settings :
+       {DeviceSettings{}, kOwnKernels, {.tf32 = true, .own_convolutions = true}}) {
+    Workbench bench(ops_for(), open_device(kGpu, settings));
     const Expr x = log(bench.feed({1, 1, 1, 16}, Values(16, -1)));
     const Expr filter = bench.trace.constant({DType::f32, {1, 1, 16, 16}}, {1});
     const Expr bias = bench.trace.constant({DType::f32, {16}}, {1});
     for (const Values& y : bench.run({tanh(x), relu(x), elu(x), sigmoid(x), clamp(x, 0, 1), sum(x),
                                       max_pool(x, 1, {}), conv2d(x, filter, bias, {}, "relu")})) {
-      EXPECT_TRUE(std::isnan(y[0])) << tf32;
+      EXPECT_TRUE(std::isnan(y[0])) << settings.tf32 << settings.own_convolutions;
     }
   }
 }

@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "support/records.h"
 #include "support/run_test.h"
 
@@ -37,6 +39,21 @@ TEST_F(RecordCommand, WritesEachEpisodeAsRldsHasIt) {
     EXPECT_EQ(features, expected);
     EXPECT_THAT(record(file, "1"), Exits(2, "exists"));
   }
+}
+
+TEST_F(RecordCommand, KeepsWhatItHasOnASignal) {
+  ASSERT_THAT(train("Counter", "a3c", {"stop.steps=1"}), Exits(0, ""));
+  Process process({"record", run_, "--episodes", "10000000", "--out", folder_ / "steps"});
+  ASSERT_TRUE(eventually([&] { return std::filesystem::exists(folder_ / ".steps.partial"); }));
+  process.signal(SIGINT);
+  EXPECT_THAT(process.wait(), Exits(130, "recorded"));
+  TfRecordReader reader(folder_ / "steps");
+  std::int64_t is_last = 0;
+  for (ExampleView example; const auto payload = reader.next();) {
+    example.parse(*payload);
+    example.read("is_last", {DType::i64, {}}, &is_last);
+  }
+  EXPECT_EQ(is_last, 1);
 }
 
 // Random play scores 22 at the pole, 1 + 1/2 + 1/3 + 1/4 at ordering, and below -25 at homing.
@@ -83,6 +100,10 @@ TEST_F(RecordCommand, CloningStopsAfterItsEpochsAndCanBeGivenMore) {
   EXPECT_EQ(summary()["steps"], 300 / 16 * 16);
   ASSERT_THAT(troupe_command({"resume", run_, "--set", "stop.epochs=4"}), Exits(0, ""));
   EXPECT_EQ(summary()["steps"], 400);
+  write_file(folder_ / "steps", numbered_steps(0, 160));
+  EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.epochs=5"}),
+              Exits(0, "counts as over"));
+  EXPECT_EQ(summary()["steps"], 560);
 }
 
 TEST_F(RecordCommand, CloningRefusesDataThatItCannotStartOnAndFailsOnLaterDamage) {

@@ -101,11 +101,50 @@ TEST_F(Records, MayHaveUnpackedListsUnknownFieldsAndRawBytes) {
       "\x0a\x17\x0a\x0b"
       "observation"
       "\x12\x08\x0a\x06\x0a\x04\0\0\x20\x40"s;
-  for (const std::string& observation : {unpacked, raw}) {
+  const std::string wide =
+      "\x0a\x1b\x0a\x0b"
+      "observation"
+      "\x12\x0c\x0a\x0a\x0a\x08\0\0\0\0\0\0\x04\x40"s;
+  for (const std::string& observation : {unpacked, raw, wide}) {
     const std::string features = action + unknown + observation;
     EXPECT_EQ(read_bytes(framed(unknown + "\x0a" + static_cast<char>(features.size()) + features)),
               (Values{2.5, 1}));
   }
+}
+
+// Pendulum's torque is from -2 to 2.
+TEST_F(Records, AContinuousActionIsClippedUnlessItIsFarOut) {
+  const auto read_torque = [&](float torque) {
+    ExampleBuilder example;
+    const std::array<float, 3> observation{};
+    example.add("observation", {DType::f32, {3}}, observation.data());
+    example.add("action", torque);
+    write_file(path_, framed(example.finish()));
+    return read(path_, "Pendulum-v1").back();
+  };
+  EXPECT_EQ(read_torque(5), 1);
+  EXPECT_THAT(error_of([&] { read_torque(50); }), HasSubstr("far outside -2 to 2"));
+}
+
+TEST_F(Records, AFloodOfEmptyFeaturesIsRefused) {
+  std::string flood = "\x0a\x80\x80\x01";  // 16,384 bytes follow
+  for (int i = 0; i < 8192; ++i) flood += "\x0a\0"s;
+  EXPECT_THAT(problem_with(framed(flood)), HasSubstr("over 4096 features"));
+}
+
+TEST_F(Records, WildcardsGoToAnyDepthAndFindEachFileOnce) {
+  const std::string top = folder_ / "odd [1]";
+  std::filesystem::create_directories(top + "/a/b");
+  for (const char* name : {"/x.rec", "/a/y.rec", "/a/b/z.rec", "/a/.hidden.rec", "/a/other"})
+    write_file(top + name, "");
+  const auto found = [&](const std::vector<std::string>& paths) {
+    return DataSettings{paths}.find_files();
+  };
+  EXPECT_EQ(found({top + "/**/*.rec"}),
+            (std::vector{top + "/a/b/z.rec", top + "/a/y.rec", top + "/x.rec"}));
+  EXPECT_EQ(found({top + "/a/../x.rec", top + "/[w-z].rec", top + "/?/*.rec"}),
+            (std::vector{top + "/a/../x.rec", top + "/a/y.rec"}));
+  EXPECT_EQ(found({top + "/a/**"}).size(), 3U);
 }
 
 // 35,615 is 0x8b1f, so the file starts as gzip does.

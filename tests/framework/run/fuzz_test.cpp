@@ -92,7 +92,8 @@ TEST_F(Fuzz, TheStateThatAResumeGoesOnFrom) {
   rig_.start();
   rig_.rounds(5);
   const NamedTensors whole = rig_.learner->checkpoint();
-  const RecordLog log = rig_.learner->replay()->log();
+  ReplaySegments(folder_ / "whole").append(rig_.learner->replay()->log());
+  const Path segment_file = std::filesystem::directory_iterator(folder_ / "whole")->path();
   const std::vector<std::string> names{"state/replay", "state/actor/0", "state/counters",
                                        "state/episodes", "records"};
   fuzz(500, [&] {
@@ -107,14 +108,13 @@ TEST_F(Fuzz, TheStateThatAResumeGoesOnFrom) {
     rig_.start({.resume = &tensors});
     ReplayBuffer& replay = *rig_.learner->replay();
     const std::vector<std::byte>& state = tensors.at(Learner::kReplayState).bytes;
-    if (ReplayBuffer::records_of(state) != std::pair(log.begin(), log.end()))
-      throw Error("no such segment");
-    replay.restore(state, log.begin());
-    for (std::int64_t i = log.begin(); i < log.end(); ++i) {
-      std::vector<std::byte> record(log[i], log[i] + log.record_bytes());
-      if (name == "records" && random_.below(20) == 0) damage(record);
-      replay.restore_record(record);
-    }
+    Checkpoint segment = read_checkpoint(segment_file);
+    if (name == "records") damage(segment.tensors.at(name).bytes);
+    if (name == "records" && random_.below(4) == 0) segment.steps += random_.below(3) - 1;
+    const Path copy = Path(folder_ / "mutated") / segment_file.filename();
+    make_folders(copy.parent_path());
+    std::filesystem::rename(write_checkpoint(copy, segment), copy);
+    ReplaySegments(copy.parent_path()).load(state, replay);
     rig_.rounds(2);
   });
 }

@@ -59,9 +59,30 @@ TEST_F(ReplayRuns, WarmUpAgainIfTheBufferIsDamagedOrGone) {
                 Exits(0, ""));
     write_file(segments().begin()->first, "damaged");
     if (gone) std::filesystem::remove_all(run_ + "/checkpoints/replay");
-    EXPECT_THAT(resume_to(400), Exits(0, "replay starts empty"));
+    EXPECT_THAT(resume_to(400), Exits(0, "goes on with the 0 steps"));
     EXPECT_NEAR(summary()["updates"].get<double>(), 200, 10);
     EXPECT_THAT(resume_to(500).err, testing::Not(testing::HasSubstr("warning")));
+  }
+}
+
+TEST_F(ReplayRuns, KeepWhatFollowsADamagedSegment) {
+  ASSERT_THAT(train_dqn({"stop.steps=150"}), Exits(0, ""));
+  ASSERT_THAT(resume_to(300), Exits(0, ""));
+  write_file(segments().begin()->first, "damaged");
+  EXPECT_THAT(resume_to(400), Exits(0, "is damaged"));
+  EXPECT_EQ(summary()["updates"], (400 - 100) / 4);
+}
+
+TEST_F(ReplayRuns, RefuseToGiveTheWeightsAnotherMeaning) {
+  ASSERT_THAT(train_dqn({"stop.steps=10", "agent.dueling=true", "agent.distributional=true"}),
+              Exits(0, ""));
+  for (const std::string change : {"agent.dueling=false", "agent.max_return=100"}) {
+    const std::string key = change.substr(0, change.find('='));
+    EXPECT_THAT(troupe_command({"resume", run_, "--set", change}),
+                Exits(2, key + " cannot change"));
+    EXPECT_THAT(troupe_command({"train", run_ + "/config.json", "--out", folder_ / "next", "--from",
+                                run_, "--set", change}),
+                Exits(2, key + " differs"));
   }
 }
 

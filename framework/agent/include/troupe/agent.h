@@ -35,6 +35,10 @@ struct AgentTraits {
   bool normalize_observations = false;
   bool normalize_rewards = false;
 
+  /// Options that give the weights their meaning, and so cannot change in a resume or with --from.
+  std::vector<std::string> weight_options;
+
+  // At most one of these.
   /// If set, rollouts go into replay, and `learn` describes one update on `Update::transitions`.
   std::optional<ReplaySettings> replay;
   /// If set, nobody plays: each batch is this many unrelated steps from the config's "data".

@@ -35,7 +35,7 @@ class Options {
   std::string text(std::string_view name, std::string_view fallback, std::string_view help) const;
   /// A list of strings, empty unless given.
   std::vector<std::string> texts(std::string_view name, std::string_view help) const;
-  /// One path or a list, which may hold wildcards. They are made absolute from the working folder,
+  /// One path or a list. They are made absolute from the working folder,
   /// so that a resume finds them from anywhere.
   std::vector<std::string> paths(std::string_view name, std::string_view help) const;
   /// Gives the choice as it is spelt in `choices`. With an empty fallback the option is required.

@@ -6,7 +6,7 @@ namespace troupe {
 
 /// How an agent's experience is kept and drawn again.
 struct ReplaySettings {
-  /// Reads an option for each member.
+  /// Reads an option for each member. The default of `importance_exponent` is its last value.
   static ReplaySettings read(const Options& options, const ReplaySettings& defaults);
 
   std::int64_t buffer_size =

@@ -20,7 +20,7 @@ class Network {
     Shape hidden;
     std::string activation;
   };
-  using DenseMaker = Expr (*)(Expr x, const std::string& name, const DenseLayer& layer);
+  using DenseMaker = std::function<Expr(Expr x, const std::string& name, const DenseLayer& layer)>;
 
   /// `smallest_image_side` picks the default type; 0 means that there is no image.
   Network(const Options& options, std::int64_t smallest_image_side,
@@ -28,9 +28,8 @@ class Network {
 
   /// Gives f32 [rows, features]. The variables are named "`scope`/...".
   Expr operator()(const Observations& observations, const std::string& scope,
-                  DenseMaker make_dense = dense_layer) const;
+                  const DenseMaker& make_dense = dense_layer) const;
 
-  bool is_recurrent() const { return memory_units_ > 0; }
   bool is_convolutional() const { return !image_layers_.empty(); }
 
  private:

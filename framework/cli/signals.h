@@ -1,0 +1,14 @@
+#pragma once
+
+namespace troupe::cli {
+
+/// A closed pipe or a file over the size limit then shows up as a failed write.
+void survive_failed_writes();
+
+/// From here on a signal asks for an orderly end. Before, it kills the process, which loses
+/// nothing.
+void handle_signals();
+/// The number of that signal, or 0.
+int received_signal();
+
+}  // namespace troupe::cli
