@@ -38,11 +38,12 @@ std::string read_device(const Options& options, const char* fallback, const char
 }
 
 DeviceSettings read_cuda(const Options& options) {
-  return {options.flag("tf32", false, "faster, but rounds the factors of products to 11 bits"),
-          options.flag("deterministic", true,
-                       "false allows any cuDNN algorithm, so runs do not repeat"),
-          options.choice("convolutions", "cudnn", {"cudnn", "own"},
-                         "own uses our kernels for up to 64 channels") == "own"};
+  return {
+      options.flag("tf32", false, "faster, but rounds the factors of products to 11 bits"),
+      options.flag("deterministic", true,
+                   "false allows any cuDNN algorithm, so runs do not repeat"),
+      options.choice("convolutions", "own", {"own", "cudnn"},
+                     "own is our kernels for up to 64 channels, and cuDNN for the rest") == "own"};
 }
 
 /// Names those of the keys that this config has.

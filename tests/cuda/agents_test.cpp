@@ -73,7 +73,7 @@ TEST_F(GpuAgents, TheConvolutionalNetworksPassTheCheckBeforeTraining) {
   for (const auto& [network, env] : {std::pair("a3c", "PaddleDuel-v0"),
                                      {"nature", "PaddleDuel-v0"},
                                      {"impala", "PaddleDuelSmall-v0"}}) {
-    for (const char* setting : {"cuda.tf32=false", "cuda.tf32=true", "cuda.convolutions=own"}) {
+    for (const char* setting : {"cuda.tf32=false", "cuda.tf32=true", "cuda.convolutions=cudnn"}) {
       rig.configure(
           env, "impala",
           {std::string("network.type=") + network, "network.hidden=[16]", "env.frame_stack=4",
