@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(Troupe VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS kernels/include/troupe/version.h version REGEX "define TROUPE_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(Troupe VERSION ${version} LANGUAGES CXX
+        DESCRIPTION "Actor-based reinforcement learning in C++")
 
 option(TROUPE_TESTS "Build the tests and benchmarks" OFF)
 option(TROUPE_CUDA "Build the CUDA back end if the toolkit and cuDNN are found" ON)
@@ -16,11 +19,10 @@ add_subdirectory(kernels)
 add_subdirectory(framework)
 add_subdirectory(agents)
 add_subdirectory(envs)
-add_subdirectory(framework/cli)
+add_subdirectory(framework/library)
+include(cmake/Package.cmake)
 
 if(TROUPE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
-
-install(DIRECTORY experiments DESTINATION share/troupe)

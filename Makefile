@@ -1,11 +1,12 @@
 # The commands of the README. CMake does the building.
-.PHONY: quickstart build test test-full lint sanitize bench results gpu-bundle gpu-check format clean
+.PHONY: quickstart build package test test-full lint sanitize fuzz bench results gpu-bundle gpu-check format clean
 
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 600
 VENV := build-python
 BUNDLE := build-gpu/gpu-check.tar.gz
-SOURCES := git ls-files -z '*.cpp' '*.h' '*.cu' '*.cuh'
+SOURCES := git ls-files -z '*.c' '*.cpp' '*.h' '*.cu' '*.cuh'
 
 quickstart: build
 	build/bin/troupe train experiments/cartpole_a3c.json
@@ -15,25 +16,31 @@ build:
 	cmake --preset release $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS) --target troupe
 
+package: build
+	@scripts/install-packages package
+	cpack --config build/CPackConfig.cmake -B build/packages
+
 test: $(VENV)/tools/ready
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS)
 	$(VENV)/tools/bin/pytest -q tests/python
 	ctest --test-dir build --output-on-failure -j $(JOBS)
 
-# Also exchanges records with TensorFlow, and holds every shipped experiment to its mark.
-test-full: test $(VENV)/tensorflow/ready
-	$(VENV)/tensorflow/bin/pytest -q tests/full
-	python3 tests/bench/learning_results.py
+# Also the checks that need large outside programs, and every shipped experiment against its mark.
+test-full: test $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
+	$(VENV)/tensorflow/bin/pytest -q tests/full/test_with_tensorflow.py
+	$(VENV)/gymnasium/bin/pytest -q tests/full --ignore tests/full/test_with_tensorflow.py
+	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py
 
-results: build
-	python3 tests/bench/learning_results.py --write docs/results.md
+results: build $(VENV)/gymnasium/ready
+	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py --write docs/results.md
 
-bench: $(VENV)/peers/ready $(VENV)/tensorflow/ready
+bench: $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS) --target troupe pipeline_benchmark
 	$(VENV)/peers/bin/python tests/bench/a2c_cartpole.py
 	$(VENV)/tensorflow/bin/python tests/bench/read_records.py
+	$(VENV)/gymnasium/bin/python tests/bench/bridge.py
 
 gpu-bundle: test-packages
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
@@ -64,6 +71,13 @@ sanitize:
 	cmake --build build-tsan -j $(JOBS) --target thread_tests
 	setarch -R ctest --test-dir build-tsan --output-on-failure -R thread_tests
 
+fuzz:
+	@scripts/install-packages build test fuzz
+	cmake --preset fuzz $(CMAKE_FLAGS) --log-level=WARNING
+	cmake --build build-fuzz -j $(JOBS) --target wire_fuzzer
+	mkdir -p build-fuzz/corpus
+	cd build-fuzz && bin/wire_fuzzer -max_total_time=$(FUZZ_SECONDS) corpus ../tests/fuzz/seeds
+
 format: $(VENV)/tools/ready
 	@scripts/install-packages lint
 	$(SOURCES) | xargs -0 clang-format -i
@@ -79,4 +93,4 @@ $(VENV)/%/ready: scripts/requirements-%.txt | test-packages
 
 .PHONY: test-packages
 test-packages:
-	@scripts/install-packages build test
+	@scripts/install-packages build test package

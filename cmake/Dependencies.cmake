@@ -1,4 +1,5 @@
 find_package(Threads REQUIRED)
+find_package(Boost 1.74 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
@@ -10,7 +11,7 @@ find_path(TROUPE_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 function(troupe_import target header library)
   find_path(TROUPE_${library}_INCLUDE ${header} REQUIRED)
   find_library(TROUPE_${library}_LIBRARY ${library} REQUIRED)
-  add_library(${target} UNKNOWN IMPORTED)
+  add_library(${target} UNKNOWN IMPORTED GLOBAL)
   set_target_properties(${target} PROPERTIES
     IMPORTED_LOCATION ${TROUPE_${library}_LIBRARY}
     INTERFACE_INCLUDE_DIRECTORIES ${TROUPE_${library}_INCLUDE})

@@ -1,5 +1,21 @@
 # Collects every public header folder. Agents and environments link this and nothing else.
 add_library(troupe_public INTERFACE)
+target_compile_features(troupe_public INTERFACE cxx_std_20)
+
+# Installs a file or a folder as `place`, and links it there in the build tree, which thereby serves
+# as an installed one.
+function(troupe_ship source place)
+  get_filename_component(source ${source} ABSOLUTE)
+  get_filename_component(folder ${place} DIRECTORY)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  file(CREATE_LINK ${source} ${PROJECT_BINARY_DIR}/${place} SYMBOLIC)
+  if(IS_DIRECTORY ${source})
+    install(DIRECTORY ${source}/ DESTINATION ${place}
+            PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE PATTERN runs EXCLUDE)
+  else()
+    install(FILES ${source} DESTINATION ${folder})
+  endif()
+endfunction()
 
 # troupe_layer(NAME SOURCES ... USES ...) makes the library troupe_NAME from the current folder.
 # A layer sees the headers of the layers that it uses and no others, which keeps dependencies one-way.
@@ -9,12 +25,16 @@ function(troupe_layer name)
   add_library(troupe_${name} STATIC ${layer_SOURCES})
   target_include_directories(troupe_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(troupe_${name} PUBLIC ${layer_USES})
+  set_property(GLOBAL APPEND PROPERTY TROUPE_LAYERS troupe_${name})
   if(layer_COLD)
     target_compile_options(troupe_${name} PRIVATE $<$<CONFIG:Release>:-Og>)
   endif()
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(troupe_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(troupe_public INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/include)
-    install(DIRECTORY include/troupe DESTINATION include)
+    file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/troupe/*.h)
+    foreach(header ${headers})
+      troupe_ship(${header} ${header})
+    endforeach()
   endif()
 endfunction()

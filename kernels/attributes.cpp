@@ -18,6 +18,10 @@ std::int64_t Attributes::integer(std::string_view name) const {
   return lookup<std::int64_t>(values_, name, "an integer");
 }
 double Attributes::real(std::string_view name) const {
+  const auto found = values_.find(name);
+  if (found != values_.end() && std::holds_alternative<std::int64_t>(found->second)) {
+    return static_cast<double>(integer(name));
+  }
   return lookup<double>(values_, name, "a real number");
 }
 const std::string& Attributes::text(std::string_view name) const {

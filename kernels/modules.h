@@ -1,10 +1,13 @@
-// Kernel modules: shared libraries that lie beside the executable and are loaded when needed.
+// Kernel modules: shared libraries that lie in the installed tree and are loaded when needed.
 #pragma once
 
 #include <filesystem>
 #include <string>
 
 namespace troupe {
+
+/// A path in the tree, built or installed, that the running code belongs to.
+std::filesystem::path installed_path(const std::filesystem::path& relative);
 
 /// The file of the module with this name, such as "cuda" or "cpu_avx2".
 std::filesystem::path module_path(const std::string& name);

@@ -1,3 +1,4 @@
+enable_language(C)
 find_package(GTest REQUIRED)
 find_package(benchmark REQUIRED)
 troupe_import(RapidCheck::rapidcheck rapidcheck.h rapidcheck)
@@ -5,8 +6,7 @@ troupe_import(RapidCheck::rapidcheck rapidcheck.h rapidcheck)
 add_compile_options(-O0) # the time goes into compiling tests, not into running them
 add_compile_definitions(TROUPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-add_library(troupe_test_envs STATIC
-  support/test_envs.cpp ../docs/examples/homing_env.cpp ../docs/examples/minimal_agent.cpp)
+add_library(troupe_test_envs STATIC support/test_envs.cpp ../docs/examples/my_env/my_env.cpp)
 target_include_directories(troupe_test_envs PUBLIC .)
 target_link_libraries(troupe_test_envs PUBLIC troupe_agents troupe_envs)
 
@@ -14,6 +14,10 @@ add_library(troupe_test_support STATIC
   support/graphs.cpp support/op_cases.cpp support/process.cpp support/rig.cpp support/vectors.cpp)
 target_link_libraries(troupe_test_support PUBLIC troupe_test_envs troupe_run)
 add_dependencies(troupe_test_support troupe_modules)
+
+add_library(troupe_wire_reader STATIC support/wire_reader.cpp)
+target_include_directories(troupe_wire_reader PUBLIC .)
+target_link_libraries(troupe_wire_reader PUBLIC troupe_bridge)
 
 # The real command line, with environments that misbehave on request.
 add_executable(troupe_with_test_envs support/main_with_test_envs.cpp)
@@ -35,13 +39,14 @@ troupe_tests(framework_tests
   framework/config/config_test.cpp framework/env/env_runner_test.cpp envs/envs_test.cpp
   framework/agent/acting_test.cpp framework/agent/credits_test.cpp
   framework/agent/learning_test.cpp framework/run/checkpoint_test.cpp
-  framework/data/records_test.cpp framework/data/replay_buffer_test.cpp framework/run/fuzz_test.cpp)
-target_link_libraries(framework_tests PRIVATE RapidCheck::rapidcheck xxHash::xxhash)
+  framework/data/records_test.cpp framework/data/replay_buffer_test.cpp framework/run/fuzz_test.cpp
+  framework/agent/recovery_test.cpp framework/bridge/wire_test.cpp)
+target_link_libraries(framework_tests PRIVATE troupe_wire_reader RapidCheck::rapidcheck xxHash::xxhash)
 
 # Free of CAF, whose Debian build ThreadSanitizer cannot see into.
 troupe_tests(thread_tests
   framework/agent/threads_test.cpp framework/data/shuffle_queue_test.cpp
-  framework/data/step_pipeline_test.cpp)
+  framework/data/step_pipeline_test.cpp framework/bridge/channel_test.cpp)
 
 troupe_tests(process_tests
   framework/cli/commands_test.cpp framework/run/resume_test.cpp
@@ -49,10 +54,23 @@ troupe_tests(process_tests
   framework/cli/record_test.cpp framework/run/replay_runs_test.cpp)
 add_dependencies(process_tests troupe troupe_with_test_envs)
 
+add_subdirectory(plugins)
+troupe_tests(plugin_tests
+  framework/agent/plugins_test.cpp framework/bridge/processes_test.cpp framework/library/run_test.cpp)
+target_link_libraries(plugin_tests PRIVATE troupe_entry)
+add_dependencies(plugin_tests troupe test_plugins)
+
 add_executable(op_benchmarks bench/op_benchmarks.cpp)
 target_link_libraries(op_benchmarks PRIVATE troupe_gpu_test_support benchmark::benchmark)
 
 add_executable(pipeline_benchmark bench/pipeline_benchmark.cpp)
 target_link_libraries(pipeline_benchmark PRIVATE troupe_test_support)
+
+add_library(wire_fuzzer_entry OBJECT fuzz/wire_fuzzer.cpp) # always built, so that it stays sound
+target_link_libraries(wire_fuzzer_entry PRIVATE troupe_wire_reader)
+if(TROUPE_SANITIZE MATCHES fuzzer)
+  add_executable(wire_fuzzer)
+  target_link_libraries(wire_fuzzer PRIVATE wire_fuzzer_entry troupe_wire_reader -fsanitize=fuzzer)
+endif()
 
 add_subdirectory(cuda)

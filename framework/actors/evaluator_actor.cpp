@@ -16,7 +16,12 @@ class EvaluatorActor final : public Member {
 
   caf::behavior make_behavior() override {
     return {[this](const CheckpointPtr& checkpoint) { begin(checkpoint); },
-            [this](Continue) { advance(); }};
+            [this](Continue) { advance(); },
+            [this](Retry) {
+              crashed_ = false;
+              evaluation_->recover();
+              advance();
+            }};
   }
 
   void on_exit() override {
@@ -35,13 +40,21 @@ class EvaluatorActor final : public Member {
     evaluation_ = std::make_unique<Evaluation>(
         experiment.model, Evaluation::Settings{.episodes = experiment.evaluation_episodes,
                                                .seed = experiment.random(Stream::evaluation),
-                                               .heartbeat = &context_->heartbeats.back()});
+                                               .hooks = hooks(context_->heartbeats.back())});
     evaluation_->store().import_variables(checkpoint->tensors);
     advance();
   }
 
   void advance() {
-    if (!evaluation_->advance(kStepsAtOnce)) return send(this, Continue{});
+    if (!evaluation_ || crashed_) return;
+    try {
+      if (!evaluation_->advance(kStepsAtOnce)) {
+        if (!evaluation_->is_waiting()) send(this, Continue{});
+        return;
+      }
+    } catch (const EnvironmentCrash& crash) {
+      return report(crash);
+    }
     send(writer_, SaveEvaluation{std::move(checkpoint_), evaluation_->result(), learner_});
     evaluation_.reset();
   }

@@ -13,21 +13,13 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
         loop_(*context_->experiment, *learner_, *this, context_->clock, context_->halt) {}
 
   caf::behavior make_behavior() override {
-    return {[this](const DeliveryPtr& delivery) { loop_.deliver(delivery); },
+    return {[this](const Experience& experience) { loop_.deliver(experience.delivery); },
             [this](const Begin& begin) {
               cast_ = begin;
               loop_.start(begin.evaluated_steps);
             },
-            [this](const Replaced& replaced) {
-              if (const auto index = replaced.agent_index) {
-                cast_.agents[*index] = replaced.actor;
-                return loop_.replaced(*index);
-              }
-              cast_.evaluator = replaced.actor;
-              loop_.scored(false);
-            },
             [this](Continue) { loop_.resume(); },
-            [this](Scored) { loop_.scored(true); },
+            [this](Scored) { loop_.scored(); },
             [this](TimeUp) { loop_.stop("seconds"); },
             [this](Saved) { loop_.saved(); },
             [this](Finish) {
@@ -43,7 +35,9 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
   }
 
  private:
-  void grant(const Grant& grant) override { send(cast_.agents[grant.delivery->actor], grant); }
+  void grant(const Grant& grant) override {
+    send(cast_.agents[grant.delivery->actor], Credit{std::make_shared<Grant>(grant)});
+  }
   void yield() override { send(this, Continue{}); }
   void log(const Progress& progress) override { send(writer_, Log{progress}); }
   void save(CheckpointPtr checkpoint) override { send(writer_, Save{std::move(checkpoint)}); }

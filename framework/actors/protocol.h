@@ -1,22 +1,20 @@
 // The actors of a run and their messages.
 //
 //   supervisor   starts and watches the others, and ends the run
-//   learner      Grant -> agents, CheckpointPtr -> evaluator, Log and Save -> writer
-//   agents       DeliveryPtr -> learner
+//   learner      Credit -> agents, CheckpointPtr -> evaluator, Log and Save -> writer
+//   players      Experience -> learner; an agent's own actor may stand between the two
 //   evaluator    SaveEvaluation -> writer
 //   writer       the only one that touches the disk
 //
 // Messages hold shared pointers, so nothing large is copied.
 #pragma once
 
-#include <caf/actor_system.hpp>
-#include <caf/allowed_unsafe_message_type.hpp>
-#include <caf/event_based_actor.hpp>
 #include <deque>
 #include <future>
 
 #include "learner_loop.h"
 #include "training.h"
+#include "troupe/actor_protocol.h"
 
 namespace troupe::actors {
 
@@ -41,17 +39,16 @@ struct Begin {
   caf::actor evaluator;
   std::int64_t evaluated_steps = 0;
 };
-struct Replaced {
-  std::optional<int> agent_index;  ///< Unset for the evaluator.
-  caf::actor actor;
-};
 struct TimeUp {};
 struct Scored {};
 struct Saved {};
 struct Finish {};
 
-// To the learner or the evaluator, from itself.
+// To an actor whose work was broken off, from itself or from its environments.
 struct Continue {};
+
+// To a player or the evaluator that reported a `Crash`.
+struct Retry {};
 
 // To the writer.
 struct Log {
@@ -83,8 +80,13 @@ struct Finished {
 struct Flushed {};
 struct Failure {
   std::string message;
-  bool restartable = false;
 };
+/// Of environments. It is answered with `Retry` or with the end of the run.
+struct Crash {
+  std::string message;
+};
+
+std::string describe(const std::exception_ptr& exception);
 
 /// An actor that tells its supervisor why it dies. CAF alone would lose the exception's message.
 class Member : public caf::event_based_actor {
@@ -93,11 +95,16 @@ class Member : public caf::event_based_actor {
   void on_exit() override { supervisor_ = nullptr; }
 
  protected:
+  /// Environments then wake this actor with `Continue`.
+  EnvHooks hooks(Heartbeat& heartbeat);
+  void report(const EnvironmentCrash& crash);
+
   RunContextPtr context_;
   caf::actor supervisor_;
+  bool crashed_ = false;  ///< From `report` until `Retry`.
 };
 
-struct AgentStart {
+struct PlayerStart {
   int index;
   std::uint64_t generation;
   std::vector<std::byte> state;  ///< Empty for a fresh start.
@@ -109,8 +116,9 @@ struct Ending {
   bool actors_left = false;  ///< Some are stuck, so the actor system cannot be shut down.
 };
 
-caf::actor spawn_agent(caf::actor_system& system, const RunContextPtr& context,
-                       const caf::actor& supervisor, const caf::actor& learner, AgentStart start);
+caf::actor spawn_player(caf::actor_system& system, const RunContextPtr& context,
+                        const caf::actor& supervisor, const caf::actor& receiver,
+                        PlayerStart start);
 caf::actor spawn_learner(caf::actor_system& system, const RunContextPtr& context,
                          const caf::actor& supervisor, const caf::actor& writer,
                          std::shared_ptr<Learner> learner);
@@ -127,13 +135,12 @@ caf::actor spawn_supervisor(caf::actor_system& system, std::shared_ptr<Session> 
 
 // These never leave the process, so CAF need not be able to serialize them.
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::CheckpointPtr)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::DeliveryPtr)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Grant)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Progress)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::RunSummary)
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Begin)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Continue)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Crash)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Done)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Failure)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finish)
@@ -142,7 +149,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flush)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flushed)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Log)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Note)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Replaced)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Retry)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Save)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Saved)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::SaveEvaluation)

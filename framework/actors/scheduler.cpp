@@ -15,6 +15,8 @@ namespace {
 
 class JobQueue {
  public:
+  explicit JobQueue(bool spins) : spins_(spins) {}
+
   void push(caf::resumable* job) {
     bool wake = false;
     {
@@ -31,7 +33,7 @@ class JobQueue {
     while (jobs_.empty() && !closed_) {
       ++spinning_;
       lock.unlock();
-      const bool sighted = spin();
+      const bool sighted = spins_ && spin();
       // The mutex is held for nanoseconds; sleeping on it would cost microseconds.
       while (!lock.try_lock()) std::this_thread::yield();
       --spinning_;
@@ -65,6 +67,7 @@ class JobQueue {
     return true;
   }
 
+  bool spins_;
   std::mutex mutex_;
   std::condition_variable wakeup_;
   std::deque<caf::resumable*> jobs_;
@@ -97,8 +100,8 @@ class Worker final : public caf::execution_unit {
 
 class Scheduler final : public caf::scheduler::abstract_coordinator {
  public:
-  Scheduler(caf::actor_system& system, int threads)
-      : abstract_coordinator(system), budget_(threads) {}
+  Scheduler(caf::actor_system& system, int threads, bool spins)
+      : abstract_coordinator(system), budget_(threads), queue_(spins) {}
 
   void start() override {
     for (int i = 0; i < budget_; ++i) add_thread();
@@ -130,9 +133,10 @@ class Scheduler final : public caf::scheduler::abstract_coordinator {
 
 }  // namespace
 
-caf::actor_system_config& with_scheduler(caf::actor_system_config& config, int threads) {
+caf::actor_system_config& with_scheduler(caf::actor_system_config& config, int threads,
+                                         bool spins) {
   config.module_factories.emplace_back(
-      [threads](caf::actor_system& system) { return new Scheduler(system, threads); });
+      [=](caf::actor_system& system) { return new Scheduler(system, threads, spins); });
   return config;
 }
 

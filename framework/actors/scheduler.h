@@ -7,8 +7,9 @@
 
 namespace troupe::actors {
 
-/// Makes `config` start this scheduler with so many threads.
-caf::actor_system_config& with_scheduler(caf::actor_system_config& config, int threads);
+/// Makes `config` start this scheduler with so many threads. Spinning would take the cores from
+/// environments in other processes, so it can be left out.
+caf::actor_system_config& with_scheduler(caf::actor_system_config& config, int threads, bool spins);
 
 /// Adds a thread beyond the budget, to stand in for one that is stuck.
 void add_scheduler_thread(caf::actor_system& system);

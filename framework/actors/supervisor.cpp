@@ -35,7 +35,7 @@ class Supervisor final : public caf::event_based_actor {
         watches_(context_->heartbeats.size()) {}
 
   caf::behavior make_behavior() override {
-    set_down_handler([this](const caf::down_msg& down) { on_down(down.source); });
+    set_down_handler([this](const caf::down_msg& down) { on_down(down); });
     set_exception_handler([this](std::exception_ptr& exception) {
       context_->halt = true;
       ending_->set_exception(exception);
@@ -47,7 +47,8 @@ class Supervisor final : public caf::event_based_actor {
             [this](const Note& note) {
               if (noted_.insert(note.text).second) observer_.notice(note.text);
             },
-            [this](const Failure& failure) { on_failure(failure); },
+            [this](const Failure& failure) { fail(failure.message); },
+            [this](const Crash& crash) { on_crash(crash.message); },
             [this](const Done& met) { stop(met.stop_reason); },
             [this](const Finished& finished) { summary_.progress = finished.progress; },
             [this](Flushed) { send(writer_, summary_); }};
@@ -65,32 +66,38 @@ class Supervisor final : public caf::event_based_actor {
     return actor;
   }
 
-  caf::actor start_agent(int index, std::vector<std::byte> state) {
-    // An actor that starts afresh in mid-run must not replay the episodes of the first.
-    const std::uint64_t generation = Random(first_steps_).fork(summary_.restarts).bits();
-    return watched(
-        spawn_agent(system(), context_, this, learner_, {index, generation, std::move(state)}));
+  /// Starts the players and, if the agent has actors of its own, one of those before each.
+  void start_agents(const Learner& learner) {
+    const auto* own = dynamic_cast<const AgentWithActor*>(experiment_.model.agent.get());
+    const std::uint64_t generation = Random(learner.steps()).fork(0).bits();
+    std::vector<caf::actor> players;
+    for (int index = 0; index < experiment_.actors.count; ++index) {
+      const caf::actor receiver = own != nullptr ? watched(own->spawn(system())) : learner_;
+      players.push_back(watched(spawn_player(system(), context_, this, receiver,
+                                             {index, generation, learner.actor_state(index)})));
+      cast_.agents.push_back(own != nullptr ? receiver : players.back());
+    }
+    dismissed_ = players;
+    for (int index = 0; own != nullptr && index < experiment_.actors.count; ++index) {
+      send(cast_.agents[index], Cast{index, learner_, players[index], cast_.agents});
+      dismissed_.push_back(cast_.agents[index]);
+    }
   }
 
   void start() {
     const std::shared_ptr<Learner> learner = std::move(session_->learner);
-    first_steps_ = learner->steps();
+
     summary_ = {learner->progress(), experiment_.model.layout.parameters(), session_->device};
     summary_.progress.seconds = session_->seconds_before;
     writer_ = watched(spawn_writer(system(), context_, this, std::move(session_->folder)));
     learner_ = watched(spawn_learner(system(), context_, this, writer_, learner));
-    for (int index = 0; index < experiment_.actors.count; ++index) {
-      cast_.agents.push_back(start_agent(index, learner->actor_state(index)));
-    }
-    cast_.evaluator = start_evaluator();
+    start_agents(*learner);
+    cast_.evaluator = watched(spawn_evaluator(system(), context_, this, learner_, writer_));
+    dismissed_.push_back(cast_.evaluator);
     cast_.evaluated_steps = session_->evaluated_steps;
     context_->halt = is_out_of_time();  // so that such a run takes no step
     send(learner_, cast_);
     delayed_send(this, kTick, Tick{});
-  }
-
-  caf::actor start_evaluator() {
-    return watched(spawn_evaluator(system(), context_, this, learner_, writer_));
   }
 
   bool is_out_of_time() const {
@@ -141,29 +148,31 @@ class Supervisor final : public caf::event_based_actor {
     }
   }
 
-  void on_failure(const Failure& failure) {
+  /// The first line of the message says what happened, and a traceback may follow.
+  void on_crash(const std::string& message) {
     const std::int64_t budget = experiment_.model.env.max_restarts;
-    if (!failure.restartable) return fail(failure.message);
+    const std::string headline = message.substr(0, message.find('\n'));
     if (summary_.restarts >= budget) {
-      return fail(budget == 0 ? failure.message
-                              : fmt::format("{} (after {} restarts)", failure.message, budget));
+      return fail(budget == 0
+                      ? message
+                      : fmt::format("{} (after {} restart{}){}", headline, budget,
+                                    budget == 1 ? "" : "s", message.substr(headline.size())));
     }
     if (stopped_at_) return;
-    const auto dead = caf::actor_cast<caf::actor>(current_sender());
-    const auto index =
-        static_cast<int>(std::ranges::find(cast_.agents, dead) - cast_.agents.begin());
-    const bool evaluator = dead == cast_.evaluator;
-    replaced_.insert(dead.address());
-    observer_.notice(fmt::format("{}; restarting {} ({} of {} restarts)", failure.message,
-                                 evaluator ? "the evaluator" : fmt::format("actor {}", index),
-                                 ++summary_.restarts, budget));
-    send(learner_, evaluator ? Replaced{{}, cast_.evaluator = start_evaluator()}
-                             : Replaced{index, cast_.agents[index] = start_agent(index, {})});
+    observer_.notice(
+        fmt::format("{}; restarting ({} of {})", headline, ++summary_.restarts, budget));
+    send(caf::actor_cast<caf::actor>(current_sender()), Retry{});
   }
 
-  void on_down(const caf::actor_addr& actor) {
+  void on_down(const caf::down_msg& down) {
+    const caf::actor_addr& actor = down.source;
     alive_.erase(actor);
-    if (replaced_.erase(actor) == 0 && !stopped_at_) fail("an actor ended unexpectedly");
+    if (!stopped_at_) {
+      const caf::message& cause = down.reason.context();
+      fail("an actor ended unexpectedly: " + (cause.match_elements<std::string>()
+                                                  ? cause.get_as<std::string>(0)
+                                                  : system().render(down.reason)));
+    }
     if (actor == learner_.address()) send(writer_, Flush{});
     if (alive_.empty()) end();
   }
@@ -180,14 +189,14 @@ class Supervisor final : public caf::event_based_actor {
     summary_.stop_reason = reason;
     context_->halt = true;
     send(learner_, Finish{});
-    for (const caf::actor& agent : cast_.agents) send_exit(agent, caf::exit_reason::user_shutdown);
-    send_exit(cast_.evaluator, caf::exit_reason::user_shutdown);
+    for (const caf::actor& actor : dismissed_) send_exit(actor, caf::exit_reason::user_shutdown);
   }
 
   bool is_alive(const caf::actor& actor) const { return alive_.contains(actor.address()); }
 
   void end() {
     cast_ = {};
+    dismissed_.clear();
     learner_ = writer_ = nullptr;
     ending_->set_value({summary_, !alive_.empty()});
     quit();
@@ -201,11 +210,12 @@ class Supervisor final : public caf::event_based_actor {
 
   caf::actor writer_, learner_;
   Begin cast_;
-  std::set<caf::actor_addr> alive_, replaced_;
+  std::vector<caf::actor> dismissed_;  ///< Those that are told to exit as soon as the run stops.
+  std::set<caf::actor_addr> alive_;
   std::vector<Watch> watches_;
   std::set<std::string> noted_;
   RunSummary summary_;
-  std::int64_t first_steps_ = 0;
+
   std::optional<double> stopped_at_;
   bool time_up_ = false;
   bool stuck_ = false;

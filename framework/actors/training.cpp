@@ -8,22 +8,8 @@
 namespace troupe {
 namespace {
 
-actors::Failure describe(const std::exception_ptr& exception) {
-  try {
-    std::rethrow_exception(exception);
-  } catch (const EnvironmentCrash& crash) {
-    return {crash.what(), true};
-  } catch (const std::bad_alloc&) {
-    return {"out of memory"};
-  } catch (const std::exception& error) {
-    return {error.what()};
-  } catch (...) {
-    return {"something was thrown that is not a std::exception"};
-  }
-}
-
 struct Runtime {
-  explicit Runtime(int threads) : system(actors::with_scheduler(config, threads)) {}
+  Runtime(int threads, bool spins) : system(actors::with_scheduler(config, threads, spins)) {}
 
   caf::actor_system_config config;
   caf::actor_system system;
@@ -39,21 +25,11 @@ void abandon(std::unique_ptr<Runtime> runtime) {
 
 }  // namespace
 
-actors::Member::Member(caf::actor_config& config, RunContextPtr context, caf::actor supervisor)
-    : caf::event_based_actor(config),
-      context_(std::move(context)),
-      supervisor_(std::move(supervisor)) {
-  set_exception_handler([this](std::exception_ptr& exception) {
-    send(supervisor_, describe(exception));
-    return caf::make_error(caf::exit_reason::unhandled_exception);
-  });
-}
-
 RunSummary train(Session session, const TrainingObserver& observer) {
   // More threads than actors could never all be busy.
   const Experiment& experiment = *session.experiment;
-  auto runtime =
-      std::make_unique<Runtime>(std::min(experiment.threads, experiment.actors.count + 2));
+  auto runtime = std::make_unique<Runtime>(
+      std::min(experiment.threads, experiment.actors.count + 2), experiment.model.env.in_process);
   const auto promise = std::make_shared<std::promise<actors::Ending>>();
   std::future<actors::Ending> future = promise->get_future();
   const caf::actor supervisor = actors::spawn_supervisor(

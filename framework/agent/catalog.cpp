@@ -1,5 +1,6 @@
 #include "catalog.h"
 
+#include "bridged_env.h"
 #include "builtin_ops.h"
 #include "cpu/instruction_set.h"
 #include "spelling.h"
@@ -21,7 +22,15 @@ void require_free(const Map& entries, const std::string& name, const std::string
 
 Catalog::Catalog() : ops_(std::make_shared<OpRegistry>(builtin_ops(chosen_instruction_set()))) {}
 
+OpRegistry& Catalog::own_ops() {
+  if (ops_.use_count() > 1) ops_ = std::make_shared<OpRegistry>(*ops_);
+  return *ops_;
+}
+
 void Catalog::add_env(const std::string& id, const std::string& help, EnvMaker make) {
+  if (has_prefix(id, kGymnasiumPrefix) || has_prefix(id, kExternalPrefix)) {
+    throw Error("the id " + id + " starts with a prefix that is taken");
+  }
   require_free(envs_, id, "environment");
   envs_[id] = {help, std::move(make)};
 }

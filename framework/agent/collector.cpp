@@ -1,13 +1,15 @@
 #include "collector.h"
 
+#include <algorithm>
+
 namespace troupe {
 
 Collector::Collector(ExperimentPtr experiment, int actor, std::uint64_t generation,
-                     Heartbeat* heartbeat)
+                     const EnvHooks& hooks)
     : experiment_(std::move(experiment)),
       player_(experiment_->model, experiment_->open(experiment_->actors.device),
               {actor * experiment_->actors.envs_each, experiment_->actors.envs_each,
-               experiment_->random(Stream::acting).fork(generation), heartbeat},
+               experiment_->random(Stream::acting).fork(generation), hooks},
               {.log_prob = experiment_->model.learns_from_log_probs}),
       learning_random_(
           experiment_->random(Stream::learning).fork(~static_cast<std::uint64_t>(actor))),
@@ -33,29 +35,39 @@ std::optional<std::string> Collector::restore(std::span<const std::byte> state) 
   return experiment_->model.env.id + " cannot save its state, so the run goes on with new episodes";
 }
 
+Rollout& Collector::rollout_of(const Grant& grant) {
+  return differentiator_ ? own_rollout_ : grant.delivery->rollout;
+}
+
 bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
   const Model& model = experiment_->model;
   Delivery& delivery = *grant.delivery;
-  Rollout& rollout = differentiator_ ? own_rollout_ : delivery.rollout;
-  if (rollout.steps == 0) {
-    rollout = {model.seen, model.env.action_type(), model.traits.rollout_steps,
-               experiment_->actors.envs_each};
+  Rollout& rollout = rollout_of(grant);
+  if (!std::exchange(under_way_, true)) {
+    if (rollout.steps == 0) {
+      rollout = {model.seen, model.env.action_type(), model.traits.rollout_steps,
+                 experiment_->actors.envs_each};
+    }
+    rollout.clear_finals();
+    player_.sync(*grant.snapshot);
+    step_ = 0;
+    seen_recorded_ = false;
   }
-  rollout.clear_finals();
+  if (!play(rollout, halt)) return false;
 
-  player_.sync(*grant.snapshot);
-  record_seen(rollout, 0);
-  for (std::int64_t step = 0; step < rollout.steps; ++step) {
-    if (halt.load(std::memory_order_relaxed)) return false;
-    player_.step();
-    record_step(rollout, step);
-    record_seen(rollout, step + 1);
-  }
+  // Saving comes first: it calls the environments, and a crash there changes the rollout.
+  const Random learning_key(differentiator_ ? learning_random_.bits() : 0);
+  delivery.actor_state.clear();
+  ByteWriter writer(delivery.actor_state);
+  writer.write(learning_random_);
+  writer.write(discounted_returns_);
+  player_.save(writer);
+  under_way_ = false;
 
   if (differentiator_) {
     const Rollout* const batch = &rollout;
     differentiator_->load({&batch, 1});
-    differentiator_->begin({grant.snapshot->steps}, Random(learning_random_.bits()), halt);
+    differentiator_->begin({grant.snapshot->steps}, learning_key, halt);
     differentiator_->end();
     delivery.metrics = differentiator_->metrics();
     delivery.gradient.resize(model.layout.size());
@@ -65,35 +77,52 @@ bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
   delivery.episodes.clear();
   delivery.episodes.swap(player_.envs().finished());
   measure(rollout, delivery.moments);
-
-  delivery.actor_state.clear();
-  ByteWriter writer(delivery.actor_state);
-  writer.write(learning_random_);
-  writer.write(discounted_returns_);
-  player_.save(writer);
   return true;
 }
 
-void Collector::record_seen(Rollout& rollout, std::int64_t step) {
-  player_.start_episodes();
-  for (std::size_t i = 0; i < rollout.seen.size(); ++i) {
-    Rollout::put(rollout.seen[i], step, player_.seen()[i]);
+bool Collector::play(Rollout& rollout, const std::atomic<bool>& halt) {
+  for (;; ++step_, seen_recorded_ = false) {
+    if (!seen_recorded_) {
+      if (!player_.start_episodes()) return false;
+      record_seen(rollout);
+      seen_recorded_ = true;
+    }
+    if (step_ == rollout.steps) return true;
+    if (halt.load(std::memory_order_relaxed) || !player_.step()) return false;
+    record_step(rollout);
   }
 }
 
-void Collector::record_step(Rollout& rollout, std::int64_t step) {
+/// The step that failed is never stored: the one before becomes the last of its episode, and this
+/// one is played again from a reset. The rollout before needs no change, as its end is bootstrapped
+/// in any case.
+void Collector::recover(const Grant& grant) {
+  Rollout& rollout = rollout_of(grant);
+  if (!std::exchange(seen_recorded_, false)) record_seen(rollout);
+  if (step_ > 0) rollout.truncate_episodes(step_ - 1);
+  std::ranges::fill(discounted_returns_, 0);
+  player_.envs().restart();
+}
+
+void Collector::record_seen(Rollout& rollout) {
+  for (std::size_t i = 0; i < rollout.seen.size(); ++i) {
+    Rollout::put(rollout.seen[i], step_, player_.seen()[i]);
+  }
+}
+
+void Collector::record_step(Rollout& rollout) {
   Table& acted = rollout.acted;
-  Rollout::put(acted[Rollout::kAction], step, player_.policy().actions());
+  Rollout::put(acted[Rollout::kAction], step_, player_.policy().actions());
   if (const HostTensor* log_probs = player_.policy().log_probs()) {
-    Rollout::put(acted[Rollout::kLogProb], step, *log_probs);
+    Rollout::put(acted[Rollout::kLogProb], step_, *log_probs);
   }
   for (int env = 0; env < rollout.envs; ++env) {
     const Outcome& outcome = player_.envs().outcomes()[env];
-    const std::int64_t row = step * rollout.envs + env;
+    const std::int64_t row = step_ * rollout.envs + env;
     acted[Rollout::kReward].as<float>()[row] = static_cast<float>(outcome.reward);
     acted[Rollout::kTerminated].as<float>()[row] = outcome.terminated ? 1 : 0;
     acted[Rollout::kTruncated].as<float>()[row] = outcome.truncated ? 1 : 0;
-    if (outcome.truncated && !outcome.terminated) rollout.add_final(player_.seen(), step, env);
+    if (outcome.truncated && !outcome.terminated) rollout.add_final(player_.seen(), step_, env);
 
     if (return_samples_.bytes.empty()) continue;
     double& discounted = discounted_returns_[env];

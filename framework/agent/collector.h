@@ -13,18 +13,26 @@ namespace troupe {
 class Collector final : public Producer {
  public:
   Collector(ExperimentPtr experiment, int actor, std::uint64_t generation,
-            Heartbeat* heartbeat = nullptr);
+            const EnvHooks& hooks = {});
 
   std::optional<std::string> restore(std::span<const std::byte> state) override;
   bool collect(const Grant& grant, const std::atomic<bool>& halt) override;
 
+  /// Truncates every episode at the last observation that was whole.
+  void recover(const Grant& grant) override;
+
  private:
-  void record_step(Rollout& rollout, std::int64_t step);
-  void record_seen(Rollout& rollout, std::int64_t step);
+  Rollout& rollout_of(const Grant& grant);
+  bool play(Rollout& rollout, const std::atomic<bool>& halt);
+  void record_step(Rollout& rollout);
+  void record_seen(Rollout& rollout);
   void measure(const Rollout& rollout, std::vector<Moments>& moments);
 
   ExperimentPtr experiment_;
   Player player_;
+  bool under_way_ = false;      ///< Whether a rollout is.
+  std::int64_t step_ = 0;       ///< Within it.
+  bool seen_recorded_ = false;  ///< For that step.
   Random learning_random_;
   std::vector<double> discounted_returns_;  ///< So far, for each environment.
   HostTensor return_samples_;

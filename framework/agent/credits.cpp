@@ -17,21 +17,13 @@ Credits::Credits(const ActorSettings& settings, const SnapshotPtr& first,
   grant_round(first);
 }
 
-void Credits::issue(int actor, const SnapshotPtr& snapshot) {
+void Credits::grant(int actor, const SnapshotPtr& snapshot) {
+  ++owed_[actor];
+  ++unlearned_;
   if (pool_.empty()) pool_.push_back(std::make_shared<Delivery>());
   pool_.back()->actor = actor;
   grants_.push_back({snapshot, std::move(pool_.back())});
   pool_.pop_back();
-}
-
-void Credits::grant(int actor, const SnapshotPtr& snapshot) {
-  owed_[actor].push_back(snapshot);
-  ++unlearned_;
-  issue(actor, snapshot);
-}
-
-void Credits::reissue(int actor) {
-  for (const SnapshotPtr& snapshot : owed_[actor]) issue(actor, snapshot);
 }
 
 void Credits::grant_round(const SnapshotPtr& snapshot) {
@@ -47,8 +39,8 @@ void Credits::grant_idle() {
 
 bool Credits::receive(const DeliveryPtr& delivery) {
   const int actor = delivery->actor;
-  if (owed_.at(actor).empty()) throw Error("an actor delivered a rollout that it was not granted");
-  owed_[actor].pop_front();
+  if (owed_.at(actor) == 0) throw Error("an actor delivered a rollout that it was not granted");
+  --owed_[actor];
   if (settings_.sync != Sync::async) {
     if (arrived_[actor].empty()) ++actors_arrived_;
     arrived_[actor].push_back(delivery);

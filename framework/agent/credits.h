@@ -21,8 +21,6 @@ class Credits {
 
   /// Grants to send, each to its delivery's actor. The caller clears the list.
   std::vector<Grant>& grants() { return grants_; }
-  /// Issues again what an actor that was replaced never delivered.
-  void reissue(int actor);
 
   /// Returns false if the delivery is too old to learn from; it must then be given to `recycle`.
   bool receive(const DeliveryPtr& delivery);
@@ -39,13 +37,13 @@ class Credits {
 
  private:
   void grant(int actor, const SnapshotPtr& snapshot);
-  void issue(int actor, const SnapshotPtr& snapshot);
+
   void grant_round(const SnapshotPtr& snapshot);
   void grant_idle();
 
   ActorSettings settings_;
   std::deque<SnapshotPtr> history_;
-  std::vector<std::deque<SnapshotPtr>> owed_;     ///< For each actor, the grants not yet delivered.
+  std::vector<int> owed_;                         ///< For each actor, the grants not yet delivered.
   std::int64_t unlearned_ = 0;                    ///< Granted, and neither learned nor dropped.
   std::vector<std::deque<DeliveryPtr>> arrived_;  ///< For each actor; only in rounds.
   int actors_arrived_ = 0;

@@ -20,7 +20,7 @@ class Evaluation {
     Random seed;
     bool greedy = true;
     int max_envs = 16;
-    Heartbeat* heartbeat = nullptr;
+    EnvHooks hooks;
   };
 
   Evaluation(const Model& model, const Settings& settings);
@@ -29,11 +29,16 @@ class Evaluation {
   VariableStore& store() { return player_.store(); }
   /// Plays up to `steps` steps in each environment. Returns true once all episodes are in.
   bool advance(std::int64_t steps);
+  /// Whether `advance` stopped to wait for the environments.
+  bool is_waiting() { return player_.envs().is_waiting(); }
+  /// After a crash, plays other episodes in the place of those under way.
+  void recover();
   EpisodeSummary result() const { return summarize(episodes_, model_.env.spec()); }
 
  private:
   Model model_;
   Player player_;
+  bool started_ = false;  ///< Whether every environment has an episode.
   std::int64_t wanted_;
   std::vector<std::int64_t> shares_;
   std::deque<Episode> episodes_;

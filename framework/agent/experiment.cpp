@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "machine.h"
+#include "plugins.h"
 #include "policy.h"
 #include "replay_buffer.h"
 #include "spelling.h"
@@ -20,11 +21,6 @@ StopSettings read_stop(const Options& options) {
       options.optional_integer("steps", {1}, "stop after this many steps"),
       options.optional_number("seconds", {0.001, 1e9}, "stop after training for this long"),
       options.optional_number("mean_return", {}, "stop once the last 100 episodes average this")};
-}
-
-EnvSetup read_env(const Options& options, const Catalog& catalog) {
-  const std::string id = options.choice("id", "", keys_of(catalog.envs()), "the environment");
-  return {id, catalog.envs().at(id).make(options.section("options")), options};
 }
 
 std::string read_device(const Options& options, const char* fallback, const char* help) {
@@ -56,12 +52,24 @@ std::string advice_to_lower(const Experiment& experiment, const std::vector<std:
   return fmt::format("lower one of {}, or shrink the network", join(present));
 }
 
-ActorSettings read_actors(const Options& options, const AgentTraits& traits) {
+ActorSettings read_actors(const Options& options, AgentTraits traits,
+                          std::optional<int> fixed_batch = {}) {
+  if (fixed_batch) {
+    traits.actors = 1;
+    traits.envs_each = *fixed_batch;
+  }
   ActorSettings actors;
   actors.count = static_cast<int>(
       options.integer("count", traits.actors, {1, 4096}, "how many agent actors play"));
   actors.envs_each = static_cast<int>(options.integer("envs_each", traits.envs_each, {1, 262144},
                                                       "the environments of each actor"));
+  if (actors.envs_each != fixed_batch.value_or(actors.envs_each)) {
+    options.refuse(
+        "envs_each",
+        fmt::format(
+            "must be {}, as many as each simulator holds; actors.count is the number of simulators",
+            traits.envs_each));
+  }
   const std::string sync = options.choice("sync", traits.sync, {"lockstep", "pipelined", "async"},
                                           "how acting and learning take turns");
   actors.drops_old = !traits.replay;
@@ -157,7 +165,7 @@ double estimate_memory(const Experiment& experiment) {
          (actors.send_gradients ? weights : rollout) * real(actors.rollouts_alive());
 }
 
-Experiment read_options(ConfigReader& reader, const Catalog& catalog) {
+Experiment read_options(ConfigReader& reader, const Catalog& known, const Notice& notice) {
   const Options root = reader.root();
   const auto seed = root.integer("seed", 1, {0}, "fixes the first weights and all randomness");
   const std::string device =
@@ -165,12 +173,11 @@ Experiment read_options(ConfigReader& reader, const Catalog& catalog) {
   const DeviceSettings cuda = read_cuda(root.section("cuda"));
   const auto threads = root.integer("threads", usable_cores(), {1, 1024},
                                     "how many threads compute; by default the usable cores");
-  if (!root.texts("plugins", "must be empty: this build cannot load plug-ins").empty()) {
-    root.refuse("plugins", "must be empty: this build cannot load plug-ins");
-  }
+  const Catalog catalog = with_configured_plugins(root, known);
   const StopSettings stop = read_stop(root.section("stop"));
   reader.set_schedule_steps(stop.steps);
-  EnvSetup env = read_env(root.section("env"), catalog);
+  EnvSetup env = read_env(root.section("env"), catalog, notice);
+  const std::optional<int> fixed_batch = env.fixed_batch;
 
   const Options agent_options = root.section("agent");
   const std::string type =
@@ -190,7 +197,7 @@ Experiment read_options(ConfigReader& reader, const Catalog& catalog) {
       .model = {catalog.ops(), std::move(env), agent, traits, optimizer},
       .actors = traits.recorded_batch_size
                     ? reading_actor(root.section("actors"), *traits.recorded_batch_size)
-                    : read_actors(root.section("actors"), traits),
+                    : read_actors(root.section("actors"), traits, fixed_batch),
       .every = read_periods(root)};
   const auto if_recorded = [&](const char* section) {
     return root.section(section).only_if(traits.recorded_batch_size.has_value(),
@@ -202,6 +209,10 @@ Experiment read_options(ConfigReader& reader, const Catalog& catalog) {
   if (traits.recorded_batch_size) {
     experiment.data = data;
     if (stop.mean_return) root.section("stop").refuse("mean_return", "needs an agent that plays");
+  }
+  if (fixed_batch && experiment.every.evaluation_steps > 0) {
+    root.section("evaluation")
+        .refuse("every_steps", "would need another simulator each time; use troupe eval");
   }
   experiment.evaluation_episodes =
       root.section("evaluation")
@@ -246,9 +257,9 @@ void Experiment::require_data() const {
   }
 }
 
-ExperimentPtr read_experiment(const Config& config, const Catalog& catalog) {
+ExperimentPtr read_experiment(const Config& config, const Catalog& catalog, const Notice& notice) {
   ConfigReader reader(config);
-  auto experiment = std::make_shared<Experiment>(read_options(reader, catalog));
+  auto experiment = std::make_shared<Experiment>(read_options(reader, catalog, notice));
   Model& model = experiment->model;
   const Options normalize = reader.root().section("normalize");
   const bool possible = std::ranges::any_of(model.env.fields, &Field::can_be_normalized);

@@ -9,6 +9,7 @@
 #include "catalog.h"
 #include "config_reader.h"
 #include "devices.h"
+#include "env_section.h"
 #include "model.h"
 #include "step_pipeline.h"
 #include "update_program.h"
@@ -96,8 +97,10 @@ struct Experiment {
 };
 using ExperimentPtr = std::shared_ptr<const Experiment>;
 
-/// Throws `ConfigError`, naming the file and the key. It starts no environment and allocates
-/// nothing large.
-ExperimentPtr read_experiment(const Config& config, const Catalog& catalog);
+/// Throws `ConfigError`, naming the file and the key. It allocates nothing large, and starts an
+/// environment only if another process must be asked for its spaces. The experiment keeps `notice`,
+/// and may call it from any thread.
+ExperimentPtr read_experiment(
+    const Config& config, const Catalog& catalog, const Notice& notice = [](const std::string&) {});
 
 }  // namespace troupe

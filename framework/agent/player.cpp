@@ -20,13 +20,15 @@ void Player::sync(const Snapshot& snapshot) {
   version_ = snapshot.version;
 }
 
-void Player::start_episodes() {
-  for (const int env : envs_.start_episodes()) policy_.begin_episode(seen_, env);
+bool Player::start_episodes() {
+  if (!envs_.start_episodes()) return false;
+  for (const int env : envs_.started()) policy_.begin_episode(seen_, env);
+  return true;
 }
 
-void Player::step() {
-  policy_.act(seen_, keys_.bits());
-  envs_.step(policy_.env_actions());
+bool Player::step() {
+  if (!envs_.is_waiting()) policy_.act(seen_, keys_.bits());
+  return envs_.step(policy_.env_actions());
 }
 
 void Player::save(ByteWriter& writer) {

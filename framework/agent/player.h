@@ -16,10 +16,11 @@ class Player {
 
   /// Copies a snapshot into the local network, unless it is there already.
   void sync(const Snapshot& snapshot);
+  // These two return false while they wait, as those of `EnvRunner` do.
   /// Gives every environment whose episode has ended, or not yet begun, a new one.
-  void start_episodes();
+  bool start_episodes();
   /// Acts once in every environment. `seen` then holds final observations where episodes ended.
-  void step();
+  bool step();
 
   const Table& seen() const { return seen_; }
   const Policy& policy() const { return policy_; }

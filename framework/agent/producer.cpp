@@ -73,9 +73,9 @@ class RecordFeeder final : public Producer {
 }  // namespace
 
 std::unique_ptr<Producer> make_producer(const ExperimentPtr& experiment, int actor,
-                                        std::uint64_t generation, Heartbeat* heartbeat) {
+                                        std::uint64_t generation, const EnvHooks& hooks) {
   if (experiment->data) return std::make_unique<RecordFeeder>(experiment);
-  return std::make_unique<Collector>(experiment, actor, generation, heartbeat);
+  return std::make_unique<Collector>(experiment, actor, generation, hooks);
 }
 
 }  // namespace troupe

@@ -4,7 +4,6 @@
 
 #include "delivery.h"
 #include "experiment.h"
-#include "heartbeat.h"
 
 namespace troupe {
 
@@ -15,13 +14,15 @@ class Producer {
 
   /// Goes on from a delivery's `actor_state`. Gives a notice if it cannot do so exactly.
   virtual std::optional<std::string> restore(std::span<const std::byte> state) = 0;
-  /// Returns false, and is of no further use, if `halt` is set first.
+  /// Returns false if `halt` is set first, or to be called again with the same grant after a wake.
   virtual bool collect(const Grant& grant, const std::atomic<bool>& halt) = 0;
+  /// After `collect` threw `EnvironmentCrash`, lets it go on with new environments.
+  virtual void recover(const Grant& /*grant*/) {}
 };
 
 /// One that plays or, if the agent learns from recorded steps, one that reads them. `generation`
-/// tells apart the seeds of actors that have held the same place in one run.
+/// keeps an actor that starts afresh in mid-run from replaying the episodes of the first.
 std::unique_ptr<Producer> make_producer(const ExperimentPtr& experiment, int actor,
-                                        std::uint64_t generation, Heartbeat* heartbeat = nullptr);
+                                        std::uint64_t generation, const EnvHooks& hooks = {});
 
 }  // namespace troupe

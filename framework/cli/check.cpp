@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "commands.h"
 #include "env_check.h"
 #include "experiment.h"
@@ -22,29 +24,34 @@ std::string describe_batch(const Experiment& experiment) {
 
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog) {
   const ExperimentPtr experiment =
-      read_experiment(overrides.applied_to(Config::load(config)), catalog);
+      read_experiment(overrides.applied_to(Config::load(config)), catalog, print_notice);
   experiment->require_memory();
   experiment->require_data();
   const std::string device = place_learner(*experiment, print_notice);
   const Model& model = experiment->model;
-  const EnvReport report = check_environment(model.env, 1000, 2);
+  model.env.prepare();
+  const int batch = experiment->data ? 1 : experiment->actors.envs_each;
+  const EnvReport report = check_environment(model.env, {.seconds = 0.5, .timed_batch = batch});
 
-  print_result(fmt::format(
-      "{} is valid\n"
-      "  environment   {}, played at random for {} steps\n"
-      "  observations  {}\n"
-      "  actions       {}{}\n"
-      "  agent         {}, {} parameters, on {}\n"
-      "  batch         {}\n"
-      "  memory        about {:.0f} MiB for networks and experience\n"
-      "  resuming      {}\n",
-      config, model.env.id, with_commas(report.steps), to_string(model.env.spec().observation),
-      to_string(model.env.spec().action), model.env.mask_size > 0 ? ", masked" : "",
-      experiment->agent_type, with_commas(model.layout.parameters()), device,
-      describe_batch(*experiment), experiment->memory_bytes / (1 << 20) + 0.5,
-      experiment->data ? "goes on in mid-epoch"
-      : report.saves   ? "goes on in mid-episode"
-                       : "starts new episodes"));
+  print_result(
+      fmt::format("{} is valid\n"
+                  "  environment   {}, played at random for {} steps\n"
+                  "  speed         {} steps/s for one actor's {}, without a network\n"
+                  "  observations  {}\n"
+                  "  actions       {}{}\n"
+                  "  agent         {}, {} parameters, on {}\n"
+                  "  batch         {}\n"
+                  "  memory        about {:.0f} MiB for networks and experience\n"
+                  "  resuming      {}\n",
+                  config, model.env.id, with_commas(report.steps),
+                  with_commas(std::llround(report.steps_per_second)), batch,
+                  to_string(model.env.spec().observation), to_string(model.env.spec().action),
+                  model.env.mask_size > 0 ? ", masked" : "", experiment->agent_type,
+                  with_commas(model.layout.parameters()), device, describe_batch(*experiment),
+                  experiment->memory_bytes / (1 << 20) + 0.5,
+                  experiment->data ? "goes on in mid-epoch"
+                  : report.saves   ? "goes on in mid-episode"
+                                   : "starts new episodes"));
   for (const std::string& finding : report.findings) {
     print_notice(fmt::format("warning: {}: {}", model.env.id, finding));
   }

@@ -5,11 +5,15 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
+#include "bridged_env.h"
 #include "commands.h"
+#include "plugins.h"
 #include "spelling.h"
+#include "troupe/version.h"
 
 namespace troupe {
 namespace cli {
@@ -19,6 +23,16 @@ Config Overrides::applied_to(Config config) const {
   if (seed) config.set("seed=" + *seed);
   if (device) config.set("device=" + *device);
   return config;
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::strchr("/._-", c) != nullptr;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
+  return word + "'";
 }
 
 void print_result(const std::string& text) {
@@ -57,9 +71,22 @@ class CommandLine {
                                  [this](auto& c) { return list(topic_, play_.json, c); });
     list_command.add_option("topic", topic_, "agents, envs, ops, devices or options");
     list_command.add_flag("--json", play_.json, "Print JSON");
+
+    CLI::App& new_command = add("new", "Write a project for a plug-in of your own",
+                                [this](auto& c) { return new_project(topic_, name_, c); });
+    new_command.add_option("kind", topic_, "env, agent or op")->required();
+    new_command.add_option("name", name_, "Of the folder, the library and what it adds")
+        ->required();
   }
 
   int run(int argc, const char* const* argv, const std::function<void(Registry&)>& populate) {
+    const auto make_catalog = [&] {
+      Catalog catalog;
+      populate(catalog);
+      for (const std::string& file : plugins_) load_plugin(file, catalog);
+      return catalog;
+    };
+    if (argc == 2 && argv[1] == kWorkerFlag) return work(make_catalog());
     if (argc > 1 && argv[1][0] != '-' && !commands_.contains(argv[1])) {
       throw ConfigError(fmt::format("there is no command \"{}\"{}", argv[1],
                                     suggest(argv[1], keys_of(commands_))));
@@ -72,9 +99,7 @@ class CommandLine {
       if (argc == 1) std::fputs(app_.help().c_str(), stderr);
       throw ConfigError(fmt::format("{}; see --help", error.what()));
     }
-    Catalog catalog;
-    populate(catalog);
-    return commands_.at(app_.get_subcommands().front()->get_name())(catalog);
+    return commands_.at(app_.get_subcommands().front()->get_name())(make_catalog());
   }
 
  private:
@@ -82,7 +107,11 @@ class CommandLine {
 
   CLI::App& add(const std::string& name, const std::string& help, Command command) {
     commands_[name] = std::move(command);
-    return *app_.add_subcommand(name, help);
+    CLI::App& subcommand = *app_.add_subcommand(name, help);
+    subcommand.add_option("--plugin", plugins_, "Load a shared library; may be repeated")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+    return subcommand;
   }
 
   static void add_text(CLI::App& command, const std::string& flag,
@@ -157,7 +186,8 @@ class CommandLine {
   std::map<std::string, Command> commands_;
   TrainArguments train_;
   PlayArguments play_;
-  std::string topic_;
+  std::string topic_, name_;
+  std::vector<std::string> plugins_;
 };
 
 }  // namespace

@@ -44,7 +44,12 @@ int predict(const PlayArguments& arguments, const Catalog& catalog);
 int record(const PlayArguments& arguments, const Catalog& catalog);
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog);
 int list(const std::string& topic, bool json, const Catalog& catalog);
+int new_project(const std::string& kind, const std::string& name, const Catalog& catalog);
+/// Not for users: this process is a worker that another has started.
+int work(Catalog catalog);
 
+/// As a shell would need it typed.
+std::string shell_word(const std::string& text);
 /// To standard output, flushed. Throws if that fails.
 void print_result(const std::string& text);
 /// A line on standard error. Control characters from users' text are shown, not obeyed.

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <limits>
-
 #include "commands.h"
 #include "evaluation.h"
 #include "reports.h"
@@ -19,7 +17,7 @@ int eval(const PlayArguments& arguments, const Catalog& catalog) {
        .seed = random_stream(arguments.seed.value_or(experiment.seed), Stream::playing),
        .greedy = !arguments.sample});
   run.load_into(evaluation.store());
-  evaluation.advance(std::numeric_limits<std::int64_t>::max());
+  for (bool done = false; !done;) done = evaluation.advance(1);
 
   const EpisodeSummary result = evaluation.result();
   if (arguments.json) {

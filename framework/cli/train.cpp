@@ -1,9 +1,7 @@
 // The commands train and resume.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
-#include <cstring>
 #include <ctime>
 
 #include "commands.h"
@@ -13,17 +11,6 @@
 
 namespace troupe::cli {
 namespace {
-
-/// As a shell would need it typed.
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::strchr("/._-", c) != nullptr;
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
-  return word + "'";
-}
 
 /// Such as runs/cartpole_a3c-20260131-154500. Making the folder claims the name.
 Path claim_new_folder(const Path& config) {
@@ -83,8 +70,8 @@ int run_session(Session session) {
 
 int train(const TrainArguments& arguments, const Catalog& catalog) {
   survive_failed_writes();
-  const ExperimentPtr experiment =
-      read_experiment(arguments.overrides.applied_to(Config::load(arguments.config)), catalog);
+  const ExperimentPtr experiment = read_experiment(
+      arguments.overrides.applied_to(Config::load(arguments.config)), catalog, print_notice);
   if (arguments.out && arguments.out->empty()) throw ConfigError("--out is empty");
   if (arguments.resume_if_exists && RunReader::holds_run(arguments.out.value())) {
     return run_session(resume_run(experiment, *arguments.out, print_notice));
@@ -98,7 +85,7 @@ int train(const TrainArguments& arguments, const Catalog& catalog) {
 int resume(const std::string& run, const Overrides& overrides, const Catalog& catalog) {
   survive_failed_writes();
   const ExperimentPtr experiment =
-      read_experiment(overrides.applied_to(RunReader(run).config()), catalog);
+      read_experiment(overrides.applied_to(RunReader(run).config()), catalog, print_notice);
   return run_session(resume_run(experiment, run, print_notice));
 }
 

@@ -69,7 +69,9 @@ Config Config::load(const std::filesystem::path& file) {
   } catch (const ConfigError& error) {
     throw ConfigError(fmt::format("{}: {}", file.string(), error.what()));
   }
-  return parse(text, file.string());
+  Config config = parse(text, file.string());
+  config.folder_ = file.parent_path();
+  return config;
 }
 
 Config Config::parse(std::string_view text, std::string source) {

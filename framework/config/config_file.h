@@ -22,6 +22,8 @@ class Config {
 
   const Json& json() const { return *json_; }
   const std::string& source() const { return source_; }
+  /// What paths in it are relative to. Empty for the working folder.
+  const std::filesystem::path& folder() const { return folder_; }
   bool has_overrides() const { return !overridden_.empty(); }
   /// Whether `set` touched the value at a dotted path.
   bool is_overridden(std::string_view path) const;
@@ -31,6 +33,7 @@ class Config {
 
   std::shared_ptr<const Json> json_;
   std::string source_;
+  std::filesystem::path folder_;
   std::vector<std::string> overridden_;
 };
 

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config_reader.h"
+#include "special_options.h"
 #include "spelling.h"
 
 namespace troupe {
@@ -60,7 +61,31 @@ class OptionReading {
     }
   }
 
+  static const Json* peek(const Options& options, std::string_view name) {
+    return options.section_->find(name);
+  }
+
   const Json* given() const { return given_; }
+  /// Where the paths that were given start from.
+  std::filesystem::path folder() const {
+    return given_ != nullptr && reader_.config_.is_overridden(section_.path_of(name_))
+               ? ""
+               : reader_.config_.folder();
+  }
+
+  std::vector<std::string> paths(const Json& list, const std::filesystem::path& base) const {
+    std::vector<std::string> paths;
+    for (const Json& path : list) {
+      if (list.is_object() || !path.is_string()) reject();
+      std::string text = path.get<std::string>();
+      if (text.empty()) reject();
+      if (const char* home = std::getenv("HOME"); home != nullptr && text.starts_with("~/"))
+        text.replace(0, 1, home);
+      paths.push_back(std::filesystem::absolute(text == "." && !base.empty() ? base : base / text));
+    }
+    return resolve(paths);
+  }
+
   std::optional<std::int64_t> schedule_steps() const { return reader_.schedule_steps_; }
 
   void declare(const std::string& fallback, std::string_view help) const {
@@ -194,28 +219,10 @@ std::string Options::text(std::string_view name, std::string_view fallback,
   return option.resolve(option.given()->get<std::string>());
 }
 
-std::vector<std::string> Options::texts(std::string_view name, std::string_view help) const {
-  const OptionReading option(*this, name, "a list of strings");
-  option.declare("[]", help);
-  const Json given = option.given() != nullptr ? *option.given() : Json::array();
-  if (!given.is_array() || !std::all_of(given.begin(), given.end(), std::mem_fn(&Json::is_string)))
-    option.reject();
-  return option.resolve(given.get<std::vector<std::string>>());
-}
-
 std::vector<std::string> Options::paths(std::string_view name, std::string_view help) const {
   const OptionReading option(*this, name, "a path or a list of paths");
   option.declare("[]", help);
-  std::vector<std::string> paths;
-  for (const Json& path : option.given() != nullptr ? *option.given() : Json::array()) {
-    if (option.given()->is_object() || !path.is_string()) option.reject();
-    std::string text = path.get<std::string>();
-    if (text.empty()) option.reject();
-    if (const char* home = std::getenv("HOME"); home != nullptr && text.starts_with("~/"))
-      text.replace(0, 1, home);
-    paths.push_back(std::filesystem::absolute(text));
-  }
-  return option.resolve(paths);
+  return option.paths(option.given() != nullptr ? *option.given() : Json::array(), "");
 }
 
 std::string Options::choice(std::string_view name, std::string_view fallback,
@@ -302,6 +309,56 @@ Options Options::only_if(bool holds, std::string_view condition) const {
 
 void Options::refuse(std::string_view name, std::string_view reason) const {
   section_->reader->fail(section_->path_of(name), reason);
+}
+
+const Json* peek(const Options& options, std::string_view name) {
+  return OptionReading::peek(options, name);
+}
+
+Json read_verbatim(const Options& options, std::string_view name, const Json& fallback,
+                   std::string_view help) {
+  const OptionReading option(options, name, fallback.is_array() ? "a list" : "an object");
+  option.declare(fallback.dump(), help);
+  if (option.given() == nullptr) return option.resolve(fallback);
+  if (option.given()->type() != fallback.type()) option.reject();
+  return option.resolve(*option.given());
+}
+
+std::vector<std::string> read_paths_beside_config(const Options& options, std::string_view name,
+                                                  const std::vector<std::string>& fallback,
+                                                  std::string_view help) {
+  const OptionReading option(options, name, "a path or a list of paths");
+  option.declare(Json(fallback).dump(), help);
+  return option.paths(option.given() != nullptr ? *option.given() : Json(fallback),
+                      option.folder());
+}
+
+Attributes read_attributes(const Options& options, std::string_view name, std::string_view help) {
+  const Json given = read_verbatim(options, name, Json::object(), help);
+  Attributes::Map attributes;
+  for (auto member = given.begin(); member != given.end(); ++member) {
+    Attributes::Value& value = attributes[member.key()];
+    if (member->is_number_integer()) {
+      value = member->get<std::int64_t>();
+    } else if (member->is_boolean()) {
+      value = std::int64_t{member->get<bool>()};
+    } else if (member->is_number()) {
+      value = member->get<double>();
+    } else if (member->is_string()) {
+      value = member->get<std::string>();
+    } else if (member->is_array() &&
+               std::all_of(member->begin(), member->end(), std::mem_fn(&Json::is_number_integer))) {
+      value = member->get<Shape>();
+    } else {
+      options.refuse(name, "can hold only numbers, strings and lists of whole numbers, not " +
+                               excerpt(*member));
+    }
+  }
+  return Attributes(std::move(attributes));
+}
+
+void record_as(const Options& options, std::string_view name, const Json& value) {
+  OptionReading(options, name, "").resolve(value);
 }
 
 }  // namespace troupe

@@ -1,8 +1,25 @@
 #include "rollout.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace troupe {
+namespace {
+
+void insert_final(Rollout& rollout, std::int64_t row, const Table& source,
+                  std::int64_t source_row) {
+  const auto place = std::ranges::lower_bound(rollout.final_rows, row);
+  for (std::size_t i = 0; i < source.size(); ++i) {
+    const std::int64_t bytes = std::ssize(source[i].bytes) / source[i].type.shape[0];
+    const auto from = source[i].bytes.begin() + source_row * bytes;
+    std::vector<std::byte>& column = rollout.finals[i];
+    column.insert(column.begin() + (place - rollout.final_rows.begin()) * bytes, from,
+                  from + bytes);
+  }
+  rollout.final_rows.insert(place, row);
+}
+
+}  // namespace
 
 TensorType Column::rows(std::int64_t count) const {
   TensorType type = row;
@@ -46,11 +63,15 @@ void Rollout::put(HostTensor& column, std::int64_t step, const HostTensor& rows)
 }
 
 void Rollout::add_final(const Table& now, std::int64_t step, int env) {
-  final_rows.push_back(step * envs + env);
-  for (std::size_t i = 0; i < now.size(); ++i) {
-    const std::size_t bytes = now[i].bytes.size() / envs;
-    const auto row = std::span(now[i].bytes).subspan(env * bytes, bytes);
-    finals[i].insert(finals[i].end(), row.begin(), row.end());
+  insert_final(*this, step * envs + env, now, env);
+}
+
+void Rollout::truncate_episodes(std::int64_t step) {
+  for (std::int64_t row = step * envs; row < (step + 1) * envs; ++row) {
+    float& truncated = acted[kTruncated].as<float>()[row];
+    if (truncated != 0 || acted[kTerminated].as<float>()[row] != 0) continue;
+    truncated = 1;
+    insert_final(*this, row, seen, row + envs);
   }
 }
 

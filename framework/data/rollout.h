@@ -60,6 +60,8 @@ struct Rollout {
   static void put(HostTensor& column, std::int64_t step, const HostTensor& rows);
   /// Keeps what environment `env` shows in `now` as the final observation of step `step`.
   void add_final(const Table& now, std::int64_t step, int env);
+  /// Truncates the episodes that went on after `step`, with what was seen next as their end.
+  void truncate_episodes(std::int64_t step);
   void clear_finals();
   /// Starts to upload the large columns of `seen` beside the work of a device, which must be the
   /// same each time. Once that has been done, it must be done whenever they change.
@@ -73,7 +75,8 @@ struct Rollout {
   Table seen;
   Table acted;  ///< steps * envs rows.
   /// The final observations of the episodes that were truncated and not terminated, which are all
-  /// that a return can be bootstrapped from: their rows in `acted`, and each column's bytes.
+  /// that a return can be bootstrapped from: their rows in `acted`, ascending, and each column's
+  /// bytes.
   std::vector<std::int64_t> final_rows;
   std::vector<std::vector<std::byte>> finals;
 };

@@ -9,118 +9,210 @@
 namespace troupe {
 namespace {
 
-constexpr int kEnvs = 2;
+using Clock = std::chrono::steady_clock;
 
-std::vector<HostTensor> make_seen(const EnvSetup& setup) {
+std::vector<HostTensor> make_seen(const EnvSetup& setup, int envs) {
   std::vector<HostTensor> seen;
   seen.reserve(setup.fields.size() + 1);
   for (const Field& field : setup.fields) {
-    seen.emplace_back(TensorType{field.stacked.dtype, {kEnvs, field.stacked.size()}});
+    seen.emplace_back(TensorType{field.stacked.dtype, {envs, field.stacked.size()}});
   }
-  if (setup.mask_size > 0) seen.emplace_back(TensorType{DType::u8, {kEnvs, setup.mask_size}});
+  if (setup.mask_size > 0) seen.emplace_back(TensorType{DType::u8, {envs, setup.mask_size}});
   return seen;
 }
 
-struct Trial {
-  Trial(const EnvSetup& setup, std::uint64_t seed)
-      : seen(make_seen(setup)), runner(setup, {0, kEnvs, Random(seed)}, seen) {}
-
-  bool agrees_with(const Trial& other) const {
-    const auto same = [](const Outcome& a, const Outcome& b) {
-      return a.reward == b.reward && a.terminated == b.terminated && a.truncated == b.truncated;
-    };
-    return seen == other.seen &&
-           std::ranges::equal(runner.outcomes(), other.runner.outcomes(), same);
+/// Random play. Each environment has its own stream of actions, whatever the seed and the batch.
+class Trial {
+ public:
+  Trial(const EnvSetup& setup, std::uint64_t seed, int envs)
+      : setup_(&setup),
+        envs_(envs),
+        seen_(make_seen(setup, envs)),
+        runner_(setup, {0, envs, Random(seed)}, seen_),
+        actions_({setup.action_type().dtype, {envs, setup.action_type().size()}}) {
+    start_episodes();
+    working_ = {};
   }
 
-  std::vector<HostTensor> seen;
-  EnvRunner runner;
-};
-
-HostTensor random_actions(const EnvSetup& setup, const Trial& trial, Random& random) {
-  const Space& space = setup.spec().action;
-  const std::int64_t parts = space.type().size();
-  const std::uint8_t* mask =
-      setup.mask_size > 0 ? trial.seen.back().as<std::uint8_t>().data() : nullptr;
-  std::vector<double> values;
-  for (std::int64_t i = 0; i < kEnvs * parts; ++i) {
-    const double low = space.low(i % parts);
-    const double high = space.high(i % parts);
-    if (setup.is_continuous()) {
-      values.push_back(high - low < 1e30 ? random.uniform(low, high)
-                                         : std::clamp(random.normal(), low, high));
-      continue;
+  /// Plays until either limit, and gives what the first environment showed at each step.
+  std::vector<std::size_t> play(std::int64_t steps, double seconds = 1e9) {
+    std::vector<std::size_t> history;
+    const auto deadline = Clock::now() + std::chrono::duration<double>(seconds);
+    while (std::ssize(history) < steps && Clock::now() < deadline) {
+      check_bounds();
+      const std::size_t before = digest();
+      step(steps_);
+      check_bounds();
+      history.push_back(3 * before + digest());
+      start_episodes();
     }
-    const auto count = static_cast<int>(setup.action_counts[i % parts]);
-    int choice = random.below(count);
-    if (mask != nullptr) {
-      while (mask[choice] == 0) choice = (choice + 1) % count;
-      mask += count;
-    }
-    values.push_back(low + choice);
+    return history;
   }
-  return HostTensor::from_values({setup.action_type().dtype, {kEnvs, parts}}, values);
-}
 
-std::optional<std::string> bounds_fault(const EnvSetup& setup, const Trial& trial) {
-  for (std::size_t i = 0; i < setup.fields.size(); ++i) {
-    const std::vector<std::byte>& bytes = trial.seen[i].bytes;
-    for (std::size_t at = 0; at < bytes.size(); at += bytes.size() / kEnvs) {
-      if (const auto fault = value_fault(setup.fields[i].space, &bytes[at], true)) {
-        return setup.fields[i].label() + " " + *fault;
+  void warm_up_and_time(double seconds) {
+    for (const double share : {0.1, 1.0}) {
+      working_ = {};
+      steps_ = 0;
+      const auto deadline = Clock::now() + std::chrono::duration<double>(share * seconds);
+      do {
+        step(steps_);
+        start_episodes();
+      } while (Clock::now() < deadline);
+    }
+  }
+  double steps_per_second() const {
+    return static_cast<double>(steps_ * envs_) / std::chrono::duration<double>(working_).count();
+  }
+
+  /// Whether, given this trial's saved state, another takes the same next step. Unset without one.
+  std::optional<bool> hands_over_to(Trial& heir) {
+    std::vector<std::byte> state;
+    ByteWriter writer(state);
+    runner_.save(writer);
+    ByteReader reader(state);
+    if (!heir.runner_.load(reader)) return std::nullopt;
+    for (std::size_t i = 0; i < seen_.size(); ++i)
+      std::ranges::copy(seen_[i].bytes, heir.seen_[i].bytes.begin());
+    heir.step(steps_);
+    step(steps_);
+    const bool same = digest() == heir.digest();
+    start_episodes();
+    heir.start_episodes();
+    heir.play(1);  // leaves it in another state than the one that it loads next
+    return same;
+  }
+
+  std::optional<std::string> out_of_bounds;
+
+ private:
+  template <class Call>
+  void complete(Call call) {
+    const auto start = Clock::now();
+    while (!call()) {
+    }
+    working_ += Clock::now() - start;
+  }
+  void start_episodes() {
+    complete([&] { return runner_.start_episodes(); });
+    runner_.finished().clear();
+  }
+  void step(std::uint64_t key) {
+    for (int env = 0; env < envs_; ++env) choose_action(env, Random(key).fork(env));
+    complete([&] { return runner_.step(actions_); });
+    ++steps_;
+  }
+
+  void choose_action(int env, Random random) {
+    const Space& space = setup_->spec().action;
+    const std::int64_t parts = space.type().size();
+    const std::uint8_t* mask =
+        setup_->mask_size > 0 ? &seen_.back().as<std::uint8_t>()[env * setup_->mask_size] : nullptr;
+    for (std::int64_t part = 0; part < parts; ++part) {
+      const double low = space.low(part);
+      const double high = space.high(part);
+      if (setup_->is_continuous()) {
+        actions_.as<float>()[env * parts + part] = static_cast<float>(
+            ActionScale(low, high).bounded ? random.uniform(low, high)
+                                           : std::clamp(random.normal(), low, high));
+        continue;
+      }
+      const auto count = static_cast<int>(setup_->action_counts[part]);
+      int choice = random.below(count);
+      if (mask != nullptr) {
+        while (mask[choice] == 0) choice = (choice + 1) % count;
+        mask += count;
+      }
+      actions_.as<std::int32_t>()[env * parts + part] = static_cast<int>(low) + choice;
+    }
+  }
+
+  std::size_t digest() const {
+    const Outcome& outcome = runner_.outcomes()[0];
+    std::size_t hash = std::hash<double>()(outcome.reward) + (outcome.terminated ? 1 : 0) +
+                       (outcome.truncated ? 2 : 0);
+    for (const HostTensor& column : seen_) {
+      const std::string_view row(column.as<char>().data(), column.bytes.size() / envs_);
+      hash = 31 * hash + std::hash<std::string_view>()(row);
+    }
+    return hash;
+  }
+
+  void check_bounds() {
+    for (std::size_t i = 0; i < setup_->fields.size(); ++i) {
+      const std::vector<std::byte>& bytes = seen_[i].bytes;
+      for (std::size_t at = 0; at < bytes.size() && !out_of_bounds; at += bytes.size() / envs_) {
+        if (const auto fault = value_fault(setup_->fields[i].space, &bytes[at], true)) {
+          out_of_bounds = setup_->fields[i].label() + " " + *fault;
+        }
       }
     }
   }
-  return std::nullopt;
+
+  const EnvSetup* setup_;
+  int envs_;
+  std::vector<HostTensor> seen_;
+  EnvRunner runner_;
+  HostTensor actions_;
+  std::int64_t steps_ = 0;
+  Clock::duration working_{};
+};
+
+std::vector<std::size_t> first_trial(const EnvSetup& setup, const EnvCheck& check,
+                                     EnvReport& report) {
+  Trial trial(setup, 1, setup.fixed_batch.value_or(2));
+  std::vector<std::size_t> history = trial.play(check.steps, check.seconds);
+  report.steps = std::ssize(history);
+  report.steps_per_second = trial.steps_per_second();
+  if (trial.out_of_bounds) report.findings.push_back(*trial.out_of_bounds);
+  return history;
 }
 
 }  // namespace
 
-EnvReport check_environment(const EnvSetup& setup, std::int64_t steps, double seconds) {
+EnvReport check_environment(const EnvSetup& setup, const EnvCheck& check) {
   EnvSetup unstacked = setup;
   unstacked.frame_stack = 1;
   for (Field& field : unstacked.fields) field.stacked = field.space.type();
 
-  // The twin has the same seed. The heir has another, and takes over the saved state at each step.
-  Trial first(unstacked, 1);
-  Trial twin(unstacked, 1);
-  Trial heir(unstacked, 2);
-  std::optional<std::string> out_of_bounds;
-  bool repeatable = true;
-  bool restorable = true;
   EnvReport report;
-  Random random(3);
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-  for (; report.steps < steps && std::chrono::steady_clock::now() < deadline; ++report.steps) {
-    first.runner.start_episodes();
-    if (!out_of_bounds) out_of_bounds = bounds_fault(unstacked, first);
-    const HostTensor actions = random_actions(unstacked, first, random);
-    std::vector<std::byte> state;
-    ByteWriter writer(state);
-    first.runner.save(writer);
-    first.runner.step(actions);
-    if (!out_of_bounds) out_of_bounds = bounds_fault(unstacked, first);
-
-    if (repeatable) {
-      twin.runner.start_episodes();
-      twin.runner.step(actions);
-      repeatable = twin.agrees_with(first);
-    }
-    ByteReader reader(state);
-    report.saves = heir.runner.load(reader);
-    if (report.saves && restorable && repeatable) {
-      heir.runner.step(actions);
-      restorable = heir.agrees_with(first);
-      // Leaves the heir in another state than the one that it loads next.
-      heir.runner.start_episodes();
-      heir.runner.step(random_actions(unstacked, heir, random));
+  const std::vector<std::size_t> history = first_trial(unstacked, check, report);
+  if (setup.fixed_batch) return report;
+  const auto repeats_with = [&](std::uint64_t seed, int envs) {
+    return Trial(unstacked, seed, envs).play(report.steps) == history;
+  };
+  bool sound = false;
+  if (!repeats_with(1, 2)) {
+    report.findings.emplace_back(
+        "the same seed and actions gave different results, so it ignores its seed");
+  } else if (!repeats_with(1, 1)) {
+    report.findings.emplace_back(
+        "one instance plays differently beside another, so they share state, such as a static or "
+        "class variable or a global random generator");
+  } else {
+    sound = true;
+    if (repeats_with(2, 1)) {
+      report.findings.emplace_back(
+          "another seed gave the same episodes, so it ignores its seed, unless nothing in it is "
+          "random");
     }
   }
 
-  if (out_of_bounds) report.findings.push_back(*out_of_bounds);
-  if (!repeatable) report.findings.emplace_back("the same seed and actions gave different results");
-  if (!restorable)
-    report.findings.emplace_back("after save and load, a step gave a different result");
+  if (setup.in_process) {
+    Trial owner(unstacked, 1, 2);
+    Trial heir(unstacked, 2, 2);
+    std::optional<bool> same = owner.hands_over_to(heir);
+    report.saves = same.has_value();
+    for (std::int64_t i = 1; i < report.steps && same == true; ++i)
+      same = owner.hands_over_to(heir);
+    if (sound && same == false) {
+      report.findings.emplace_back("after save and load, a step gave a different result");
+    }
+  }
+  if (check.timed_batch > 0) {
+    Trial timed(unstacked, 1, check.timed_batch);
+    timed.warm_up_and_time(check.seconds);
+    report.steps_per_second = timed.steps_per_second();
+  }
   return report;
 }
 

@@ -10,12 +10,19 @@ namespace troupe {
 struct EnvReport {
   std::int64_t steps = 0;
   bool saves = false;
+  double steps_per_second = 0;        ///< Of one batch, with no network.
   std::vector<std::string> findings;  ///< Faults that training would not stop for.
 };
 
-/// Plays random actions in two environments, for `steps` steps each or about `seconds`. It looks
-/// for observations out of bounds, randomness that the seed does not fix, and state that `save`
-/// leaves out. Throws what training would throw.
-EnvReport check_environment(const EnvSetup& setup, std::int64_t steps, double seconds);
+struct EnvCheck {
+  std::int64_t steps = 1000;  ///< For each trial, unless the time is up first.
+  double seconds = 1;
+  int timed_batch = 0;  ///< How many environments to time for that long, if any.
+};
+
+/// Plays random actions. It looks for observations out of bounds, randomness that does not follow
+/// the seed, state that instances share, and state that `save` leaves out. A simulator that
+/// connects is played once, which shows only the first. Throws what training would throw.
+EnvReport check_environment(const EnvSetup& setup, const EnvCheck& check);
 
 }  // namespace troupe

@@ -19,12 +19,13 @@ bool all_finite(const float* values, std::size_t size) {
 
 template <class Function>
 void EnvRunner::guarded(int env, Function function) {
+  Heartbeat& heartbeat = *group_.hooks.heartbeat;
   const auto crash = [&](const char* cause) {
-    const int culprit = group_.heartbeat->read().env - group_.first;
-    group_.heartbeat->leave();
-    return EnvironmentCrash(fmt::format("{} failed: {}", where(culprit), cause));
+    heartbeat.leave();
+    return EnvironmentCrash(fmt::format("{} failed: {}", where(culprit_), cause));
   };
-  group_.heartbeat->enter(group_.first + env);
+  culprit_ = env;
+  heartbeat.enter(group_.first + std::max(env, 0));
   try {
     function();
   } catch (const std::exception& error) {
@@ -32,19 +33,20 @@ void EnvRunner::guarded(int env, Function function) {
   } catch (...) {
     throw crash("it threw something that is not a std::exception");
   }
-  group_.heartbeat->leave();
+  heartbeat.leave();
 }
 
 EnvRunner::EnvRunner(const EnvSetup& setup, const EnvGroup& group, std::span<HostTensor> seen)
     : setup_(&setup),
       group_(group),
+      waker_(group.hooks.wake),
       seen_(seen),
       counters_(group.count),
       outcomes_(group.count),
       repeat_outcomes_(group.count),
       all_(group.count),
       action_size_(setup.action_type().size()) {
-  if (group_.heartbeat == nullptr) group_.heartbeat = &unwatched_;
+  if (group_.hooks.heartbeat == nullptr) group_.hooks.heartbeat = &unwatched_;
   frames_.reserve(setup.fields.size());
   for (const Field& field : setup.fields) {
     const TensorType& type = field.space.type();
@@ -61,16 +63,35 @@ EnvRunner::EnvRunner(const EnvSetup& setup, const EnvGroup& group, std::span<Hos
   std::iota(all_.begin(), all_.end(), 0);
   ended_ = all_;
   for (const int env : all_) counters_[env].random = group.seed.fork(group.first + env);
-  guarded(0, [&] { batch_ = setup.factory.make(group.count); });
+}
+
+void EnvRunner::make_batch() {
+  guarded(kWholeBatch, [&] { batch_ = setup_->factory.make(group_.count); });
+}
+
+void EnvRunner::restart() {
+  guarded(kWholeBatch, [&] { batch_.reset(); });
+  waiting_ = false;
+  ended_ = all_;
 }
 
 std::string EnvRunner::where(int env) const {
+  if (env == kWholeBatch && group_.count > 1) {
+    return fmt::format("{}s {} to {} ({}) at their step {}", group_.role, group_.first,
+                       group_.first + group_.count - 1, setup_->id, counters_[0].steps);
+  }
+  env = std::max(env, 0);
   return fmt::format("{} {} ({}) at its step {}", group_.role, group_.first + env, setup_->id,
                      counters_[env].steps);
 }
 
+Observation EnvRunner::observation(int env) {
+  culprit_ = env;
+  group_.hooks.heartbeat->enter(group_.first + env);
+  return {buffers_, mask_, env};
+}
+
 Action EnvRunner::action(int env) {
-  group_.heartbeat->enter(group_.first + env);
   const std::size_t offset = env * action_size_;
   if (actions_->type.dtype == DType::f32) {
     return {.values = actions_->as<float>().subspan(offset, action_size_)};
@@ -78,16 +99,36 @@ Action EnvRunner::action(int env) {
   return {.choices = actions_->as<std::int32_t>().subspan(offset, action_size_)};
 }
 
-void EnvRunner::step(const HostTensor& actions) {
-  if (actions.type.dtype == DType::f32 &&
-      !all_finite(actions.as<float>().data(), actions.as<float>().size())) {
-    throw Error("the policy gave an action that is not finite; training has diverged");
+/// Starts a reset or a step of the environments at work, unless one is under way.
+bool EnvRunner::exchange(void (EnvBatch::*start)(BatchStep&)) {
+  do {
+    guarded(kWholeBatch, [&] {
+      if (!waiting_) {
+        std::ranges::fill(repeat_outcomes_, Outcome{});
+        (*batch_.*start)(*this);
+      }
+      waiting_ = !batch_->receive(*this);
+    });
+  } while (waiting_ && waker_.wait());
+  return !waiting_;
+}
+
+bool EnvRunner::step(const HostTensor& actions) {
+  if (!waiting_) {
+    if (actions.type.dtype == DType::f32 &&
+        !all_finite(actions.as<float>().data(), actions.as<float>().size())) {
+      throw Error("the policy gave an action that is not finite; training has diverged");
+    }
+    actions_ = &actions;
+    at_work_ = all_;
+    repeats_ = 0;
+    std::ranges::fill(outcomes_, Outcome{});
+    for (Counters& counters : counters_) ++counters.steps;
   }
-  actions_ = &actions;
-  stepping_ = all_;
-  std::ranges::fill(outcomes_, Outcome{});
-  for (Counters& counters : counters_) ++counters.steps;
-  for (std::int64_t i = 0; i < setup_->action_repeat && !stepping_.empty(); ++i) step_once();
+  for (; repeats_ < setup_->action_repeat && !at_work_.empty(); ++repeats_) {
+    if (!exchange(&EnvBatch::send)) return false;
+    add_outcomes();
+  }
   accept_observations(all_, false);
 
   for (const int env : all_) {
@@ -98,15 +139,11 @@ void EnvRunner::step(const HostTensor& actions) {
     if (limit > 0) outcome.reward = std::clamp(outcome.reward, -limit, limit);
     if (outcome.terminated || outcome.truncated) finish_episode(env);
   }
+  return true;
 }
 
-void EnvRunner::step_once() {
-  std::ranges::fill(repeat_outcomes_, Outcome{});
-  guarded(stepping_.front(), [&] {
-    batch_->send(*this);
-    batch_->receive(*this);
-  });
-  std::erase_if(stepping_, [&](int env) {
+void EnvRunner::add_outcomes() {
+  std::erase_if(at_work_, [&](int env) {
     const Outcome& part = repeat_outcomes_[env];
     Outcome& whole = outcomes_[env];
     whole.reward += part.reward;
@@ -133,17 +170,20 @@ void EnvRunner::finish_episode(int env) {
   ended_.push_back(env);
 }
 
-std::span<const int> EnvRunner::start_episodes() {
-  started_.clear();
-  started_.swap(ended_);
-  for (const int env : started_) {
-    Counters& counters = counters_[env];
-    counters = {.random = counters.random, .steps = counters.steps};
-    outcomes_[env] = {};
-    guarded(env, [&] { batch_->reset(env, counters.random, observation(env)); });
+bool EnvRunner::start_episodes() {
+  if (!waiting_) {
+    at_work_.clear();
+    at_work_.swap(ended_);
+    if (at_work_.empty()) return true;
+    if (!batch_) make_batch();
+    for (const int env : at_work_) {
+      counters_[env] = {.random = counters_[env].random, .steps = counters_[env].steps};
+      outcomes_[env] = {};
+    }
   }
-  if (!started_.empty()) accept_observations(started_, true);
-  return started_;
+  if (!exchange(&EnvBatch::reset)) return false;
+  accept_observations(at_work_, true);
+  return true;
 }
 
 void EnvRunner::check_field(std::size_t index, std::span<const int> envs) const {
@@ -174,7 +214,7 @@ void EnvRunner::accept_observations(std::span<const int> envs, bool first) {
   if (mask_.data == nullptr) return;
   for (const int env : envs) {
     if (outcomes_[env].terminated || outcomes_[env].truncated) continue;  // nothing is chosen there
-    if (const auto fault = setup_->mask_fault(observation(env).action_mask())) {
+    if (const auto fault = setup_->mask_fault(Observation(buffers_, mask_, env).action_mask())) {
       throw Error(fmt::format("{}: action_mask {}", where(env), *fault));
     }
   }
@@ -184,7 +224,7 @@ void EnvRunner::save(ByteWriter& writer) {
   saved_.clear();
   ByteWriter own(saved_);
   bool complete = false;
-  guarded(0, [&] { complete = batch_->save(own); });
+  guarded(kWholeBatch, [&] { complete = batch_->save(own); });
   writer.write(counters_);
   writer.write(static_cast<std::uint8_t>(complete));
   if (complete) writer.write(saved_);
@@ -199,7 +239,8 @@ bool EnvRunner::load(ByteReader& reader) {
   if (complete == 0) return false;
   reader.read(saved_);
   ByteReader own(saved_);
-  guarded(0, [&] {
+  make_batch();
+  guarded(kWholeBatch, [&] {
     batch_->load(own);
     if (!own.at_end()) throw Error("its load read less than its save wrote");
   });

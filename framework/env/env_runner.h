@@ -6,6 +6,7 @@
 
 #include "env_setup.h"
 #include "heartbeat.h"
+#include "waker.h"
 
 namespace troupe {
 
@@ -23,12 +24,20 @@ struct Episode {
   std::vector<double> metrics;
 };
 
+/// How the owner of some environments keeps in touch with them while it does other things.
+struct EnvHooks {
+  Heartbeat* heartbeat = nullptr;
+  /// Called from any thread when a call that returned false is worth repeating. Without it, such a
+  /// call first waits for a while itself.
+  std::function<void()> wake;
+};
+
 /// Which environments of a run a batch holds.
 struct EnvGroup {
   int first = 0;  ///< The number of its first environment, which picks seeds and is in messages.
   int count = 1;
   Random seed;
-  Heartbeat* heartbeat = nullptr;
+  EnvHooks hooks;
   const char* role = "environment";
 };
 
@@ -40,12 +49,19 @@ class EnvRunner final : private BatchStep {
   /// field, then one for the masks if there are any. It and `setup` must outlive the runner.
   EnvRunner(const EnvSetup& setup, const EnvGroup& group, std::span<HostTensor> seen);
 
+  // These two return false while the environments are at work elsewhere. Repeat the same call then.
   /// Applies one action in each environment. One whose episode ends shows its final observation.
-  void step(const HostTensor& actions);
+  bool step(const HostTensor& actions);
+  /// Starts an episode in each environment that has none.
+  bool start_episodes();
+  bool is_waiting() const { return waiting_; }
+
   /// Of the last step, with the rewards clipped if the config says so.
   std::span<const Outcome> outcomes() const { return outcomes_; }
-  /// Starts an episode in each environment that has none, and gives those environments.
-  std::span<const int> start_episodes();
+  /// The environments that the last `start_episodes` reset.
+  std::span<const int> started() const { return at_work_; }
+  /// After a crash, drops the environments and their episodes. `start_episodes` makes new ones.
+  void restart();
   /// Episodes collect here until the caller clears them.
   std::vector<Episode>& finished() { return finished_; }
 
@@ -63,15 +79,19 @@ class EnvRunner final : private BatchStep {
     double total_reward = 0;
   };
 
-  std::span<const int> envs() const override { return stepping_; }
+  std::span<const int> envs() const override { return at_work_; }
   Action action(int env) override;
   Random& random(int env) override { return counters_[env].random; }
-  Observation observation(int env) override { return {buffers_, mask_, env}; }
+  Observation observation(int env) override;
   Outcome& outcome(int env) override { return repeat_outcomes_[env]; }
+  const std::function<void()>& wake() const override { return waker_.wake(); }
 
+  static constexpr int kWholeBatch = -1;
   template <class Function>
   void guarded(int env, Function function);
-  void step_once();
+  void make_batch();
+  bool exchange(void (EnvBatch::*start)(BatchStep&));
+  void add_outcomes();
   void finish_episode(int env);
   void accept_observations(std::span<const int> envs, bool first);
   void check_field(std::size_t index, std::span<const int> envs) const;
@@ -80,6 +100,7 @@ class EnvRunner final : private BatchStep {
   const EnvSetup* setup_;
   EnvGroup group_;
   Heartbeat unwatched_;
+  Waker waker_;
   std::span<HostTensor> seen_;
   std::vector<HostTensor> frames_;  ///< What environments write to when frames are stacked.
   std::vector<Observation::Buffer> buffers_;
@@ -87,7 +108,10 @@ class EnvRunner final : private BatchStep {
   std::unique_ptr<EnvBatch> batch_;
   std::vector<Counters> counters_;
   std::vector<Outcome> outcomes_, repeat_outcomes_;
-  std::vector<int> all_, stepping_, ended_, started_;
+  std::vector<int> all_, at_work_, ended_;
+  bool waiting_ = false;
+  std::int64_t repeats_ = 0;   ///< Of the action under way.
+  int culprit_ = kWholeBatch;  ///< Whom an exception would be put down to.
   const HostTensor* actions_ = nullptr;
   std::size_t action_size_;
   std::vector<Episode> finished_;

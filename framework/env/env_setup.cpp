@@ -6,7 +6,8 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <numeric>
+
+#include "spec_json.h"
 
 namespace troupe {
 namespace {
@@ -55,22 +56,24 @@ void push_bytes(std::span<const std::byte> frame, std::byte* __restrict stack) {
 
 }  // namespace
 
-EnvSetup::EnvSetup(std::string env_id, EnvFactory env_factory, const Options& options)
+EnvSetup::EnvSetup(std::string env_id, EnvFactory env_factory, const Options& options,
+                   const EnvDefaults& defaults)
     : id(std::move(env_id)),
       factory(std::move(env_factory)),
       time_limit(options.integer(
           "time_limit", spec().time_limit, {0},
           "steps until an episode is cut short; 0 is never; each environment has its default")),
-      frame_stack(
-          options.integer("frame_stack", 1, {1, 64}, "how many observations the agent sees")),
+      frame_stack(options.integer("frame_stack", defaults.frame_stack, {1, 64},
+                                  "how many observations the agent sees")),
       action_repeat(options.integer("action_repeat", 1, {1, 1000},
                                     "how often each action is applied; the rewards are summed")),
-      reward_clip(options.number("reward_clip", 0, {0},
+      reward_clip(options.number("reward_clip", defaults.reward_clip, {0},
                                  "learning sees rewards limited to plus or minus this; 0 is off")),
       step_timeout_seconds(options.number("step_timeout_seconds", 60, {0, 1e9},
                                           "how long a step or reset may take; 0 is for ever")),
-      max_restarts(options.integer("max_restarts", 0, {0},
-                                   "how often an actor is replaced after an environment throws")),
+      max_restarts(options.integer("max_restarts", defaults.max_restarts, {0},
+                                   "how many crashes of environments the run survives; 10 by "
+                                   "default for those in other processes")),
       action_counts(spec().action.counts()) {
   const Space& action = spec().action;
   if (action.is_composite() || (is_continuous() && !is_real(action.type().dtype))) {
@@ -81,7 +84,7 @@ EnvSetup::EnvSetup(std::string env_id, EnvFactory env_factory, const Options& op
   if (spec().action_masks) {
     if (is_continuous()) options.refuse("id", "declares action masks, but its actions are a Box");
     if (action_repeat > 1) options.refuse("action_repeat", "could repeat a forbidden action");
-    mask_size = std::reduce(action_counts.begin(), action_counts.end());
+    mask_size = static_cast<std::int64_t>(troupe::mask_size(spec()));
   }
   add_fields(spec().observation, "", frame_stack, fields);
 }

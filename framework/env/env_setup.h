@@ -41,10 +41,18 @@ struct ActionScale {
   double center, radius;
 };
 
+/// What differs for environments that are reached through the bridge.
+struct EnvDefaults {
+  std::int64_t frame_stack = 1;
+  double reward_clip = 0;
+  std::int64_t max_restarts = 0;
+};
+
 /// The config's "env" section: an environment and what the framework wraps around it.
 struct EnvSetup {
   /// Reads the keys beside "id" and "options".
-  EnvSetup(std::string env_id, EnvFactory env_factory, const Options& options);
+  EnvSetup(std::string env_id, EnvFactory env_factory, const Options& options,
+           const EnvDefaults& defaults = {});
 
   const EnvSpec& spec() const { return factory.spec; }
   bool is_continuous() const { return spec().action.kind() == Space::Kind::box; }
@@ -69,6 +77,11 @@ struct EnvSetup {
   double reward_clip;
   double step_timeout_seconds;
   std::int64_t max_restarts;
+  bool in_process = true;
+  /// Claims what the environments will need, or throws `ConfigError`.
+  std::function<void()> prepare = [] {};
+  /// Set for simulators that connect: a batch is one of them, and has so many environments.
+  std::optional<int> fixed_batch;
   std::vector<Field> fields;
   std::vector<std::int64_t> action_counts;  ///< Empty for continuous actions.
   std::int64_t mask_size = 0;               ///< 0 without masks.

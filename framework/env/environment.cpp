@@ -15,8 +15,8 @@ class SerialBatch final : public EnvBatch {
     for (int i = 0; i < count; ++i) envs_.push_back(make_one());
   }
 
-  void reset(int env, Random& random, Observation observation) override {
-    envs_[env]->reset(random, observation);
+  void reset(BatchStep& step) override {
+    for (const int env : step.envs()) envs_[env]->reset(step.random(env), step.observation(env));
   }
   void send(BatchStep& step) override {
     for (const int env : step.envs()) {
@@ -44,6 +44,12 @@ void Observation::set(std::initializer_list<double> values, std::size_t index) c
     T* to = static_cast<T*>(fields_[index].data) + env_ * values.size();
     for (const double value : values) *to++ = static_cast<T>(value);
   });
+}
+
+std::span<std::byte> Observation::bytes(std::size_t index) const {
+  if (index >= fields_.size()) reject_field(index);
+  const std::size_t size = fields_[index].size * size_of(fields_[index].dtype);
+  return {static_cast<std::byte*>(fields_[index].data) + env_ * size, size};
 }
 
 std::span<std::uint8_t> Observation::action_mask() const {

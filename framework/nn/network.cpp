@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
+#include "special_options.h"
 #include "troupe/error.h"
 #include "troupe/layers.h"
 
@@ -70,6 +72,39 @@ Sliding read_sliding(const Options& options, std::int64_t stride) {
           options.integer("padding", 0, {0, 63}, "the margin added on each side")};
 }
 
+/// Any registered op, on the layer's input and then on variables of its own.
+Layer read_op_layer(const Options& layer) {
+  const std::string op = layer.text("op", "", "the op's name; see troupe list ops");
+  if (op.empty()) layer.refuse("op", "is required; it is the name of an op");
+  const Attributes attributes = read_attributes(layer, "attributes", "the op's attributes");
+  std::vector<std::pair<Shape, Initializer>> variables;
+  for (const Options& variable :
+       layer.sections("variables", "its trainable inputs, after the first")) {
+    const Shape shape = variable.integers("shape", {-1}, {-1, kWidth.high},
+                                          "-1 stands for the size of the input's last axis");
+    if (std::ranges::count(shape, 0) > 0) variable.refuse("shape", "cannot hold a 0");
+    const std::optional<double> fill = variable.optional_number(
+        "fill", {}, "the first value; null is orthogonal for a matrix, and else 0");
+    variables.emplace_back(shape,
+                           fill || shape.size() < 2 ? filled(fill.value_or(0)) : orthogonal(1));
+  }
+  return [=](Expr x, const std::string& name) {
+    std::vector<Expr> inputs{as_real(x)};
+    for (auto [shape, initializer] : variables) {
+      std::ranges::replace(shape, -1, x.size(-1));
+      inputs.push_back(x.graph().variable(fmt::format("{}/input{}", name, inputs.size()), shape,
+                                          initializer, true));
+    }
+    const Expr result = x.graph().call(op, inputs, attributes);
+    if (result.shape().size() != x.shape().size() || result.size(0) != x.size(0)) {
+      throw Error(
+          fmt::format("as a layer, op {} must keep the rank and the rows of {}, but gives {}", op,
+                      to_string(x.type()), to_string(result.type())));
+    }
+    return result;
+  };
+}
+
 Expr lstm_layer(Expr x, const std::string& name, std::int64_t units, const Observations& seen) {
   Graph& graph = x.graph();
   // A forget bias of 1 makes the cell keep its content until it learns otherwise.
@@ -105,8 +140,9 @@ Network::Network(const Options& options, std::int64_t smallest_image_side, const
   const Shape hidden =
       options.only_if(type != "layers", "network.type is not layers")
           .integers("hidden", usual_hidden.at(type), kWidth, "the widths of the dense layers");
-  for (const std::int64_t units : hidden) dense_layers_.push_back({units, activation});
-  read_layers(options.only_if(type == "layers", "network.type is layers"), activation);
+  for (const std::int64_t units : hidden) flat_layers_.emplace_back(DenseLayer{units, activation});
+  read_layers(options.only_if(type == "layers", "network.type is layers"), activation,
+              smallest_image_side > 0);
 
   const bool recurrent =
       options.choice("memory", "none", {"none", "lstm"}, "a recurrent layer on top") == "lstm";
@@ -116,15 +152,19 @@ Network::Network(const Options& options, std::int64_t smallest_image_side, const
   memory_units_ = recurrent ? units : 0;
 }
 
-void Network::read_layers(const Options& options, const std::string& activation) {
+void Network::read_layers(const Options& options, const std::string& activation, bool has_image) {
   for (const Options& layer : options.sections("layers", "image layers, then dense layers")) {
-    const std::string type =
-        layer.choice("type", "", {"conv", "max_pool", "residual", "dense"}, "the kind of layer");
-    if (type != "dense" && !dense_layers_.empty())
-      layer.refuse("type", "cannot follow a dense layer");
-    if (type == "dense") {
+    const std::string type = layer.choice(
+        "type", "", {"conv", "max_pool", "residual", "dense", "op"}, "the kind of layer");
+    const bool flat = type == "dense" || (type == "op" && (!has_image || !flat_layers_.empty()));
+    if (!flat && !flat_layers_.empty()) layer.refuse("type", "cannot follow a dense layer");
+    if (type == "op" && !flat) {
+      image_layers_.push_back(read_op_layer(layer));
+    } else if (type == "op") {
+      flat_layers_.emplace_back(read_op_layer(layer));
+    } else if (type == "dense") {
       const std::int64_t units = layer.integer("units", 64, kWidth, "the width");
-      dense_layers_.push_back({units, read_activation(layer, activation)});
+      flat_layers_.emplace_back(DenseLayer{units, read_activation(layer, activation)});
     } else if (type == "conv") {
       image_layers_.push_back(conv({layer.integer("filters", 16, kWidth, "the output channels"),
                                     layer.integer("size", 3, {1, 64}, "the side of the window"),
@@ -163,8 +203,10 @@ Expr Network::operator()(const Observations& observations, const std::string& sc
     throw Error("its convolutions need an image of [height, width, channels], and there is none");
   }
   Expr x = concat(parts, 1);
-  for (std::size_t i = 0; i < dense_layers_.size(); ++i) {
-    x = make_dense(x, fmt::format("{}/dense{}", scope, i), dense_layers_[i]);
+  for (std::size_t i = 0; i < flat_layers_.size(); ++i) {
+    const auto* dense = std::get_if<DenseLayer>(&flat_layers_[i]);
+    x = dense != nullptr ? make_dense(x, fmt::format("{}/dense{}", scope, i), *dense)
+                         : std::get<Layer>(flat_layers_[i])(x, fmt::format("{}/op{}", scope, i));
   }
   return memory_units_ > 0 ? lstm_layer(x, scope + "/lstm", memory_units_, observations) : x;
 }

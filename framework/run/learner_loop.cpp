@@ -54,15 +54,8 @@ void LearnerLoop::advance() {
   }
 }
 
-void LearnerLoop::replaced(int actor) {
-  if (stop_reason_) return;
-  // Nothing of this actor is in `waiting_`: while a delivery waits, its actor holds no grant.
-  learner_->credits().reissue(actor);
-  send_grants();
-}
-
-void LearnerLoop::scored(bool succeeded) {
-  if (succeeded) evaluated_steps_ = evaluating_.value();
+void LearnerLoop::scored() {
+  evaluated_steps_ = evaluating_.value();
   evaluating_.reset();
   if (stop_reason_) wind_down();
 }

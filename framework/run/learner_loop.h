@@ -51,11 +51,9 @@ class LearnerLoop {
   void start(std::int64_t evaluated_steps);
   void deliver(DeliveryPtr delivery);
   void resume();
-  /// Another actor has taken this one's place.
-  void replaced(int actor);
+
   void saved() { saving_ = false; }
-  /// If the evaluation failed, it is due again.
-  void scored(bool succeeded);
+  void scored();
   /// Ends learning for a reason that was found elsewhere.
   void stop(const std::string& reason);
   /// Sends the last metrics and checkpoint, unless that is done, and gives the final figures.

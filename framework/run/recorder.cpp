@@ -37,17 +37,28 @@ class StepFile {
 EpisodeSummary play_into(StepFile& file, const TrainedRun& run, const Recording& recording) {
   Model model = Evaluation::with_time_limit(run.experiment->model);
   model.env.reward_clip = 0;
+  if (model.env.fixed_batch.value_or(1) > 1) {
+    throw ConfigError("recording needs a simulator that holds one environment");
+  }
   Player player(model, open_device("cpu"), {.seed = recording.seed}, {.greedy = recording.greedy});
   run.load_into(player.store());
+  const auto completes = [&](bool (Player::*call)()) {
+    while (!(player.*call)()) {
+      if (recording.interrupted()) return false;
+    }
+    return true;
+  };
   std::deque<Episode> episodes;
-  for (bool stops = false; !stops && std::ssize(episodes) < recording.episodes;) {
-    player.start_episodes();
+  bool stops = false;
+  while (!stops && std::ssize(episodes) < recording.episodes &&
+         completes(&Player::start_episodes)) {
     Outcome outcome;
     for (bool first = true; !outcome.terminated && !outcome.truncated && !stops; first = false) {
       const Table before = player.seen();
-      player.step();
-      outcome = player.envs().outcomes()[0];
+      const bool stepped = completes(&Player::step);
       stops = recording.interrupted();
+      if (!stepped) break;
+      outcome = player.envs().outcomes()[0];
       file.add(encode_step(model.env, {.seen = before,
                                        .action = &player.policy().env_actions(),
                                        .reward = static_cast<float>(outcome.reward),

@@ -6,14 +6,12 @@
 
 #include "checkpoint_file.h"
 #include "config_file.h"
+#include "env_section.h"
 #include "files.h"
 #include "replay_segments.h"
 #include "statistics.h"
 
 namespace troupe {
-
-/// Takes something that the user should know, though the work goes on.
-using Notice = std::function<void(const std::string&)>;
 
 /// Reads a run folder, whether or not a process is training in it.
 class RunReader {

@@ -14,6 +14,7 @@ namespace {
 Session without_folder(const ExperimentPtr& experiment, const Notice& notice) {
   experiment->require_memory();
   experiment->require_data();
+  if (!experiment->data) experiment->model.env.prepare();
   return {experiment, place_learner(*experiment, notice)};
 }
 
@@ -42,8 +43,8 @@ void restore_replay(Session& session, const Checkpoint& checkpoint,
                     "if they are too few",
                     *loss, replay->size()));
   }
-  if (const auto key =
-          first_within(changed, {"env.options", "env.reward_clip", "env.action_repeat"})) {
+  if (const auto key = first_within(
+          changed, {"env.options", "env.wrappers", "env.reward_clip", "env.action_repeat"})) {
     notice(
         fmt::format("warning: replay still holds steps from before {} changed; to drop them, "
                     "delete checkpoints/replay",
@@ -53,7 +54,9 @@ void restore_replay(Session& session, const Checkpoint& checkpoint,
 
 void require_bearable(const Experiment& experiment, const std::vector<std::string>& changed,
                       bool has_checkpoint) {
-  auto key = first_within(changed, {"env.id", "agent.type"});
+  auto key = first_within(changed, {"agent.type"});
+  // The id of a simulator is only its address.
+  if (!key && !experiment.model.env.fixed_batch) key = first_within(changed, {"env.id"});
   if (!key && has_checkpoint) {
     std::vector<std::string> fixed = experiment.weight_keys();
     fixed.insert(fixed.end(),
@@ -109,8 +112,8 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   require_bearable(*experiment, changed, checkpoint.has_value());
 
   if (checkpoint) {
-    const auto reshaped =
-        first_within(changed, {"actors.count", "actors.envs_each", "env.options"});
+    const auto reshaped = first_within(changed, {"actors.count", "actors.envs_each", "env.options",
+                                                 "env.wrappers", "env.isolated"});
     make_learner(session, {.resume = &checkpoint->tensors, .new_episodes = reshaped.has_value()},
                  folder);
     restore_replay(session, *checkpoint, changed, notice);
@@ -128,8 +131,8 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
     notice(fmt::format("the run has already met stop.{0}; use --set stop.{0}=... to go on", *met));
   }
   const bool scores_compare =
-      checkpoint && !first_within(changed, {"env.options", "env.time_limit", "env.action_repeat",
-                                            "evaluation.episodes"});
+      checkpoint && !first_within(changed, {"env.options", "env.wrappers", "env.time_limit",
+                                            "env.action_repeat", "evaluation.episodes"});
   if (const auto retired = scores_compare ? std::nullopt : session.folder->retire_best()) {
     notice("the best score so far no longer compares, so its checkpoint is now " +
            retired->string());

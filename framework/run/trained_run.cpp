@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bridged_env.h"
 #include "spelling.h"
 
 namespace troupe {
@@ -38,12 +39,11 @@ TrainedRun TrainedRun::load(const Path& folder, const std::string& weights,
                             const Notice& notice) {
   const RunReader run(folder);
   Config config = run.config();
-  ExperimentPtr experiment = read_experiment(config, catalog);
+  ExperimentPtr experiment = read_experiment(config, catalog, notice);
   if (env_id && !same_name(*env_id, experiment->model.env.id)) {
     config.set("env.id=" + *env_id);
-    config.set("env.options=null");
-    config.set("env.time_limit=null");
-    const ExperimentPtr own = std::exchange(experiment, read_experiment(config, catalog));
+    for (const std::string& key : keys_not_for(*env_id)) config.set("env." + key + "=null");
+    const ExperimentPtr own = std::exchange(experiment, read_experiment(config, catalog, notice));
     if (own->model.env.describe_spaces() != experiment->model.env.describe_spaces()) {
       throw ConfigError(
           fmt::format("{} has {}, but the policy was trained for {}", experiment->model.env.id,

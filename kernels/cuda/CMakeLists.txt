@@ -20,4 +20,4 @@ set_target_properties(troupe_cuda PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${TROUPE_MODULE_DIR}
   INSTALL_RPATH_USE_LINK_PATH ON)
 add_dependencies(troupe_modules troupe_cuda)
-install(TARGETS troupe_cuda LIBRARY DESTINATION ${TROUPE_MODULE_DIR})
+install(TARGETS troupe_cuda LIBRARY DESTINATION ${TROUPE_MODULE_DIR} COMPONENT cuda)

@@ -59,7 +59,7 @@ TEST_F(MustLearn, EveryContinuousOffPolicyAgentWalksHome) {
     if (agent == "d4pg")
       settings.insert(settings.end(),
                       {"agent.atoms=21", "agent.min_return=-10", "agent.max_return=0"});
-    expect_to_reach("Homing-v0", agent, -6, settings);
+    expect_to_reach("my_env", agent, -6, settings);
   }
 }
 
@@ -95,11 +95,6 @@ TEST_F(MustLearn, MasksHoldInTrainingAndEvaluation) {
                      "optimizer.learning_rate=0.005"});
     EXPECT_GT(evaluated("mean_return"), 3.3);
   }
-}
-
-// Standing still scores 50 x -0.5 on average, and walking straight there about -1.5.
-TEST_F(MustLearn, TheManualsAgentLearnsTheManualsEnvironment) {
-  expect_to_reach("Homing-v0", "minimal", -4, {"network.hidden=[16]"});
 }
 
 // More than 4.5 of 5 needs all five fields.

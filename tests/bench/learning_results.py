@@ -2,12 +2,13 @@
 
 A score is the mean of 100 greedy episodes of the last weights, on other seeds than training's, and
 a result is the median of the five scores. Finished runs are remembered under build/, for as long
-as the executable and the config stay the same, so an interrupted sweep goes on where it was.
+as the library and the config stay the same, so an interrupted sweep goes on where it was.
 """
 
 import argparse
 import hashlib
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -16,6 +17,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import gymnasium
 
 ROOT = Path(__file__).resolve().parents[2]
 BEGIN, END = "<!-- results -->\n", "<!-- end of results -->\n"
@@ -28,6 +31,12 @@ class Row:
     published: str = ""
     settings: str = ""
     measure: str = "mean_return"
+    episodes: int = 100
+
+    @property
+    def name(self) -> str:
+        name = f"{self.config}, defaults" if " " in self.config else f"`{self.config}`"
+        return name + (f" with `{self.settings}`" if self.settings else "")
 
 
 NO_MEMORY = "network.memory=none network.memory_units=null"
@@ -69,6 +78,12 @@ ROWS = [
     Row("paddle_small_impala", 0.9, measure="env/win"),
     Row("bricks_small_impala", None),
     Row("paddle_impala", 0.9, measure="env/win"),
+    Row("lunarlander_ppo", 200),
+    Row("taxi_ppo", 5),
+    Row("frozenlake_ppo", 0.5, episodes=1000),
+    Row("blackjack_ppo", -0.1, episodes=20_000),
+    Row("minigrid_ppo", 0.8),
+    Row("hopper_ppo", 500),
 ]
 
 
@@ -90,7 +105,8 @@ def record_expert(troupe: Path, folder: str, seed: int) -> None:
 
 
 def run_once(troupe: Path, row: Row, seed: int) -> dict[str, Any]:
-    identity = troupe.read_bytes() + f"{config_text(row)} {row.settings} {seed}".encode()
+    library = troupe.parents[1] / "lib/libtroupe.so"
+    identity = library.read_bytes() + f"{config_text(row)} {row.settings} {seed}".encode()
     record = ROOT / "build/results" / f"{hashlib.sha256(identity).hexdigest()[:16]}.json"
     if not record.exists():
         with tempfile.TemporaryDirectory() as folder:
@@ -101,54 +117,78 @@ def run_once(troupe: Path, row: Row, seed: int) -> dict[str, Any]:
             if row.config == "cartpole_bc":
                 record_expert(troupe, folder, seed)
             subprocess.run(train, capture_output=True, check=True, cwd=folder)
-            score = subprocess.check_output([troupe, "eval", run, "--json", "--seed", f"{seed}000"])
+            evaluate = [str(troupe), "eval", run, "--json", "--episodes", str(row.episodes)]
+            score = subprocess.check_output([*evaluate, "--seed", f"{seed}000"])
             figures = json.loads(Path(run, "summary.json").read_text()) | json.loads(score)
         record.parent.mkdir(parents=True, exist_ok=True)
         record.write_text(json.dumps(figures))
     return json.loads(record.read_text())
 
 
+def random_play(row: Row) -> float | None:
+    """For Gymnasium's environments, in Gymnasium alone. It keeps to the masks."""
+    names = re.findall(r'"gymnasium:(.*?)"', config_text(row))
+    if not names:
+        return None
+    env = gymnasium.make(("minigrid:" if names[0].startswith("MiniGrid") else "") + names[0])
+    env.action_space.seed(0)
+    total = 0.0
+    for episode in range(row.episodes):
+        info, terminated, truncated = env.reset(seed=episode)[1], False, False
+        while not (terminated or truncated):
+            action = env.action_space.sample(info.get("action_mask"))
+            _, reward, terminated, truncated, info = env.step(action)
+            total += float(reward)
+    return total / row.episodes
+
+
 def table_line(troupe: Path, row: Row) -> tuple[str, bool]:
     runs = [run_once(troupe, row, seed) for seed in range(1, 6)]
     scores = sorted(run[row.measure] for run in runs)
-    digits = 1 if row.measure == "mean_return" else 2
+    digits = 1 if abs(scores[2]) > 1 else 2
+    chance = random_play(row)
     reached = row.mark is None or scores[2] >= row.mark
-    name = f"{row.config}, defaults" if " " in row.config else f"`{row.config}`"
     cells = [
-        name + (f" with `{row.settings}`" if row.settings else ""),
+        row.name,
         f"{max(run['steps'] for run in runs):,}",
         f"{statistics.median(run['seconds'] for run in runs):.1f}",
-        f"**{scores[2]:.{digits}f}**" + ("" if digits == 1 else f" {row.measure[4:]}"),
+        f"**{scores[2]:.{digits}f}**"
+        + ("" if row.measure == "mean_return" else f" {row.measure[4:]}"),
         f"{scores[0]:.{digits}f} to {scores[-1]:.{digits}f}",
         "" if row.mark is None else f"{row.mark:g}" + ("" if reached else " (missed)"),
-        row.published,
+        row.published if chance is None else f"random play: {chance:.{digits}f}",
     ]
     return f"| {' | '.join(cells)} |\n", reached
+
+
+def write_table(page: Path, new_lines: dict[str, str]) -> None:
+    """Rows that were not run stay as they are."""
+    before, table, after = re.split(f"{BEGIN}|{END}", page.read_text())
+    lines = {line.split("|")[1].strip(): line for line in table.splitlines(True)} | new_lines
+    table = "| experiment | steps | seconds | result | worst to best | mark | compare |\n"
+    table += "| --- | ---: | ---: | ---: | ---: | ---: | ---: |\n"
+    table += "".join(lines.get(row.name, "") for row in ROWS)
+    page.write_text(before + BEGIN + table + END + after)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", type=Path, help="the page whose table to replace")
     parser.add_argument("--troupe", type=Path, default=ROOT / "build/bin/troupe")
-    parser.add_argument("--only", default="", help="a pattern for the configs to run; no --write")
+    parser.add_argument("--only", default="", help="a pattern for the configs to run")
     arguments = parser.parse_args()
-    if arguments.only and arguments.write:
-        parser.error("--write replaces the whole table, so it needs every row")
+    os.environ["TROUPE_PYTHON"] = sys.executable
     unlisted = {path.stem for path in ROOT.glob("experiments/*.json")} - {r.config for r in ROWS}
     if unlisted:
         parser.error(f"these experiments have no row: {', '.join(sorted(unlisted))}")
 
-    table = "| experiment | steps | seconds | result | worst to best | mark | published |\n"
-    table += "| --- | ---: | ---: | ---: | ---: | ---: | ---: |\n"
-    missed = 0
+    lines, missed = {}, 0
     for row in filter(lambda row: re.search(arguments.only, row.config), ROWS):
-        line, reached = table_line(arguments.troupe.resolve(), row)
-        print(line, end="", flush=True)
-        table += line
+        lines[row.name], reached = table_line(arguments.troupe.resolve(), row)
+        print(lines[row.name], end="", flush=True)
         missed += not reached
     if arguments.write:
-        before, rest = arguments.write.read_text().split(BEGIN)
-        arguments.write.write_text(before + BEGIN + table + END + rest.split(END)[1])
+        write_table(arguments.write, lines)
     return 1 if missed else 0
 
 

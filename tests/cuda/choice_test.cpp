@@ -69,6 +69,25 @@ TEST_F(DeviceChoice, AutoFallsBackIfTheWholeBatchDoesNotFit) {
   EXPECT_THAT(told, HasSubstr("cuda:0 is out of memory"));
 }
 
+TEST_F(DeviceChoice, AutoFallsBackForAnOpWithOnlyACpuKernel) {
+  Rig rig;
+  rig.catalog.add_op({.name = "same",
+                      .signature = "(x: T) -> T",
+                      .shape_rule = [](const Call& call) { return call.inputs[0]; },
+                      .gradient = [](const Backward& backward, int) { return backward.gradient; }});
+  rig.catalog.add_kernel({"same", "cpu", "(f32) -> f32", [](const Call& call) {
+                            return Kernel{[size = call.output.size()](const Operands& operands) {
+                              std::copy_n(operands.in<float>(0), size, operands.out<float>());
+                            }};
+                          }});
+  rig.configure("CartPole-v1", "a3c",
+                {"network.type=layers", R"(network.layers=[{"type": "dense", "units": 176},
+                 {"type": "dense", "units": 176}, {"type": "op", "op": "same"}])"});
+  std::string told;
+  EXPECT_EQ(place_learner(*rig.experiment, [&](const std::string& line) { told += line; }), "cpu");
+  EXPECT_THAT(told, HasSubstr("op same has no cuda kernel"));
+}
+
 TEST_F(DeviceChoice, SaysWhenThereIsNoDevice) {
   set_variable("CUDA_VISIBLE_DEVICES", "");
   expect_unusable("the driver shows no CUDA device");

@@ -21,7 +21,7 @@ class Lone final : private BatchStep {
   }
 
   const EnvSpec& spec() const { return rig_.experiment->model.env.spec(); }
-  void reset() { batch_->reset(0, random_, observation(0)); }
+  void reset() { batch_->reset(*this); }
   /// The classic tasks save Gymnasium's state variables, in its order.
   void set_state(const Values& state) {
     ByteReader reader(std::as_bytes(std::span(state)));
@@ -48,7 +48,10 @@ class Lone final : private BatchStep {
   Observation observation(int /*env*/) override { return {{&field_, 1}, no_mask_, 0}; }
   Outcome& outcome(int /*env*/) override { return outcome_; }
 
+  const std::function<void()>& wake() const override { return wake_; }
+
   static constexpr int kOnly = 0;
+  std::function<void()> wake_;
   Rig rig_;
   Observation::Buffer field_{}, no_mask_{};
   std::unique_ptr<EnvBatch> batch_;
@@ -65,7 +68,7 @@ TEST(Conformance, EveryBuiltInEnvironmentKeepsTheContract) {
   Rig rig;
   for (const auto& [id, entry] : catalog.envs()) {
     rig.configure(id, "ppo");
-    const EnvReport report = check_environment(rig.experiment->model.env, 300, 600);
+    const EnvReport report = check_environment(rig.experiment->model.env, {300, 600});
     EXPECT_EQ(report.steps, 300) << id;
     EXPECT_TRUE(report.saves) << id;
     EXPECT_THAT(report.findings, testing::IsEmpty()) << id;

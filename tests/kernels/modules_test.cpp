@@ -7,6 +7,7 @@
 #include "cpu/instruction_set.h"
 #include "cuda/module.h"
 #include "support/process.h"
+#include "troupe/version.h"
 
 namespace troupe::test {
 namespace {
@@ -29,7 +30,8 @@ TEST(CudaModule, IsNotNeededToStart) {
   std::filesystem::create_directories(prefix / "bin");
   std::filesystem::create_directories(prefix / "lib/troupe");
   std::filesystem::copy(module, prefix / "lib/troupe");
-  std::filesystem::copy(module.parent_path() / "../../bin/troupe", prefix / "bin");
+  std::filesystem::copy(built("bin/troupe"), prefix / "bin");
+  std::filesystem::copy(built("lib/libtroupe.so." TROUPE_VERSION), prefix / "lib");
   ASSERT_EQ(std::system((prefix / "bin/troupe list devices > " + prefix / "out").c_str()), 0);
   EXPECT_THAT(read_file(prefix / "out"), HasSubstr("the CUDA back end was not built"));
 }

@@ -53,7 +53,11 @@ TemporaryFolder::~TemporaryFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
-Process::Process(const Arguments& arguments, const std::string& input, bool shipped) {
+std::string built(const std::string& relative) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
+}
+
+Process::Process(const Arguments& arguments, const std::string& input, const std::string& program) {
   write_file(streams_ / "in", input);
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -61,8 +65,7 @@ Process::Process(const Arguments& arguments, const std::string& input, bool ship
   posix_spawn_file_actions_addopen(&files, 1, (streams_ / "out").c_str(), O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_addopen(&files, 2, (streams_ / "err").c_str(), O_WRONLY | O_CREAT, 0600);
 
-  const Path bin = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  Arguments all{bin / (shipped ? "troupe" : "troupe_with_test_envs")};
+  Arguments all{built(program)};
   all.insert(all.end(), arguments.begin(), arguments.end());
   std::vector<char*> pointers;
   for (std::string& argument : all) pointers.push_back(argument.data());

@@ -40,16 +40,22 @@ struct Finished {
   std::string out, err;
 };
 
-/// A running troupe, with the test environments unless `shipped` is set. Killed if left running.
+/// A path within the build folder.
+std::string built(const std::string& relative);
+
+/// A running program of the build, by default troupe with the test environments. It is killed if
+/// it is left running.
 class Process {
  public:
-  explicit Process(const Arguments& arguments, const std::string& input = "", bool shipped = false);
+  explicit Process(const Arguments& arguments, const std::string& input = "",
+                   const std::string& program = "bin/troupe_with_test_envs");
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
 
   pid_t id() const { return id_; }
   void signal(int number) const;
+  std::string errors_so_far() const { return read_file(streams_ / "err"); }
   Finished wait();
 
  private:

@@ -119,6 +119,7 @@ std::optional<Settings> Rig::configure_small(const std::string& env, const std::
 void Rig::start(const LearnerStart& start, std::unique_ptr<Device> device) {
   collectors_.clear();
   delivered.clear();
+  restarts = 0;
   learner = std::make_unique<Learner>(experiment, std::move(device), start);
   for (int actor = 0; actor < experiment->actors.count; ++actor) {
     collectors_.push_back(make_producer(experiment, actor, 0));
@@ -133,7 +134,14 @@ void Rig::rounds(int count) {
   while (count > 0) {
     const Grant grant = grants.at(0);
     grants.erase(grants.begin());
-    collectors_[grant.delivery->actor]->collect(grant, halt);
+    for (Producer& producer = *collectors_[grant.delivery->actor];;) {
+      try {
+        if (producer.collect(grant, halt)) break;
+      } catch (const EnvironmentCrash&) {
+        if (restarts++ == experiment->model.env.max_restarts) throw;
+        producer.recover(grant);
+      }
+    }
     delivered.push_back(*grant.delivery);
     learner->begin_interval();
     learner->send_ahead(*grant.delivery);

@@ -58,6 +58,7 @@ class Rig {
   ExperimentPtr experiment;
   std::unique_ptr<Learner> learner;
   std::vector<Delivery> delivered;  ///< A copy of each, in order.
+  int restarts = 0;
 
  private:
   std::vector<std::unique_ptr<Producer>> collectors_;

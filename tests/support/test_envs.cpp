@@ -14,6 +14,8 @@
 #include "builtin_agents.h"
 #include "builtin_envs.h"
 
+extern "C" void troupe_plugin(troupe::Registry& registry);  // docs/examples/my_env
+
 namespace troupe::test {
 namespace {
 
@@ -150,6 +152,7 @@ EnvFactory make_reference(const Options& options) {
 void add_everything(Registry& registry) {
   add_builtin_agents(registry);
   add_builtin_envs(registry);
+  troupe_plugin(registry);
   registry.add_env("Counter", "", [](const Options&) {
     return EnvFactory::of(Counter::spec(), [] { return std::make_unique<Counter>(); });
   });

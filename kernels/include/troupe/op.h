@@ -31,7 +31,7 @@ class Attributes {
   Attributes(std::initializer_list<Map::value_type> values) : values_(values) {}
   explicit Attributes(Map values) : values_(std::move(values)) {}
 
-  /// Each throws if the attribute is absent or of another kind.
+  /// Each throws if the attribute is absent or of another kind. An integer is a real too.
   std::int64_t integer(std::string_view name) const;
   double real(std::string_view name) const;
   const std::string& text(std::string_view name) const;

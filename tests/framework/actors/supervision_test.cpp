@@ -41,7 +41,7 @@ TEST_F(Supervision, AnEnvironmentThatThrowsEndsTheRunOrIsRestartedWithinTheBudge
   EXPECT_EQ(checkpoint().steps, summary()["steps"]);
 
   settings.emplace_back("env.max_restarts=3");
-  EXPECT_THAT(train("Faulty", "a3c", settings), Exits(0, "boom; restarting actor 0 (1 of 3"));
+  EXPECT_THAT(train("Faulty", "a3c", settings), Exits(0, "boom; restarting (1 of 3"));
   EXPECT_EQ(summary()["restarts"], 1);
   EXPECT_EQ(summary()["steps"], 400);
   settings.emplace_back("env.options.instance=-1");
@@ -149,7 +149,7 @@ TEST_F(Supervision, AnEvaluatorWhoseEnvironmentThrowsIsRestarted) {
   EXPECT_THAT(train("Faulty", "a3c",
                     {"env.options.fault=throw", "env.max_restarts=1", "actors.count=1",
                      "actors.envs_each=2", "stop.steps=100", "evaluation.every_steps=1e8"}),
-              Exits(0, "boom; restarting the evaluator"));
+              Exits(0, "evaluation environment 0 (Faulty) at its step 5 failed: boom; restarting"));
   EXPECT_EQ(checkpoint("best").score, 10);
 }
 

@@ -8,7 +8,7 @@
 namespace troupe::test {
 namespace {
 
-/// Credits with actors that deliver, or die, in whatever order the test asks.
+/// Credits with actors that deliver in whatever order the test asks.
 class Market {
  public:
   explicit Market(const ActorSettings& settings)
@@ -30,13 +30,6 @@ class Market {
       credits_.recycle(grant.delivery);
     }
     if (!credits_.batch().empty()) learn();
-    post();
-  }
-
-  void replace(int actor) {
-    for (const Grant& lost : mailboxes_[actor]) alive.erase(lost.delivery);
-    mailboxes_[actor].clear();
-    credits_.reissue(actor);
     post();
   }
 
@@ -94,8 +87,7 @@ TEST(Credits, BoundLagAndMemoryAndNeverStallInAnyOrderOfEvents) {
     Market market(settings);
     for (const std::uint8_t event :
          *rc::gen::scale(4, rc::gen::arbitrary<std::vector<std::uint8_t>>())) {
-      const int actor = event % settings.count;
-      event >= 240 ? market.replace(actor) : market.deliver(actor);
+      market.deliver(event % settings.count);
       RC_ASSERT(!market.is_stuck());
       RC_ASSERT(std::ssize(market.alive) <= settings.rollouts_alive());
     }

@@ -74,7 +74,7 @@ std::vector<float> train_on_threads(const ExperimentPtr& experiment, int rounds)
   actors.reserve(grants.size());
   for (int i = 0; i < experiment->actors.count; ++i) {
     actors.emplace_back([&, i] {
-      Collector collector(experiment, i, 0, &heartbeats[i]);
+      Collector collector(experiment, i, 0, {&heartbeats[i]});
       for (Grant grant; (grant = grants[i].receive()).delivery;) {
         collector.collect(grant, halt);
         deliveries.send(std::move(grant.delivery));

@@ -7,7 +7,8 @@ using testing::HasSubstr;
 using Commands = RunTest;
 
 TEST_F(Commands, HelpAndVersionGoToStandardOutputAndMistakesExitWithTwo) {
-  EXPECT_THAT(Process({"--version"}, "", true).wait().out, testing::StartsWith("troupe 0."));
+  EXPECT_THAT(Process({"--version"}, "", "bin/troupe").wait().out,
+              testing::StartsWith("troupe 0."));
   EXPECT_THAT(troupe_command({"train", "--help"}).out, HasSubstr("--resume-if-exists"));
   EXPECT_THAT(troupe_command({}), Exits(2, "Usage"));
   EXPECT_THAT(troupe_command({"trian"}), Exits(2, "did you mean \"train\""));

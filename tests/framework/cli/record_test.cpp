@@ -61,7 +61,7 @@ TEST_F(RecordCommand, ACloneOfAnExpertPlaysWellAndStartsOtherRuns) {
   const std::vector<std::tuple<std::string, std::string, double, double>> tasks{
       {"CartPole-v1", "seed=1", 150, 120},
       {"PickOrder-v0", "env.options.items=4", 3.5, 3.3},
-      {"Homing-v0", "seed=1", -5, -5}};
+      {"my_env", "seed=1", -5, -5}};
   for (const auto& [env, option, expert, mark] : tasks) {
     const std::string file = folder_ / (env + ".gz");
     const Arguments common{option, "network.hidden=[16]", "optimizer.learning_rate=0.005"};

@@ -84,7 +84,7 @@ TEST_F(ConfigTest, ExplainsCommonSlips) {
   EXPECT_THAT(refusal(R"("optimizer": {"lr": 1})"), HasSubstr("did you mean \"learning_rate\""));
   EXPECT_THAT(refusal_of(R"({"env.id": "CartPole-v1"})"), HasSubstr(R"(as "env": {"id": ...})"));
   EXPECT_THAT(refusal("\n\xe2\x80\x9cseed\xe2\x80\x9d: 1"), HasSubstr("line 2 has a character"));
-  EXPECT_THAT(refusal(R"("plugins": ["libmine.so"])"), HasSubstr("cannot load plug-ins"));
+  EXPECT_THAT(refusal(R"("plugins": ["libmine.so"])"), HasSubstr("has it been built?"));
   EXPECT_EQ(refusal(R"("plugins": [])"), "it was accepted");
   EXPECT_THAT(error_of([&] { rig_.configure("Counter", "a3c", {"network.hidden.0=8"}); }),
               HasSubstr("set the whole"));

@@ -101,10 +101,11 @@ TEST(Wrappers, StacksOfBytesAgeLikeAnyOther) {
 
 TEST(Batches, StartEachStepWithClearOutcomes) {
   class Alternating final : public EnvBatch {
-    void reset(int /*env*/, Random& /*random*/, Observation /*observation*/) override {}
+    void reset(BatchStep& /*step*/) override {}
     void send(BatchStep& /*step*/) override { ++steps_; }
-    void receive(BatchStep& step) override {
+    bool receive(BatchStep& step) override {
       if (steps_ % 2 == 0) step.outcome(1) = {.reward = 5, .terminated = true};
+      return true;
     }
     int steps_ = 0;
   };
@@ -174,21 +175,28 @@ TEST(EnvironmentCheck, FindsPlantedFaults) {
                  return Outcome{};
                });
     rig.configure("Scripted", "a3c");
-    return check_environment(rig.experiment->model.env, 20, 60).findings;
+    return check_environment(rig.experiment->model.env, {20, 60}).findings;
   };
   Random own;
   EXPECT_THAT(findings_for([](int, Random& random) { return random.uniform(); }),
               testing::IsEmpty());
-  EXPECT_THAT(findings_for([](int step, Random&) { return step / 4.0; }),
+  EXPECT_THAT(findings_for([](int step, Random& random) { return step / 5.0 + random.uniform(); }),
               ElementsAre(HasSubstr("out of range")));
   EXPECT_THAT(findings_for([&](int, Random&) { return own.uniform(); }),
               ElementsAre(HasSubstr("same seed")));
+  EXPECT_THAT(findings_for([](int step, Random&) { return step / 5.0; }),
+              ElementsAre(HasSubstr("another seed")));
+  double shared = 0;
+  EXPECT_THAT(findings_for([&](int step, Random& random) {
+                return step == 0 ? shared = random.uniform() : shared;
+              }),
+              ElementsAre(HasSubstr("they share state")));
 }
 
 TEST(EnvironmentCheck, FindsStateThatSaveLeavesOut) {
   class Forgetful final : public EnvironmentWith<int> {
-    void reset(Random& /*random*/, Observation observation) override {
-      observation.set({hidden_ = 0});
+    void reset(Random& random, Observation observation) override {
+      observation.set({hidden_ = random.uniform()});
     }
     Outcome step(Action /*action*/, Random& /*random*/, Observation observation) override {
       observation.set({++hidden_});
@@ -202,7 +210,7 @@ TEST(EnvironmentCheck, FindsStateThatSaveLeavesOut) {
                           [] { return std::make_unique<Forgetful>(); });
   });
   rig.configure("Forgetful", "a3c");
-  EXPECT_THAT(check_environment(rig.experiment->model.env, 20, 60).findings,
+  EXPECT_THAT(check_environment(rig.experiment->model.env, {20, 60}).findings,
               ElementsAre(HasSubstr("save and load")));
 }
 

@@ -33,8 +33,6 @@ class Options {
                        std::string_view help) const;
   bool flag(std::string_view name, bool fallback, std::string_view help) const;
   std::string text(std::string_view name, std::string_view fallback, std::string_view help) const;
-  /// A list of strings, empty unless given.
-  std::vector<std::string> texts(std::string_view name, std::string_view help) const;
   /// One path or a list. They are made absolute from the working folder,
   /// so that a resume finds them from anywhere.
   std::vector<std::string> paths(std::string_view name, std::string_view help) const;

@@ -44,6 +44,8 @@ class Observation {
     if (index >= fields_.size() || !with_type(fields_[index].dtype, is_t)) reject_field(index);
     return {static_cast<T*>(fields_[index].data) + env_ * fields_[index].size, fields_[index].size};
   }
+  /// A leaf as memory, whatever its element type.
+  std::span<std::byte> bytes(std::size_t index = 0) const;
   /// Writes a whole leaf, of any element type.
   void set(std::initializer_list<double> values, std::size_t index = 0) const;
   /// 1 for each allowed choice and 0 for each forbidden one. The parts of a MultiDiscrete action
@@ -101,31 +103,36 @@ class EnvironmentWith : public Environment {
   State state_{};
 };
 
-/// The caller's memory for one step of a batch.
+/// The caller's memory for one step or reset of a batch.
 class BatchStep {
  public:
   virtual ~BatchStep() = default;
 
-  /// The environments to step, in ascending order; with action repeat some sit a step out.
+  /// The environments that take part, in ascending order.
   virtual std::span<const int> envs() const = 0;
-  /// Also marks `env` as the one at work, so that an exception or a hang is put down to it.
+  /// Not in a reset.
   virtual Action action(int env) = 0;
   virtual Random& random(int env) = 0;
+  /// Also marks `env` as the one at work, so that an exception or a hang is put down to it.
   virtual Observation observation(int env) = 0;
   /// It starts each step as zero.
   virtual Outcome& outcome(int env) = 0;
+  /// Asks for `EnvBatch::receive` to be called again. Any thread may call a copy, at any time.
+  virtual const std::function<void()>& wake() const = 0;
 };
 
-/// Several environments behind one object, for simulators that step them together. The methods
-/// mean what they do in `Environment`.
+/// Several environments behind one object, for simulators that step them together or elsewhere.
+/// The methods mean what they do in `Environment`.
 class EnvBatch {
  public:
   virtual ~EnvBatch() = default;
 
-  virtual void reset(int env, Random& random, Observation observation) = 0;
-  /// Starts a step. The observations and outcomes must be written when `receive` returns.
+  /// Each starts its work, which is done when `receive` returns true.
+  virtual void reset(BatchStep& step) = 0;
   virtual void send(BatchStep& step) = 0;
-  virtual void receive(BatchStep& /*step*/) {}
+  /// Returns true once the observations and outcomes are written. Rather than wait, return false
+  /// and see that `step.wake()` is called later: the thread then does other work.
+  virtual bool receive(BatchStep& /*step*/) { return true; }
 
   virtual void metrics(int /*env*/, std::span<double> /*values*/) const {}
   virtual bool save(ByteWriter& /*writer*/) const { return false; }

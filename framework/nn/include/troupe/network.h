@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "troupe/layers.h"
@@ -35,10 +36,10 @@ class Network {
  private:
   using Layer = std::function<Expr(Expr x, const std::string& name)>;
 
-  void read_layers(const Options& options, const std::string& activation);
+  void read_layers(const Options& options, const std::string& activation, bool has_image);
 
   std::vector<Layer> image_layers_;
-  std::vector<DenseLayer> dense_layers_;
+  std::vector<std::variant<DenseLayer, Layer>> flat_layers_;
   std::int64_t memory_units_ = 0;
 };
 

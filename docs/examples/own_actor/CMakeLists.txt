@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.16)
+project(own_actor CXX)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(Troupe REQUIRED COMPONENTS actors)
+add_library(plugin MODULE own_actor.cpp)
+set_target_properties(plugin PROPERTIES OUTPUT_NAME own_actor)
+target_link_libraries(plugin PRIVATE Troupe::actors)

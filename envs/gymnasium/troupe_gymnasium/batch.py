@@ -1,0 +1,143 @@
+"""Steps one worker's environments as Troupe commands."""
+
+import json
+import sys
+import traceback
+from typing import Any, NoReturn
+
+import numpy as np
+
+from . import protocol
+from .actions import ActionFormat
+from .failures import Refusal
+from .making import Env, make_env
+from .observations import ObservationFormat
+from .protocol import HEADER, RESET, STEP, TERMINATED, TRUNCATED, Connection, Kind
+
+
+def find_mask(env: Env, info: Any) -> Any:
+    """From `info`, or else from the method that sb3-contrib asks for. None if there is neither."""
+    if isinstance(info, dict) and "action_mask" in info:
+        return info["action_mask"]
+    try:
+        method = env.get_wrapper_attr("action_masks")
+    except AttributeError:
+        return None
+    return method()
+
+
+def as_number(reward: Any) -> float:
+    try:
+        return float(np.asarray(reward).item())
+    except (TypeError, ValueError):
+        raise Refusal(f"the reward is not one number, but {reward!r:.200}") from None
+
+
+def require_tuple(result: Any, method: str, names: str) -> None:
+    if not isinstance(result, tuple | list) or len(result) != names.count(",") + 1:
+        raise Refusal(f"{method} must return ({names}), but returned {result!r:.200}")
+
+
+class Batch:
+    def __init__(self, setup: dict[str, Any]) -> None:
+        self.at_work = -1  # the environment that an exception is put down to
+        self._setup = setup
+        self._envs: list[Env] = []
+        self._seeded: set[int] = set()
+
+    def serve(self, connection: Connection) -> NoReturn:
+        sys.path[:0] = self._setup["path"]
+        time_limit = 0
+        for self.at_work in range(self._setup["envs"]):  # noqa: B020
+            env, time_limit = make_env(self._setup)
+            self._envs.append(env)
+        self.at_work = -1
+        observations = ObservationFormat(self._envs[0].observation_space)
+        actions = ActionFormat(self._envs[0].action_space)
+        masked = self._setup.get("action_masks")
+        if masked is None:  # Troupe is only asking for the spaces
+            masked = (
+                not actions.continuous
+                and find_mask(self._envs[0], self._reset(0, 0)[1]) is not None
+            )
+            for part in observations.left_out:
+                print(f"troupe: the agent will not see observation.{part}", file=sys.stderr)
+
+        spec = {
+            "observation": observations.description,
+            "action": actions.description,
+            "time_limit": time_limit,
+            "action_masks": masked,
+        }
+        hello = {"protocol": protocol.VERSION, "envs": len(self._envs), "spec": spec}
+        connection.send(Kind.HELLO, json.dumps(hello).encode())
+        self._obey(connection, observations, actions, masked)
+
+    def close(self) -> None:
+        for env in self._envs:
+            try:
+                env.close()
+            except Exception:
+                traceback.print_exc()
+
+    def _reset(self, index: int, seed: int) -> Any:
+        """Only the first is seeded, as is usual: for some emulators a seed means a slow reload."""
+        first = index not in self._seeded
+        self._seeded.add(index)
+        result = self._envs[index].reset(seed=seed % 2**31) if first else self._envs[index].reset()
+        require_tuple(result, "reset", "observation, info")
+        return result
+
+    def _obey(
+        self, connection: Connection, seen: ObservationFormat, actions: ActionFormat, masked: bool
+    ) -> NoReturn:
+        """The loop that all the time goes into, so every view of a message is made beforehand."""
+        envs, count = self._envs, len(self._envs)
+        request = bytearray(HEADER.size + count * (8 + 4 * actions.parts + 1))
+        expected = HEADER.pack(len(request) - HEADER.size, Kind.COMMANDS)
+        seeds = np.ndarray(count, "<u8", request, HEADER.size)
+        action_type = "<f4" if actions.continuous else "<i4"
+        rows = np.ndarray((count, actions.parts), action_type, request, HEADER.size + 8 * count)
+        commands = memoryview(request)[-count:]
+
+        shared = self._setup["shared_bytes"]
+        mask_size = actions.mask_size if masked else 0
+        leaves_size = count * sum(leaf.size for leaf in seen.leaves)
+        head = HEADER.size + 9 * count
+        reply = memoryview(bytearray(head + (0 if shared else leaves_size + count * mask_size)))
+        HEADER.pack_into(reply, 0, len(reply) - HEADER.size, Kind.RESULTS)
+        rewards, flags = reply[HEADER.size : head - count].cast("d"), reply[head - count : head]
+        memory = protocol.map_shared_memory(shared) if shared else reply[head:]
+        write = seen.writer(count, memory)
+        masks = np.ndarray((count, mask_size), np.uint8, memory, leaves_size if masked else 0)
+
+        while True:
+            connection.fill(request)
+            if not request.startswith(expected):
+                raise ValueError("Troupe sent something other than commands")
+            chosen = actions.decode(rows)
+            for index, command in enumerate(commands):
+                self.at_work = index
+                if command == STEP:
+                    result: Any = envs[index].step(chosen[index])
+                    try:
+                        observation, rewards[index], terminated, truncated, info = result
+                    except (TypeError, ValueError):
+                        names = "observation, reward, terminated, truncated, info"
+                        require_tuple(result, "step", names)
+                        observation, reward, terminated, truncated, info = result
+                        rewards[index] = as_number(reward)
+                    ended = (TERMINATED if terminated else 0) | (TRUNCATED if truncated else 0)
+                elif command == RESET:
+                    observation, info = self._reset(index, int(seeds[index]))
+                    ended = 0
+                else:
+                    continue
+                flags[index] = ended
+                write(index, observation)
+                if masked and not ended:
+                    mask = find_mask(envs[index], info)
+                    if mask is None:
+                        raise Refusal("its info has no action_mask, as it had after a reset")
+                    masks[index] = actions.conform_mask(mask)
+            connection.send_whole(reply)

@@ -1,0 +1,53 @@
+"""Turns an exception into what the user is told."""
+
+import shlex
+import sys
+import traceback
+from pathlib import Path
+
+# The modules whose packages have other names.
+PACKAGES = {
+    "Box2D": "gymnasium[box2d]",
+    "PIL": "pillow",
+    "ale_py": "ale-py",
+    "cv2": "opencv-python-headless",
+    "mujoco": "gymnasium[mujoco]",
+    "numpy": "gymnasium",
+    "pygame": "pygame-ce",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
+
+
+class Refusal(Exception):
+    """A fault that its message explains, with no need of a traceback."""
+
+
+def missing_module(error: BaseException | None) -> str | None:
+    """Looks through the errors that Gymnasium raises in the place of a failed import."""
+    while error is not None and not isinstance(error, ModuleNotFoundError):
+        error = error.__cause__
+    return error.name if error else None
+
+
+def describe(error: BaseException) -> str:
+    """The first line says what happened. The environment's own traceback may follow."""
+    if isinstance(error, Refusal):
+        return str(error)
+    module = missing_module(error)
+    if module and "." not in module:
+        command = shlex.join([sys.executable, "-m", "pip", "install", PACKAGES.get(module, module)])
+        yours = (
+            ""
+            if module in {*PACKAGES, "gymnasium"}
+            else ("; or if it is your own, add its folder to env.python_path")
+        )
+        return f"the Python module {module} is missing; install it with: {command}{yours}"
+
+    report = traceback.TracebackException.from_exception(error)
+    ours = str(Path(__file__).parents[1])
+    theirs = [frame for frame in report.stack if not frame.filename.startswith(ours)]
+    report.stack[:] = theirs or report.stack
+    headline = f"{type(error).__name__}: {error}".splitlines()[0].removesuffix(": ")
+    return f"{headline}\n{''.join(report.format()).rstrip()}"

@@ -1,0 +1,75 @@
+"""Makes the environment that a config asks for."""
+
+import importlib
+import re
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from .failures import Refusal
+
+Env = gymnasium.Env[Any, Any]
+
+# Packages that register their environments only once they are imported.
+REGISTRARS = {
+    r"ALE/|\w+NoFrameskip-v\d": "ale_py",
+    r"MiniGrid-|BabyAI-": "minigrid",
+}
+
+
+def find_maker(name: str) -> str | EnvSpec:
+    """Gives a registered id, or a spec of its own for a name of the form MODULE:CLASS."""
+    module_name, _, env_id = name.rpartition(":")
+    if module_name:
+        module = importlib.import_module(module_name)
+        if env_id not in gymnasium.registry and callable(getattr(module, env_id, None)):
+            return EnvSpec(env_id, getattr(module, env_id))
+    for pattern, registrar in REGISTRARS.items():
+        if re.match(pattern, env_id):
+            importlib.import_module(registrar)
+    return env_id
+
+
+def wrap(env: Env, entry: Any) -> Env:
+    if isinstance(entry, str):
+        entry = {"name": entry}
+    if not (
+        isinstance(entry, dict)
+        and set(entry) <= {"name", "options"}
+        and isinstance(entry.get("name"), str)
+        and isinstance(entry.get("options", {}), dict)
+    ):
+        form = 'a name or {"name": ..., "options": {...}}'
+        raise Refusal(f"each of env.wrappers must be {form}, not {entry!r}")
+    module_name, _, class_name = entry["name"].replace(":", ".").rpartition(".")
+    module = importlib.import_module(module_name or "gymnasium.wrappers")
+    if not callable(getattr(module, class_name, None)):
+        raise Refusal(f"env.wrappers names {class_name}, which {module.__name__} does not have")
+    wrapped: Env = getattr(module, class_name)(env, **entry.get("options", {}))
+    return wrapped
+
+
+def make_env(setup: dict[str, Any]) -> tuple[Env, int]:
+    """Also gives the limit that Gymnasium puts on an episode's steps, or 0."""
+    if setup["atari"]:
+        importlib.import_module("ale_py")
+    maker = find_maker(setup["id"])
+    # `troupe check` does what Gymnasium's checker would, which refuses much working code.
+    options = {"disable_env_checker": True} | setup["options"]
+    if "time_limit" in setup:
+        options["max_episode_steps"] = setup["time_limit"] or 2**52
+    if setup["atari"]:
+        options.setdefault("frameskip", 1)
+    try:
+        env = gymnasium.make(maker, **options)
+    except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
+        advice = "if a module registers it, write gymnasium:MODULE:ID"
+        raise Refusal(f"{str(error).rstrip('. ')} ({advice})") from None
+    time_limit = env.spec.max_episode_steps if env.spec else None
+
+    if setup["atari"]:
+        env = gymnasium.wrappers.AtariPreprocessing(env)
+    for entry in setup["wrappers"]:
+        env = wrap(env, entry)
+    return env, int(time_limit or 0)

@@ -1,0 +1,82 @@
+"""Messages to and from Troupe, as docs/protocol.md defines them."""
+
+import contextlib
+import mmap
+import os
+import select
+import socket
+import struct
+import time
+from enum import IntEnum
+
+VERSION = 1
+SOCKET, SHARED_MEMORY = 3, 4  # the descriptors that a worker is started with
+HEADER = struct.Struct("<II")
+STEP, RESET = 1, 2
+TERMINATED, TRUNCATED = 1, 2
+SPIN_SECONDS = 300e-6
+
+
+class Kind(IntEnum):
+    SETUP = 1
+    HELLO = 2
+    COMMANDS = 3
+    RESULTS = 4
+    FAILURE = 5
+
+
+class ConnectionClosed(BaseException):
+    """Troupe has no more use for this worker."""
+
+
+class Connection:
+    def __init__(self) -> None:
+        self._socket = socket.socket(fileno=SOCKET)
+        # A child that kept the socket open would hide this process's death.
+        self._socket.set_inheritable(False)
+        os.register_at_fork(after_in_child=self._socket.close)
+        self._arrivals = select.poll()
+        self._arrivals.register(self._socket, select.POLLIN)
+
+    def receive(self, kind: Kind) -> bytearray:
+        header = bytearray(HEADER.size)
+        self.fill(header)
+        size, actual = HEADER.unpack(header)
+        if actual != kind:
+            raise ValueError(f"Troupe sent a message of kind {actual} where {kind.name} was due")
+        body = bytearray(size)
+        self.fill(body)
+        return body
+
+    def fill(self, buffer: bytearray) -> None:
+        # Falling asleep and waking would take longer than many a step does.
+        deadline = time.monotonic() + SPIN_SECONDS
+        while not self._arrivals.poll(0) and time.monotonic() < deadline:
+            os.sched_yield()
+        try:
+            filled = received = self._socket.recv_into(buffer)
+            while received and filled < len(buffer):
+                received = self._socket.recv_into(memoryview(buffer)[filled:])
+                filled += received
+        except ConnectionError:
+            raise ConnectionClosed from None
+        if not received:
+            raise ConnectionClosed
+
+    def send(self, kind: Kind, body: bytes) -> None:
+        self.send_whole(HEADER.pack(len(body), kind) + body)
+
+    def send_whole(self, message: bytes | memoryview) -> None:
+        try:
+            self._socket.sendall(message)
+        except ConnectionError:
+            raise ConnectionClosed from None
+
+    def report_failure(self, env: int, text: str) -> None:
+        with contextlib.suppress(ConnectionClosed):
+            body = text.encode(errors="replace")[:65536]
+            self.send(Kind.FAILURE, struct.pack("<i", env) + body)
+
+
+def map_shared_memory(size: int) -> memoryview:
+    return memoryview(mmap.mmap(SHARED_MEMORY, size))

@@ -1,0 +1,47 @@
+#include "troupe/actor_protocol.h"
+
+#include <fmt/core.h>
+
+#include "protocol.h"
+
+namespace troupe {
+namespace {
+
+Rollout& rollout_in(const Experience& experience) {
+  if (experience.delivery->rollout.steps == 0) {
+    throw Error("this agent's actor needs rollouts, so actors.send cannot be gradients");
+  }
+  return experience.delivery->rollout;
+}
+
+}  // namespace
+
+std::int64_t Credit::steps() const { return grant->snapshot->steps; }
+
+std::int64_t Experience::steps() const { return rollout_in(*this).steps; }
+std::int64_t Experience::envs() const { return rollout_in(*this).envs; }
+
+std::span<float> Experience::rewards() const {
+  return rollout_in(*this).acted[Rollout::kReward].as<float>();
+}
+
+std::vector<double> Experience::observation(std::int64_t row, std::size_t field) const {
+  const Table& seen = rollout_in(*this).seen;
+  if (field >= seen.size() || row < 0 || row >= seen[field].type.shape[0]) {
+    throw Error(fmt::format("the rollout has no field {} in a row {}", field, row));
+  }
+  const HostTensor& column = seen[field];
+  const std::int64_t size = column.type.size() / column.type.shape[0];
+  return with_type(column.type.dtype, [&]<class T>(T) {
+    const auto values = column.as<T>().subspan(row * size, size);
+    return std::vector<double>(values.begin(), values.end());
+  });
+}
+
+AgentActor::AgentActor(caf::actor_config& config) : caf::event_based_actor(config) {
+  set_exception_handler([](std::exception_ptr& exception) {
+    return caf::make_error(caf::sec::runtime_error, actors::describe(exception));
+  });
+}
+
+}  // namespace troupe

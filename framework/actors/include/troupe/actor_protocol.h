@@ -1,0 +1,75 @@
+// For an agent that writes its own CAF actor. Link Troupe::actors to use this header.
+//
+// One such actor stands between the learner and each player, which is the framework's actor that
+// holds a local network and plays the environments:
+//
+//   learner --Credit--> your actor --Credit--> player
+//   learner <--Experience-- your actor <--Experience-- player
+//
+// It must pass each of these on exactly once, and in order. Beside that it may change the rewards,
+// keep state, and send messages of its own. Its state is not part of a checkpoint.
+#pragma once
+
+#include <caf/actor.hpp>
+#include <caf/actor_system.hpp>
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/event_based_actor.hpp>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "troupe/agent.h"
+
+namespace troupe {
+
+struct Delivery;
+struct Grant;
+
+/// The first message that the actor gets.
+struct Cast {
+  int index = 0;  ///< Of this actor among `peers`.
+  caf::actor learner;
+  caf::actor player;
+  std::vector<caf::actor> peers;  ///< The actors of your kind, one for each of actors.count.
+};
+
+/// Leave to collect one rollout with a snapshot of the weights.
+struct Credit {
+  /// Of the run, when the snapshot was taken.
+  std::int64_t steps() const;
+
+  std::shared_ptr<const Grant> grant;
+};
+
+/// One rollout. Row t * envs + e is step t of environment e. Whoever holds it owns it, so do not
+/// touch it after sending it on. Each method throws `Error` if the players send gradients.
+struct Experience {
+  std::int64_t steps() const;
+  std::int64_t envs() const;
+  /// One leaf of what was seen before a row's step, with its frames stacked, not normalised.
+  std::vector<double> observation(std::int64_t row, std::size_t field = 0) const;
+  /// For each row. Changing them changes what is learned, and not the returns that are reported.
+  std::span<float> rewards() const;
+
+  std::shared_ptr<Delivery> delivery;
+};
+
+/// The base of your actor. An exception in it ends the run with the exception's message.
+class AgentActor : public caf::event_based_actor {
+ public:
+  explicit AgentActor(caf::actor_config& config);
+};
+
+class AgentWithActor : public Agent {
+ public:
+  /// Called once for each of actors.count. The run waits for the actors at its end, so drop every
+  /// handle in `on_exit`, and do not trap exit messages.
+  virtual caf::actor spawn(caf::actor_system& system) const = 0;
+};
+
+}  // namespace troupe
+
+// These never leave the process, so CAF need not be able to serialize them.
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Cast)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Credit)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Experience)

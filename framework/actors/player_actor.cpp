@@ -1,0 +1,74 @@
+#include "producer.h"
+#include "protocol.h"
+
+namespace troupe::actors {
+namespace {
+
+/// The agent actor of the framework. It gives up its thread while environments work elsewhere.
+class PlayerActor final : public Member {
+ public:
+  PlayerActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
+              caf::actor receiver, PlayerStart start)
+      : Member(config, std::move(context), std::move(supervisor)),
+        receiver_(std::move(receiver)),
+        start_(std::move(start)) {}
+
+  caf::behavior make_behavior() override {
+    return {[this](const Credit& credit) {
+              credits_.push_back(credit);
+              if (credits_.size() == 1) collect();
+            },
+            [this](Continue) { collect(); },
+            [this](Retry) {
+              crashed_ = false;
+              producer_->recover(*credits_.front().grant);
+              collect();
+            }};
+  }
+
+  void on_exit() override {
+    producer_.reset();  // closes the environments
+    receiver_ = nullptr;
+    Member::on_exit();
+  }
+
+ private:
+  void collect() {
+    if (context_->halt || crashed_ || credits_.empty()) return;
+    if (!producer_) set_up();
+    const Grant& grant = *credits_.front().grant;
+    try {
+      if (!producer_->collect(grant, context_->halt)) return;
+    } catch (const EnvironmentCrash& crash) {
+      return report(crash);
+    }
+    send(receiver_, Experience{grant.delivery});
+    credits_.pop_front();
+    if (!credits_.empty()) send(this, Continue{});
+  }
+
+  void set_up() {
+    producer_ = make_producer(context_->experiment, start_.index, start_.generation,
+                              hooks(context_->heartbeats[start_.index]));
+    if (const auto notice =
+            start_.state.empty() ? std::nullopt : producer_->restore(start_.state)) {
+      send(supervisor_, Note{*notice});
+    }
+    start_.state = {};
+  }
+
+  caf::actor receiver_;
+  PlayerStart start_;
+  std::deque<Credit> credits_;
+  std::unique_ptr<Producer> producer_;
+};
+
+}  // namespace
+
+caf::actor spawn_player(caf::actor_system& system, const RunContextPtr& context,
+                        const caf::actor& supervisor, const caf::actor& receiver,
+                        PlayerStart start) {
+  return system.spawn<PlayerActor>(context, supervisor, receiver, std::move(start));
+}
+
+}  // namespace troupe::actors

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "catalog.h"
+
+namespace troupe {
+
+/// Registers what a shared library offers, unless the catalog has that file already. The library
+/// stays loaded for good. Throws `ConfigError`, naming the file.
+void load_plugin(const std::string& file, Catalog& catalog);
+
+/// Gives `catalog` with the config's "plugins" too, and has the run remember all of them. One that
+/// `catalog` has takes the place of any with the same file name, which may have moved.
+Catalog with_configured_plugins(const Options& root, Catalog catalog);
+
+}  // namespace troupe

@@ -1,0 +1,161 @@
+#include "bridged_env.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <filesystem>
+
+#include "modules.h"
+#include "simulators.h"
+#include "special_options.h"
+#include "spelling.h"
+#include "worker.h"
+
+namespace troupe {
+namespace {
+
+constexpr std::int64_t kUsualRestarts = 10;
+
+Json read_python_keys(const Options& env, bool apply) {
+  const Options options = env.only_if(apply, "env.id starts with gymnasium:");
+  Json setup;
+  setup["wrappers"] = read_verbatim(options, "wrappers", Json::array(),
+                                    R"(each a class's name, or {"name": ..., "options": {...}})");
+  setup["atari"] = options.flag("atari", false, "the standard preprocessing of ALE games");
+  std::vector<std::string> usual{"."};
+  if (apply) usual.push_back(std::filesystem::current_path());
+  setup["path"] = read_paths_beside_config(
+      options, "python_path", usual,
+      "folders with your own Python modules; by default the config's and the working folder");
+  return setup;
+}
+
+Json read_simulator_key(const Options& env, bool apply) {
+  return read_verbatim(env.only_if(apply, "env.id starts with external:"), "hello", Json::object(),
+                       "what every simulator must say; by default, what the first one does");
+}
+
+std::pair<std::string, std::string> host_and_port(const std::string& id, const Options& options) {
+  const std::string address = id.substr(kExternalPrefix.size());
+  const std::size_t colon = address.rfind(':');
+  std::string host = address.substr(0, colon);
+  const std::string port = colon == std::string::npos ? "" : address.substr(colon + 1);
+  std::uint16_t number = 0;
+  const auto parsed = std::from_chars(port.data(), port.data() + port.size(), number);
+  if (host.empty() || parsed.ec != std::errc() || parsed.ptr != port.data() + port.size()) {
+    options.refuse("id", "must be external:HOST:PORT, such as external:127.0.0.1:5555");
+  }
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  return {host, port};
+}
+
+EnvSpec spec_from_python(const WorkerRecipe& recipe, const std::string& id,
+                         const Options& options) {
+  try {
+    return ask_worker_for_spec(recipe);
+  } catch (const Error& error) {
+    const bool not_started = std::string_view(error.what()).starts_with("cannot start");
+    options.refuse("id", fmt::format("is {}, which could not be made: {}{}", id, error.what(),
+                                     not_started ? "; TROUPE_PYTHON names the interpreter" : ""));
+  }
+}
+
+void play_in_workers(EnvSetup& env, WorkerRecipe recipe) {
+  recipe.timeout_seconds = env.step_timeout_seconds;
+  env.in_process = false;
+  env.factory.make = [recipe = std::move(recipe), spec = env.spec()](int count) {
+    return start_worker(recipe, spec, count);
+  };
+}
+
+}  // namespace
+
+bool has_prefix(std::string_view id, std::string_view prefix) {
+  return same_name(id.substr(0, prefix.size()), prefix);
+}
+
+EnvSetup read_gymnasium_env(const std::string& id, const Options& options) {
+  const char* python = std::getenv("TROUPE_PYTHON");
+  WorkerRecipe recipe{{python != nullptr && *python != '\0' ? python : "python3", "-u", "-B",
+                       installed_path("share/troupe/python")},
+                      read_python_keys(options, true)};
+  const std::string name(trim(id.substr(kGymnasiumPrefix.size())));
+  recipe.setup["id"] = name;
+  recipe.setup["options"] =
+      read_verbatim(options, "options", Json::object(), "the arguments of gymnasium.make");
+  const EnvSpec spec = spec_from_python(recipe, id, options);
+
+  const bool atari = recipe.setup["atari"].get<bool>();
+  EnvSetup env(std::string(kGymnasiumPrefix) + name, {spec}, options,
+               {atari ? 4 : 1, atari ? 1.0 : 0.0, kUsualRestarts});
+  recipe.setup["action_masks"] = spec.action_masks;
+  // Gymnasium's own limit stays in force, and must not undercut a longer one.
+  if (spec.time_limit > 0 && (env.time_limit == 0 || env.time_limit > spec.time_limit)) {
+    recipe.setup["time_limit"] = env.time_limit;
+  }
+  play_in_workers(env, std::move(recipe));
+  return env;
+}
+
+EnvSetup read_external_env(const std::string& id, const Options& options,
+                           const std::function<void(const std::string&)>& notice) {
+  const auto [host, port] = host_and_port(id, options);
+  options.section("options");
+  std::optional<wire::Hello> expected;
+  if (const Json given = read_simulator_key(options, true); !given.empty()) {
+    try {
+      const std::string text = given.dump();
+      expected = wire::Hello::read({wire::Kind::hello, std::as_bytes(std::span(text))});
+    } catch (const Error& error) {
+      options.refuse("hello", fmt::format("would be refused from a simulator: {}", error.what()));
+    }
+  }
+  const auto simulators = std::make_shared<Simulators>(host, port, expected, notice);
+  const auto listen = [simulators] {
+    try {
+      simulators->listen();
+    } catch (const Error& error) {
+      throw ConfigError(error.what());
+    }
+  };
+  if (!expected) listen();
+  const wire::Hello hello = simulators->standard();
+  record_as(options, "hello", parse_json(hello.text()));
+
+  EnvSetup env(id, {hello.spec}, options, {.max_restarts = kUsualRestarts});
+  env.in_process = false;
+  env.prepare = listen;
+  env.fixed_batch = hello.envs;
+  env.factory.make = [simulators, timeout = env.step_timeout_seconds](int /*count*/) {
+    return simulators->make_batch(timeout);
+  };
+  return env;
+}
+
+EnvSetup read_isolated_env(const std::string& id, const EnvSpec& spec, const Options& options,
+                           const std::vector<std::string>& plugins) {
+  WorkerRecipe recipe{{installed_path("bin/troupe"), std::string(kWorkerFlag)}};
+  recipe.setup["plugins"] = plugins;
+  recipe.setup["id"] = id;
+  const Json* given = peek(options, "options");
+  recipe.setup["options"] = given != nullptr ? *given : Json::object();
+  EnvSetup env(id, {spec}, options, {.max_restarts = kUsualRestarts});
+  play_in_workers(env, std::move(recipe));
+  return env;
+}
+
+void declare_other_kinds(const std::string& id, const Options& options) {
+  if (!has_prefix(id, kGymnasiumPrefix)) read_python_keys(options, false);
+  if (!has_prefix(id, kExternalPrefix)) read_simulator_key(options, false);
+}
+
+std::vector<std::string> keys_not_for(const std::string& id) {
+  std::vector<std::string> keys{"options", "time_limit", "hello"};
+  if (!has_prefix(id, kGymnasiumPrefix))
+    keys.insert(keys.end(), {"wrappers", "atari", "python_path"});
+  if (has_prefix(id, kGymnasiumPrefix) || has_prefix(id, kExternalPrefix))
+    keys.emplace_back("isolated");
+  return keys;
+}
+
+}  // namespace troupe

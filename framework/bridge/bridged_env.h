@@ -1,0 +1,30 @@
+// The config's "env" section, where the environments are in other processes.
+#pragma once
+
+#include "env_setup.h"
+
+namespace troupe {
+
+constexpr std::string_view kGymnasiumPrefix = "gymnasium:";
+constexpr std::string_view kExternalPrefix = "external:";
+bool has_prefix(std::string_view id, std::string_view prefix);
+
+/// Asks a Python worker for the spaces.
+EnvSetup read_gymnasium_env(const std::string& id, const Options& options);
+
+/// Waits for the first simulator, unless the config has what it would say.
+EnvSetup read_external_env(const std::string& id, const Options& options,
+                           const std::function<void(const std::string&)>& notice);
+
+/// For an environment that Troupe's own executable has once it has loaded `plugins`.
+EnvSetup read_isolated_env(const std::string& id, const EnvSpec& spec, const Options& options,
+                           const std::vector<std::string>& plugins);
+/// The argument with which that executable is a worker.
+constexpr std::string_view kWorkerFlag = "--serve-environments";
+
+/// Declares the keys of the kinds that `id` is not, so that giving one is an error that says why.
+void declare_other_kinds(const std::string& id, const Options& options);
+/// The keys within "env" that mean nothing to `id`, or describe another environment.
+std::vector<std::string> keys_not_for(const std::string& id);
+
+}  // namespace troupe

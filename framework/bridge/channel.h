@@ -1,0 +1,68 @@
+// Sockets that never block. One thread, which computes nothing, watches them all and calls wakes.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+
+#include "wire.h"
+
+namespace troupe {
+
+using Wake = std::function<void()>;
+using Deadline = std::chrono::steady_clock::time_point;
+
+/// `Deadline::max()` for 0 seconds, which stands for no limit.
+Deadline deadline_in(double seconds);
+
+class ChannelClosed : public Error {
+ public:
+  ChannelClosed() : Error("it closed the connection") {}
+};
+class ChannelTimeout : public Error {
+ public:
+  ChannelTimeout() : Error("it did not answer in time") {}
+};
+
+/// A connection that carries messages, for one thread at a time. A wake is told from another by
+/// its address, so pass the same object each time.
+class Channel {
+ public:
+  /// Takes over a connected stream socket.
+  explicit Channel(int socket);
+  ~Channel();
+
+  /// What cannot be written at once is written by `receive`, which also reports any failure.
+  void send(const wire::Message& message);
+  /// Gives the next message, which is valid until the next call, or else sees that `wake` is called
+  /// when there may be one. Throws `ChannelClosed`, `ChannelTimeout` or what `Splitter` does.
+  std::optional<wire::Message> receive(std::size_t limit, Deadline deadline, const Wake& wake);
+  /// Whether it is still open and nothing has arrived.
+  bool is_quiet();
+  /// For a process that has nothing else to do.
+  wire::Message await(std::size_t limit);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+/// A listening TCP socket, for one thread at a time.
+class Listener {
+ public:
+  /// Throws `Error` with the system's reason.
+  Listener(const std::string& host, const std::string& port);
+  ~Listener();
+
+  /// As HOST:PORT, with the port that the system chose for 0.
+  std::string address() const;
+  bool is_loopback() const;
+  /// Gives a new connection, or else null and sees that `wake` is called when there may be one.
+  std::unique_ptr<Channel> accept(const Wake& wake);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace troupe

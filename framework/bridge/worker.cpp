@@ -1,0 +1,79 @@
+#include "worker.h"
+
+#include <fmt/core.h>
+
+#include "remote_batch.h"
+#include "waker.h"
+#include "worker_process.h"
+
+namespace troupe {
+namespace {
+
+class Worker final : public Peer {
+ public:
+  /// Any hello will do if none is `expected`.
+  Worker(WorkerRecipe recipe, std::optional<wire::Hello> expected, std::size_t shared_bytes)
+      : expected_(std::move(expected)),
+        start_seconds_(recipe.timeout_seconds == 0 ? 0 : recipe.timeout_seconds + 120),
+        deadline_(deadline_in(start_seconds_)),
+        memory_(shared_bytes),
+        process_(recipe.command, memory_.descriptor()),
+        channel_(process_.take_socket()) {
+    recipe.setup["envs"] = expected_ ? expected_->envs : 1;
+    recipe.setup["shared_bytes"] = shared_bytes;
+    const std::string text = recipe.setup.dump(-1, ' ', false, Json::error_handler_t::replace);
+    channel_.send({wire::Kind::setup, std::as_bytes(std::span(text))});
+  }
+
+  Channel* channel(const Wake& wake) override {
+    if (hello) return &channel_;
+    try {
+      const auto message = channel_.receive(wire::kMaxTextBytes, deadline_, wake);
+      if (!message) return nullptr;
+      if (message->kind == wire::Kind::failure) throw Error(wire::Failure::read(*message).text);
+      hello = wire::Hello::read(*message);
+    } catch (const ChannelClosed&) {
+      throw Error(fmt::format("{} {} before it was ready", name(), how_it_left()));
+    } catch (const ChannelTimeout&) {
+      process_.abort();
+      throw Error(
+          fmt::format("{} was not ready after {} s, which is env.step_timeout_seconds + 120",
+                      name(), start_seconds_));
+    }
+    if (expected_) hello->require_like(*expected_);
+    return &channel_;
+  }
+
+  std::span<const std::byte> shared_memory() const override { return memory_.bytes(); }
+  std::string name() const override { return "the worker process"; }
+  std::string how_it_left() override { return process_.how_it_ended(); }
+  void dismiss(const std::string& /*reason*/) override { process_.abort(); }
+
+  std::optional<wire::Hello> hello;
+
+ private:
+  std::optional<wire::Hello> expected_;
+  double start_seconds_;
+  Deadline deadline_;
+  SharedMemory memory_;
+  WorkerProcess process_;
+  Channel channel_;  ///< Last, so that it closes first, which tells the process to end.
+};
+
+}  // namespace
+
+EnvSpec ask_worker_for_spec(WorkerRecipe recipe) {
+  Waker waker(nullptr);
+  Worker worker(std::move(recipe), std::nullopt, 0);
+  while (worker.channel(waker.wake()) == nullptr) waker.wait();
+  return worker.hello.value().spec;
+}
+
+std::unique_ptr<EnvBatch> start_worker(const WorkerRecipe& recipe, const EnvSpec& spec, int count) {
+  const wire::Hello hello{spec, count};
+  const wire::Format format(hello, true);
+  return remote_batch(std::make_unique<Worker>(recipe, hello, format.shared_bytes()), hello, format,
+                      recipe.timeout_seconds);
+}
+
+}  // namespace troupe

@@ -1,0 +1,52 @@
+// For a program that links Troupe::troupe and trains from its own `main`.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "troupe/registry.h"
+
+namespace troupe {
+
+struct RunProgress {
+  std::int64_t steps = 0;
+  std::int64_t updates = 0;
+  std::int64_t episodes = 0;
+  double seconds = 0;
+  std::optional<double> mean_return;  ///< Of the last 100 episodes, once there is one.
+};
+
+/// The callbacks run one at a time, on any thread, and never after `train` has returned. An
+/// exception in one stops the run as `should_stop` does, and `train` then throws it.
+struct RunRequest {
+  std::string config;                 ///< A file, or the JSON itself if it starts with "{".
+  std::vector<std::string> settings;  ///< Each as for --set, such as "agent.gamma=0.9".
+  std::string out;                    ///< The run folder.
+  bool resume_if_exists = false;
+
+  /// Adds the program's own environments, agents and ops to the built-in ones.
+  std::function<void(Registry&)> add;
+  /// About twenty times a second, and at the end.
+  std::function<void(const RunProgress&)> on_progress;
+  /// Takes what the command would print as a notice or a warning.
+  std::function<void(const std::string&)> on_notice;
+  /// Polled. Once it is true the run saves a checkpoint and ends, with the reason "signal".
+  std::function<bool()> should_stop;
+};
+
+struct RunResult {
+  RunProgress progress;
+  std::string stop_reason;  ///< The "stop" key that was met, or "signal".
+};
+
+/// Trains as `troupe train` does, but prints nothing and leaves signals alone. Throws `ConfigError`
+/// for a wrong request, and `Error` if the run fails.
+RunResult train(const RunRequest& request);
+
+/// The whole `troupe` command, with whatever `add` registers. Gives the exit status.
+int run_command_line(int argc, const char* const* argv,
+                     const std::function<void(Registry&)>& add = {});
+
+}  // namespace troupe

@@ -1,0 +1,30 @@
+"""Pong on the real emulator."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+TROUPE = Path(__file__).resolve().parents[2] / "build/bin/troupe"
+
+
+def test_pong_trains_on_stacked_frames_and_reports_whole_unclipped_games(tmp_path):
+    def troupe(*arguments):
+        variables = os.environ | {"TROUPE_PYTHON": sys.executable}
+        return subprocess.check_output([TROUPE, *arguments], cwd=tmp_path, env=variables, text=True)
+
+    config = {
+        "env": {"id": "gymnasium:ALE/Pong-v5", "atari": True, "reward_clip": 0.1},
+        "agent": {"type": "impala"},
+        "actors": {"envs_each": 2},
+        "stop": {"steps": 6000},
+    }
+    (tmp_path / "pong.json").write_text(json.dumps(config))
+    assert "Box(u8[84, 84])" in troupe("check", "pong.json")
+    troupe("train", "pong.json", "--out", "run")
+    assert json.loads((tmp_path / "run/config.json").read_text())["env"]["frame_stack"] == 4
+    summary = json.loads((tmp_path / "run/summary.json").read_text())
+    # A beginner loses the game's 21 points, and wins hardly any, in 3,000 to 5,000 frames.
+    assert -21 <= summary["mean_return"] < -17
+    assert 750 <= summary["mean_length"] < 1250

@@ -1,0 +1,82 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Troupe:
+    """The built command, at work in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder, self.run = folder, folder / "run"
+        self.environment = os.environ | {"TROUPE_PYTHON": sys.executable}
+        self.started = []
+
+    def start(self, *arguments):
+        process = subprocess.Popen(
+            [ROOT / "build/bin/troupe", *arguments],
+            cwd=self.folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            process_group=0,
+        )
+        self.started.append(process)
+        return process
+
+    def __call__(self, *arguments, status=0):
+        return self.finish(self.start(*arguments), status)
+
+    def finish(self, process, status=0):
+        out, err = process.communicate(timeout=120)
+        assert process.returncode == status, err
+        return subprocess.CompletedProcess(process.args, status, out, err)
+
+    def config(self, env, *settings, **env_keys):
+        """Writes a config of short rounds, and gives it with the settings as arguments."""
+        config = {
+            "env": {"id": env, "python_path": str(ROOT / "tests/python/envs")} | env_keys,
+            "agent": {"type": "a3c", "rollout_steps": 5},
+            "actors": {"count": 1, "envs_each": 2, "sync": "lockstep"},
+            "optimizer": {"type": "adam", "learning_rate": 0.01},
+            "stop": {"steps": 100},
+        }
+        if env.startswith("external:"):
+            del config["env"]["python_path"], config["actors"]["envs_each"]
+        (self.folder / "config.json").write_text(json.dumps(config))
+        return ["config.json", *(word for each in settings for word in ("--set", each))]
+
+    def train(self, env, *settings, status=0, **env_keys):
+        return self(
+            "train", *self.config(env, *settings, **env_keys), "--out", "run", status=status
+        )
+
+    def summary(self):
+        return json.loads((self.run / "summary.json").read_text())
+
+    def score(self):
+        return json.loads(self("eval", "run", "--json").stdout)
+
+    @staticmethod
+    def wait_until(condition):
+        deadline = time.monotonic() + 120
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+
+@pytest.fixture
+def troupe(tmp_path):
+    command = Troupe(tmp_path)
+    yield command
+    for process in command.started:
+        process.kill()
+        process.wait()

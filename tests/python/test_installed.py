@@ -1,0 +1,107 @@
+"""The installed product, moved after it was installed, as the manual says to use it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    subprocess.run(["cmake", "--install", ROOT / "build", "--prefix", folder / "first"], check=True)
+    return (folder / "first").rename(folder / "moved here")
+
+
+@pytest.fixture
+def shell(prefix, tmp_path):
+    variables = {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "TROUPE_PYTHON": sys.executable}
+
+    def run(script):
+        done = subprocess.run(
+            ["bash", "-euo", "pipefail", "-c", script],
+            cwd=tmp_path,
+            env=os.environ | variables,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+def stop_reason(run):
+    return json.loads((run / "summary.json").read_text())["stop_reason"]
+
+
+def test_the_tree_refers_to_nothing_in_the_checkout(prefix):
+    for path in prefix.rglob("*"):
+        assert path.resolve().is_relative_to(prefix)
+        if path.suffix == ".cmake":
+            assert str(ROOT) not in path.read_text()
+    assert str(ROOT) not in subprocess.check_output(["ldd", prefix / "bin/troupe"], text=True)
+    assert (prefix / "share/troupe/experiments/cartpole_a3c.json").exists()
+
+
+# Standing still scores about -25 at homing, and random play 22 at the pole.
+@pytest.mark.parametrize(("page", "mark"), [("environment", -4), ("agent", 200), ("op", 200)])
+def test_the_tutorial_works_as_written(shell, tmp_path, page, mark):
+    """Runs its `sh` blocks, and applies its `diff` blocks, in order."""
+    text = (ROOT / f"docs/tutorials/{page}.md").read_text()
+    scores = []
+    for kind, block in re.findall(r"^```(sh|diff|cpp)\n(.*?)^```", text, re.M | re.S):
+        if kind == "sh":
+            scores += re.findall(r'"mean_return": *([^,]+)', shell(block))
+            continue
+        if kind == "cpp":
+            (source,) = tmp_path.glob("*/*.cpp")
+            assert " ".join(block.split()) in " ".join(source.read_text().split())
+            continue
+        name, *lines = block.splitlines(keepends=True)
+        path = tmp_path / name.removeprefix("--- ").strip()
+        old, new = ("".join(x[1:] for x in lines if x[0] in signs) for signs in (" -", " +"))
+        assert path.read_text().count(old) == 1
+        path.write_text(path.read_text().replace(old, new))
+    assert scores and all(float(score) > mark for score in scores), scores
+
+
+@pytest.mark.parametrize("name", ["c_env", "own_actor", "own_main", "simulator", "python_env"])
+def test_the_example_builds_and_learns(shell, prefix, tmp_path, name):
+    shutil.copytree(prefix / "share/troupe/examples" / name, tmp_path, dirs_exist_ok=True)
+    if name != "python_env":
+        shell("cmake -S . -B build && cmake --build build")
+    if name == "own_main":
+        assert float(shell("build/own_main run").split()[1]) > 0.9
+    elif name == "simulator":
+        shell("""mkfifo notices
+              troupe train experiment.json --out run --set env.id=external:127.0.0.1:0 2>notices &
+              { read -r waiting; build/simulator 127.0.0.1 "${waiting##*:}"; cat; } <notices
+              wait $!""")
+        assert stop_reason(tmp_path / "run") == "mean_return"
+    else:
+        shell("troupe train experiment.json --out run")
+        score = json.loads(shell("troupe eval run --json"))["mean_return"]
+        # Random play scores under 0.5, -200, and -4.1; halving the range scores -3.27.
+        assert score > {"c_env": 0.99, "own_actor": -180, "python_env": -3.9}[name]
+
+
+def test_the_deb_depends_on_the_owner_of_each_library_that_it_needs(shell, tmp_path):
+    shell(f"cpack --config '{ROOT}/build/CPackConfig.cmake' -D CPACK_COMPONENTS_ALL=main")
+    shell("dpkg-deb --extract troupe_*.deb root")
+    depends = set(re.findall(r"(?:^|, )([^ ,\n]+)", shell("dpkg-deb --field troupe_*.deb Depends")))
+    headers = shell("objdump -p root/usr/bin/troupe $(find root -name '*.so*' -type f)")
+    needed = {x for x in re.findall(r"NEEDED +(\S+)", headers) if not x.startswith("libtroupe")}
+    assert any(name.startswith("libcaf_core") for name in needed)
+    for name in needed:
+        assert depends & set(re.findall(r"^[^:]+", shell(f"dpkg -S '*/{name}'"), re.M)), name
+    shell("root/usr/bin/troupe train root/usr/share/troupe/experiments/cartpole_a3c.json --out run")
+    assert stop_reason(tmp_path / "run") == "mean_return"
