@@ -61,7 +61,12 @@ Kernel RegisteredOp::bind(const Device& device, const Call& call) const {
       Signature::of(call.inputs, signature.returns_void() ? "void" : name_of(call.output.dtype));
   for (const TypedKernel& kernel : kernels) {
     if (kernel.def.device == device.kind() && kernel.signature.admits(wanted)) {
-      return kernel.def.bind(call);
+      try {
+        return kernel.def.bind(call);
+      } catch (const Error& error) {
+        throw Error(fmt::format("the {} kernel of op {} refuses {}: {}", device.kind(), def.name,
+                                describe(call.inputs), error.what()));
+      }
     }
   }
   for (const KernelDef& kernel : device.own_kernels()) {

@@ -2,8 +2,10 @@
 
 import faulthandler
 import json
+import os
 import signal
 import sys
+import threading
 
 from troupe_gymnasium.failures import describe
 from troupe_gymnasium.protocol import Connection, ConnectionClosed, Kind
@@ -33,4 +35,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    status = main()
+    if any(not t.daemon for t in threading.enumerate() if t is not threading.main_thread()):
+        os._exit(status)  # or else Python would wait for what an environment left running
+    sys.exit(status)

@@ -14,6 +14,18 @@ Rollout& rollout_in(const Experience& experience) {
   return experience.delivery->rollout;
 }
 
+std::vector<double> values_in(const Table& table, std::size_t field, std::int64_t row) {
+  if (field >= table.size() || row < 0 || row >= table[field].type.shape[0]) {
+    throw Error(fmt::format("the rollout has no field {} in a row {}", field, row));
+  }
+  const HostTensor& column = table[field];
+  const std::int64_t size = column.type.size() / column.type.shape[0];
+  return with_type(column.type.dtype, [&]<class T>(T) {
+    const auto values = column.as<T>().subspan(row * size, size);
+    return std::vector<double>(values.begin(), values.end());
+  });
+}
+
 }  // namespace
 
 std::int64_t Credit::steps() const { return grant->snapshot->steps; }
@@ -26,19 +38,20 @@ std::span<float> Experience::rewards() const {
 }
 
 std::vector<double> Experience::observation(std::int64_t row, std::size_t field) const {
-  const Table& seen = rollout_in(*this).seen;
-  if (field >= seen.size() || row < 0 || row >= seen[field].type.shape[0]) {
-    throw Error(fmt::format("the rollout has no field {} in a row {}", field, row));
-  }
-  const HostTensor& column = seen[field];
-  const std::int64_t size = column.type.size() / column.type.shape[0];
-  return with_type(column.type.dtype, [&]<class T>(T) {
-    const auto values = column.as<T>().subspan(row * size, size);
-    return std::vector<double>(values.begin(), values.end());
-  });
+  return values_in(rollout_in(*this).seen, field, row);
 }
 
-AgentActor::AgentActor(caf::actor_config& config) : caf::event_based_actor(config) {
+std::vector<double> Experience::action(std::int64_t row) const {
+  return values_in(rollout_in(*this).acted, Rollout::kAction, row);
+}
+
+bool Experience::ended(std::int64_t row) const {
+  const Table& acted = rollout_in(*this).acted;
+  return values_in(acted, Rollout::kTerminated, row)[0] != 0 ||
+         values_in(acted, Rollout::kTruncated, row)[0] != 0;
+}
+
+CustomActor::CustomActor(caf::actor_config& config) : caf::event_based_actor(config) {
   set_exception_handler([](std::exception_ptr& exception) {
     return caf::make_error(caf::sec::runtime_error, actors::describe(exception));
   });

@@ -36,7 +36,7 @@ class EvaluatorActor final : public Member {
   void begin(const CheckpointPtr& checkpoint) {
     const Experiment& experiment = *context_->experiment;
     checkpoint_ = checkpoint;
-    // The same episodes every time, so that scores differ by the weights alone.
+    // The same seeds every time, so that scores differ by the weights alone.
     evaluation_ = std::make_unique<Evaluation>(
         experiment.model, Evaluation::Settings{.episodes = experiment.evaluation_episodes,
                                                .seed = experiment.random(Stream::evaluation),

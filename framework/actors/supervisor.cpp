@@ -79,7 +79,7 @@ class Supervisor final : public caf::event_based_actor {
     }
     dismissed_ = players;
     for (int index = 0; own != nullptr && index < experiment_.actors.count; ++index) {
-      send(cast_.agents[index], Cast{index, learner_, players[index], cast_.agents});
+      send(cast_.agents[index], Introduction{index, learner_, players[index], cast_.agents});
       dismissed_.push_back(cast_.agents[index]);
     }
   }
@@ -148,19 +148,13 @@ class Supervisor final : public caf::event_based_actor {
     }
   }
 
-  /// The first line of the message says what happened, and a traceback may follow.
   void on_crash(const std::string& message) {
-    const std::int64_t budget = experiment_.model.env.max_restarts;
-    const std::string headline = message.substr(0, message.find('\n'));
-    if (summary_.restarts >= budget) {
-      return fail(budget == 0
-                      ? message
-                      : fmt::format("{} (after {} restart{}){}", headline, budget,
-                                    budget == 1 ? "" : "s", message.substr(headline.size())));
+    if (stopped_at_ && summary_.restarts < experiment_.model.env.max_restarts) return;
+    try {
+      observer_.notice(experiment_.model.env.spend_restart(message, summary_.restarts));
+    } catch (const Error& error) {
+      return fail(error.what());
     }
-    if (stopped_at_) return;
-    observer_.notice(
-        fmt::format("{}; restarting ({} of {})", headline, ++summary_.restarts, budget));
     send(caf::actor_cast<caf::actor>(current_sender()), Retry{});
   }
 

@@ -28,11 +28,17 @@ std::optional<std::string> Collector::restore(std::span<const std::byte> state) 
   ByteReader reader(state);
   reader.read(learning_random_);
   reader.read(discounted_returns_);
-  const bool episodes_go_on = player_.load(reader);
-  if (!episodes_go_on) discounted_returns_.clear();
   discounted_returns_.resize(experiment_->actors.envs_each);
-  if (episodes_go_on) return std::nullopt;
-  return experiment_->model.env.id + " cannot save its state, so the run goes on with new episodes";
+  const std::string& id = experiment_->model.env.id;
+  std::string cause = id + " cannot save its state";
+  try {
+    if (player_.load(reader)) return std::nullopt;
+  } catch (const EnvironmentCrash& crash) {  // as when its code has changed since
+    cause = id + " cannot load its saved state (" + crash.what() + ")";
+    player_.envs().restart();
+  }
+  discounted_returns_.assign(experiment_->actors.envs_each, 0);
+  return cause + ", so the run goes on with new episodes";
 }
 
 Rollout& Collector::rollout_of(const Grant& grant) {

@@ -4,13 +4,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "bridged_env.h"
 #include "special_options.h"
 #include "spelling.h"
 
 namespace troupe {
 
-EnvSetup read_env(const Options& options, const Catalog& catalog, const Notice& notice) {
+EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingContext& context) {
   const Json* given = peek(options, "id");
   const std::string written(
       given != nullptr && given->is_string() ? trim(given->get_ref<const std::string&>()) : "");
@@ -32,8 +31,8 @@ EnvSetup read_env(const Options& options, const Catalog& catalog, const Notice& 
           .flag("isolated", false, "run it in worker processes, so that a crash can be survived");
   declare_other_kinds(id, options);
 
-  if (python) return read_gymnasium_env(id, options);
-  if (external) return read_external_env(id, options, notice);
+  if (python) return read_gymnasium_env(id, options, context);
+  if (external) return read_external_env(id, options, context);
   EnvFactory factory = catalog.envs().at(id).make(options.section("options"));
   if (isolated) return read_isolated_env(id, factory.spec, options, catalog.plugins);
   return {id, std::move(factory), options};

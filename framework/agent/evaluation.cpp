@@ -36,6 +36,7 @@ bool Evaluation::advance(std::int64_t steps) {
     started_ = true;
     if (!player_.step()) return false;
     started_ = false;
+    quiet_steps_ = player_.envs().finished().empty() ? quiet_steps_ + 1 : 0;
     for (Episode& episode : player_.envs().finished()) {
       if (shares_[episode.env]-- > 0) episodes_.push_back(std::move(episode));
     }

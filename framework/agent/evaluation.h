@@ -33,6 +33,7 @@ class Evaluation {
   bool is_waiting() { return player_.envs().is_waiting(); }
   /// After a crash, plays other episodes in the place of those under way.
   void recover();
+  std::int64_t steps_without_an_ending() const { return quiet_steps_; }
   EpisodeSummary result() const { return summarize(episodes_, model_.env.spec()); }
 
  private:
@@ -40,6 +41,7 @@ class Evaluation {
   Player player_;
   bool started_ = false;  ///< Whether every environment has an episode.
   std::int64_t wanted_;
+  std::int64_t quiet_steps_ = 0;
   std::vector<std::int64_t> shares_;
   std::deque<Episode> episodes_;
 };

@@ -165,7 +165,7 @@ double estimate_memory(const Experiment& experiment) {
          (actors.send_gradients ? weights : rollout) * real(actors.rollouts_alive());
 }
 
-Experiment read_options(ConfigReader& reader, const Catalog& known, const Notice& notice) {
+Experiment read_options(ConfigReader& reader, const Catalog& known, const ReadingContext& context) {
   const Options root = reader.root();
   const auto seed = root.integer("seed", 1, {0}, "fixes the first weights and all randomness");
   const std::string device =
@@ -176,7 +176,7 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Notice
   const Catalog catalog = with_configured_plugins(root, known);
   const StopSettings stop = read_stop(root.section("stop"));
   reader.set_schedule_steps(stop.steps);
-  EnvSetup env = read_env(root.section("env"), catalog, notice);
+  EnvSetup env = read_env(root.section("env"), catalog, context);
   const std::optional<int> fixed_batch = env.fixed_batch;
 
   const Options agent_options = root.section("agent");
@@ -257,9 +257,10 @@ void Experiment::require_data() const {
   }
 }
 
-ExperimentPtr read_experiment(const Config& config, const Catalog& catalog, const Notice& notice) {
+ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
+                              const ReadingContext& context) {
   ConfigReader reader(config);
-  auto experiment = std::make_shared<Experiment>(read_options(reader, catalog, notice));
+  auto experiment = std::make_shared<Experiment>(read_options(reader, catalog, context));
   Model& model = experiment->model;
   const Options normalize = reader.root().section("normalize");
   const bool possible = std::ranges::any_of(model.env.fields, &Field::can_be_normalized);

@@ -98,9 +98,8 @@ struct Experiment {
 using ExperimentPtr = std::shared_ptr<const Experiment>;
 
 /// Throws `ConfigError`, naming the file and the key. It allocates nothing large, and starts an
-/// environment only if another process must be asked for its spaces. The experiment keeps `notice`,
-/// and may call it from any thread.
-ExperimentPtr read_experiment(
-    const Config& config, const Catalog& catalog, const Notice& notice = [](const std::string&) {});
+/// environment only if another process must be asked for its spaces.
+ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
+                              const ReadingContext& context = {});
 
 }  // namespace troupe

@@ -59,7 +59,8 @@ void load_plugin(const std::string& file, Catalog& catalog) {
   try {
     std::error_code error;
     const std::string path = std::filesystem::canonical(file, error);
-    if (error) throw Error(error.message() + "; has it been built?");
+    if (error)
+      throw Error(error.message() + "; has it been built? If it has moved, give it with --plugin");
     if (std::filesystem::is_directory(path)) throw Error("it is a folder, not a shared library");
     const auto is_same = [&](const std::string& other) {
       return std::filesystem::equivalent(other, path, error);

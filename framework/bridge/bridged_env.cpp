@@ -22,6 +22,8 @@ Json read_python_keys(const Options& env, bool apply) {
   setup["wrappers"] = read_verbatim(options, "wrappers", Json::array(),
                                     R"(each a class's name, or {"name": ..., "options": {...}})");
   setup["atari"] = options.flag("atari", false, "the standard preprocessing of ALE games");
+  setup["may_mask"] =
+      options.flag("action_masks", true, "honour the masks that the environment gives");
   std::vector<std::string> usual{"."};
   if (apply) usual.push_back(std::filesystem::current_path());
   setup["path"] = read_paths_beside_config(
@@ -30,9 +32,37 @@ Json read_python_keys(const Options& env, bool apply) {
   return setup;
 }
 
-Json read_simulator_key(const Options& env, bool apply) {
-  return read_verbatim(env.only_if(apply, "env.id starts with external:"), "hello", Json::object(),
-                       "what every simulator must say; by default, what the first one does");
+std::optional<wire::Hello> read_hello(const Options& env, bool apply) {
+  const Options options = env.only_if(apply, "env.id starts with gymnasium: or external:");
+  const Json given =
+      read_verbatim(options, "hello", Json::object(),
+                    "the spaces, as a run found them; every simulator must then say the same");
+  if (given.empty()) return std::nullopt;
+  try {
+    const std::string text = given.dump();
+    return wire::Hello::read({wire::Kind::hello, std::as_bytes(std::span(text))});
+  } catch (const Error& error) {
+    options.refuse("hello", fmt::format("would be refused from a simulator: {}", error.what()));
+  }
+}
+
+/// Unless its bounds are so many that the run's config would be over the limit of its size.
+void record_hello(const Options& options, const wire::Hello& hello) {
+  const Json json = parse_json(hello.text());
+  record_as(options, "hello", json.dump(2).size() < (400 << 10) ? json : Json::object());
+}
+
+/// Gymnasium's own limit stays in force, and must not undercut a longer one.
+void agree_on_time_limit(const EnvSetup& env, const Options& options, Json& setup) {
+  const std::int64_t own = env.spec().time_limit;
+  if (setup["options"].contains("max_episode_steps")) {
+    if (env.time_limit != own) {
+      options.refuse("time_limit", "differs from env.options.max_episode_steps; set it to null");
+    }
+    record_as(options, "time_limit", Json());
+  } else if (own > 0 && (env.time_limit == 0 || env.time_limit > own)) {
+    setup["time_limit"] = env.time_limit;
+  }
 }
 
 std::pair<std::string, std::string> host_and_port(const std::string& id, const Options& options) {
@@ -74,7 +104,8 @@ bool has_prefix(std::string_view id, std::string_view prefix) {
   return same_name(id.substr(0, prefix.size()), prefix);
 }
 
-EnvSetup read_gymnasium_env(const std::string& id, const Options& options) {
+EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
+                            const ReadingContext& context) {
   const char* python = std::getenv("TROUPE_PYTHON");
   WorkerRecipe recipe{{python != nullptr && *python != '\0' ? python : "python3", "-u", "-B",
                        installed_path("share/troupe/python")},
@@ -83,34 +114,32 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options) {
   recipe.setup["id"] = name;
   recipe.setup["options"] =
       read_verbatim(options, "options", Json::object(), "the arguments of gymnasium.make");
-  const EnvSpec spec = spec_from_python(recipe, id, options);
+  const std::optional<wire::Hello> recorded = read_hello(options, true);
+  const EnvSpec spec =
+      recorded && !context.plays ? recorded->spec : spec_from_python(recipe, id, options);
+  try {
+    if (recorded) wire::Hello{spec}.require_like(*recorded);
+  } catch (const Error& error) {
+    context.notice(
+        fmt::format("warning: {} has changed since the run began: {}", id, error.what()));
+  }
+  record_hello(options, {spec});
 
   const bool atari = recipe.setup["atari"].get<bool>();
   EnvSetup env(std::string(kGymnasiumPrefix) + name, {spec}, options,
                {atari ? 4 : 1, atari ? 1.0 : 0.0, kUsualRestarts});
   recipe.setup["action_masks"] = spec.action_masks;
-  // Gymnasium's own limit stays in force, and must not undercut a longer one.
-  if (spec.time_limit > 0 && (env.time_limit == 0 || env.time_limit > spec.time_limit)) {
-    recipe.setup["time_limit"] = env.time_limit;
-  }
+  agree_on_time_limit(env, options, recipe.setup);
   play_in_workers(env, std::move(recipe));
   return env;
 }
 
 EnvSetup read_external_env(const std::string& id, const Options& options,
-                           const std::function<void(const std::string&)>& notice) {
+                           const ReadingContext& context) {
   const auto [host, port] = host_and_port(id, options);
   options.section("options");
-  std::optional<wire::Hello> expected;
-  if (const Json given = read_simulator_key(options, true); !given.empty()) {
-    try {
-      const std::string text = given.dump();
-      expected = wire::Hello::read({wire::Kind::hello, std::as_bytes(std::span(text))});
-    } catch (const Error& error) {
-      options.refuse("hello", fmt::format("would be refused from a simulator: {}", error.what()));
-    }
-  }
-  const auto simulators = std::make_shared<Simulators>(host, port, expected, notice);
+  const std::optional<wire::Hello> expected = read_hello(options, true);
+  const auto simulators = std::make_shared<Simulators>(host, port, expected, context.notice);
   const auto listen = [simulators] {
     try {
       simulators->listen();
@@ -119,8 +148,8 @@ EnvSetup read_external_env(const std::string& id, const Options& options,
     }
   };
   if (!expected) listen();
-  const wire::Hello hello = simulators->standard();
-  record_as(options, "hello", parse_json(hello.text()));
+  const wire::Hello hello = simulators->standard(context.should_stop);
+  record_hello(options, hello);
 
   EnvSetup env(id, {hello.spec}, options, {.max_restarts = kUsualRestarts});
   env.in_process = false;
@@ -146,13 +175,14 @@ EnvSetup read_isolated_env(const std::string& id, const EnvSpec& spec, const Opt
 
 void declare_other_kinds(const std::string& id, const Options& options) {
   if (!has_prefix(id, kGymnasiumPrefix)) read_python_keys(options, false);
-  if (!has_prefix(id, kExternalPrefix)) read_simulator_key(options, false);
+  if (!has_prefix(id, kGymnasiumPrefix) && !has_prefix(id, kExternalPrefix))
+    read_hello(options, false);
 }
 
 std::vector<std::string> keys_not_for(const std::string& id) {
   std::vector<std::string> keys{"options", "time_limit", "hello"};
   if (!has_prefix(id, kGymnasiumPrefix))
-    keys.insert(keys.end(), {"wrappers", "atari", "python_path"});
+    keys.insert(keys.end(), {"wrappers", "atari", "action_masks", "python_path"});
   if (has_prefix(id, kGymnasiumPrefix) || has_prefix(id, kExternalPrefix))
     keys.emplace_back("isolated");
   return keys;

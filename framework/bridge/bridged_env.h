@@ -5,16 +5,26 @@
 
 namespace troupe {
 
+using Notice = std::function<void(const std::string&)>;
+
+/// What reading a config needs from its caller, since that can mean waiting for another process.
+struct ReadingContext {
+  Notice notice = [](const std::string&) {};  ///< Kept, and called from any thread.
+  std::function<bool()> should_stop;          ///< Once it is true, a wait throws `Error`.
+  bool plays = true;  ///< If not, the spaces that a run recorded will do, and nothing is started.
+};
+
 constexpr std::string_view kGymnasiumPrefix = "gymnasium:";
 constexpr std::string_view kExternalPrefix = "external:";
 bool has_prefix(std::string_view id, std::string_view prefix);
 
 /// Asks a Python worker for the spaces.
-EnvSetup read_gymnasium_env(const std::string& id, const Options& options);
+EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
+                            const ReadingContext& context);
 
 /// Waits for the first simulator, unless the config has what it would say.
 EnvSetup read_external_env(const std::string& id, const Options& options,
-                           const std::function<void(const std::string&)>& notice);
+                           const ReadingContext& context);
 
 /// For an environment that Troupe's own executable has once it has loaded `plugins`.
 EnvSetup read_isolated_env(const std::string& id, const EnvSpec& spec, const Options& options,

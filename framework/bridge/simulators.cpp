@@ -61,9 +61,10 @@ void Simulators::listen() {
   }
 }
 
-wire::Hello Simulators::standard() {
+wire::Hello Simulators::standard(const std::function<bool()>& should_stop) {
   const std::lock_guard lock(mutex_);
   for (Waker waker(nullptr); !standard_;) {
+    if (should_stop && should_stop()) throw Error("stopped before a simulator connected");
     attend(waker.wake());
     if (!standard_) waker.wait();
   }

@@ -23,8 +23,8 @@ class Simulators : public std::enable_shared_from_this<Simulators> {
 
   /// Throws `Error` if the address cannot be bound.
   void listen();
-  /// Waits for the first simulator if need be.
-  wire::Hello standard();
+  /// Waits for the first simulator if need be, and throws `Error` once `should_stop` is true.
+  wire::Hello standard(const std::function<bool()>& should_stop = {});
   /// The next simulator will play it.
   std::unique_ptr<EnvBatch> make_batch(double timeout_seconds);
 

@@ -1,12 +1,16 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <set>
 
 #include "commands.h"
 #include "env_check.h"
 #include "experiment.h"
+#include "gradient_check.h"
 #include "placement.h"
 #include "progress_display.h"
+#include "spelling.h"
+#include "update_program.h"
 
 namespace troupe::cli {
 namespace {
@@ -20,15 +24,36 @@ std::string describe_batch(const Experiment& experiment) {
   return fmt::format("{} steps x {} environments", traits.rollout_steps, experiment.batch_envs());
 }
 
+/// Tries the first call that learning makes of each op that is not built in.
+void check_added_ops(const Experiment& experiment) {
+  const Model& model = experiment.model;
+  const std::vector<std::string> builtin = keys_of(Catalog().ops()->all());
+  std::set<std::string> done(builtin.begin(), builtin.end());
+  const UpdateProgram update =
+      trace_update(model, experiment.update_envs(), UpdateRole::whole, Packing::tight);
+  for (const std::vector<Instruction>& phase : update.lowered.phases) {
+    for (const Instruction& each : phase) {
+      const Op& op = each.op->def;
+      if (each.op->signature.returns_void() || !done.insert(op.name).second) continue;
+      for (const int input : find_wrong_gradients(*model.ops, op, each.call)) {
+        print_notice(fmt::format(
+            "warning: op {}: the gradient for its input {} disagrees with finite differences",
+            op.name, input));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog) {
   const ExperimentPtr experiment =
-      read_experiment(overrides.applied_to(Config::load(config)), catalog, print_notice);
+      read_experiment(overrides.applied_to(Config::load(config)), catalog, {print_notice});
   experiment->require_memory();
   experiment->require_data();
   const std::string device = place_learner(*experiment, print_notice);
   const Model& model = experiment->model;
+  check_added_ops(*experiment);
   model.env.prepare();
   const int batch = experiment->data ? 1 : experiment->actors.envs_each;
   const EnvReport report = check_environment(model.env, {.seconds = 0.5, .timed_batch = batch});

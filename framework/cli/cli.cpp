@@ -127,9 +127,13 @@ class CommandLine {
     Overrides& overrides = train_.overrides;
     add_text(command, "--device", overrides.device, "DEVICE",
              "Where the learner runs: auto, cpu, cuda or cuda:N");
+    add_settings(command, overrides.assignments);
+  }
+
+  static void add_settings(CLI::App& command, std::vector<std::string>& assignments) {
     command
-        .add_option("--set", overrides.assignments,
-                    "Change a config key, such as agent.gamma=0.9; null restores its default")
+        .add_option("--set", assignments,
+                    "Change a config key, such as env.time_limit=100; null restores its default")
         ->type_name("KEY=VALUE")
         ->allow_extra_args(false);
   }
@@ -175,6 +179,7 @@ class CommandLine {
           ->check(CLI::TypeValidator<std::int64_t>("a whole number in digits"))
           ->check(CLI::Range(1, 10'000'000));
       add_text(*command, "--env", play_.env, "ID", "Play another environment with the same spaces");
+      add_settings(*command, play_.settings);
     }
     write.add_option("--out", play_.out, "The file to write; gzip if it ends in .gz")
         ->type_name("FILE")

@@ -33,6 +33,7 @@ struct PlayArguments {
   // For eval and record.
   std::int64_t episodes = 100;
   std::optional<std::string> env;
+  std::vector<std::string> settings;
   bool json = false;
   std::string out;
 };

@@ -9,7 +9,8 @@ namespace troupe::cli {
 
 int eval(const PlayArguments& arguments, const Catalog& catalog) {
   const TrainedRun run =
-      TrainedRun::load(arguments.run, arguments.weights, arguments.env, catalog, print_notice);
+      TrainedRun::load(arguments.run, arguments.weights, {arguments.env, arguments.settings},
+                       catalog, {print_notice});
   const Experiment& experiment = *run.experiment;
   Evaluation evaluation(
       experiment.model,
@@ -17,7 +18,21 @@ int eval(const PlayArguments& arguments, const Catalog& catalog) {
        .seed = random_stream(arguments.seed.value_or(experiment.seed), Stream::playing),
        .greedy = !arguments.sample});
   run.load_into(evaluation.store());
-  for (bool done = false; !done;) done = evaluation.advance(1);
+  constexpr std::int64_t kLongEpisode = 10000;
+  bool warned = false;
+  for (std::int64_t restarts = 0;;) {
+    if (experiment.model.env.time_limit == 0 &&
+        evaluation.steps_without_an_ending() == kLongEpisode && !std::exchange(warned, true)) {
+      print_notice(
+          "no episode has ended in 10,000 steps; to limit them, add --set env.time_limit=N");
+    }
+    try {
+      if (evaluation.advance(1)) break;
+    } catch (const EnvironmentCrash& crash) {
+      print_notice(experiment.model.env.spend_restart(crash.what(), restarts));
+      evaluation.recover();
+    }
+  }
 
   const EpisodeSummary result = evaluation.result();
   if (arguments.json) {

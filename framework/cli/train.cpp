@@ -71,7 +71,7 @@ int run_session(Session session) {
 int train(const TrainArguments& arguments, const Catalog& catalog) {
   survive_failed_writes();
   const ExperimentPtr experiment = read_experiment(
-      arguments.overrides.applied_to(Config::load(arguments.config)), catalog, print_notice);
+      arguments.overrides.applied_to(Config::load(arguments.config)), catalog, {print_notice});
   if (arguments.out && arguments.out->empty()) throw ConfigError("--out is empty");
   if (arguments.resume_if_exists && RunReader::holds_run(arguments.out.value())) {
     return run_session(resume_run(experiment, *arguments.out, print_notice));
@@ -85,7 +85,7 @@ int train(const TrainArguments& arguments, const Catalog& catalog) {
 int resume(const std::string& run, const Overrides& overrides, const Catalog& catalog) {
   survive_failed_writes();
   const ExperimentPtr experiment =
-      read_experiment(overrides.applied_to(RunReader(run).config()), catalog, print_notice);
+      read_experiment(overrides.applied_to(RunReader(run).config()), catalog, {print_notice});
   return run_session(resume_run(experiment, run, print_notice));
 }
 

@@ -54,21 +54,36 @@ std::string without_trailing_commas(std::string_view text) {
 }
 
 /// Follows the parser to enforce the limits and to find keys given twice, in any letter case.
-class StructureCheck {
+class StructureCheck final : public nlohmann::json_sax<Json> {
  public:
-  bool operator()(int /*depth*/, Json::parse_event_t event, Json& value) {
-    using Event = Json::parse_event_t;
-    if (event == Event::object_start || event == Event::array_start) {
-      if (levels_.size() == kMaxDepth) {
-        throw ConfigError(fmt::format("the nesting is over the limit of {} levels", kMaxDepth));
-      }
-      levels_.emplace_back();
-    } else if (event == Event::object_end || event == Event::array_end) {
-      levels_.pop_back();
-    } else if (event == Event::key) {
-      add_key(value.get<std::string>());
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(std::int64_t /*value*/) override { return true; }
+  bool number_unsigned(std::uint64_t /*value*/) override { return true; }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
+  bool string(std::string& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool start_object(std::size_t size) override { return start_array(size); }
+  bool end_object() override { return end_array(); }
+  bool start_array(std::size_t /*size*/) override {
+    if (levels_.size() == kMaxDepth) {
+      throw ConfigError(fmt::format("the nesting is over the limit of {} levels", kMaxDepth));
     }
+    levels_.emplace_back();
     return true;
+  }
+  bool end_array() override {
+    levels_.pop_back();
+    return true;
+  }
+  bool key(std::string& name) override {
+    add_key(name);
+    return true;
+  }
+  /// The second pass reports it.
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    return false;
   }
 
  private:
@@ -109,7 +124,11 @@ std::string shortened(std::string text, std::size_t limit) {
 Json parse_json(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   try {
-    return Json::parse(without_trailing_commas(text), StructureCheck{}, true, true);
+    // In two passes, since parsing with a callback takes quadratic time on a list of objects.
+    const std::string plain = without_trailing_commas(text);
+    StructureCheck check;
+    Json::sax_parse(plain, &check, Json::input_format_t::json, true, true);
+    return Json::parse(plain, nullptr, true, true);
   } catch (const Json::exception& error) {
     // Drops the library's "[json.exception.parse_error.101] " in front.
     const std::string message = error.what();

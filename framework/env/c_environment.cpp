@@ -83,7 +83,7 @@ class CEnvironment final : public Environment {
         masks_(spec.action_masks) {
     const OptionsForC options(nullptr, values);
     void* instance = nullptr;
-    require_success(table.create(&options, &instance));
+    require_success(table.create(table.context, &options, &instance));
     instance_.reset(instance);
     options.rethrow();
   }
@@ -160,8 +160,10 @@ TroupeEnv checked_table(const TroupeEnv& table) {
 
 EnvFactory make_c_environment(const TroupeEnv& table, const Options& options) {
   const OptionsForC reading(&options, {});
-  const char* text = table.describe(&reading);
+  const char* text = nullptr;
+  const char* failure = table.describe(table.context, &reading, &text);
   reading.rethrow();
+  if (failure != nullptr) throw ConfigError(fmt::format("{}: {}", table.id, failure));
   try {
     if (text == nullptr) throw Error("it is null");
     const EnvSpec spec = spec_from_json(parse_json(text));

@@ -83,8 +83,23 @@ class Trial {
   }
 
   std::optional<std::string> out_of_bounds;
+  bool scribbles = false;  ///< Whether to change the observations before each step.
 
  private:
+  /// With values that every space could hold.
+  void scribble() {
+    for (std::size_t i = 0; i < seen_.size(); ++i) {
+      const Space* space = i < setup_->fields.size() ? &setup_->fields[i].space : nullptr;
+      with_type(seen_[i].type.dtype, [&]<class T>(T) {
+        const std::span<T> values = seen_[i].as<T>();
+        for (std::size_t at = 0; at < values.size(); ++at) {
+          const bool is_code = space != nullptr && space->kind() != Space::Kind::box;
+          values[at] = static_cast<T>(is_code ? space->high(at % space->type().size()) : 1);
+        }
+      });
+    }
+  }
+
   template <class Call>
   void complete(Call call) {
     const auto start = Clock::now();
@@ -98,6 +113,7 @@ class Trial {
   }
   void step(std::uint64_t key) {
     for (int env = 0; env < envs_; ++env) choose_action(env, Random(key).fork(env));
+    if (scribbles) scribble();
     complete([&] { return runner_.step(actions_); });
     ++steps_;
   }
@@ -197,6 +213,12 @@ EnvReport check_environment(const EnvSetup& setup, const EnvCheck& check) {
     }
   }
 
+  if (setup.in_process && sound) {
+    Trial scribbled(unstacked, 1, 1);
+    scribbled.scribbles = true;
+    sound = scribbled.play(report.steps) == history;
+    if (!sound) report.findings.emplace_back("a step leaves a part of its observation unwritten");
+  }
   if (setup.in_process) {
     Trial owner(unstacked, 1, 2);
     Trial heir(unstacked, 2, 2);

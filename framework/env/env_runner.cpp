@@ -70,7 +70,8 @@ void EnvRunner::make_batch() {
 }
 
 void EnvRunner::restart() {
-  guarded(kWholeBatch, [&] { batch_.reset(); });
+  // Another process has its own limit on the time to close.
+  setup_->in_process ? guarded(kWholeBatch, [&] { batch_.reset(); }) : batch_.reset();
   waiting_ = false;
   ended_ = all_;
 }
@@ -213,10 +214,12 @@ void EnvRunner::accept_observations(std::span<const int> envs, bool first) {
   }
   if (mask_.data == nullptr) return;
   for (const int env : envs) {
-    if (outcomes_[env].terminated || outcomes_[env].truncated) continue;  // nothing is chosen there
-    if (const auto fault = setup_->mask_fault(Observation(buffers_, mask_, env).action_mask())) {
+    const std::span<std::uint8_t> mask = Observation(buffers_, mask_, env).action_mask();
+    const auto fault = outcomes_[env].terminated ? std::nullopt : setup_->mask_fault(mask);
+    if (!fault) continue;
+    if (!outcomes_[env].truncated)
       throw Error(fmt::format("{}: action_mask {}", where(env), *fault));
-    }
+    std::ranges::fill(mask, 1);  // nothing is chosen there, but a value is estimated
   }
 }
 

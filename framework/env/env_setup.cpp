@@ -93,6 +93,16 @@ TensorType EnvSetup::action_type() const {
   return {is_continuous() ? DType::f32 : DType::i32, {spec().action.type().size()}};
 }
 
+std::string EnvSetup::spend_restart(const std::string& crash, std::int64_t& restarts) const {
+  const std::string headline = crash.substr(0, crash.find('\n'));
+  if (restarts < max_restarts) {
+    return fmt::format("{}; restarting ({} of {})", headline, ++restarts, max_restarts);
+  }
+  if (max_restarts == 0) throw Error(crash);
+  throw Error(fmt::format("{} (after {} restart{}){}", headline, max_restarts,
+                          max_restarts == 1 ? "" : "s", crash.substr(headline.size())));
+}
+
 std::string EnvSetup::describe_spaces() const {
   return fmt::format("the observations {} and the actions {}", to_string(spec().observation),
                      to_string(spec().action));

@@ -60,6 +60,9 @@ struct EnvSetup {
   TensorType action_type() const;
   /// "the observations ... and the actions ...", for messages.
   std::string describe_spaces() const;
+  /// Counts a restart after a crash and gives the notice of it, or throws `Error` past the budget.
+  /// The first line of `crash` says what happened, and a traceback may follow.
+  std::string spend_restart(const std::string& crash, std::int64_t& restarts) const;
   /// 0 if there is no image.
   std::int64_t smallest_image_side() const;
 

@@ -63,7 +63,8 @@ class Callbacks {
   std::exception_ptr failure_;
 };
 
-Session open_session(const RunRequest& request, const Notice& notice) {
+Session open_session(const RunRequest& request, const TrainingObserver& observer) {
+  const Notice& notice = observer.notice;
   if (request.out.empty()) throw ConfigError("the request names no run folder in `out`");
   Catalog catalog;
   populate(catalog, request.add);
@@ -72,7 +73,7 @@ Session open_session(const RunRequest& request, const Notice& notice) {
                       ? Config::parse(request.config, "the config")
                       : Config::load(request.config);
   for (const std::string& setting : request.settings) config.set(setting);
-  const ExperimentPtr experiment = read_experiment(config, catalog, notice);
+  const ExperimentPtr experiment = read_experiment(config, catalog, {notice, observer.interrupted});
   if (request.resume_if_exists && RunReader::holds_run(request.out)) {
     return resume_run(experiment, request.out, notice);
   }
@@ -89,9 +90,9 @@ RunResult train(const RunRequest& request) {
                                   [callbacks] { return callbacks->should_stop(); }};
   RunSummary summary;
   try {
-    summary = train(open_session(request, observer.notice), observer);
+    summary = train(open_session(request, observer), observer);
   } catch (...) {
-    callbacks->close();
+    if (const std::exception_ptr failure = callbacks->close()) std::rethrow_exception(failure);
     throw;
   }
   callbacks->progress(summary.progress);

@@ -34,23 +34,29 @@ void require_same_network(const std::string& trained, const Experiment& experime
   }
 }
 
-TrainedRun TrainedRun::load(const Path& folder, const std::string& weights,
-                            const std::optional<std::string>& env_id, const Catalog& catalog,
-                            const Notice& notice) {
+TrainedRun TrainedRun::load(const Path& folder, const std::string& weights, const Changes& changes,
+                            const Catalog& catalog, const ReadingContext& context) {
   const RunReader run(folder);
   Config config = run.config();
-  ExperimentPtr experiment = read_experiment(config, catalog, notice);
-  if (env_id && !same_name(*env_id, experiment->model.env.id)) {
-    config.set("env.id=" + *env_id);
-    for (const std::string& key : keys_not_for(*env_id)) config.set("env." + key + "=null");
-    const ExperimentPtr own = std::exchange(experiment, read_experiment(config, catalog, notice));
+  const auto read_changed = [&] {
+    for (const std::string& setting : changes.settings) config.set(setting);
+    return read_experiment(config, catalog, context);
+  };
+  const std::optional<std::string>& env_id = changes.env_id;
+  ExperimentPtr experiment = env_id ? read_experiment(config, catalog, context) : read_changed();
+  if (env_id) {
+    if (!same_name(*env_id, experiment->model.env.id)) {
+      config.set("env.id=" + *env_id);
+      for (const std::string& key : keys_not_for(*env_id)) config.set("env." + key + "=null");
+    }
+    const ExperimentPtr own = std::exchange(experiment, read_changed());
     if (own->model.env.describe_spaces() != experiment->model.env.describe_spaces()) {
       throw ConfigError(
           fmt::format("{} has {}, but the policy was trained for {}", experiment->model.env.id,
                       experiment->model.env.describe_spaces(), own->model.env.describe_spaces()));
     }
   }
-  Checkpoint checkpoint = find_checkpoint(run, weights, notice);
+  Checkpoint checkpoint = find_checkpoint(run, weights, context.notice);
   require_same_network(checkpoint.config, *experiment, folder);
   return {experiment, std::move(checkpoint)};
 }

@@ -15,10 +15,13 @@ void require_same_network(const std::string& trained, const Experiment& experime
 
 /// A run's experiment and one of its checkpoints, for evaluation and prediction.
 struct TrainedRun {
-  /// `weights` is "last" or "best". `env_id` replaces the run's environment and its options.
-  static TrainedRun load(const Path& folder, const std::string& weights,
-                         const std::optional<std::string>& env_id, const Catalog& catalog,
-                         const Notice& notice);
+  struct Changes {
+    std::optional<std::string> env_id;  ///< Replaces the run's environment and its options.
+    std::vector<std::string> settings;  ///< As for --set, after that.
+  };
+  /// `weights` is "last" or "best".
+  static TrainedRun load(const Path& folder, const std::string& weights, const Changes& changes,
+                         const Catalog& catalog, const ReadingContext& context);
 
   /// Throws `ConfigError` if the weights do not fit the environment.
   void load_into(VariableStore& store) const;

@@ -23,7 +23,7 @@ class Troupe:
             [ROOT / "build/bin/troupe", *arguments],
             cwd=self.folder,
             env=self.environment,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -32,11 +32,11 @@ class Troupe:
         self.started.append(process)
         return process
 
-    def __call__(self, *arguments, status=0):
-        return self.finish(self.start(*arguments), status)
+    def __call__(self, *arguments, status=0, stdin=""):
+        return self.finish(self.start(*arguments), status, stdin)
 
-    def finish(self, process, status=0):
-        out, err = process.communicate(timeout=120)
+    def finish(self, process, status=0, stdin=""):
+        out, err = process.communicate(stdin, timeout=120)
         assert process.returncode == status, err
         return subprocess.CompletedProcess(process.args, status, out, err)
 

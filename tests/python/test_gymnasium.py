@@ -36,6 +36,41 @@ def test_taxis_masks_keep_it_from_the_fine_for_a_wrong_pickup(troupe):
     assert -200 <= troupe.summary()["mean_return"] < 0  # random play without masks scores -770
 
 
+def test_the_mask_of_a_final_observation_decides_its_value(troupe):
+    settings = ("agent.type=dqn", "agent.gamma=0.9", "agent.warmup_steps=50", "stop.steps=2000")
+    settings += ("agent.target_steps=50", "agent.updates_per_step=1", "network.hidden=[8]")
+    troupe.train("gymnasium:research:TwoStates", *settings)
+    troupe.environment["TROUPE_PYTHON"] = "false"  # the run has kept the spaces
+    answer = troupe("predict", "run", stdin='{"observation": 0, "action_mask": [1, 0]}').stdout
+    assert json.loads(answer)["value"] == pytest.approx(0.9, abs=0.02)
+
+
+def test_a_changed_environment_is_noticed_and_the_working_folder_comes_first(troupe):
+    troupe.train(PLAIN)
+    source = (Path(__file__).parent / "envs/research.py").read_text()
+    (troupe.folder / "research.py").write_text(source.replace("Box(0, 1, (2,))", "Box(0, 9, (2,))"))
+    done = troupe("eval", "run", "--json", "--set", "env.time_limit=1", "--episodes", "1")
+    assert "has changed since the run began" in done.stderr
+    assert json.loads(done.stdout)["mean_length"] == 1
+
+
+def test_masks_can_be_turned_off(troupe):
+    troupe.train(PLAIN, options={"fault": "long_mask"}, action_masks=False, max_restarts=0)
+
+
+def test_a_limit_among_the_options_can_change_in_a_resume_but_not_conflict(troupe):
+    troupe.train("gymnasium:MountainCar-v0", options={"max_episode_steps": 5})
+    troupe("resume", "run", "--set", "env.options.max_episode_steps=7", "--set", "stop.steps=200")
+    assert troupe.score()["mean_length"] == 7
+    assert "differs" in troupe("resume", "run", "--set", "env.time_limit=9", status=2).stderr
+
+
+def test_a_thread_left_running_holds_up_no_restart_and_eval_restarts_too(troupe):
+    troupe.train("gymnasium:research:Threaded", step_timeout_seconds=3)
+    assert troupe.summary()["restarts"] == 4  # each worker lasts 11 of the 50 steps
+    assert "restarting (1 of 10)" in troupe("eval", "run", "--episodes", "48").stderr
+
+
 def test_a_run_repeats_and_resumes_with_new_episodes(troupe):
     config = troupe.config("gymnasium:CartPole-v1", "stop.steps=1000")
     scores = []
@@ -146,3 +181,12 @@ def test_a_missing_interpreter_or_gymnasium_is_named(troupe):
     bare.write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "$@"\n')  # without site-packages
     bare.chmod(0o755)
     assert "pip install gymnasium" in troupe.train(PLAIN, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["taxi", "frozenlake", "blackjack"])  # the rest need more packages
+def test_a_shipped_experiment_resolves_to_a_fixed_point(troupe, name):
+    config = Path(__file__).resolve().parents[2] / f"experiments/{name}_ppo.json"
+    troupe("train", config, "--out", "run", "--set", "stop.steps=1")
+    troupe("train", "run/config.json", "--out", "again")
+    first, again = (troupe.folder / run / "config.json" for run in ("run", "again"))
+    assert first.read_text() == again.read_text()

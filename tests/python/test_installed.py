@@ -34,6 +34,7 @@ def shell(prefix, tmp_path):
             timeout=600,
         )
         assert done.returncode == 0, done.stdout + done.stderr
+        assert "troupe: warning" not in done.stderr
         return done.stdout
 
     return run

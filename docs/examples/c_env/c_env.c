@@ -15,13 +15,17 @@ static int32_t read_reach(const TroupeOptions* options) {
   return (int32_t)options->number(options, "reach", 5, 1, 20, "steps from the middle to an end");
 }
 
-static const char* describe(const TroupeOptions* options) {
+static const char* describe(void* context, const TroupeOptions* options, const char** spec) {
+  (void)context;
   read_reach(options); /* declares it */
-  return "{\"observation\": {\"type\": \"box\", \"shape\": [2], \"low\": -1, \"high\": 1},"
-         " \"action\": {\"type\": \"discrete\", \"count\": 2}, \"time_limit\": 50}";
+  *spec =
+      "{\"observation\": {\"type\": \"box\", \"shape\": [2], \"low\": -1, \"high\": 1},"
+      " \"action\": {\"type\": \"discrete\", \"count\": 2}, \"time_limit\": 50}";
+  return NULL;
 }
 
-static const char* create(const TroupeOptions* options, void** instance) {
+static const char* create(void* context, const TroupeOptions* options, void** instance) {
+  (void)context;
   Walk* walk = calloc(1, sizeof *walk);
   if (!walk) return "out of memory";
   walk->reach = read_reach(options);

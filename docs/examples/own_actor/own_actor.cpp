@@ -33,24 +33,24 @@ struct Curiosity {
   double bonus;
 };
 
-class Scout final : public AgentActor {
+class Scout final : public CustomActor {
  public:
   Scout(caf::actor_config& config, Curiosity curiosity)
-      : AgentActor(config), curiosity_(std::move(curiosity)) {}
+      : CustomActor(config), curiosity_(std::move(curiosity)) {}
 
   caf::behavior make_behavior() override {
-    return {[this](const Cast& cast) { cast_ = cast; },
-            [this](const Credit& credit) { send(cast_.player, credit); },
+    return {[this](const Introduction& others) { others_ = others; },
+            [this](const Credit& credit) { send(others_.player, credit); },
             [this](const Experience& experience) {
               reward_novelty(experience);
-              send(cast_.learner, experience);
+              send(others_.learner, experience);
             },
             [this](const Visits& visits) {
               for (const auto& [cell, count] : visits.counts) counts_[cell] += count;
             }};
   }
 
-  void on_exit() override { cast_ = {}; }
+  void on_exit() override { others_ = {}; }
 
  private:
   void reward_novelty(const Experience& experience) {
@@ -61,13 +61,13 @@ class Scout final : public AgentActor {
       ++visits.counts[cell];
       rewards[row] += static_cast<float>(curiosity_.bonus / std::sqrt(++counts_[cell]));
     }
-    for (int peer = 0; peer < std::ssize(cast_.peers); ++peer) {
-      if (peer != cast_.index) send(cast_.peers[peer], visits);
+    for (int peer = 0; peer < std::ssize(others_.peers); ++peer) {
+      if (peer != others_.index) send(others_.peers[peer], visits);
     }
   }
 
   Curiosity curiosity_;
-  Cast cast_;
+  Introduction others_;
   std::map<Cell, double> counts_;  // of all the actors, as far as this one has heard
 };
 

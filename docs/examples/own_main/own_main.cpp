@@ -26,7 +26,7 @@ void add_doors(Registry& registry) {
 
 int main(int argc, char** argv) try {
   // With more arguments, such as "eval RUN", this is the troupe command with Doors in it.
-  if (argc != 2) return run_command_line(argc, argv, add_doors);
+  if (argc != 2 || argv[1][0] == '-') return run_command_line(argc, argv, add_doors);
 
   bool learned = false;
   const RunResult result = train({

@@ -1,6 +1,7 @@
 """Steps one worker's environments as Troupe commands."""
 
 import json
+import os
 import sys
 import traceback
 from typing import Any, NoReturn
@@ -13,6 +14,8 @@ from .failures import Refusal
 from .making import Env, make_env
 from .observations import ObservationFormat
 from .protocol import HEADER, RESET, STEP, TERMINATED, TRUNCATED, Connection, Kind
+
+LATE_MASK = "troupe: warning: action_mask is ignored, since step gives one and reset does not"
 
 
 def find_mask(env: Env, info: Any) -> Any:
@@ -46,7 +49,10 @@ class Batch:
         self._seeded: set[int] = set()
 
     def serve(self, connection: Connection) -> NoReturn:
-        sys.path[:0] = self._setup["path"]
+        sys.path[:0] = [
+            os.getcwd(),
+            *self._setup["path"],
+        ]  # so a copy of a project runs its own code
         time_limit = 0
         for self.at_work in range(self._setup["envs"]):  # noqa: B020
             env, time_limit = make_env(self._setup)
@@ -55,11 +61,9 @@ class Batch:
         observations = ObservationFormat(self._envs[0].observation_space)
         actions = ActionFormat(self._envs[0].action_space)
         masked = self._setup.get("action_masks")
+        may_mask = self._setup["may_mask"] = self._setup["may_mask"] and not actions.continuous
         if masked is None:  # Troupe is only asking for the spaces
-            masked = (
-                not actions.continuous
-                and find_mask(self._envs[0], self._reset(0, 0)[1]) is not None
-            )
+            masked = may_mask and find_mask(self._envs[0], self._reset(0, 0)[1]) is not None
             for part in observations.left_out:
                 print(f"troupe: the agent will not see observation.{part}", file=sys.stderr)
 
@@ -111,6 +115,8 @@ class Batch:
         write = seen.writer(count, memory)
         masks = np.ndarray((count, mask_size), np.uint8, memory, leaves_size if masked else 0)
 
+        watch_for_mask = self._setup["may_mask"] and not masked
+
         while True:
             connection.fill(request)
             if not request.startswith(expected):
@@ -135,9 +141,13 @@ class Batch:
                     continue
                 flags[index] = ended
                 write(index, observation)
-                if masked and not ended:
+                if masked and not ended & TERMINATED:  # after a truncation, values still use it
                     mask = find_mask(envs[index], info)
-                    if mask is None:
+                    if mask is None and not ended:
                         raise Refusal("its info has no action_mask, as it had after a reset")
-                    masks[index] = actions.conform_mask(mask)
+                    masks[index] = 1 if mask is None else actions.conform_mask(mask)
+                elif watch_for_mask and command == STEP:
+                    watch_for_mask = False
+                    if isinstance(info, dict) and "action_mask" in info:
+                        print(LATE_MASK, file=sys.stderr)
             connection.send_whole(reply)

@@ -38,12 +38,14 @@ def describe(error: BaseException) -> str:
     module = missing_module(error)
     if module and "." not in module:
         command = shlex.join([sys.executable, "-m", "pip", "install", PACKAGES.get(module, module)])
-        yours = (
-            ""
-            if module in {*PACKAGES, "gymnasium"}
-            else ("; or if it is your own, add its folder to env.python_path")
-        )
-        return f"the Python module {module} is missing; install it with: {command}{yours}"
+        if module in {*PACKAGES, "gymnasium", "minigrid"}:
+            advice = f"install it with: {command} (or set TROUPE_PYTHON to another interpreter)"
+        else:
+            advice = (
+                f"if it is your own, put its folder in env.python_path, as it is in none of "
+                f"{', '.join(dict.fromkeys(sys.path[:3]))}; if it is a package, try: {command}"
+            )
+        return f"the Python module {module} is missing; {advice}"
 
     report = traceback.TracebackException.from_exception(error)
     ours = str(Path(__file__).parents[1])

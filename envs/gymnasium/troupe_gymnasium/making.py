@@ -61,10 +61,15 @@ def make_env(setup: dict[str, Any]) -> tuple[Env, int]:
         options["max_episode_steps"] = setup["time_limit"] or 2**52
     if setup["atari"]:
         options.setdefault("frameskip", 1)
+        spec = gymnasium.registry.get(maker) if isinstance(maker, str) else maker
+        if spec and "ale_py" not in str(spec.entry_point) and ":" not in setup["id"]:
+            raise Refusal(f"env.atari is for the games of ALE, and {spec.id} is none")
     try:
         env = gymnasium.make(maker, **options)
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
         advice = "if a module registers it, write gymnasium:MODULE:ID"
+        if ":" in setup["id"]:
+            advice = "nor does the module have a class of that name"
         raise Refusal(f"{str(error).rstrip('. ')} ({advice})") from None
     time_limit = env.spec.max_episode_steps if env.spec else None
 

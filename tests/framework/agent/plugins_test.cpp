@@ -1,4 +1,5 @@
 #include "plugins.h"
+#include "gradient_check.h"
 #include "support/plugin_test.h"
 #include "support/rig.h"
 
@@ -76,11 +77,33 @@ TEST_F(Plugins, TheManualsOpHasTheValuesAndGradientsOfPrelu) {
             (std::vector<Values>{{-1, 3, -2, -0.25}, {0.5, 1, 0.5, 0.25}, {-6, -1}}));
 }
 
+TEST_F(Plugins, AGradientThatDisagreesWithItsKernelIsFound) {
+  Catalog catalog;
+  load_plugin(plugin("my_op"), catalog);
+  const auto wrong_inputs = [&](const std::string& op, std::int64_t rows) {
+    const TensorType x{DType::f32, {rows, 8}};
+    return find_wrong_gradients(
+        *catalog.ops(), catalog.ops()->at(op).def,
+        {{x, op == "my_op" || op == "slip" ? TensorType{DType::f32, {8}} : x}, {}, x});
+  };
+  RegisteredOp slip = catalog.ops()->at("my_op");
+  slip.def.name = slip.kernels[0].def.op = "slip";
+  slip.def.gradient = [](const Backward& b, int input) { return input == 0 ? b.gradient : Expr(); };
+  catalog.add_op(slip.def);
+  catalog.add_kernel(slip.kernels[0].def);
+  for (const std::int64_t rows : {1, 10, 10000}) {
+    for (const char* sound : {"my_op", "maximum", "divide"}) {
+      EXPECT_THAT(wrong_inputs(sound, rows), testing::IsEmpty()) << sound << rows;
+    }
+    EXPECT_THAT(wrong_inputs("slip", rows), testing::ElementsAre(0, 1)) << rows;
+  }
+}
+
 TEST_F(Plugins, AnOpIsALayerWhoseVariablesAreTrained) {
   const auto with_layer = [&](const std::string& layer) {
     return shipped(
         with_plugin("my_op", "CartPole-v1", "a3c",
-                    {"network.type=layers", "stop.steps=2000",
+                    {"network.type=layers", "stop.steps=2000", "optimizer.type=adam",
                      R"(network.layers=[{"type": "dense", "units": 8}, )" + layer + "]"}));
   };
   ASSERT_THAT(with_layer(R"({"type": "op", "op": "my_op", "variables": [{"fill": 0.25}]})"),

@@ -64,5 +64,28 @@ TEST(Recovery, WhereverItCrashesEveryTransitionIsOneThatHappened) {
   }
 }
 
+TEST(Recovery, ASavedStateThatNoLongerLoadsCostsOnlyTheEpisodes) {
+  struct Grown final : EnvironmentWith<std::array<int, 9>> {
+    void reset(Random& /*random*/, Observation observation) override { observation.set({7}); }
+    Outcome step(Action /*action*/, Random& /*random*/, Observation /*seen*/) override {
+      return {};
+    }
+  };
+  Rig rig;
+  script_crash(rig, 0);
+  rig.catalog.add_env("Grown", "", [](const Options&) {
+    return EnvFactory::of({Space::box({1}, {0}, {99}), Space::discrete(2)},
+                          [] { return std::make_unique<Grown>(); });
+  });
+  rig.configure("Scripted", "probe");
+  rig.start();
+  rig.rounds();
+  const NamedTensors saved = rig.learner->checkpoint();
+  rig.configure("Grown", "probe");
+  rig.start({.resume = &saved});
+  rig.rounds();
+  EXPECT_EQ(rig.probed()[0], 7);
+}
+
 }  // namespace
 }  // namespace troupe::test

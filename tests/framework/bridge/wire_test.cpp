@@ -112,6 +112,9 @@ TEST(Wire, WhatBreaksTheProtocolIsNamed) {
   EXPECT_THAT(with("\"protocol\": 1", "\"protocol\": 2"), HasSubstr("version 2"));
   EXPECT_THAT(with("\"envs\": 2", "\"envs\": 0"), HasSubstr("from 1 to"));
   EXPECT_THAT(with("\"count\"", "\"cuont\""), HasSubstr("did you mean \"count\""));
+  std::string bulky = "[{}";  // hours of work for a parser that takes quadratic time
+  for (int i = 0; i < 1000000; ++i) bulky += ",{}";
+  EXPECT_THAT(error_of([&] { hello_from(bulky + "]"); }), HasSubstr("lacks \"protocol\""));
   EXPECT_THAT(with("[2]", "[65536, 65536]"), HasSubstr("over the limit"));
 }
 

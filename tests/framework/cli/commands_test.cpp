@@ -1,4 +1,7 @@
+#include <fmt/core.h>
+
 #include "support/run_test.h"
+#include "troupe/version.h"
 
 namespace troupe::test {
 namespace {
@@ -7,6 +10,9 @@ using testing::HasSubstr;
 using Commands = RunTest;
 
 TEST_F(Commands, HelpAndVersionGoToStandardOutputAndMistakesExitWithTwo) {
+  EXPECT_EQ(fmt::format("{}.{}.{}", TROUPE_VERSION_NUMBER / 1000000,
+                        TROUPE_VERSION_NUMBER / 1000 % 1000, TROUPE_VERSION_NUMBER % 1000),
+            TROUPE_VERSION);
   EXPECT_THAT(Process({"--version"}, "", "bin/troupe").wait().out,
               testing::StartsWith("troupe 0."));
   EXPECT_THAT(troupe_command({"train", "--help"}).out, HasSubstr("--resume-if-exists"));

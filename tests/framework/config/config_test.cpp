@@ -141,6 +141,7 @@ TEST_F(ConfigTest, RefusesANetworkThatDoesNotFitWithBothShapes) {
 TEST_F(ConfigTest, ShippedExperimentsAreValidAndResolveToAFixedPoint) {
   int count = 0;
   for (const auto& entry : std::filesystem::directory_iterator(source_path("experiments"))) {
+    if (read_file(entry.path()).find("gymnasium:") != std::string::npos) continue;  // see pytest
     const std::string resolved = read(read_file(entry.path()))->resolved;
     EXPECT_EQ(read(resolved)->resolved, resolved) << entry.path();
     ++count;

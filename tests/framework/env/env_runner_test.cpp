@@ -193,6 +193,20 @@ TEST(EnvironmentCheck, FindsPlantedFaults) {
               ElementsAre(HasSubstr("they share state")));
 }
 
+TEST(EnvironmentCheck, FindsObservationsThatAreNotWritten) {
+  for (const int skipped_step : {2, 5}) {
+    Rig rig;
+    rig.script({Space::box({1}, {0}, {1}), Space::discrete(2), 5},
+               [&](int step, Action, Random& random, Observation observation) {
+                 if (step != skipped_step) observation.set({random.uniform()});
+                 return Outcome{};
+               });
+    rig.configure("Scripted", "a3c");
+    EXPECT_THAT(check_environment(rig.experiment->model.env, {20, 60}).findings,
+                ElementsAre(HasSubstr("unwritten")));
+  }
+}
+
 TEST(EnvironmentCheck, FindsStateThatSaveLeavesOut) {
   class Forgetful final : public EnvironmentWith<int> {
     void reset(Random& random, Observation observation) override {

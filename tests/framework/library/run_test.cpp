@@ -32,6 +32,13 @@ TEST_F(OwnMain, TrainsAndResumesWithinOneProcess) {
   EXPECT_EQ(troupe::train(request_).progress.updates, 20);
 }
 
+TEST_F(OwnMain, TheWaitForASimulatorCanBeStopped) {
+  request_.settings = {"env.id=external:127.0.0.1:0"};
+  request_.should_stop = [polls = 0]() mutable { return ++polls > 2; };
+  EXPECT_THAT([&] { troupe::train(request_); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("before a simulator connected")));
+}
+
 TEST_F(OwnMain, ACallbacksExceptionSavesTheRunAndReachesTheCaller) {
   request_.on_progress = [](const RunProgress& now) {
     if (now.steps > 0) throw std::range_error("enough");

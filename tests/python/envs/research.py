@@ -133,3 +133,24 @@ class Bonus(gymnasium.RewardWrapper):
 
 
 gymnasium.register("Plain-v0", Plain, max_episode_steps=3)
+
+
+class TwoStates(gymnasium.Env):
+    """One step from state 0 to state 1, where it is cut short. Each state allows only its own
+    number. Half the episodes start in state 1, which pays 1 and ends. So state 0 is worth gamma."""
+
+    observation_space = action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state = int(self.np_random.integers(2))
+        return self.state, {"action_mask": np.eye(2, dtype=bool)[self.state]}
+
+    def step(self, action):
+        return 1, self.state, self.state == 1, self.state == 0, {"action_mask": [0, 1]}
+
+
+class Threaded(Plain):
+    def __init__(self):
+        super().__init__("raise")
+        threading.Thread(target=time.sleep, args=(3600,)).start()

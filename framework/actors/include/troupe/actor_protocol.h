@@ -26,7 +26,7 @@ struct Delivery;
 struct Grant;
 
 /// The first message that the actor gets.
-struct Cast {
+struct Introduction {
   int index = 0;  ///< Of this actor among `peers`.
   caf::actor learner;
   caf::actor player;
@@ -38,7 +38,7 @@ struct Credit {
   /// Of the run, when the snapshot was taken.
   std::int64_t steps() const;
 
-  std::shared_ptr<const Grant> grant;
+  std::shared_ptr<const Grant> grant;  ///< Opaque.
 };
 
 /// One rollout. Row t * envs + e is step t of environment e. Whoever holds it owns it, so do not
@@ -48,16 +48,21 @@ struct Experience {
   std::int64_t envs() const;
   /// One leaf of what was seen before a row's step, with its frames stacked, not normalised.
   std::vector<double> observation(std::int64_t row, std::size_t field = 0) const;
-  /// For each row. Changing them changes what is learned, and not the returns that are reported.
+  /// As the agent chose it: choices count from 0, and real values are not yet clipped or scaled.
+  std::vector<double> action(std::int64_t row) const;
+  /// Whether the episode ended with a row's step. The next step is then of a new episode.
+  bool ended(std::int64_t row) const;
+  /// For each row. Changing them changes what is learned. It changes neither the returns that are
+  /// reported nor the scale by which normalize.rewards divides.
   std::span<float> rewards() const;
 
-  std::shared_ptr<Delivery> delivery;
+  std::shared_ptr<Delivery> delivery;  ///< Opaque.
 };
 
 /// The base of your actor. An exception in it ends the run with the exception's message.
-class AgentActor : public caf::event_based_actor {
+class CustomActor : public caf::event_based_actor {
  public:
-  explicit AgentActor(caf::actor_config& config);
+  explicit CustomActor(caf::actor_config& config);
 };
 
 class AgentWithActor : public Agent {
@@ -70,6 +75,6 @@ class AgentWithActor : public Agent {
 }  // namespace troupe
 
 // These never leave the process, so CAF need not be able to serialize them.
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Cast)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Introduction)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Credit)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Experience)

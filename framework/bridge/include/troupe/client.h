@@ -1,5 +1,5 @@
 /* Connects a simulator that keeps its own loop to a Troupe run whose env.id is external:HOST:PORT.
- * This header is the whole client: it needs C99 or C++ with POSIX sockets, on a little-endian
+ * This header is the whole client: it needs C99 or C++ on a little-endian Linux
  * machine, and no library. With -std=c99, define _POSIX_C_SOURCE as 200809L.
  *
  *   TroupeOrder order = troupe_connect(&client, "127.0.0.1", "5555", spec, 30);
@@ -28,7 +28,7 @@
 typedef enum TroupeOrder {
   TROUPE_STEP = 1,  /* Apply the action, and report what came of it. */
   TROUPE_RESET = 2, /* Start an episode from `seed`, and report its first observation. */
-  TROUPE_END = 3,   /* The run is over. */
+  TROUPE_END = 3,   /* The run is over, or Troupe is gone. */
   TROUPE_ERROR = 4  /* See `error`. */
 } TroupeOrder;
 

@@ -39,15 +39,17 @@ typedef struct TroupeStep {
   int32_t truncated;  /* It was cut short. Troupe sees to the time limit. */
 } TroupeStep;
 
-typedef struct TroupeEnv {
+typedef struct TroupeEnv TroupeEnv;
+struct TroupeEnv {
   size_t size;      /* sizeof(TroupeEnv) */
   uint32_t version; /* TROUPE_ENV_VERSION */
   const char* id;
   const char* help;
+  void* context; /* Yours, for functions that serve several environments. */
 
   /* Gives the spec as JSON, which is copied at once. docs/protocol.md has its form. */
-  const char* (*describe)(const TroupeOptions* options);
-  const char* (*create)(const TroupeOptions* options, void** instance);
+  const char* (*describe)(void* context, const TroupeOptions* options, const char** spec);
+  const char* (*create)(void* context, const TroupeOptions* options, void** instance);
   void (*destroy)(void* instance);
   /* All of the episode's randomness must follow from `seed`. */
   const char* (*reset)(void* instance, uint64_t seed, TroupeStep* step);
@@ -55,12 +57,13 @@ typedef struct TroupeEnv {
   const char* (*step)(void* instance, const void* action, TroupeStep* step);
 
   /* The rest may be null. */
-  /* At the end of an episode, fills in one value for each of the spec's "metrics". */
+  /* After any step, fills in each of the spec's "metrics". Those of an episode's last step count.
+   */
   void (*metrics)(const void* instance, double* values);
   /* For exact resumes. `save` gives the size of the state, and writes it only if it fits. */
   size_t (*save)(const void* instance, void* state, size_t capacity);
   const char* (*load)(void* instance, const void* state, size_t size);
-} TroupeEnv;
+};
 
 /* The library defines this. It gives its environments, from index 0, and null after the last. */
 __attribute__((visibility("default"))) const TroupeEnv* troupe_env(uint32_t index);

@@ -81,7 +81,8 @@ class Environment {
   virtual void reset(Random& random, Observation observation) = 0;
   virtual Outcome step(Action action, Random& random, Observation observation) = 0;
 
-  /// Called when an episode has ended, with one value to fill for each name in the spec.
+  /// Fills in a value for each name in the spec. It may be called after any step, and the values
+  /// after an episode's last one count.
   virtual void metrics(std::span<double> /*values*/) const {}
 
   /// Optional, for exact resumes: write all state and return true. It runs after every rollout.

@@ -33,6 +33,7 @@ struct RunRequest {
   /// Takes what the command would print as a notice or a warning.
   std::function<void(const std::string&)> on_notice;
   /// Polled. Once it is true the run saves a checkpoint and ends, with the reason "signal".
+  /// While the first simulator is still awaited there is no run, and `train` throws.
   std::function<bool()> should_stop;
 };
 

@@ -1,0 +1,98 @@
+#include "gradient_check.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "cpu/cpu_device.h"
+#include "plan.h"
+#include "troupe/ops.h"
+
+namespace troupe {
+namespace {
+
+/// The call, with the gradient of a random weighting of its result for one input.
+class ProbedCall {
+ public:
+  /// `nudged` is -1 for none.
+  ProbedCall(const OpRegistry& ops, const Op& op, const Call& call, int nudged)
+      : trace_(ops, layout_) {
+    std::vector<Expr> inputs;
+    for (const TensorType& type : call.inputs) {
+      inputs.push_back(trace_.input(std::to_string(inputs.size()), type));
+    }
+    std::vector<Expr> outputs{trace_.call(op.name, inputs, call.attributes)};
+    if (nudged >= 0) {
+      outputs[0] = outputs[0] * trace_.random_normal(call.output.shape);
+      const Expr gradient = gradients(trace_, sum(outputs[0]), {inputs[nudged]})[0];
+      outputs.push_back(gradient ? gradient : trace_.constant(call.inputs[nudged], {0}));
+    }
+    plan_.emplace(lower(trace_, outputs), device_, nullptr);
+  }
+
+  std::span<float> input(int index) const { return floats(plan_->input(std::to_string(index))); }
+  std::span<float> gradient() const { return floats(plan_->output(1)); }
+  double loss() const {
+    plan_->run();
+    const std::span<float> terms = floats(plan_->output(0));
+    return std::accumulate(terms.begin(), terms.end(), 0.0);
+  }
+
+ private:
+  static std::span<float> floats(Port port) {
+    return {reinterpret_cast<float*>(port.address), port.bytes / sizeof(float)};
+  }
+
+  Layout layout_;
+  Trace trace_;
+  CpuDevice device_;
+  std::optional<Plan> plan_;
+};
+
+/// Along one random direction. The margin allows for the few elements that cross a kink.
+bool slope_agrees(const ProbedCall& probe, int nudged, Random& random) {
+  constexpr float kNudge = 1e-3;
+  const std::span<float> x = probe.input(nudged);
+  std::vector<float> steps(x.size());
+  for (float& step : steps) step = random.below(2) == 0 ? kNudge : -kNudge;
+  const auto loss_after = [&](float times) {
+    for (std::size_t i = 0; i < x.size(); ++i) x[i] += times * steps[i];
+    return probe.loss();
+  };
+  const double above = loss_after(1);
+  const double measured = (above - loss_after(-2)) / 2;
+  loss_after(1);
+  const std::span<float> g = probe.gradient();
+  const double derived = std::inner_product(g.begin(), g.end(), steps.begin(), 0.0);
+  const double typical = kNudge * std::sqrt(std::inner_product(g.begin(), g.end(), g.begin(), 0.0));
+  return !(std::abs(measured - derived) > 0.1 * std::max(typical, std::abs(measured)) + 1e-6);
+}
+
+}  // namespace
+
+std::vector<int> find_wrong_gradients(const OpRegistry& ops, const Op& op, const Call& call) {
+  const ProbedCall binds(ops, op, call, -1);
+  std::vector<int> wrong;
+  if (op.gradient == nullptr || call.output.dtype != DType::f32) return wrong;
+  Random random(1);
+  for (int nudged = 0; nudged < std::ssize(call.inputs); ++nudged) {
+    if (call.inputs[nudged].dtype != DType::f32) continue;
+    const ProbedCall probe(ops, op, call, nudged);
+    int misses = 0;
+    // Half of the trials are positive throughout, for ops that give NaN below zero.
+    for (int trial = 0; trial < 8; ++trial) {
+      for (int i = 0; i < std::ssize(call.inputs); ++i) {
+        if (call.inputs[i].dtype != DType::f32) continue;
+        for (float& value : probe.input(i)) {
+          value = static_cast<float>(random.uniform(0.2, 1.5));
+          if (trial % 2 == 0 && random.below(2) == 0) value = -value;
+        }
+      }
+      misses += slope_agrees(probe, nudged, random) ? 0 : 1;
+    }
+    if (misses >= 2) wrong.push_back(nudged);
+  }
+  return wrong;
+}
+
+}  // namespace troupe
