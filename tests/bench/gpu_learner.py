@@ -29,8 +29,8 @@ class Troupe:
         return float(rate), int(parameters)
 
 
-def fastest_peer(network: str, steps: int, envs: int, graphs: bool) -> pytorch_learner.Learner:
-    peers = [pytorch_learner.Learner(network, steps, envs, last) for last in (False, True)]
+def fastest_peer(network: str, steps: int, envs: int, graphs: bool) -> pytorch_learner.GpuLearner:
+    peers = [pytorch_learner.GpuLearner(network, steps, envs, last) for last in (False, True)]
     for peer in peers if graphs else []:
         peer.capture()
     return max(peers, key=lambda peer: peer.samples_per_second(SECONDS / 3))

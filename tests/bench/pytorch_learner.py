@@ -1,6 +1,6 @@
-"""One round of A3C's learner in PyTorch: the peer of gpu_learner.py.
+"""One round of A3C's learner in PyTorch: the peer of gpu_learner.py and workloads.py.
 
-A round uploads u8 frames from pinned memory, takes n-step returns, makes one clipped RMSProp
+On a GPU, a round uploads u8 frames from pinned memory, takes n-step returns, makes one clipped RMSProp
 update, and downloads the weights. Both transfers overlap the update, and the host waits for nothing
 but a free buffer.
 """
@@ -62,27 +62,23 @@ class ActorCritic(nn.Module):
 
 
 class Learner:
-    def __init__(self, network: str, steps: int, envs: int, channels_last: bool) -> None:
+    def __init__(
+        self, network: str, steps: int, envs: int, channels_last: bool, device: str
+    ) -> None:
         self.steps, self.envs = steps, envs
         layout = torch.channels_last if channels_last else torch.contiguous_format
-        self.net = ActorCritic(network, channels_last).to("cuda", memory_format=layout)
+        self.net = ActorCritic(network, channels_last).to(device, memory_format=layout)
         self.weights = list(self.net.parameters())
         self.parameters = sum(weight.numel() for weight in self.weights)
-        self.optimizer = torch.optim.RMSprop(self.weights, 1e-5, foreach=True, capturable=True)
-        self.graph: torch.cuda.CUDAGraph | None = None
+        on_gpu = device == "cuda"
+        self.optimizer = torch.optim.RMSprop(self.weights, 1e-5, foreach=True, capturable=on_gpu)
 
         shape = (steps + 1, envs, 84 * 84 * 4)
-        self.host_frames = torch.randint(256, shape, dtype=torch.uint8).pin_memory()
-        self.frames = self.host_frames.cuda()
-        self.staged = [self.frames.clone() for _ in range(2)]
-        self.actions = torch.randint(ACTIONS, (steps * envs, 1), device="cuda")
-        self.rewards = torch.randn(steps, envs, device="cuda")
-        self.ended = (torch.rand(steps, envs, device="cuda") < 0.01).float()
-        self.flat = torch.zeros(self.parameters, device="cuda")
-        self.leaving = [self.flat.clone() for _ in range(2)]
-        self.snapshot = torch.zeros(self.parameters).pin_memory()
-        self.up, self.down = torch.cuda.Stream(), torch.cuda.Stream()
-        self.downloaded = [torch.cuda.Event() for _ in range(2)]
+        self.frames = torch.randint(256, shape, dtype=torch.uint8, device=device)
+        self.actions = torch.randint(ACTIONS, (steps * envs, 1), device=device)
+        self.rewards = torch.randn(steps, envs, device=device)
+        self.ended = (torch.rand(steps, envs, device=device) < 0.01).float()
+        self.flat = torch.zeros(self.parameters, device=device)
 
     def update(self) -> None:
         features = self.net(self.frames[:-1])
@@ -102,6 +98,18 @@ class Learner:
         self.optimizer.step()
         with torch.no_grad():
             torch.cat([w.as_strided((w.numel(),), (1,)) for w in self.weights], out=self.flat)
+
+
+class GpuLearner(Learner):
+    def __init__(self, network: str, steps: int, envs: int, channels_last: bool) -> None:
+        super().__init__(network, steps, envs, channels_last, "cuda")
+        self.graph: torch.cuda.CUDAGraph | None = None
+        self.host_frames = self.frames.cpu().pin_memory()
+        self.staged = [self.frames.clone() for _ in range(2)]
+        self.leaving = [self.flat.clone() for _ in range(2)]
+        self.snapshot = torch.zeros(self.parameters).pin_memory()
+        self.up, self.down = torch.cuda.Stream(), torch.cuda.Stream()
+        self.downloaded = [torch.cuda.Event() for _ in range(2)]
 
     def capture(self) -> None:
         """From here on, the update replays as a CUDA graph."""

@@ -101,10 +101,10 @@ TEST_F(Plugins, AGradientThatDisagreesWithItsKernelIsFound) {
 
 TEST_F(Plugins, AnOpIsALayerWhoseVariablesAreTrained) {
   const auto with_layer = [&](const std::string& layer) {
-    return shipped(
-        with_plugin("my_op", "CartPole-v1", "a3c",
-                    {"network.type=layers", "stop.steps=2000", "optimizer.type=adam",
-                     R"(network.layers=[{"type": "dense", "units": 8}, )" + layer + "]"}));
+    return shipped(with_plugin(
+        "my_op", "CartPole-v1", "a3c",
+        {"network.type=layers", "network.activation=tanh", "stop.steps=2000", "optimizer.type=adam",
+         R"(network.layers=[{"type": "dense", "units": 8}, )" + layer + "]"}));
   };
   ASSERT_THAT(with_layer(R"({"type": "op", "op": "my_op", "variables": [{"fill": 0.25}]})"),
               Exits(0, ""));
