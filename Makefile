@@ -4,6 +4,7 @@
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
+PEERS ?=
 VENV := build-python
 BUNDLE := build-gpu/gpu-check.tar.gz
 SOURCES := git ls-files -z '*.c' '*.cpp' '*.h' '*.cu' '*.cuh'
@@ -37,14 +38,15 @@ results: build $(VENV)/gymnasium/ready
 
 bench: $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
-	cmake --build build -j $(JOBS) --target troupe pipeline_benchmark
-	$(VENV)/peers/bin/python tests/bench/a2c_cartpole.py
+	cmake --build build -j $(JOBS) --target troupe learner_benchmark pipeline_benchmark
+	$(VENV)/peers/bin/python tests/bench/workloads.py --write docs/speed.md $(PEERS)
+	python3 tests/bench/scaling.py docs/speed.md
 	$(VENV)/tensorflow/bin/python tests/bench/read_records.py
-	$(VENV)/gymnasium/bin/python tests/bench/bridge.py
+	$(VENV)/gymnasium/bin/python tests/bench/bridge.py docs/speed.md
 
 gpu-bundle: test-packages
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
-	cmake --build build -j $(JOBS) --target troupe gpu_tests gpu_benchmarks
+	cmake --build build -j $(JOBS) --target troupe gpu_tests learner_benchmark
 	scripts/gpu-bundle build $(BUNDLE)
 
 # Uses the bundle as it is, so that it works where nothing can be built.

@@ -2,7 +2,7 @@
 troupe_layer(tensor SOURCES attributes.cpp tensor.cpp)
 
 troupe_layer(kernels
-  SOURCES cpu/cpu_device.cpp cpu/instruction_set.cpp devices.cpp modules.cpp op_registry.cpp
+  SOURCES cpu/cpu_device.cpp cpu/crew.cpp cpu/instruction_set.cpp devices.cpp modules.cpp op_registry.cpp
           signature.cpp spelling.cpp
   USES troupe_tensor fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_definitions(troupe_kernels PRIVATE TROUPE_MODULE_DIR="${TROUPE_MODULE_DIR}")

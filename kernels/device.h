@@ -116,6 +116,7 @@ class Device {
   virtual bool is_idle() { return true; }
   /// Allows programs to skip their remaining kernels while `*flag` is set. Null ends that.
   virtual void abandon_work_on(const std::atomic<bool>* /*flag*/) {}
+  virtual bool is_abandoned() const { return false; }
 };
 
 constexpr std::size_t align_up(std::size_t size, std::size_t unit = Device::kAlignment) {

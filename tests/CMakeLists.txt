@@ -40,13 +40,14 @@ troupe_tests(framework_tests
   framework/agent/acting_test.cpp framework/agent/credits_test.cpp
   framework/agent/learning_test.cpp framework/run/checkpoint_test.cpp
   framework/data/records_test.cpp framework/data/replay_buffer_test.cpp framework/run/fuzz_test.cpp
-  framework/agent/recovery_test.cpp framework/bridge/wire_test.cpp)
+  framework/agent/machine_test.cpp framework/agent/recovery_test.cpp framework/bridge/wire_test.cpp)
 target_link_libraries(framework_tests PRIVATE troupe_wire_reader RapidCheck::rapidcheck xxHash::xxhash)
 
 # Free of CAF, whose Debian build ThreadSanitizer cannot see into.
 troupe_tests(thread_tests
   framework/agent/threads_test.cpp framework/data/shuffle_queue_test.cpp
-  framework/data/step_pipeline_test.cpp framework/bridge/channel_test.cpp)
+  framework/data/step_pipeline_test.cpp framework/bridge/channel_test.cpp
+  framework/graph/tiling_test.cpp)
 
 troupe_tests(process_tests
   framework/cli/commands_test.cpp framework/run/resume_test.cpp
@@ -63,8 +64,10 @@ add_dependencies(plugin_tests troupe test_plugins)
 add_executable(op_benchmarks bench/op_benchmarks.cpp)
 target_link_libraries(op_benchmarks PRIVATE troupe_gpu_test_support benchmark::benchmark)
 
-add_executable(pipeline_benchmark bench/pipeline_benchmark.cpp)
-target_link_libraries(pipeline_benchmark PRIVATE troupe_test_support)
+foreach(name learner_benchmark pipeline_benchmark)
+  add_executable(${name} bench/${name}.cpp)
+  target_link_libraries(${name} PRIVATE troupe_test_support)
+endforeach()
 
 add_library(wire_fuzzer_entry OBJECT fuzz/wire_fuzzer.cpp) # always built, so that it stays sound
 target_link_libraries(wire_fuzzer_entry PRIVATE troupe_wire_reader)

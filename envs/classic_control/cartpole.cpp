@@ -30,15 +30,13 @@ class CartPole final : public EnvironmentWith<CartPoleState> {
 
   Outcome step(Action action, Random& /*random*/, Observation observation) override {
     auto& [position, velocity, angle, spin] = state_;
-    const double force = action.choices[0] == 1 ? kForce : -kForce;
+    const double force = kForce * (2 * action.choices[0] - 1);  // a branch here is a coin toss
     const double sine = std::sin(angle);
     const double cosine = std::cos(angle);
-    const double push = (force + kPoleMass * kHalfLength * spin * spin * sine) / kTotalMass;
-    const double angular_acceleration =
-        (kGravity * sine - cosine * push) /
-        (kHalfLength * (4.0 / 3.0 - kPoleMass * cosine * cosine / kTotalMass));
-    const double acceleration =
-        push - kPoleMass * kHalfLength * angular_acceleration * cosine / kTotalMass;
+    const double push = (force + kPoleMass * kHalfLength * spin * spin * sine) * (1 / kTotalMass);
+    const double angular_acceleration = (kGravity * sine - cosine * push) /
+                                        (kHalfLength * (4.0 / 3.0 - kPoleShare * cosine * cosine));
+    const double acceleration = push - kPoleShare * kHalfLength * angular_acceleration * cosine;
 
     position += kTimeStep * velocity;
     velocity += kTimeStep * acceleration;
@@ -52,6 +50,7 @@ class CartPole final : public EnvironmentWith<CartPoleState> {
   static constexpr double kGravity = 9.8;
   static constexpr double kPoleMass = 0.1;
   static constexpr double kTotalMass = 1.1;
+  static constexpr double kPoleShare = kPoleMass / kTotalMass;
   static constexpr double kHalfLength = 0.5;
   static constexpr double kForce = 10;
   static constexpr double kTimeStep = 0.02;

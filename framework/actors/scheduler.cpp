@@ -5,85 +5,23 @@
 #include <caf/execution_unit.hpp>
 #include <caf/resumable.hpp>
 #include <caf/scheduler/abstract_coordinator.hpp>
-#include <condition_variable>
-#include <deque>
-#include <mutex>
 #include <thread>
+
+#include "job_queue.h"
 
 namespace troupe::actors {
 namespace {
 
-class JobQueue {
- public:
-  explicit JobQueue(bool spins) : spins_(spins) {}
-
-  void push(caf::resumable* job) {
-    bool wake = false;
-    {
-      const std::lock_guard lock(mutex_);
-      jobs_.push_back(job);
-      wake = ++size_ > spinning_ && parked_ > 0;
-    }
-    if (wake) wakeup_.notify_one();
-  }
-
-  /// Waits for a job. Gives null once the queue is closed and empty.
-  caf::resumable* pop() {
-    std::unique_lock lock(mutex_);
-    while (jobs_.empty() && !closed_) {
-      ++spinning_;
-      lock.unlock();
-      const bool sighted = spins_ && spin();
-      // The mutex is held for nanoseconds; sleeping on it would cost microseconds.
-      while (!lock.try_lock()) std::this_thread::yield();
-      --spinning_;
-      if (sighted) continue;
-      ++parked_;
-      wakeup_.wait(lock, [&] { return !jobs_.empty() || closed_; });
-      --parked_;
-    }
-    if (jobs_.empty()) return nullptr;
-    caf::resumable* job = jobs_.front();
-    jobs_.pop_front();
-    --size_;
-    return job;
-  }
-
-  void close() {
-    const std::lock_guard lock(mutex_);
-    closed_ = true;
-    wakeup_.notify_all();
-  }
-
- private:
-  /// Yielding lets a thread with work have the core if the machine is oversubscribed.
-  bool spin() const {
-    constexpr std::chrono::microseconds kPatience{300};
-    const auto deadline = std::chrono::steady_clock::now() + kPatience;
-    while (size_.load(std::memory_order_relaxed) == 0) {
-      if (std::chrono::steady_clock::now() > deadline) return false;
-      std::this_thread::yield();
-    }
-    return true;
-  }
-
-  bool spins_;
-  std::mutex mutex_;
-  std::condition_variable wakeup_;
-  std::deque<caf::resumable*> jobs_;
-  std::atomic<int> size_{0};
-  int spinning_ = 0;
-  int parked_ = 0;
-  bool closed_ = false;
-};
+using Jobs = JobQueue<caf::resumable>;
 
 class Worker final : public caf::execution_unit {
  public:
-  Worker(caf::actor_system& system, JobQueue& queue) : execution_unit(&system), queue_(&queue) {}
+  Worker(caf::actor_system& system, Jobs& queue) : execution_unit(&system), queue_(&queue) {}
 
   void exec_later(caf::resumable* job) override { queue_->push(job); }
 
   void run() {
+    Crew::enlist_this_thread(&queue_->crew);
     while (caf::resumable* job = queue_->pop()) {
       // One message at a time, so that a busy actor cannot starve the others.
       if (job->resume(this, 1) == caf::resumable::resume_later) {
@@ -95,7 +33,7 @@ class Worker final : public caf::execution_unit {
   }
 
  private:
-  JobQueue* queue_;
+  Jobs* queue_;
 };
 
 class Scheduler final : public caf::scheduler::abstract_coordinator {
@@ -125,7 +63,7 @@ class Scheduler final : public caf::scheduler::abstract_coordinator {
 
  private:
   int budget_;
-  JobQueue queue_;
+  Jobs queue_;
   std::vector<std::thread> threads_;
   caf::detail::thread_safe_actor_clock clock_;
   std::thread timer_;

@@ -2,6 +2,7 @@
 
 #include <caf/actor_system_config.hpp>
 
+#include "cpu/sharing.h"
 #include "protocol.h"
 #include "scheduler.h"
 
@@ -26,10 +27,11 @@ void abandon(std::unique_ptr<Runtime> runtime) {
 }  // namespace
 
 RunSummary train(Session session, const TrainingObserver& observer) {
-  // More threads than actors could never all be busy.
+  // More threads than this could never all be busy.
   const Experiment& experiment = *session.experiment;
   auto runtime = std::make_unique<Runtime>(
-      std::min(experiment.threads, experiment.actors.count + 2), experiment.model.env.in_process);
+      std::min(experiment.threads, experiment.actors.count + 1 + SharedWork::kMostParts),
+      experiment.model.env.in_process);
   const auto promise = std::make_shared<std::promise<actors::Ending>>();
   std::future<actors::Ending> future = promise->get_future();
   const caf::actor supervisor = actors::spawn_supervisor(

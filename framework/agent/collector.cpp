@@ -50,6 +50,7 @@ bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
   Delivery& delivery = *grant.delivery;
   Rollout& rollout = rollout_of(grant);
   if (!std::exchange(under_way_, true)) {
+    began_ = Stopwatch::Clock::now();
     if (rollout.steps == 0) {
       rollout = {model.seen, model.env.action_type(), model.traits.rollout_steps,
                  experiment_->actors.envs_each};
@@ -69,8 +70,12 @@ bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
   writer.write(discounted_returns_);
   player_.save(writer);
   under_way_ = false;
+  measure(rollout, delivery.moments);
+  const double acting = player_.take_acting_seconds();
+  delivery.spent = {Stopwatch::since(began_) - acting, acting};
 
   if (differentiator_) {
+    const Stopwatch watch(delivery.spent.gradients);
     const Rollout* const batch = &rollout;
     differentiator_->load({&batch, 1});
     differentiator_->begin({grant.snapshot->steps}, learning_key, halt);
@@ -82,7 +87,6 @@ bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
   delivery.version = grant.snapshot->version;
   delivery.episodes.clear();
   delivery.episodes.swap(player_.envs().finished());
-  measure(rollout, delivery.moments);
   return true;
 }
 

@@ -30,7 +30,8 @@ class Collector final : public Producer {
 
   ExperimentPtr experiment_;
   Player player_;
-  bool under_way_ = false;      ///< Whether a rollout is.
+  bool under_way_ = false;  ///< Whether a rollout is.
+  Stopwatch::Clock::time_point began_;
   std::int64_t step_ = 0;       ///< Within it.
   bool seen_recorded_ = false;  ///< For that step.
   Random learning_random_;

@@ -23,6 +23,7 @@ struct Delivery {
 
   bool out_of_data = false;  ///< Set, with nothing else, when recorded data has ended.
 
+  TimeSpent spent;
   std::vector<Episode> episodes;
   std::vector<Moments> moments;  ///< One for each column that the model normalises.
   /// The actor's state after the rollout. With it the learner can cut a checkpoint at the end of

@@ -8,6 +8,7 @@
 #include "plugins.h"
 #include "policy.h"
 #include "replay_buffer.h"
+#include "special_options.h"
 #include "spelling.h"
 #include "update_program.h"
 
@@ -57,6 +58,11 @@ ActorSettings read_actors(const Options& options, AgentTraits traits,
   if (fixed_batch) {
     traits.actors = 1;
     traits.envs_each = *fixed_batch;
+  } else if (peek(options, "count") == nullptr && peek(options, "envs_each") == nullptr) {
+    // No more actors than cores, with the same environments in all.
+    std::int64_t count = std::min<std::int64_t>(traits.actors, usable_cores());
+    while (count > 1 && traits.actors % count != 0) --count;
+    if (count > 0) traits.envs_each *= std::exchange(traits.actors, count) / count;
   }
   ActorSettings actors;
   actors.count = static_cast<int>(
@@ -143,14 +149,15 @@ double estimate_memory(const Experiment& experiment) {
         (update.updates() != 1 || !std::ranges::all_of(update.loops, is_plain))) {
       throw ConfigError(experiment.agent_type + " does not make one update from each batch");
     }
-    return real(update.lowered.arena_bytes);
+    return real(update.lowered.arena_bytes + update.lowered.region_bytes);
   };
   const double weights = real(layout.size() * sizeof(float));
   const double step = real(row_bytes(model.seen) + model.env.action_type().bytes() + 16);
   const double rollout = step * actors.envs_each * real(model.traits.rollout_steps + 2);
 
-  double actor = weights + 2 * step * actors.envs_each +
-                 real(trace_policy(model, layout, actors.envs_each, {}).lowered.arena_bytes);
+  const Lowered policy = trace_policy(model, layout, actors.envs_each, {}).lowered;
+  double actor =
+      weights + 2 * step * actors.envs_each + real(policy.arena_bytes + policy.region_bytes);
   // The weights, gradient and slots; a backup; two checkpoints on their way to disk; snapshots.
   double learner =
       weights * (17 + real(std::min(actors.min_lag + actors.count, actors.max_lag + 2)));

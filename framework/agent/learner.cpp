@@ -165,6 +165,7 @@ void Learner::receive(DeliveryPtr delivery) {
 bool Learner::begin_round(const std::atomic<bool>& halt) {
   const std::span<const DeliveryPtr> batch = credits_->batch();
   if (batch.empty()) return false;
+  round_began_ = Stopwatch::Clock::now();
   const Moment moment{counters_.steps, counters_.steps + experiment_->round_steps(),
                       counters_.rounds};
   in_round_ = rounds_->begin(batch, moment,
@@ -191,10 +192,12 @@ void Learner::end_round() {
 
   ++counters_.rounds;
   credits_->publish(take_snapshot());
+  spent_.learner += Stopwatch::since(round_began_);
 }
 
 void Learner::count(Delivery& delivery) {
   counters_.steps += model_->traits.rollout_steps * experiment_->actors.envs_each;
+  spent_.add(delivery.spent);
   counters_.episodes += std::ssize(delivery.episodes);
   for (const Episode& episode : delivery.episodes) recent_.add(episode);
   for (std::size_t i = 0; i < moments_.size(); ++i) moments_[i].merge(delivery.moments[i]);

@@ -37,12 +37,15 @@ class Learner {
   /// Whether `end_round` would have to wait for the device.
   bool is_busy() { return !device_->is_idle(); }
   void end_round();
+  bool is_on_cpu() const { return device_->kind() == "cpu"; }
 
   /// The "stop" key that has been met, other than "seconds".
   std::optional<std::string> met_stop() const;
   std::int64_t steps() const { return counters_.steps; }
   /// `seconds` is left for the caller to fill.
   Progress progress() const;
+  /// By the deliveries that were counted and by the rounds, in this process.
+  const TimeSpent& spent() const { return spent_; }
   /// Restarts the means that `progress` reports, with the next round.
   void begin_interval() { interval_ended_ = true; }
 
@@ -89,6 +92,8 @@ class Learner {
   std::vector<std::vector<std::byte>> actor_states_;
   MetricMeans metrics_;
   Lag lag_;
+  TimeSpent spent_;
+  Stopwatch::Clock::time_point round_began_;
   bool interval_ended_ = false;
   bool in_round_ = false;
   bool out_of_data_ = false;

@@ -7,29 +7,59 @@
 #include <cmath>
 #include <fstream>
 #include <thread>
+#include <vector>
 
 namespace troupe {
+namespace {
 
-int usable_cores() {
-  cpu_set_t allowed;
-  int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                  ? CPU_COUNT(&allowed)
-                  : static_cast<int>(std::thread::hardware_concurrency());
-  double quota = 0;
-  double period = 0;
-  // Without a limit the file starts with "max", which does not read as a number.
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
-    cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
+using Folder = std::filesystem::path;
+
+/// This process's control groups and all above them, since a limit on any of them holds. In version
+/// 1 each controller has a tree of its own.
+std::vector<Folder> control_groups(const Folder& root, const std::string& controller) {
+  std::vector<Folder> folders;
+  std::ifstream memberships(root / "proc/self/cgroup");
+  for (std::string number, names, path; std::getline(memberships, number, ':') &&
+                                        std::getline(memberships, names, ':') &&
+                                        std::getline(memberships, path);) {
+    if (!names.empty() && ("," + names + ",").find("," + controller + ",") == std::string::npos) {
+      continue;
+    }
+    folders.push_back(root / "sys/fs/cgroup" / (names.empty() ? "" : controller));
+    for (const Folder& part : Folder(path).relative_path())
+      folders.push_back(folders.back() / part);
   }
-  return std::max(cores, 1);
+  return folders;
 }
 
-std::size_t usable_memory_bytes() {
+}  // namespace
+
+// Where there is no limit the files hold "max", which does not read as a number, or -1.
+
+int usable_cores(const Folder& root) {
+  cpu_set_t allowed;
+  double cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : static_cast<int>(std::thread::hardware_concurrency());
+  for (const Folder& group : control_groups(root, "cpu")) {
+    double quota = 0;
+    double period = 0;
+    if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+      std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+      std::ifstream(group / "cpu.cfs_period_us") >> period;
+    }
+    if (quota > 0 && period > 0) cores = std::min(cores, std::ceil(quota / period));
+  }
+  return std::max(static_cast<int>(cores), 1);
+}
+
+std::size_t usable_memory_bytes(const Folder& root) {
   auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  for (const char* file :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    std::size_t limit = 0;
-    if (std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
+  for (const Folder& group : control_groups(root, "memory")) {
+    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+      std::size_t limit = 0;
+      if (std::ifstream(group / file) >> limit) bytes = std::min(bytes, limit);
+    }
   }
   return bytes;
 }

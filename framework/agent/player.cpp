@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "time_split.h"
+
 namespace troupe {
 
 Player::Player(const Model& model, std::unique_ptr<Device> device, const EnvGroup& group,
@@ -15,6 +17,7 @@ Player::Player(const Model& model, std::unique_ptr<Device> device, const EnvGrou
 
 void Player::sync(const Snapshot& snapshot) {
   if (snapshot.version == version_) return;
+  const Stopwatch watch(acting_seconds_);
   store_.load(snapshot);
   policy_.set_steps(snapshot.steps);
   version_ = snapshot.version;
@@ -27,7 +30,13 @@ bool Player::start_episodes() {
 }
 
 bool Player::step() {
-  if (!envs_.is_waiting()) policy_.act(seen_, keys_.bits());
+  constexpr int kTimedEvery = 7;
+  if (!envs_.is_waiting()) {
+    const bool timed = ++steps_ % kTimedEvery == 0;
+    const auto start = timed ? Stopwatch::Clock::now() : Stopwatch::Clock::time_point();
+    policy_.act(seen_, keys_.bits());
+    if (timed) acting_seconds_ += kTimedEvery * Stopwatch::since(start);
+  }
   return envs_.step(policy_.env_actions());
 }
 

@@ -21,6 +21,9 @@ class Player {
   bool start_episodes();
   /// Acts once in every environment. `seen` then holds final observations where episodes ended.
   bool step();
+  /// An estimate of the policy's time since the last call. Reading the clock costs as much as a
+  /// small environment's step, so only some steps are timed.
+  double take_acting_seconds() { return std::exchange(acting_seconds_, 0); }
 
   const Table& seen() const { return seen_; }
   const Policy& policy() const { return policy_; }
@@ -38,6 +41,8 @@ class Player {
   Table seen_;
   EnvRunner envs_;
   Random keys_;
+  std::int64_t steps_ = 0;
+  double acting_seconds_ = 0;
   std::int64_t version_ = -1;
 };
 

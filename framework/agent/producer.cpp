@@ -26,6 +26,8 @@ class RecordFeeder final : public Producer {
     const std::int64_t count = experiment_->actors.envs_each;
     if (!pipeline_) open({});
     Delivery& delivery = *grant.delivery;
+    delivery.spent = {};
+    const Stopwatch watch(delivery.spent.environment);
     // A plan has one size of batch, so the few steps that are left in the end go unused.
     delivery.out_of_data = static_cast<std::int64_t>(pipeline_->next(rows_, &halt)) < count;
     if (delivery.out_of_data) return !halt.load();

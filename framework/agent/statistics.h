@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "env_runner.h"
+#include "time_split.h"
 
 namespace troupe {
 
@@ -80,6 +81,7 @@ struct Progress {
   double mean_lag = 0;
   std::int64_t max_lag = 0;
   NamedValues learning;
+  std::optional<TimeSplit> time;  ///< Since this process began to train, once it has made a step.
 };
 
 }  // namespace troupe

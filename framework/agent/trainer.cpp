@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "replay_buffer.h"
 #include "trace.h"
@@ -52,13 +51,27 @@ Trainer::Trainer(const Model& model, VariableStore& store, std::int64_t envs, Up
 }
 
 Trainer::BoundLoop::BoundLoop(const UpdateProgram::Loop& of, const Plan& plan)
-    : loop(&of), units(of.units), rows(of.units * of.unit_steps) {
+    : loop(&of), units(of.units), rows(of.units * of.unit_steps), minibatch_of(of.units) {
   for (const UpdateProgram::Stage& stage : of.stages) {
     unit_ports.push_back(plan.input(stage.units_input));
     row_ports.push_back(plan.input(stage.rows_input));
     keys.resize(keys.size() + stage.repeats);
     reported.resize(reported.size() + stage.repeats * stage.reports.size());
   }
+}
+
+/// Within a minibatch they are in order, so that gathering them reads memory front to back.
+void Trainer::BoundLoop::deal_units(Random& random) {
+  const auto size = static_cast<std::int32_t>(loop->stages[0].units);
+  next_places.clear();
+  for (std::int32_t first = 0; first < loop->units; first += size) {
+    const auto count = std::min<std::int64_t>(size, loop->units - first);
+    std::fill_n(&minibatch_of[first], count, std::ssize(next_places));
+    next_places.push_back(first);
+  }
+  random.shuffle(std::span(minibatch_of));
+  for (std::int32_t unit = 0; unit < loop->units; ++unit)
+    units[next_places[minibatch_of[unit]]++] = unit;
 }
 
 void Trainer::load_sample(const Table& sample) {
@@ -167,8 +180,7 @@ bool Trainer::run_epoch(BoundLoop& bound, Random& random, const std::atomic<bool
   const auto feed = [&](Port port, const void* values) {
     if (port) device_->upload(port.address, values, port.bytes);
   };
-  std::iota(bound.units.begin(), bound.units.end(), 0);
-  random.shuffle(std::span(bound.units));
+  if (bound.loop->units > 0) bound.deal_units(random);
   const std::int32_t* units = bound.units.data();
   std::int32_t* rows = bound.rows.data();
   std::uint64_t* key = bound.keys.data();

@@ -46,10 +46,12 @@ class Trainer {
   /// With the host memory that the device copies from or to during an epoch.
   struct BoundLoop {
     BoundLoop(const UpdateProgram::Loop& of, const Plan& plan);
+    void deal_units(Random& random);
 
     const UpdateProgram::Loop* loop;
     std::vector<Port> unit_ports, row_ports;  ///< For each stage.
     std::vector<std::int32_t> units, rows;
+    std::vector<std::int32_t> minibatch_of, next_places;  ///< For dealing.
     std::vector<std::uint64_t> keys;
     std::vector<float> reported;
     bool under_way = false;

@@ -301,7 +301,8 @@ double UpdateProgram::multiply_adds() const {
   for (const Loop& loop : loops) {
     for (const Stage& stage : loop.stages) {
       for (const Instruction& instruction : lowered.phases[stage.phase]) {
-        total += static_cast<double>(loop.epochs * stage.repeats) * instruction.multiply_adds();
+        total += static_cast<double>(loop.epochs * stage.repeats) *
+                 troupe::multiply_adds(instruction.op->def, instruction.call);
       }
     }
   }

@@ -28,6 +28,13 @@ std::string as_duration(double seconds) {
   return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
 }
 
+std::string shares_of(const Progress& progress) {
+  if (!progress.time) return "";
+  const auto [environment, acting, learning, waiting] = progress.time->shares;
+  return fmt::format(" | env {:.0f}% act {:.0f}% learn {:.0f}% wait {:.0f}%", 100 * environment,
+                     100 * acting, 100 * learning, 100 * waiting);
+}
+
 }  // namespace
 
 std::string with_commas(std::int64_t number) {
@@ -54,13 +61,15 @@ std::string ProgressDisplay::describe(const Progress& progress, bool ongoing) co
   for (const auto& [name, value] : progress.learning) {
     if (name == "loss" && progress.episodes == 0) line += fmt::format(" | loss {:.3g}", value);
   }
-  if (!ongoing) return fmt::format("{} | took {:.1f}s", line, progress.seconds);
+  if (!ongoing)
+    return fmt::format("{} | took {:.1f}s{}", line, progress.seconds, shares_of(progress));
 
   double left = stop_.seconds.value_or(INFINITY) - progress.seconds;
   if (stop_.steps && speed > 0) {
     left = std::min(left, static_cast<double>(*stop_.steps - progress.steps) / speed);
   }
-  return std::isinf(left) ? line : fmt::format("{} | {} left", line, as_duration(left));
+  if (!std::isinf(left)) line += fmt::format(" | {} left", as_duration(left));
+  return line + shares_of(progress);
 }
 
 void ProgressDisplay::print(std::string line) {

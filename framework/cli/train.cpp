@@ -53,6 +53,10 @@ int run_session(Session session) {
                            [] { return received_signal() != 0; }});
   display.finish(summary.progress);
   if (summary.stop_reason == "error") throw Error(summary.error);
+  if (const auto& time = summary.progress.time) {
+    print_notice(fmt::format("the bottleneck is {}; for more steps a second, try {}",
+                             TimeSplit::kNames.at(time->bottleneck), time->advice));
+  }
   if (summary.stop_reason == "signal") {
     print_notice(
         fmt::format("interrupted and saved; go on with: troupe resume {}", shell_word(folder)));

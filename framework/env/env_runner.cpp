@@ -10,8 +10,12 @@ namespace troupe {
 namespace {
 
 bool all_finite(const float* values, std::size_t size) {
-  int faults = 0;  // counted without a branch, so that the loop vectorises
-  for (std::size_t i = 0; i < size; ++i) faults += std::isfinite(values[i]) ? 0 : 1;
+  constexpr std::size_t kRun = 16;  // of a fixed length and with no branch, so that it vectorises
+  int faults = 0;
+  for (; size >= kRun; size -= kRun, values += kRun) {
+    for (std::size_t i = 0; i < kRun; ++i) faults |= std::isfinite(values[i]) ? 0 : 1;
+  }
+  for (std::size_t i = 0; i < size; ++i) faults |= std::isfinite(values[i]) ? 0 : 1;
   return faults == 0;
 }
 
@@ -191,6 +195,11 @@ void EnvRunner::check_field(std::size_t index, std::span<const int> envs) const 
   const Field& field = setup_->fields[index];
   const Observation::Buffer& buffer = buffers_[index];
   if (field.space.kind() == Space::Kind::box && !is_real(buffer.dtype)) return;
+  const bool whole_batch = buffer.dtype == DType::f32 && envs.size() == all_.size();
+  if (whole_batch &&
+      all_finite(static_cast<const float*>(buffer.data), envs.size() * buffer.size)) {
+    return;
+  }
   const std::size_t bytes = buffer.size * size_of(buffer.dtype);
   for (const int env : envs) {
     const void* value = static_cast<const std::byte*>(buffer.data) + env * bytes;

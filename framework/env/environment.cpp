@@ -38,8 +38,7 @@ class SerialBatch final : public EnvBatch {
 
 }  // namespace
 
-void Observation::set(std::initializer_list<double> values, std::size_t index) const {
-  if (index >= fields_.size() || values.size() != fields_[index].size) reject_field(index);
+void Observation::set_other(std::initializer_list<double> values, std::size_t index) const {
   with_type(fields_[index].dtype, [&]<class T>(T) {
     T* to = static_cast<T*>(fields_[index].data) + env_ * values.size();
     for (const double value : values) *to++ = static_cast<T>(value);

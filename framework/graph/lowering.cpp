@@ -3,38 +3,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "device.h"
+#include "arena.h"
 #include "troupe/error.h"
 
 namespace troupe {
 namespace {
-
-/// Lays blocks out in one arena and reuses those that are given back, lowest offset first.
-class Arena {
- public:
-  explicit Arena(Packing packing) : smallest_reused_(packing == Packing::apart ? 32 << 20 : 0) {}
-
-  std::size_t take(std::size_t bytes) {
-    std::size_t offset = 0;
-    bytes = align_up(bytes);
-    for (const auto& [begin, end] : taken_) {
-      if (begin - offset >= bytes) break;
-      offset = end;
-    }
-    taken_[offset] = offset + bytes;
-    size_ = std::max(size_, offset + bytes);
-    return offset;
-  }
-  void give_back(std::size_t offset) {
-    if (taken_.at(offset) - offset >= smallest_reused_) taken_.erase(offset);
-  }
-  std::size_t size() const { return size_; }
-
- private:
-  std::size_t smallest_reused_;
-  std::map<std::size_t, std::size_t> taken_;
-  std::size_t size_ = 0;
-};
 
 bool overlap(const Node& a, const Node& b) {
   return a.name == b.name && a.offset < b.offset + b.type.size() &&
@@ -50,7 +23,7 @@ class Lowering {
         nodes_(trace.nodes()),
         facts_(nodes_.size()),
         packing_(packing),
-        arena_(packing) {
+        arena_(Device::kAlignment, packing == Packing::apart ? 32 << 20 : 0) {
     find_live(outputs);
     find_views_and_constants();
     find_uses(outputs);
@@ -216,14 +189,98 @@ class Lowering {
         result_.constants.push_back({value_of(id), node.values});
     }
     result_.phases.resize(trace_.phase() + 1);
-    for (int phase = 0; phase <= trace_.phase(); ++phase) {
-      for (const bool effects : {false, true}) {
-        for (int id = 0; id < count(); ++id) {
-          if (nodes_[id].phase != phase || nodes_[id].is_effect() != effects) continue;
-          if (facts_[id].needs_copy) emit_copy(id);
-          if (computes(id)) emit_op(id);
+    for (int phase = 0; phase <= trace_.phase(); ++phase) emit_phase(phase);
+  }
+
+  void emit_phase(int phase) {
+    std::vector<int> ids, effects;
+    for (int id = 0; id < count(); ++id) {
+      if (nodes_[id].phase != phase) continue;
+      if (facts_[id].needs_copy) emit_copy(id);
+      if (!computes(id)) continue;
+      if (facts_[id].constant) {
+        emit_whole(id);
+      } else {
+        (nodes_[id].is_effect() ? effects : ids).push_back(id);
+      }
+    }
+    if (packing_ == Packing::tight) {
+      emit_in_regions(ids);
+    } else {
+      for (const int id : ids) emit_whole(id);
+    }
+    for (const int id : effects) emit_whole(id);
+  }
+
+  void emit_in_regions(const std::vector<int>& ids) {
+    std::vector<TilingStep> steps;
+    for (const int id : ids) {
+      TilingStep& step = steps.emplace_back(TilingStep{nodes_[id].op, trace_.call_of(nodes_[id])});
+      for (const int input : nodes_[id].inputs) {
+        const int root = facts_[input].root;
+        TilingStep::Source& source = step.sources.emplace_back();
+        if (!std::ranges::binary_search(ids, root)) continue;
+        source = {static_cast<int>(std::ranges::lower_bound(ids, root) - ids.begin()),
+                  nodes_[input].type.bytes() == nodes_[root].type.bytes()};
+      }
+    }
+    const std::vector<int> order = find_regions(steps);
+    for (std::size_t at = 0; at < order.size();) {
+      const std::shared_ptr<Region>& region = steps[order[at]].region;
+      if (!region) {
+        emit_whole(ids[order[at++]]);
+        continue;
+      }
+      std::vector<int> members;
+      for (; at < order.size() && steps[order[at]].region == region; ++at) {
+        members.push_back(ids[order[at]]);
+      }
+      emit_region(members, region);
+    }
+  }
+
+  /// What is read or written whole keeps its place until every tile is done.
+  void emit_region(const std::vector<int>& members, const std::shared_ptr<Region>& region) {
+    std::map<int, int> readers_within;
+    for (const int id : members) for_each_read(id, [&](int root) { ++readers_within[root]; });
+    Arena tile(sizeof(double), 0);
+    std::vector<int> read_whole;
+    for (const int id : members) {
+      Facts& facts = facts_[id];
+      std::vector<int> last_read;
+      for_each_read(id, [&](int root) {
+        if (value_of(root).place.buffer != Place::kTile) return read_whole.push_back(root);
+        if (--facts_[root].readers == 0) last_read.push_back(root);
+      });
+      if (!facts.place && readers_within[id] == facts.readers) {
+        if (!last_read.empty() &&
+            row_split(nodes_[id].op->def, trace_.call_of(nodes_[id]))->in_place) {
+          facts.place = facts_[last_read.back()].place;
+          last_read.pop_back();
+        } else {
+          facts.place = Place{Place::kTile, tile.take(nodes_[id].type.bytes() / region->rows)};
         }
       }
+      emit_op(id).region = region;
+      for (const int root : last_read) tile.give_back(value_of(root).place.offset);
+    }
+    for (const int root : read_whole) end_read(root);
+    region->row_bytes = tile.size();
+    region->add = &trace_.ops().at("add");
+    region->choose_tiles(std::ssize(members));
+    const std::size_t each = region->row_bytes * region->tile_rows + 2 * region->reused_bytes;
+    result_.region_bytes = std::max(result_.region_bytes, region->shards * each);
+  }
+
+  void emit_whole(int id) {
+    emit_op(id);
+    for_each_read(id, [&](int root) { end_read(root); });
+  }
+
+  void end_read(int root) {
+    const Place place = value_of(root).place;
+    if (--facts_[root].readers == 0 && !is_permanent(root) && place.buffer.empty()) {
+      arena_.give_back(place.offset);
     }
   }
 
@@ -236,7 +293,7 @@ class Lowering {
                                           value_of(id).place});
   }
 
-  void emit_op(int id) {
+  Instruction& emit_op(int id) {
     const Node& node = nodes_[id];
     Instruction instruction{node.op, trace_.call_of(node)};
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
@@ -248,13 +305,8 @@ class Lowering {
       allocate(id);
       instruction.output = value_of(id).place;
     }
-    (facts_[id].constant ? result_.setup : result_.phases[node.phase]).push_back(instruction);
-    for_each_read(id, [&](int root) {
-      const Place place = value_of(root).place;
-      if (--facts_[root].readers == 0 && !is_permanent(root) && place.buffer.empty()) {
-        arena_.give_back(place.offset);
-      }
-    });
+    return (facts_[id].constant ? result_.setup : result_.phases[node.phase])
+        .emplace_back(std::move(instruction));
   }
 
   const Trace& trace_;
@@ -267,23 +319,6 @@ class Lowering {
 };
 
 }  // namespace
-
-double Instruction::multiply_adds() const {
-  const auto size = [](const TensorType& type) { return static_cast<double>(type.size()); };
-  const std::string& name = op->def.name;
-  const TensorType& result = call.output;
-  if (name == "matmul" || name == "dense") {
-    return size(call.inputs[0]) * static_cast<double>(result.shape[1]);
-  }
-  if (name == "lstm" || name == "lstm_grad") {
-    return static_cast<double>(result.shape[0]) * size(call.inputs[1]);
-  }
-  if (!name.starts_with("conv2d")) return size(result);
-  const bool forward = name == "conv2d";
-  const TensorType& maps = forward ? result : call.inputs[1];
-  const TensorType& filter = name == "conv2d_filter_grad" ? result : call.inputs[forward ? 1 : 0];
-  return size(maps) / static_cast<double>(maps.shape[3]) * size(filter);
-}
 
 Lowered lower(const Trace& trace, const std::vector<Expr>& outputs, Packing packing) {
   return Lowering(trace, outputs, packing).take();

@@ -6,12 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "tiling.h"
 #include "trace.h"
 
 namespace troupe {
 
 /// An offset in bytes into a flat buffer or, if `buffer` is empty, into the plan's arena.
 struct Place {
+  /// The buffer for what exists for one tile of a region at a time. Its offsets are for each row.
+  static constexpr const char* kTile = "(tile)";
+
   std::string buffer;
   std::size_t offset = 0;
 };
@@ -22,13 +26,11 @@ struct Value {
 };
 
 struct Instruction {
-  /// Of a product or a convolution; for other ops, the elements of the result.
-  double multiply_adds() const;
-
   const RegisteredOp* op;
   Call call;
   std::vector<Place> inputs;
   Place output;
+  std::shared_ptr<const Region> region;  ///< Null, or the same as for the rest of a run of them.
 };
 
 struct Lowered {
@@ -38,6 +40,7 @@ struct Lowered {
   };
 
   std::size_t arena_bytes = 0;
+  std::size_t region_bytes = 0;  ///< About what the regions take beside the arena, at most.
   std::vector<Constant> constants;
   std::vector<Instruction> setup;  ///< What depends on constants alone, and so runs once.
   std::vector<std::vector<Instruction>> phases;
@@ -47,7 +50,7 @@ struct Lowered {
 
 /// How values share the arena. Two kernels whose values take turns in one place cannot overlap, so
 /// `apart` reuses only the largest blocks, whose kernels fill a GPU alone. It also starts every
-/// value at a multiple of 16 bytes, for the GPU's wide loads.
+/// value at a multiple of 16 bytes, for the GPU's wide loads. Only `tight` has regions.
 enum class Packing : std::uint8_t { tight, apart };
 
 /// Keeps what the outputs and the writes need. Any run of consecutive phases may be repeated: what

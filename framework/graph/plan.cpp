@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "host_tensor.h"
+#include "region_kernel.h"
 
 namespace troupe {
 namespace {
-
-using Addresses = std::function<std::byte*(const Place&)>;
 
 Launch launch_of(const Instruction& instruction, const Device& device, const Addresses& address) {
   const Call& call = instruction.call;
@@ -68,8 +67,16 @@ Plan::Plan(const Lowered& lowered, Device& device, const Buffers& buffers)
   std::vector<std::vector<Launch>> programs;
   const auto add_program = [&](const std::vector<Instruction>& instructions) {
     std::vector<Launch>& launches = programs.emplace_back();
-    for (const Instruction& each : instructions)
-      launches.push_back(launch_of(each, device, address));
+    for (auto first = instructions.begin(); first != instructions.end();) {
+      if (!first->region) {
+        launches.push_back(launch_of(*first++, device, address));
+        continue;
+      }
+      const auto end = std::find_if(first, instructions.end(), [&](const Instruction& other) {
+        return other.region != first->region;
+      });
+      launches.push_back(launch_of_region({std::exchange(first, end), end}, device, address));
+    }
   };
   std::ranges::for_each(lowered.phases, add_program);
   add_program(lowered.setup);

@@ -11,6 +11,7 @@ LearnerLoop::LearnerLoop(const Experiment& experiment, Learner& learner, Outbox&
       halt_(&halt),
       logged_steps_(learner.steps()),
       saved_steps_(learner.steps()),
+      first_seconds_(clock.seconds()),
       saved_seconds_(clock.seconds()),
       shown_seconds_(clock.seconds()) {}
 
@@ -112,6 +113,10 @@ void LearnerLoop::wind_down() {
 Progress LearnerLoop::progress() const {
   Progress progress = learner_->progress();
   progress.seconds = clock_->seconds();
+  if (learner_->spent().learner > 0) {
+    progress.time = TimeSplit::of(learner_->spent(), progress.seconds - first_seconds_,
+                                  *experiment_, learner_->is_on_cpu());
+  }
   return progress;
 }
 

@@ -82,7 +82,7 @@ class LearnerLoop {
   std::optional<Progress> final_;
   std::int64_t logged_steps_, saved_steps_;
   std::int64_t evaluated_steps_ = 0;
-  double saved_seconds_, shown_seconds_;
+  double first_seconds_, saved_seconds_, shown_seconds_;
   bool saving_ = false;
   std::optional<std::int64_t> evaluating_;  ///< The steps of the weights that are being scored.
 };

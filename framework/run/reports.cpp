@@ -34,6 +34,9 @@ Json progress_json(const Progress& progress) {
   json["steps_per_second"] =
       progress.seconds > 0 ? static_cast<double>(progress.steps) / progress.seconds : 0;
   json["dropped_rollouts"] = progress.dropped_rollouts;
+  for (std::size_t i = 0; progress.time && i < TimeSplit::kNames.size(); ++i) {
+    json[std::string("time/") + TimeSplit::kNames.at(i)] = progress.time->shares.at(i);
+  }
   return json;
 }
 
@@ -60,6 +63,10 @@ std::string evaluation_line(std::int64_t steps, double seconds, const EpisodeSum
 
 std::string summary_json(const RunSummary& summary) {
   Json json = progress_json(summary.progress);
+  if (const auto& time = summary.progress.time) {
+    json["bottleneck"] = TimeSplit::kNames.at(time->bottleneck);
+    json["advice"] = time->advice;
+  }
   json["restarts"] = summary.restarts;
   json["parameters"] = summary.parameters;
   json["device"] = summary.device;

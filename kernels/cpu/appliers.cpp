@@ -10,14 +10,14 @@ namespace troupe::cpu {
 namespace {
 
 template <class Rule, std::size_t... kState, std::size_t... kScalars>
-void apply(const Rule rule, const Operands& operands, Index size,
+void apply(const Rule rule, const Operands& operands, Index begin, Index end,
            std::index_sequence<kState...> /*state*/, std::index_sequence<kScalars...> /*scalars*/) {
   constexpr std::size_t kGradient = sizeof...(kState);
-  const std::array state{operands.in<float>(kState)...};
-  const float* gradient = operands.in<float>(kGradient);
+  const std::array state{(operands.in<float>(kState) + begin)...};
+  const float* gradient = operands.in<float>(kGradient) + begin;
   const Floats scale(*operands.in<float>(kGradient + 1));
   const std::array scalars{Floats(*operands.in<float>(kGradient + 2 + kScalars))...};
-  for_each_vector<float>(size, [&](Index i, Index count) {
+  for_each_vector<float>(end - begin, [&](Index i, Index count) {
     std::array values{Lanes<float>::load(state[kState] + i, count)...};
     rule(scalars[kScalars]..., scale * Lanes<float>::load(gradient + i, count), values[kState]...);
     (Lanes<float>::store(state[kState] + i, values[kState], count), ...);
@@ -27,8 +27,12 @@ void apply(const Rule rule, const Operands& operands, Index size,
 template <class Rule, std::size_t kState, std::size_t kScalars>
 Kernel bind_applier(const Call& call) {
   return {[rule = Rule(call.attributes), size = call.inputs[0].size()](const Operands& operands) {
-    apply(rule, operands, size, std::make_index_sequence<kState>{},
-          std::make_index_sequence<kScalars>{});
+    constexpr Index kRun = 1024;
+    constexpr Index kCostOfElement = 50;
+    in_parallel((size + kRun - 1) / kRun, size * kCostOfElement, [&](Index first, Index last) {
+      apply(rule, operands, first * kRun, std::min(last * kRun, size),
+            std::make_index_sequence<kState>{}, std::make_index_sequence<kScalars>{});
+    });
   }};
 }
 

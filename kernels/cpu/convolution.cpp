@@ -85,16 +85,17 @@ Kernel bind_conv2d(const Call& call) {
   const Window window(call.inputs[0].shape, call.inputs[1].shape[0], call.attributes);
   const Patches<T> patches(window);
   const Index filters = call.output.shape[3];
-  const Activation<T> activate = find_activation<T>(call.attributes.text("activation"));
+  const Activation<T> activation(call.attributes.text("activation"));
   const auto run = [=](const Operands& operands) {
     patches.for_each_chunk([&](Index first, Index count) {
       const Index rows = count * window.positions();
       T* result = operands.out<T>() + first * window.positions() * filters;
-      multiply<T>({result, rows, filters, window.patch_size(), operands.in<T>(2)},
+      multiply<T>({result, rows, filters, window.patch_size(), operands.in<T>(2), false,
+                   activation.in_product},
                   patches.matrix(operands.in<Pixel>(0) + first * window.image_size(), count,
                                  static_cast<T*>(operands.scratch)),
                   Strided<T>::row_major(operands.in<T>(1), filters));
-      activate(result, rows * filters);
+      activation.after_product(result, rows * filters);
     });
   };
   return {run, patches.scratch_size() * sizeof(T)};

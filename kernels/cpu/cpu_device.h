@@ -4,7 +4,7 @@
 
 namespace troupe {
 
-/// Runs everything at once on the calling thread.
+/// Runs everything at once on the calling thread, with the help of its crew.
 class CpuDevice : public Device {
  public:
   std::string kind() const override { return "cpu"; }
@@ -13,6 +13,9 @@ class CpuDevice : public Device {
   std::function<void()> record(std::vector<Launch> launches) override;
   void synchronize() override {}
   void abandon_work_on(const std::atomic<bool>* flag) override { abandon_ = flag; }
+  bool is_abandoned() const override {
+    return abandon_ != nullptr && abandon_->load(std::memory_order_relaxed);
+  }
 
  private:
   const std::atomic<bool>* abandon_ = nullptr;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "module.h"
+#include "narrow_dense.h"
 #include "product.h"
 
 namespace troupe::cpu {
@@ -15,29 +16,39 @@ Kernel bind_matmul(const Call& call) {
   const Index rows = call.output.shape[0];
   const Index columns = call.output.shape[1];
   const Index depth = call.inputs[0].shape[transpose_a ? 0 : 1];
-  return {[=](const Operands& operands) {
-    const auto a = Strided<T>::row_major(operands.in<T>(0), a_columns);
-    const auto b = Strided<T>::row_major(operands.in<T>(1), b_columns);
-    multiply<T>({operands.out<T>(), rows, columns, depth}, transpose_a ? a.transposed() : a,
-                transpose_b ? b.transposed() : b);
-  }};
+  // The transpose of a narrow result is wide.
+  const bool swaps = transpose_a && is_narrow(columns, rows);
+  const auto run = [=](const Operands& operands) {
+    auto a = Strided<T>::row_major(operands.in<T>(0), a_columns);
+    auto b = Strided<T>::row_major(operands.in<T>(1), b_columns);
+    if (transpose_a) a = a.transposed();
+    if (transpose_b) b = b.transposed();
+    if (!swaps) return multiply<T>({operands.out<T>(), rows, columns, depth}, a, b);
+    T* wide = static_cast<T*>(operands.scratch);
+    multiply<T>({wide, columns, rows, depth}, b.transposed(), a.transposed());
+    pack(operands.out<T>(), columns, Strided<T>::row_major(wide, rows).transposed(), rows, columns);
+  };
+  return {run, swaps ? rows * columns * sizeof(T) : 0};
 }
 
 template <class T>
 Kernel bind_dense(const Call& call) {
   constexpr Index kRowsInCache = 384;  // activated before they leave it
-  const Activation<T> activate = find_activation<T>(call.attributes.text("activation"));
+  const std::string& name = call.attributes.text("activation");
   const Index rows = call.output.shape[0];
   const Index columns = call.output.shape[1];
   const Index depth = call.inputs[0].shape[1];
-  return {[=](const Operands& operands) {
+  if (std::is_same_v<T, float> && name == math::Identity::kName && is_narrow(columns, depth)) {
+    return bind_narrow_dense(call);
+  }
+  return {[=, activation = Activation<T>(name)](const Operands& operands) {
     for (Index row = 0; row < rows; row += kRowsInCache) {
       const Index count = std::min(kRowsInCache, rows - row);
       T* result = operands.out<T>() + row * columns;
-      multiply<T>({result, count, columns, depth, operands.in<T>(2)},
+      multiply<T>({result, count, columns, depth, operands.in<T>(2), false, activation.in_product},
                   Strided<T>::row_major(operands.in<T>(0) + row * depth, depth),
                   Strided<T>::row_major(operands.in<T>(1), columns));
-      activate(result, count * columns);
+      activation.after_product(result, count * columns);
     }
   }};
 }

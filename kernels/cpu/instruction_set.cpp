@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "cpu/crew.h"
 #include "modules.h"
 #include "op_registry.h"
 #include "spelling.h"
@@ -39,8 +40,8 @@ std::string chosen_instruction_set() {
 
 void add_cpu_kernels(OpRegistry& registry, const std::string& instruction_set) {
   std::vector<KernelDef> kernels;
-  load_module<void(std::vector<KernelDef>*)>("cpu_" + instruction_set,
-                                             "troupe_cpu_kernels")(&kernels);
+  load_module<void(std::vector<KernelDef>*, Share)>("cpu_" + instruction_set, "troupe_cpu_kernels")(
+      &kernels, Crew::share);
   for (KernelDef& kernel : kernels) registry.add(std::move(kernel));
 }
 

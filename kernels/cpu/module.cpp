@@ -24,8 +24,9 @@ void KernelTable::add(const char* op, const std::string& signature, Bind for_f32
 
 /// The module's only exported symbol.
 extern "C" [[gnu::visibility("default")]] void troupe_cpu_kernels(
-    std::vector<troupe::KernelDef>* kernels) {
+    std::vector<troupe::KernelDef>* kernels, troupe::Share share_work) {
   using namespace troupe::cpu;
+  share = share_work;
   KernelTable table(*kernels);
   add_applier_kernels(table);
   add_convolution_kernels(table);

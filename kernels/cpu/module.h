@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "geometry.h"
+#include "parallel.h"
 #include "simd.h"
 #include "troupe/op.h"
 
@@ -34,21 +35,32 @@ void add_pooling_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);
 void add_sampling_kernels(KernelTable& table);
 
-/// Applies a function in place.
-template <class T>
-using Activation = void (*)(T* values, Index size);
+constexpr Index kShortRow = 4;
 
-template <class T>
-Activation<T> find_activation(const std::string& name) {
-  Activation<T> found = [](T*, Index) {};
-  const auto consider = [&]<class Function>(Function) {
-    if (name != Function::kName || std::is_same_v<Function, math::Identity>) return;
-    found = [](T* values, Index size) { transform(size, values, Function{}, values); };
-  };
-  [&]<class... Functions>(math::List<Functions...>) {
-    (consider(Functions{}), ...);
-  }(math::Activations{});
-  return found;
+/// Calls `body(width)`, with a constant for a short row, so that loops over rows can be vectorised.
+template <class Body>
+[[gnu::flatten]] void with_width(Index width, Body body) {
+  if (width == 2) return body(std::integral_constant<Index, 2>{});
+  if (width == 3) return body(std::integral_constant<Index, 3>{});
+  if (width == kShortRow) return body(std::integral_constant<Index, kShortRow>{});
+  body(width);
 }
+
+/// What follows a product.
+template <class T>
+struct Activation {
+  explicit Activation(const std::string& name) : in_product(name == math::Relu::kName) {
+    const auto consider = [&]<class Function>(Function) {
+      if (name != Function::kName || in_product || std::is_same_v<Function, math::Identity>) return;
+      after_product = [](T* values, Index size) { transform(size, values, Function{}, values); };
+    };
+    [&]<class... Functions>(math::List<Functions...>) {
+      (consider(Functions{}), ...);
+    }(math::Activations{});
+  }
+
+  bool in_product;  ///< See `Product::rectify`.
+  void (*after_product)(T* values, Index size) = [](T*, Index) {};
+};
 
 }  // namespace troupe::cpu

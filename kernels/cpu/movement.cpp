@@ -11,8 +11,9 @@ namespace {
 inline void copy_run(std::byte* to, const std::byte* from, Index bytes) {
   if (bytes == 4) {
     std::memcpy(to, from, 4);
-  } else if (bytes == 8) {
+  } else if (bytes >= 8 && bytes <= 16) {
     std::memcpy(to, from, 8);
+    std::memcpy(to + bytes - 8, from + bytes - 8, 8);
   } else {
     std::memcpy(to, from, bytes);
   }
@@ -64,6 +65,13 @@ Kernel bind_repeat(const Call& call) {
   return {[=](const Operands& operands) {
     const T* from = operands.in<T>(0);
     T* to = operands.out<T>();
+    if (axes.inner == 1 && axes.size <= kShortRow) {
+      return with_width(axes.size, [&](auto width) {
+        for (Index i = 0; i < axes.outer; ++i) {
+          for (Index j = 0; j < width; ++j) to[i * width + j] = from[i];
+        }
+      });
+    }
     for (Index i = 0; i < axes.outer; ++i, from += axes.inner) {
       if (axes.inner == 1) {
         transform(axes.size, to, [value = Vector<T>(*from)] { return value; });
@@ -96,14 +104,20 @@ Kernel bind_swap_axes(const Call& call) {
 
 Kernel bind_gather(const Call& call) {
   const AroundAxis rows = bytes_around(call.inputs[0], 0);
-  return {[=, count = call.inputs[1].size()](const Operands& operands) {
+  return {[=, total = call.inputs[1].size()](const Operands& operands) {
+    // In locals, since a write of bytes could change anything else for all that the compiler knows.
+    const Index count = total, size = rows.size, bytes = rows.inner;
+    const std::byte* from = operands.in<std::byte>(0);
+    const std::int32_t* indices = operands.in<std::int32_t>(1);
     auto* to = operands.out<std::byte>();
-    for (Index i = 0; i < count; ++i, to += rows.inner) {
-      const Index row = operands.in<std::int32_t>(1)[i];
-      if (row >= 0 && row < rows.size) {
-        copy_run(to, operands.in<std::byte>(0) + row * rows.inner, rows.inner);
+    constexpr Index kAhead = 24;
+    for (Index i = 0; i < count; ++i, to += bytes) {
+      const Index later = indices[std::min(i + kAhead, count - 1)];
+      __builtin_prefetch(from + std::clamp<Index>(later, 0, size - 1) * bytes);
+      if (indices[i] >= 0 && indices[i] < size) {
+        copy_run(to, from + indices[i] * bytes, bytes);
       } else {
-        std::memset(to, 0, rows.inner);
+        std::memset(to, 0, bytes);
       }
     }
   }};

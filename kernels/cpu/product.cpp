@@ -1,6 +1,9 @@
 #include "product.h"
 
 #include <algorithm>
+#include <array>
+
+#include "parallel.h"
 
 namespace troupe::cpu {
 namespace {
@@ -28,7 +31,8 @@ struct Panel {
   T* result;
   Index result_stride;
   Index last_lanes;  ///< How much of the last vector of a row is real.
-  const T* start;    ///< What the sums start from, or null for zero.
+  bool rectifies;
+  const T* start;  ///< What the sums start from, or null for zero.
   Index start_stride;
 };
 
@@ -92,6 +96,13 @@ template <int kRows, int kVectors, class T, class Left>
     add_next_row([&, column = left.column(k)](int i) { return rows[i][column]; });
   }
 
+  if (panel.rectifies) {
+#pragma GCC unroll 16
+    for (int i = 0; i < kRows; ++i) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) sums[i][v] = rectified(sums[i][v]);
+    }
+  }
   T* result = panel.result + row * panel.result_stride;
   const Index result_stride = panel.result_stride;
 #pragma GCC unroll 16
@@ -99,6 +110,35 @@ template <int kRows, int kVectors, class T, class Left>
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
       Lanes<T>::store(result + i * result_stride + v * kLanes, sums[i][v], lanes(v));
+    }
+  }
+}
+
+/// With so little depth the panel fits in registers, and the rows stream past it.
+template <int kDepth, class T, class Left>
+[[gnu::noinline, gnu::flatten]] void multiply_shallow(const Panel<T> panel, const Left left,
+                                                      Index row, Index end) {
+  constexpr Index kLanes = Lanes<T>::kCount;
+  Vector<T> weights[kDepth][kTileVectors], start[kTileVectors];
+#pragma GCC unroll 4
+  for (int v = 0; v < kTileVectors; ++v) {
+    start[v] = panel.start ? Lanes<T>::load(panel.start + v * kLanes) : Vector<T>(0);
+#pragma GCC unroll 4
+    for (int k = 0; k < kDepth; ++k) {
+      weights[k][v] = Lanes<T>::load(panel.right + k * panel.right_stride + v * kLanes);
+    }
+  }
+  for (; row < end; ++row) {
+    Vector<T> x[kDepth];
+#pragma GCC unroll 4
+    for (int k = 0; k < kDepth; ++k) x[k] = Vector<T>(left.row(row)[left.column(k)]);
+#pragma GCC unroll 4
+    for (int v = 0; v < kTileVectors; ++v) {
+      Vector<T> sum = start[v];
+#pragma GCC unroll 4
+      for (int k = 0; k < kDepth; ++k) sum = x[k] * weights[k][v] + sum;
+      Lanes<T>::store(panel.result + row * panel.result_stride + v * kLanes,
+                      panel.rectifies ? rectified(sum) : sum);
     }
   }
 }
@@ -168,48 +208,72 @@ void pack(T* to, Index stride, const Strided<T>& from, Index rows, Index columns
   }
 }
 
-template <class T, class Left>
-void multiply(const Product<T>& c, const Left& a, const Strided<T>& b) {
-  constexpr Index kLanes = Lanes<T>::kCount;
-  constexpr Index kWidth = kTileVectors * kLanes;
-  alignas(64) T packed[kBlockDepth * kWidth];
+namespace {
 
-  for (Index row = 0; row < c.rows; row += kBlockRows) {
-    const Index rows = std::min(kBlockRows, c.rows - row);
-    for (Index k = 0; k < c.depth; k += kBlockDepth) {
-      const Index depth = std::min(kBlockDepth, c.depth - k);
-      for (Index column = 0; column < c.columns; column += kWidth) {
-        const Index columns = std::min(kWidth, c.columns - column);
-        const Index vectors = (columns + kLanes - 1) / kLanes;
-        Panel<T> panel{.right = b.row(k) + b.column(column),
-                       .right_stride = b.row_stride,
-                       .depth_begin = k,
-                       .depth_end = k + depth,
-                       .result = c.data + column,
-                       .result_stride = c.columns,
-                       .last_lanes = columns - (vectors - 1) * kLanes};
-        if (k > 0 || c.accumulate) {
-          panel.start = panel.result;
-          panel.start_stride = c.columns;
-        } else if (c.bias != nullptr) {
-          panel.start = c.bias + column;
-        }
-        // Small products read the weights where they lie. Far-apart rows collide in the cache,
-        // which makes a copy pay once it is used often enough.
-        const bool ragged = panel.last_lanes < kLanes;
-        if (ragged || b.column_stride != 1 || (b.row_stride > 2 * kWidth && rows > 24)) {
-          panel.right_stride = vectors * kLanes;
-          for (Index i = 1; ragged && i <= depth; ++i) {
-            Lanes<T>::store(packed + i * panel.right_stride - kLanes, Vector<T>(0));
-          }
-          pack(packed, panel.right_stride, {panel.right, b.row_stride, b.column_stride}, depth,
-               columns);
-          panel.right = packed;
-        }
-        multiply_panel<kTileVectors>(vectors, panel, a, row, row + rows);
+template <class T>
+constexpr Index kPanelWidth = kTileVectors* Lanes<T>::kCount;
+
+/// The block of the result from `row` and `column`, for the whole depth.
+template <class T, class Left>
+void multiply_block(const Product<T>& c, const Left& a, const Strided<T>& b, Index row,
+                    Index column) {
+  constexpr Index kLanes = Lanes<T>::kCount;
+  alignas(64) T packed[kBlockDepth * kPanelWidth<T>];
+  const Index rows = std::min(kBlockRows, c.rows - row);
+  const Index columns = std::min(kPanelWidth<T>, c.columns - column);
+  const Index vectors = (columns + kLanes - 1) / kLanes;
+  // The panel must stay in the first-level cache beside the rows that pass it.
+  const Index most_depth = vectors > 2 ? kBlockDepth / 2 : kBlockDepth;
+  for (Index k = 0; k < c.depth; k += most_depth) {
+    const Index depth = std::min(most_depth, c.depth - k);
+    Panel<T> panel{.right = b.row(k) + b.column(column),
+                   .right_stride = b.row_stride,
+                   .depth_begin = k,
+                   .depth_end = k + depth,
+                   .result = c.data + column,
+                   .result_stride = c.columns,
+                   .last_lanes = columns - (vectors - 1) * kLanes,
+                   .rectifies = c.rectify && k + depth == c.depth};
+    if (k > 0 || c.accumulate) {
+      panel.start = panel.result;
+      panel.start_stride = c.columns;
+    } else if (c.bias != nullptr) {
+      panel.start = c.bias + column;
+    }
+    // Small products read the weights where they lie. Far-apart rows collide in the cache,
+    // which makes a copy pay once it is used often enough.
+    const bool ragged = panel.last_lanes < kLanes;
+    if (ragged || b.column_stride != 1 || (b.row_stride > 2 * kPanelWidth<T> && rows > 24)) {
+      panel.right_stride = vectors * kLanes;
+      for (Index i = 1; ragged && i <= depth; ++i) {
+        Lanes<T>::store(packed + i * panel.right_stride - kLanes, Vector<T>(0));
+      }
+      pack(packed, panel.right_stride, {panel.right, b.row_stride, b.column_stride}, depth,
+           columns);
+      panel.right = packed;
+    }
+    if constexpr (std::is_same_v<Left, Strided<float>>) {
+      constexpr std::array kShallow{multiply_shallow<1, T, Left>, multiply_shallow<2, T, Left>,
+                                    multiply_shallow<3, T, Left>, multiply_shallow<4, T, Left>};
+      if (c.depth <= std::ssize(kShallow) && columns == kPanelWidth<T> && !c.accumulate) {
+        return kShallow[c.depth - 1](panel, a, row, row + rows);
       }
     }
+    multiply_panel<kTileVectors>(vectors, panel, a, row, row + rows);
   }
+}
+
+}  // namespace
+
+template <class T, class Left>
+void multiply(const Product<T>& c, const Left& a, const Strided<T>& b) {
+  const Index across = (c.columns + kPanelWidth<T> - 1) / kPanelWidth<T>;
+  const Index down = (c.rows + kBlockRows - 1) / kBlockRows;
+  in_parallel(down * across, c.rows * c.columns * c.depth, [&](Index block, Index end) {
+    for (; block < end; ++block) {
+      multiply_block(c, a, b, block / across * kBlockRows, block % across * kPanelWidth<T>);
+    }
+  });
 }
 
 template void pack(float*, Index, const Strided<float>&, Index, Index);

@@ -42,6 +42,7 @@ struct Product {
   Index depth;
   const T* bias = nullptr;  ///< One row, added to every row.
   bool accumulate = false;  ///< Adds to what `data` holds; excludes a bias.
+  bool rectify = false;     ///< Applies a ReLU last.
 };
 
 /// c = a b. It allocates nothing, and the order of its sums depends on the sizes alone.

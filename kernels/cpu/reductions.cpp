@@ -58,8 +58,9 @@ Kernel bind_sum(const Call& call) {
     const T* from = operands.in<T>(0);
     T* to = operands.out<T>();
     if (axes.inner == 1) {
-      for (Index i = 0; i < axes.outer; ++i) to[i] = sum_row(from + i * axes.size, axes.size);
-      return;
+      return with_width(axes.size, [&](auto width) {
+        for (Index i = 0; i < axes.outer; ++i) to[i] = sum_row(from + i * width, width);
+      });
     }
     for (Index i = 0; i < axes.outer; ++i) {
       sum_columns(from + i * axes.size * axes.inner, axes.size, axes.inner, to + i * axes.inner);
@@ -90,25 +91,26 @@ template <class T>
 Kernel bind_log_softmax(const Call& call) {
   const AroundAxis axes = AroundAxis::last(call.inputs[0].shape);
   const Index rows = axes.outer;
-  const Index width = axes.size;
   const auto run = [=](const Operands& operands) {
-    const T* from = operands.in<T>(0);
-    T* to = operands.out<T>();
-    T* powers = static_cast<T*>(operands.scratch);
-    T* totals = powers + rows * width;
-    for (Index at = 0; at < rows * width; at += width) {
-      T highest = from[at];
-      for (Index j = 1; j < width; ++j) highest = std::max(highest, from[at + j]);
-      for (Index j = 0; j < width; ++j) to[at + j] = from[at + j] - highest;
-    }
-    transform(rows * width, powers, math::Exp{}, to);
-    for (Index i = 0; i < rows; ++i) totals[i] = sum_row(powers + i * width, width);
-    transform(rows, totals, math::Log{}, totals);
-    for (Index i = 0; i < rows; ++i) {
-      for (Index j = 0; j < width; ++j) to[i * width + j] -= totals[i];
-    }
+    with_width(axes.size, [&](auto width) {
+      const T* __restrict from = operands.in<T>(0);
+      T* __restrict to = operands.out<T>();
+      T* __restrict powers = static_cast<T*>(operands.scratch);
+      T* totals = powers + rows * width;
+      for (Index i = 0; i < rows; ++i) {
+        T highest = from[i * width];
+        for (Index j = 1; j < width; ++j) highest = math::Maximum{}(highest, from[i * width + j]);
+        for (Index j = 0; j < width; ++j) to[i * width + j] = from[i * width + j] - highest;
+      }
+      transform(rows * width, powers, math::Exp{}, to);
+      for (Index i = 0; i < rows; ++i) totals[i] = sum_row(powers + i * width, width);
+      transform(rows, totals, math::Log{}, totals);
+      for (Index i = 0; i < rows; ++i) {
+        for (Index j = 0; j < width; ++j) to[i * width + j] -= totals[i];
+      }
+    });
   };
-  return {run, rows * (width + 1) * sizeof(T)};
+  return {run, rows * (axes.size + 1) * sizeof(T)};
 }
 
 template <class T>

@@ -39,10 +39,13 @@ Kernel bind_normal(const Call& call) {
 template <class T>
 Kernel bind_choose(const Call& call) {
   return {[axes = AroundAxis::last(call.inputs[0].shape)](const Operands& operands) {
-    for (Index i = 0; i < axes.outer; ++i) {
-      operands.out<std::int32_t>()[i] =
-          math::choose(operands.in<T>(0) + i * axes.size, axes.size, operands.in<T>(1)[i]);
-    }
+    with_width(axes.size, [&](auto width) {
+      const T* probabilities = operands.in<T>(0);
+      const T* draws = operands.in<T>(1);
+      auto* to = operands.out<std::int32_t>();
+      for (Index i = 0; i < axes.outer; ++i)
+        to[i] = math::choose(probabilities + i * width, width, draws[i]);
+    });
   }};
 }
 

@@ -27,9 +27,7 @@ namespace packets = Eigen::internal;
 
 struct Floats {
   using Packet = packets::packet_traits<float>::type;
-  struct Mask {
-    Packet lanes;
-  };
+  using Mask = decltype(Packet{} < Packet{});  // the compiler's own, which it keeps in a register
 
   Floats() = default;
   template <class Scalar, class = std::enable_if_t<std::is_arithmetic_v<Scalar>>>
@@ -44,10 +42,12 @@ struct Floats {
   friend Floats operator-(Floats a, Floats b) { return of(packets::psub(a.lanes, b.lanes)); }
   friend Floats operator*(Floats a, Floats b) { return of(packets::pmul(a.lanes, b.lanes)); }
   friend Floats operator/(Floats a, Floats b) { return of(packets::pdiv(a.lanes, b.lanes)); }
-  friend Mask operator<(Floats a, Floats b) { return {packets::pcmp_lt(a.lanes, b.lanes)}; }
+  friend Mask operator<(Floats a, Floats b) { return a.lanes < b.lanes; }
   friend Floats select(Mask mask, Floats chosen, Floats otherwise) {
-    return of(packets::pselect(mask.lanes, chosen.lanes, otherwise.lanes));
+    return of(mask ? chosen.lanes : otherwise.lanes);
   }
+  /// As `math::Relu`, in one instruction.
+  friend Floats rectified(Floats x) { return of(packets::pmax(x.lanes, Floats(0).lanes)); }
   friend Floats abs(Floats x) { return of(packets::pabs(x.lanes)); }
   friend Floats sqrt(Floats x) { return of(packets::psqrt(x.lanes)); }
   friend Floats log(Floats x) { return of(packets::plog_float(x.lanes)); }
@@ -56,7 +56,7 @@ struct Floats {
   friend Floats tanh(Floats x) {
     // Eigen clamps the argument, which would turn a NaN into 1.
     const Floats y = of(packets::generic_fast_tanh_float(x.lanes));
-    return select(Mask{packets::pcmp_eq(x.lanes, x.lanes)}, y, x);
+    return select(x.lanes == x.lanes, y, x);  // NOLINT(misc-redundant-expression)
   }
   friend Floats exp(Floats x) {
     // Eigen stops at a denormal; a masked action needs a probability of exactly 0.
@@ -65,6 +65,8 @@ struct Floats {
 
   Packet lanes;
 };
+
+inline double rectified(double x) { return math::Relu{}(x); }
 
 /// Moves between memory and vectors. Doubles only serve gradient checks, so they go one at a time.
 template <class T>

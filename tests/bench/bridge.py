@@ -18,13 +18,12 @@ from typing import Any
 
 import ale_py
 import gymnasium
+from measuring import BIN, write_section
 
-TROUPE = Path(__file__).resolve().parents[2] / "build/bin/troupe"
-TURNS = 9
+TURNS = 5
 SECONDS = 0.5
 CASES = [
     ("CartPole-v1", 8),
-    ("CartPole-v1", 64),
     ("LunarLander-v3", 8),
     ("HalfCheetah-v5", 8),
     ("ALE/Pong-v5", 8),
@@ -55,7 +54,7 @@ def bare_loop(name: str, count: int) -> float:
 
 def troupe(folder: str, *arguments: str) -> str:
     variables = os.environ | {"TROUPE_PYTHON": sys.executable}
-    command = [str(TROUPE), *arguments]
+    command = [str(BIN / "troupe"), *arguments]
     return subprocess.check_output(
         command, cwd=folder, env=variables, stderr=subprocess.DEVNULL, text=True
     )
@@ -82,8 +81,8 @@ def bridge(name: str, count: int) -> tuple[float, float]:
 
 def main() -> None:
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    print("| environment | each worker has | bare loop, steps/s | one worker | training with two |")
-    print("| --- | ---: | ---: | ---: | ---: |")
+    table = "| environment | each worker has | bare loop, steps/s | training | one worker alone |\n"
+    table += "| --- | ---: | ---: | ---: | ---: |\n"
     for name, count in CASES:
         turns = []
         for _ in range(TURNS):
@@ -92,7 +91,10 @@ def main() -> None:
             bare = (before + bare_loop(name, count)) / 2
             turns.append([bare, alone / bare, training / bare])
         bare, alone, training = map(statistics.median, zip(*turns, strict=True))
-        print(f"| `{name}` | {count} | {bare:,.0f} | {alone:.0%} | {training:.0%} |", flush=True)
+        table += f"| `{name}` | {count} | {bare:,.0f} | **{training:.0%}** | {alone:.0%} |\n"
+    print(table, end="")
+    if sys.argv[1:]:
+        write_section(Path(sys.argv[1]), "bridge", table)
 
 
 if __name__ == "__main__":

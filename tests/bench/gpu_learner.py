@@ -1,6 +1,6 @@
 """The learner on a GPU: Troupe and PyTorch in turn, for the three convolutional networks.
 
-Takes the path of gpu_benchmarks. PyTorch runs in the faster of its two memory layouts, eagerly
+Takes the path of learner_benchmark. PyTorch runs in the faster of its two memory layouts, eagerly
 and with CUDA graphs. Troupe runs with each setting of cuda.convolutions.
 """
 
@@ -45,7 +45,7 @@ def compare(troupe: Troupe, network: str, steps: int, envs: int, tf32: bool) -> 
         f"actors.envs_each={envs}",
         f"cuda.tf32={str(tf32).lower()}",
         *("env.frame_stack=4", "actors.count=1", "actors.sync=pipelined"),
-        "optimizer.learning_rate=1e-5",
+        *("optimizer.learning_rate=1e-5", "device=cuda"),
     ]
     ours = [[*settings, f"cuda.convolutions={kind}"] for kind in ("cudnn", "own")]
     rows = []

@@ -19,9 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
-
-ROOT = Path(__file__).resolve().parents[2]
-BEGIN, END = "<!-- results -->\n", "<!-- end of results -->\n"
+from measuring import ROOT, read_section, write_section
 
 
 @dataclass
@@ -46,6 +44,7 @@ ROWS = [
     Row("cartpole_a3c", 475, settings="actors.sync=pipelined"),
     Row("cartpole_a3c", 475, settings="actors.send=gradients"),
     Row("cartpole_a2c", 475, "500"),
+    Row("cartpole_fast", 475),
     Row("acrobot_a3c", -100, "-83"),
     Row("pendulum_a3c", -250, "-163"),
     Row("cartpole_impala", 475),
@@ -105,8 +104,9 @@ def record_expert(troupe: Path, folder: str, seed: int) -> None:
 
 
 def run_once(troupe: Path, row: Row, seed: int) -> dict[str, Any]:
-    library = troupe.parents[1] / "lib/libtroupe.so"
-    identity = library.read_bytes() + f"{config_text(row)} {row.settings} {seed}".encode()
+    libraries = sorted((troupe.parents[1] / "lib").rglob("libtroupe*.so"))
+    identity = b"".join(map(Path.read_bytes, libraries))
+    identity += f"{config_text(row)} {row.settings} {seed}".encode()
     record = ROOT / "build/results" / f"{hashlib.sha256(identity).hexdigest()[:16]}.json"
     if not record.exists():
         with tempfile.TemporaryDirectory() as folder:
@@ -163,12 +163,12 @@ def table_line(troupe: Path, row: Row) -> tuple[str, bool]:
 
 def write_table(page: Path, new_lines: dict[str, str]) -> None:
     """Rows that were not run stay as they are."""
-    before, table, after = re.split(f"{BEGIN}|{END}", page.read_text())
+    table = read_section(page, "results")
     lines = {line.split("|")[1].strip(): line for line in table.splitlines(True)} | new_lines
     table = "| experiment | steps | seconds | result | worst to best | mark | compare |\n"
     table += "| --- | ---: | ---: | ---: | ---: | ---: | ---: |\n"
     table += "".join(lines.get(row.name, "") for row in ROWS)
-    page.write_text(before + BEGIN + table + END + after)
+    write_section(page, "results", table)
 
 
 def main() -> int:

@@ -52,6 +52,7 @@ def pytorch_pixels() -> Result:
     from pytorch_learner import Learner
 
     learner = Learner("a3c", steps=5, envs=16, channels_last=True, device="cpu")
+    assert learner.parameters == 677_172
     for _ in range(5):
         learner.update()
     updates, start = 0, time.perf_counter()
@@ -87,6 +88,8 @@ def pufferlib_cartpole() -> Result:
 def main() -> None:
     workload, threads = sys.argv[1:]
     torch.set_num_threads(int(threads))
+    torch.set_flush_denormal(True)
+    torch.distributions.Distribution.set_default_validate_args(False)
     others = {"pixel-learner": pytorch_pixels, "wide-cartpole": pufferlib_cartpole}
     with contextlib.redirect_stdout(sys.stderr):
         result = others[workload]() if workload in others else stable_baselines(workload)

@@ -1,8 +1,8 @@
 """One round of A3C's learner in PyTorch: the peer of gpu_learner.py and workloads.py.
 
-On a GPU, a round uploads u8 frames from pinned memory, takes n-step returns, makes one clipped RMSProp
-update, and downloads the weights. Both transfers overlap the update, and the host waits for nothing
-but a free buffer.
+A round takes n-step returns from u8 frames, and makes one clipped RMSProp update. On a GPU it also
+uploads the frames from pinned memory and downloads the weights. Both transfers overlap the update,
+and the host waits for nothing but a free buffer.
 """
 
 import time

@@ -7,9 +7,6 @@ target_link_libraries(gpu_tests PRIVATE troupe_gpu_test_support)
 add_dependencies(gpu_tests troupe_with_test_envs)
 set_tests_properties(gpu_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 
-add_executable(gpu_benchmarks ../bench/gpu_benchmarks.cpp)
-target_link_libraries(gpu_benchmarks PRIVATE troupe_gpu_test_support)
-
 if(TROUPE_CUDA_MISSING)
   add_test(NAME emulated_gpu_tests COMMAND ${CMAKE_COMMAND} -E echo "SKIPPED: ${TROUPE_CUDA_MISSING}")
   set_tests_properties(emulated_gpu_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")

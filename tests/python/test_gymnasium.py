@@ -83,6 +83,11 @@ def test_a_run_repeats_and_resumes_with_new_episodes(troupe):
     assert "new episodes" in troupe("resume", "run", "--set", "stop.steps=1100").stderr
 
 
+def test_a_slow_environment_is_the_bottleneck(troupe):
+    troupe.train("gymnasium:research:Parent", "actors.envs_each=20", "stop.steps=1000")
+    assert troupe.summary()["bottleneck"] == "environment"
+
+
 def test_one_thread_waits_on_many_workers_at_once(troupe):
     settings = ("threads=1", "actors.count=3", "evaluation.every_steps=50", "evaluation.episodes=2")
     troupe.train("gymnasium:research:Meeting", *settings, options={"workers": 3}, max_restarts=0)

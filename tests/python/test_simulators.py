@@ -4,6 +4,8 @@ import json
 import random
 import socket
 import struct
+import time
+from pathlib import Path
 
 HELLO, COMMANDS, RESULTS, FAILURE = 2, 3, 4, 5
 SPEC = {
@@ -107,7 +109,12 @@ def test_one_that_breaks_the_protocol_or_hangs_is_told_why_and_replaced(troupe):
     assert (troupe.summary()["steps"], troupe.summary()["restarts"]) == (100, 2)
 
 
-def test_waiting_for_a_simulator_can_be_interrupted(troupe):
+def busy_ticks(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2].split()
+    return int(fields[11]) + int(fields[12])
+
+
+def test_waiting_for_a_simulator_takes_no_processor_time_and_can_be_interrupted(troupe):
     process, port = start_run(troupe)
     process.terminate()
     troupe.finish(process, -15)
@@ -119,6 +126,9 @@ def test_waiting_for_a_simulator_can_be_interrupted(troupe):
     gone.socket.shutdown(socket.SHUT_RDWR)
     while "restarting" not in (notice := process.stderr.readline()):
         assert notice
+    before = busy_ticks(process)
+    time.sleep(1)
+    assert busy_ticks(process) - before <= 5  # of the 100 that one spinning thread would take
     process.terminate()
     troupe.finish(process, 143)
     assert troupe.summary()["steps"] > 0

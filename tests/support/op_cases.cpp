@@ -99,6 +99,16 @@ void add_product_cases(Cases& cases) {
     cases.push_back(
         {"dense", {real({3, 4}), real({4, 19}), real({19})}, {{"activation", activation}}});
   }
+  for (const std::int64_t columns :
+       {1, 2, 3, 4, 5, 6}) {  // the kernels for heads, and their gradients
+    cases.push_back({"dense",
+                     {real({19, 37}), real({37, columns}), real({columns})},
+                     {{"activation", "identity"}}});
+    add_matmul(37, 19, static_cast<int>(columns), 1, 0, true);
+    add_matmul(19, static_cast<int>(columns), 130, 0, 1, true);
+  }
+  cases.push_back(
+      {"dense", {real({19, 4}), real({4, 130}), real({130})}, {{"activation", "relu"}}, true});
   for (const Shape& sizes : {Shape{16, 64, 64}, Shape{400, 64, 2}, Shape{80, 2592, 256}}) {
     cases.push_back({"dense",
                      {real({sizes[0], sizes[1]}), real({sizes[1], sizes[2]}), real({sizes[2]})},

@@ -135,6 +135,24 @@ TEST_F(Supervision, NoMoreThreadsComputeThanTheBudget) {
   }
 }
 
+TEST_F(Supervision, EveryOneOfHundredsOfActorsMakesProgress) {
+  ASSERT_THAT(train("CartPole-v1", "a3c",
+                    {"threads=2", "actors.count=256", "actors.envs_each=1", "stop.steps=50000"}),
+              Exits(0, ""));
+  const NamedTensors saved = checkpoint().tensors;
+  for (int actor = 0; actor < 256; ++actor) {
+    EXPECT_FALSE(saved.at("state/actor/" + std::to_string(actor)).bytes.empty());
+  }
+}
+
+TEST_F(Supervision, TheBottleneckIsNamed) {
+  const Finished finished =
+      train("CartPole-v1", "ppo", {"agent.epochs=100", "stop.steps=1", "agent.rollout_steps=16"});
+  EXPECT_THAT(finished, Exits(0, "the bottleneck is learning"));
+  EXPECT_THAT(finished, Exits(0, "% wait "));
+  EXPECT_THAT(summary()["advice"], testing::HasSubstr("agent.epochs"));
+}
+
 TEST_F(Supervision, TheFinalWeightsAreScoredAfterATimeLimitAndAfterAResume) {
   ASSERT_THAT(train("Counter", "a3c",
                     {"stop.seconds=1", "evaluation.every_steps=1e8", "actors.envs_each=1"}),

@@ -47,12 +47,18 @@ class Observation {
   /// A leaf as memory, whatever its element type.
   std::span<std::byte> bytes(std::size_t index = 0) const;
   /// Writes a whole leaf, of any element type.
-  void set(std::initializer_list<double> values, std::size_t index = 0) const;
+  void set(std::initializer_list<double> values, std::size_t index = 0) const {
+    if (index >= fields_.size() || values.size() != fields_[index].size) reject_field(index);
+    if (fields_[index].dtype != DType::f32) return set_other(values, index);
+    float* to = static_cast<float*>(fields_[index].data) + env_ * values.size();
+    for (const double value : values) *to++ = static_cast<float>(value);
+  }
   /// 1 for each allowed choice and 0 for each forbidden one. The parts of a MultiDiscrete action
   /// lie side by side, and each part of a MultiBinary action has two entries.
   std::span<std::uint8_t> action_mask() const;
 
  private:
+  void set_other(std::initializer_list<double> values, std::size_t index) const;
   [[noreturn]] void reject_field(std::size_t index) const;
 
   std::span<const Buffer> fields_;

@@ -1,24 +1,45 @@
-// Answers each line of input with one measurement on the first GPU, so that gpu_learner.py can take
-// turns with its peer. A line is the seconds to measure for, then the KEY=VALUE settings of an A3C
-// run on the paddle game. The answer is the learner's samples a second, and its parameter count.
+// Answers each line of input with one measurement, so that a script can take turns with a peer. A
+// line is the seconds to measure for, then the KEY=VALUE settings of an A3C run on the paddle game,
+// with its device. The answer is the learner's samples a second, and its parameter count.
 #include <chrono>
 #include <iostream>
 #include <iterator>
 #include <sstream>
+#include <thread>
 
-#include "cuda/parity.h"
 #include "device_check.h"
+#include "job_queue.h"
+#include "support/rig.h"
 #include "support/tally.h"
 
 namespace troupe::test {
 namespace {
+
+/// The idle threads of a run, which help the calling one.
+class Helpers {
+ public:
+  explicit Helpers(int count) {
+    Crew::enlist_this_thread(&queue_.crew);
+    for (int i = 0; i < count; ++i) threads_.emplace_back([this] { queue_.pop(); });
+  }
+  Helpers(const Helpers&) = delete;
+  Helpers& operator=(const Helpers&) = delete;
+  ~Helpers() {
+    Crew::enlist_this_thread(nullptr);
+    queue_.close();
+  }
+
+ private:
+  JobQueue<void> queue_{true};
+  std::vector<std::jthread> threads_;
+};
 
 /// The learner's own loop, fed by actors that take no time.
 class FedLearner {
  public:
   explicit FedLearner(const Settings& settings) {
     rig_.configure("PaddleDuel-v0", "a3c", settings);
-    rig_.start({}, rig_.experiment->open(kGpu));
+    rig_.start({}, rig_.experiment->open(rig_.experiment->device));
     loop_.emplace(*rig_.experiment, *rig_.learner, tally_, clock_, halt_);
     loop_->start(0);
   }
@@ -26,6 +47,7 @@ class FedLearner {
   std::int64_t parameters() const { return rig_.experiment->model.layout.parameters(); }
 
   double samples_per_second(double seconds) {
+    const Helpers helpers(rig_.experiment->device == "cpu" ? rig_.experiment->threads - 1 : 0);
     for (int warming = 0; warming < 6; ++warming) round();
     const std::int64_t steps = rig_.learner->steps();
     const RunClock clock(0);

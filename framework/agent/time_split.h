@@ -1,0 +1,53 @@
+// Where a run's time goes.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <string>
+
+namespace troupe {
+
+struct Experiment;
+
+/// Adds its lifetime to a count of seconds.
+class Stopwatch {
+ public:
+  using Clock = std::chrono::steady_clock;
+  static double since(Clock::time_point start) {
+    return std::chrono::duration<double>(Clock::now() - start).count();
+  }
+
+  explicit Stopwatch(double& seconds) : seconds_(&seconds) {}
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+  ~Stopwatch() { *seconds_ += since(start_); }
+
+ private:
+  double* seconds_;
+  Clock::time_point start_ = Clock::now();
+};
+
+/// Seconds, summed over whoever spent them.
+struct TimeSpent {
+  void add(const TimeSpent& other);
+
+  double environment = 0;
+  double acting = 0;
+  double gradients = 0;  ///< That actors computed.
+  double learner = 0;
+};
+
+/// The shares of the wall time, as an agent actor sees it. Learning counts only where it holds the
+/// actors up, and waiting is what is left.
+struct TimeSplit {
+  static constexpr std::array kNames{"environment", "acting", "learning", "waiting"};
+
+  static TimeSplit of(const TimeSpent& spent, double seconds, const Experiment& experiment,
+                      bool on_cpu);
+
+  std::array<double, kNames.size()> shares{};
+  std::size_t bottleneck = 0;  ///< The largest.
+  std::string advice;          ///< The settings that would shrink it.
+};
+
+}  // namespace troupe

@@ -1,0 +1,197 @@
+// Tiled plans against the same graphs run whole, which is how they run on a GPU.
+#include <gmock/gmock.h>
+
+#include <set>
+#include <thread>
+
+#include "cpu/cpu_device.h"
+#include "cpu/crew.h"
+#include "job_queue.h"
+#include "support/op_cases.h"
+#include "support/rig.h"
+
+namespace troupe::test {
+namespace {
+
+class UntiledCpu final : public CpuDevice {
+  bool overlaps_kernels() const override { return true; }
+};
+
+/// Runs `work` beside so many idle threads.
+void with_helpers(int count, const std::function<void()>& work) {
+  JobQueue<int> queue(true);
+  std::vector<std::jthread> helpers;
+  helpers.reserve(count);
+  for (int i = 0; i < count; ++i) helpers.emplace_back([&] { queue.pop(); });
+  Crew::enlist_this_thread(&queue.crew);
+  work();
+  Crew::enlist_this_thread(nullptr);
+  queue.close();
+}
+
+TEST(JobQueue, HandsEachJobOutOnceAndLetsIdleThreadsSleep) {
+  JobQueue<int> queue(true);
+  std::vector<int> jobs(2000);
+  std::atomic<std::size_t> done{0};
+  const auto serve = [&] {
+    for (; int* job = queue.pop(); ++done) ++*job;
+  };
+  const std::jthread first(serve), second(serve);
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (i % 100 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    queue.push(&jobs[i]);
+  }
+  EXPECT_TRUE(eventually([&] { return done == jobs.size(); }));
+  EXPECT_THAT(jobs, testing::Each(1));
+  const std::clock_t before = std::clock();
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
+  queue.close();
+}
+
+TEST(Crew, DoesEachPartOnceAndGivesNoSeatToTwoAtATime) {
+  with_helpers(3, [] {
+    std::atomic<int> by_others{0};
+    for (int trial = 0; trial < 2000 || by_others == 0; ++trial) {
+      ASSERT_LT(trial, 1000000) << "nobody helps";
+      const int parts = 1 + trial % SharedWork::kMostParts;
+      std::vector<int> runs(parts);
+      std::vector<std::atomic<bool>> taken(parts);
+      const auto part = [&, owner = std::this_thread::get_id()](int number, int seat) {
+        EXPECT_FALSE(taken.at(seat).exchange(true));
+        ++runs[number];
+        by_others += std::this_thread::get_id() == owner ? 0 : 1;
+        std::this_thread::yield();
+        taken[seat] = false;
+      };
+      Crew::share({parts, part});
+      ASSERT_THAT(runs, testing::Each(1));
+    }
+  });
+}
+
+// A row split claims that the call on some rows gives those rows, or their share of the sum.
+TEST(RowSplits, HoldForEveryOpCase) {
+  std::set<std::string> split_ops;
+  for (const OpCase& op_case : op_cases()) {
+    const RegisteredOp& op = ops_for().at(op_case.op);
+    if (op.signature.returns_void() || op.kernels.empty()) continue;
+    const std::vector<HostTensor> inputs = op_case.make_inputs(DType::f32);
+    Call whole{.attributes = op_case.attributes};
+    for (const HostTensor& input : inputs) whole.inputs.push_back(input.type);
+    op.check(whole);
+    const std::optional<RowSplit> split = row_split(op.def, whole);
+    if (!split || split->rows < 2) continue;
+    split_ops.insert(op_case.op);
+
+    const auto run = [&](std::int64_t first, std::int64_t count) {
+      const Call call = split->narrowed(whole, count, split->rows);
+      const Kernel kernel = op.bind(CpuDevice(), call);
+      std::vector<HostTensor> copies = inputs;
+      std::vector<void*> pointers;
+      for (HostTensor& copy : copies) {
+        const std::size_t row = split->cut[pointers.size()] ? copy.bytes.size() / split->rows : 0;
+        pointers.push_back(copy.bytes.data() + first * row);
+      }
+      HostTensor result(call.output);
+      kernel.run(
+          {pointers.data(), result.bytes.data(), CpuDevice().allocate(kernel.scratch_bytes).get()});
+      return result.values();
+    };
+    const std::int64_t cut = split->rows / 2;
+    Values pieced = run(0, cut);
+    const Values rest = run(cut, split->rows - cut);
+    if (split->sums) {
+      std::ranges::transform(pieced, rest, pieced.begin(), std::plus{});
+    } else {
+      pieced.insert(pieced.end(), rest.begin(), rest.end());
+    }
+    EXPECT_LT(worst_error(pieced, run(0, split->rows)), 1e-3) << op_case.label();
+  }
+  EXPECT_GT(split_ops.size(), 40U);
+}
+
+struct TiledRun {
+  std::string env, agent;
+  Settings settings;
+};
+
+// The sizes leave a short last tile. With plain SGD, the change of a weight is its gradient.
+TEST(Tiles, ChangeNoUpdateAndHelpersChangeNoBit) {
+  const std::vector<TiledRun> runs{
+      {"CartPole-v1",
+       "ppo",
+       {"actors.envs_each=67", "agent.rollout_steps=9", "agent.epochs=1",
+        "agent.minibatch_size=1001", "agent.value_clip=0.2"}},
+      {"Pendulum-v1",
+       "impala",
+       {"actors.envs_each=811", "agent.rollout_steps=5", "network.hidden=[128]",
+        "network.shared=true"}},
+      {"PickOrder-v0",
+       "a3c",
+       {"actors.envs_each=61", "network.memory=lstm", "network.memory_units=32"}},
+      {"PaddleDuelSmall-v0",
+       "a3c",
+       {"actors.envs_each=3", "agent.rollout_steps=3", "network.type=impala"}},
+      {"Pendulum-v1",
+       "sac",
+       {"agent.batch_size=901", "agent.warmup_steps=2", "network.hidden=[64, 64]",
+        "actors.count=2"}},
+      {"CartPole-v1",
+       "dqn",
+       {"agent.batch_size=777", "agent.warmup_steps=8", "agent.updates_per_step=0.125",
+        "agent.rollout_steps=4", "actors.count=2", "actors.envs_each=1",
+        "agent.distributional=true", "agent.dueling=true", "network.hidden=[64]"}}};
+  for (TiledRun run : runs) {
+    run.settings.insert(run.settings.end(), {"actors.sync=lockstep", "optimizer.type=sgd",
+                                             "optimizer.learning_rate=0.1"});
+    Rig rig;
+    rig.configure(run.env, run.agent, run.settings);
+    const Experiment& experiment = *rig.experiment;
+    const Lowered lowered =
+        trace_update(experiment.model, experiment.update_envs(), UpdateRole::whole, Packing::tight)
+            .lowered;
+    int shards = 0;
+    for (const std::vector<Instruction>& phase : lowered.phases) {
+      for (const Instruction& each : phase)
+        shards = std::max(shards, each.region ? each.region->shards : 0);
+    }
+    EXPECT_GT(shards, 1) << run.agent;
+
+    const auto change = [&](std::unique_ptr<Device> device) {
+      rig.start({}, std::move(device));
+      Values changes(rig.weights().begin(), rig.weights().end());
+      while (rig.learner->progress().updates == 0) rig.rounds();
+      std::ranges::transform(rig.weights(), changes, changes.begin(), std::minus{});
+      return changes;
+    };
+    const Values tiled = change(open_device("cpu"));
+    EXPECT_LT(worst_error(tiled, change(std::make_unique<UntiledCpu>())), 1e-6) << run.agent;
+    with_helpers(2, [&] { EXPECT_TRUE(change(open_device("cpu")) == tiled) << run.agent; });
+  }
+}
+
+TEST(Tiles, AreSkippedOnceTheWorkIsAbandoned) {
+  struct Impatient final : CpuDevice {
+    bool is_abandoned() const override { return ++*asked > 1; }
+    std::shared_ptr<int> asked = std::make_shared<int>();
+  };
+  Workbench bench(ops_for(), std::make_unique<Impatient>());
+  const Values result = bench.value_of(matmul(bench.feed({4096, 64}, Values(4096 * 64, 1)),
+                                              bench.feed({64, 64}, Values(64 * 64, 1))));
+  EXPECT_EQ(result.front(), 64);
+  EXPECT_EQ(result.back(), 0);
+}
+
+TEST(Tiles, KeepTheHiddenLayersOfALargeBatchOutOfMemory) {
+  Rig rig;
+  rig.configure("CartPole-v1", "ppo",
+                {"actors.envs_each=512", "agent.rollout_steps=64", "agent.minibatch_size=32768",
+                 "network.hidden=[256]"});
+  const UpdateProgram update =
+      trace_update(rig.experiment->model, 1024, UpdateRole::whole, Packing::tight);
+  EXPECT_LT(update.lowered.arena_bytes, 32768U * 256 * sizeof(float) / 4);
+}
+
+}  // namespace
+}  // namespace troupe::test
