@@ -14,7 +14,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import torch
@@ -98,7 +98,7 @@ def workloads(paths: argparse.Namespace) -> list[Workload]:
     net, wide = 2 * (4 * 64 + 64 * 64 + 64), 2 * (4 * 128 + 128 * 3)
     pixels = 2 * (400 * 256 * 16 + 81 * 256 * 32 + 2592 * 256)
     sb3, ppo = "Stable-Baselines3", native(paths.rl_tools_ppo, 74 * 4096)
-    one_thread = partial(ours, "ppo-pendulum", "threads=1")
+    one_thread = partial(ours, "ppo-pendulum", "threads=1", "actors.count=1", "actors.envs_each=4")
 
     def plain(
         name: str, target: float, flops: float, who: str, peer: partial[Measured] | None
@@ -130,11 +130,12 @@ def workloads(paths: argparse.Namespace) -> list[Workload]:
     ]
 
 
+@cache
 def ceiling(threads: int) -> float:
     """The most operations a second that a large f32 product reaches."""
     torch.set_num_threads(threads)
     matrix, times = torch.rand(1536, 1536), []
-    for _ in range(12):
+    for _ in range(100):
         start = time.perf_counter()
         matrix @ matrix
         times.append(time.perf_counter() - start)
