@@ -8,7 +8,7 @@ namespace troupe {
 /// Lets another thread see that a call into an environment has not returned. One thread writes.
 class alignas(64) Heartbeat {
  public:
-  struct Pulse {
+  struct alignas(8) Pulse {
     std::uint32_t calls;
     std::int32_t env;  ///< Negative outside environments.
     bool operator==(const Pulse&) const = default;
@@ -19,7 +19,7 @@ class alignas(64) Heartbeat {
   Pulse read() const { return pulse_.load(std::memory_order_relaxed); }
 
  private:
-  alignas(8) std::atomic<Pulse> pulse_{Pulse{0, -1}};
+  std::atomic<Pulse> pulse_{Pulse{0, -1}};
 };
 
 }  // namespace troupe
