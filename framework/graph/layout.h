@@ -17,6 +17,7 @@ struct Variable {
   bool trainable = true;
   std::size_t offset = 0;  ///< In floats, and the same in every flat buffer.
   std::size_t end = 0;     ///< Past its padding, where the next variable starts.
+  unsigned lane = 0;       ///< The networks take turns at 0 and 1; see forking.h.
 };
 
 /// A non-trainable companion of a variable, with its shape.
@@ -46,6 +47,8 @@ class Layout {
   const std::deque<Slot>& slots() const { return slots_; }
   /// In order, those that have a slot of this kind.
   std::vector<const Variable*> variables_with(std::string_view kind) const;
+  /// That of the trainable variable at an offset.
+  std::optional<unsigned> lane_at(std::size_t offset) const;
   /// The floats in one flat buffer.
   std::size_t size() const { return variables_.empty() ? 0 : variables_.back().end; }
   /// The number of trainable values.
@@ -54,6 +57,7 @@ class Layout {
  private:
   std::deque<Variable> variables_;
   std::deque<Slot> slots_;
+  std::vector<std::string> networks_;
 };
 
 }  // namespace troupe

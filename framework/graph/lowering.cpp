@@ -168,8 +168,9 @@ class Lowering {
     return facts_[id].constant || facts_[id].outlives_phase || nodes_[id].kind == Node::Kind::input;
   }
 
-  void allocate(int id) {
-    if (!facts_[id].place) facts_[id].place = Place{"", arena_.take(nodes_[id].type.bytes())};
+  void allocate(int id, unsigned owner = 0) {
+    if (!facts_[id].place)
+      facts_[id].place = Place{"", arena_.take(nodes_[id].type.bytes(), owner)};
   }
 
   Value value_of(int id) const {
@@ -204,26 +205,74 @@ class Lowering {
         (nodes_[id].is_effect() ? effects : ids).push_back(id);
       }
     }
-    if (packing_ == Packing::tight) {
-      emit_in_regions(ids);
-    } else {
+    if (packing_ == Packing::apart) {
       for (const int id : ids) emit_whole(id);
+    } else if (!emit_in_forks(ids)) {
+      emit_in_regions(ids);
     }
+    if (packing_ == Packing::tight && emit_in_forks(effects)) return;
     for (const int id : effects) emit_whole(id);
   }
 
-  void emit_in_regions(const std::vector<int>& ids) {
-    std::vector<TilingStep> steps;
+  /// That of the variable which the node reads or writes, if it does.
+  std::optional<unsigned> lane_of(int id) const {
+    const std::optional<Place>& target = facts_[id].place;
+    if (target && !target->buffer.empty())
+      return trace_.layout().lane_at(target->offset / sizeof(float));
+    for (const int input : nodes_[id].inputs) {
+      const Node& root = nodes_[facts_[input].root];
+      if (root.kind != Node::Kind::state) continue;
+      if (const auto lane = trace_.layout().lane_at(root.offset)) return lane;
+    }
+    return std::nullopt;
+  }
+
+  std::vector<PhaseStep> steps_of(const std::vector<int>& ids) const {
+    std::vector<PhaseStep> steps;
     for (const int id : ids) {
-      TilingStep& step = steps.emplace_back(TilingStep{nodes_[id].op, trace_.call_of(nodes_[id])});
+      PhaseStep& step = steps.emplace_back(
+          PhaseStep{.op = nodes_[id].op, .call = trace_.call_of(nodes_[id]), .lane = lane_of(id)});
       for (const int input : nodes_[id].inputs) {
         const int root = facts_[input].root;
-        TilingStep::Source& source = step.sources.emplace_back();
+        PhaseStep::Source& source = step.sources.emplace_back();
         if (!std::ranges::binary_search(ids, root)) continue;
         source = {static_cast<int>(std::ranges::lower_bound(ids, root) - ids.begin()),
                   nodes_[input].type.bytes() == nodes_[root].type.bytes()};
       }
     }
+    return steps;
+  }
+
+  /// Returns false, having done nothing, if no fork would pay.
+  bool emit_in_forks(const std::vector<int>& ids) {
+    std::vector<PhaseStep> steps = steps_of(ids);
+    const std::vector<int> order = fork_finder_.find(steps);
+    for (std::size_t at = 0; at < order.size();) {
+      const std::shared_ptr<Fork>& fork = steps[order[at]].fork;
+      if (!fork) {
+        emit_whole(ids[order[at++]]);
+        continue;
+      }
+      // What comes from before the fork keeps its place until both lanes are done.
+      std::vector<int> own, earlier;
+      for (; at < order.size() && steps[order[at]].fork == fork; ++at) {
+        const int id = own.emplace_back(ids[order[at]]);
+        const unsigned lane = steps[order[at]].lane.value();
+        if (!nodes_[id].is_effect()) allocate(id, lane + 1);
+        Instruction& instruction = emit_op(id);
+        instruction.fork = fork;
+        instruction.lane = lane;
+        for_each_read(id, [&](int root) {
+          std::ranges::count(own, root) > 0 ? end_read(root) : earlier.push_back(root);
+        });
+      }
+      for (const int root : earlier) end_read(root);
+    }
+    return !order.empty();
+  }
+
+  void emit_in_regions(const std::vector<int>& ids) {
+    std::vector<PhaseStep> steps = steps_of(ids);
     const std::vector<int> order = find_regions(steps);
     for (std::size_t at = 0; at < order.size();) {
       const std::shared_ptr<Region>& region = steps[order[at]].region;
@@ -315,6 +364,7 @@ class Lowering {
   std::vector<Write> writes_;
   Packing packing_;
   Arena arena_;
+  ForkFinder fork_finder_;
   Lowered result_;
 };
 

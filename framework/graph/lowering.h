@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "forking.h"
 #include "tiling.h"
 #include "trace.h"
 
@@ -31,6 +32,8 @@ struct Instruction {
   std::vector<Place> inputs;
   Place output;
   std::shared_ptr<const Region> region;  ///< Null, or the same as for the rest of a run of them.
+  std::shared_ptr<const Fork> fork;      ///< Likewise.
+  unsigned lane = 0;
 };
 
 struct Lowered {
@@ -50,7 +53,7 @@ struct Lowered {
 
 /// How values share the arena. Two kernels whose values take turns in one place cannot overlap, so
 /// `apart` reuses only the largest blocks, whose kernels fill a GPU alone. It also starts every
-/// value at a multiple of 16 bytes, for the GPU's wide loads. Only `tight` has regions.
+/// value at a multiple of 16 bytes, for the GPU's wide loads. Only `tight` has regions and forks.
 enum class Packing : std::uint8_t { tight, apart };
 
 /// Keeps what the outputs and the writes need. Any run of consecutive phases may be repeated: what

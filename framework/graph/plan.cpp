@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fork_kernel.h"
 #include "host_tensor.h"
 #include "region_kernel.h"
 
@@ -22,6 +23,17 @@ Launch launch_of(const Instruction& instruction, const Device& device, const Add
     launch.writes.push_back(AddressRange::of(launch.output, call.output.bytes()));
   }
   return launch;
+}
+
+/// For a region, a fork, or a single instruction.
+Launch launch_of_run(std::span<const Instruction> run, const Device& device,
+                     const Addresses& address) {
+  if (run[0].region) return launch_of_region(run, device, address);
+  if (!run[0].fork) return launch_of(run[0], device, address);
+  std::array<std::vector<Launch>, 2> lanes;
+  for (const Instruction& each : run)
+    lanes.at(each.lane).push_back(launch_of(each, device, address));
+  return launch_of_fork(std::move(lanes));
 }
 
 /// Kernels that may overlap take their scratch memory in turn from a ring with room for several.
@@ -68,14 +80,11 @@ Plan::Plan(const Lowered& lowered, Device& device, const Buffers& buffers)
   const auto add_program = [&](const std::vector<Instruction>& instructions) {
     std::vector<Launch>& launches = programs.emplace_back();
     for (auto first = instructions.begin(); first != instructions.end();) {
-      if (!first->region) {
-        launches.push_back(launch_of(*first++, device, address));
-        continue;
-      }
-      const auto end = std::find_if(first, instructions.end(), [&](const Instruction& other) {
-        return other.region != first->region;
+      const auto end = std::find_if(first + 1, instructions.end(), [&](const Instruction& other) {
+        return (!first->region && !first->fork) || other.region != first->region ||
+               other.fork != first->fork;
       });
-      launches.push_back(launch_of_region({std::exchange(first, end), end}, device, address));
+      launches.push_back(launch_of_run({std::exchange(first, end), end}, device, address));
     }
   };
   std::ranges::for_each(lowered.phases, add_program);

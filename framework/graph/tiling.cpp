@@ -20,12 +20,7 @@ constexpr std::int64_t kRowsForEachCall = 3;
 /// Larger weights would be fetched again for each tile. Their products split themselves instead.
 constexpr std::size_t kMostReusedBytes = 512 << 10;
 
-/// Writing an element costs as much as several multiply-adds do.
-double cost_of(const TilingStep& step) {
-  return multiply_adds(step.op->def, step.call) + 4 * static_cast<double>(step.call.output.size());
-}
-
-std::size_t reused_bytes(const TilingStep& step) {
+std::size_t reused_bytes(const PhaseStep& step) {
   if (step.op->def.name == "gather") return 0;
   std::size_t bytes = step.split->sums ? step.call.output.bytes() : 0;
   for (std::size_t i = 0; i < step.call.inputs.size(); ++i) {
@@ -35,19 +30,19 @@ std::size_t reused_bytes(const TilingStep& step) {
 }
 
 /// Whether the step can take each tile of this input as soon as that is computed.
-bool follows(const std::vector<TilingStep>& steps, const TilingStep& step, std::size_t input) {
-  const TilingStep::Source& source = step.sources[input];
+bool follows(const std::vector<PhaseStep>& steps, const PhaseStep& step, std::size_t input) {
+  const PhaseStep::Source& source = step.sources[input];
   return source.is_whole && step.split && step.split->cut[input] && steps[source.step].split &&
          !steps[source.step].split->sums;
 }
 
 /// For each step, the rows of the batch that it belongs to, or 0 if tiles would not pay. A step can
 /// have several rows for each of the batch's, as when it sees the pixels of images as rows.
-std::vector<std::int64_t> batches_of(const std::vector<TilingStep>& steps) {
+std::vector<std::int64_t> batches_of(const std::vector<PhaseStep>& steps) {
   std::vector<std::int64_t> batches(steps.size());
   std::map<std::int64_t, double> costs;
   for (std::size_t id = 0; id < steps.size(); ++id) {
-    const TilingStep& step = steps[id];
+    const PhaseStep& step = steps[id];
     if (!step.split) continue;
     batches[id] = step.split->rows;
     for (std::size_t i = 0; i < step.sources.size(); ++i) {
@@ -64,7 +59,7 @@ std::vector<std::int64_t> batches_of(const std::vector<TilingStep>& steps) {
 
 /// How many turns before the end each step comes. Regions have the odd turns, and other steps the
 /// even ones. Each is as late as it can be, which brings a forward pass to its backward pass.
-std::vector<int> turns_of(const std::vector<TilingStep>& steps,
+std::vector<int> turns_of(const std::vector<PhaseStep>& steps,
                           const std::vector<std::int64_t>& batches) {
   std::vector<int> turns(steps.size());
   for (auto id = std::ssize(steps) - 1; id >= 0; --id) {
@@ -81,23 +76,6 @@ std::vector<int> turns_of(const std::vector<TilingStep>& steps,
 }
 
 }  // namespace
-
-double multiply_adds(const Op& op, const Call& call) {
-  const auto size = [](const TensorType& type) { return static_cast<double>(type.size()); };
-  const std::string& name = op.name;
-  const TensorType& result = call.output;
-  if (name == "matmul" || name == "dense") {
-    return size(call.inputs[0]) * static_cast<double>(result.shape[1]);
-  }
-  if (name == "lstm" || name == "lstm_grad") {
-    return static_cast<double>(result.shape[0]) * size(call.inputs[1]);
-  }
-  if (!name.starts_with("conv2d")) return size(result);
-  const bool forward = name == "conv2d";
-  const TensorType& maps = forward ? result : call.inputs[1];
-  const TensorType& filter = name == "conv2d_filter_grad" ? result : call.inputs[forward ? 1 : 0];
-  return size(maps) / static_cast<double>(maps.shape[3]) * size(filter);
-}
 
 void Region::choose_tiles(std::int64_t calls) {
   const auto divided = [](std::int64_t whole, std::int64_t by) { return (whole + by - 1) / by; };
@@ -118,8 +96,8 @@ void Region::choose_tiles(std::int64_t calls) {
   shards = static_cast<int>(std::min(wanted, divided(rows, tile_rows)));
 }
 
-std::vector<int> find_regions(std::vector<TilingStep>& steps) {
-  for (TilingStep& step : steps) {
+std::vector<int> find_regions(std::vector<PhaseStep>& steps) {
+  for (PhaseStep& step : steps) {
     if (step.call.output.dtype != DType::f64) step.split = row_split(step.op->def, step.call);
     if (step.split && reused_bytes(step) > kMostReusedBytes) step.split.reset();
   }
@@ -139,7 +117,7 @@ std::vector<int> find_regions(std::vector<TilingStep>& steps) {
     region->reused_bytes += reused_bytes(steps[id]);
     steps[id].region = region;
   }
-  for (TilingStep& step : steps) {
+  for (PhaseStep& step : steps) {
     if (step.region && step.region->cost < kLeastCost) step.region.reset();
   }
   return order;

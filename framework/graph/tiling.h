@@ -4,8 +4,7 @@
 
 #include <memory>
 
-#include "op_registry.h"
-#include "row_split.h"
+#include "phase_step.h"
 
 namespace troupe {
 
@@ -24,24 +23,7 @@ struct Region {
   int shards = 1;  ///< Each is a run of tiles with its own sums, which are added in order.
 };
 
-/// A call, as the search for regions sees it.
-struct TilingStep {
-  struct Source {
-    int step = -1;          ///< -1 if nothing in the phase computes it.
-    bool is_whole = false;  ///< Whether the input is all of that result.
-  };
-
-  const RegisteredOp* op;
-  Call call;
-  std::vector<Source> sources;
-  std::optional<RowSplit> split;
-  std::shared_ptr<Region> region;  ///< Null outside regions.
-};
-
-/// Of a product or a convolution; for other ops, the elements of the result.
-double multiply_adds(const Op& op, const Call& call);
-
 /// Sets `split` and `region`, and gives an order for the steps in which each region is one run.
-std::vector<int> find_regions(std::vector<TilingStep>& steps);
+std::vector<int> find_regions(std::vector<PhaseStep>& steps);
 
 }  // namespace troupe

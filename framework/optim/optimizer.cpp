@@ -19,10 +19,14 @@ struct Span {
   std::size_t begin, end;
 };
 
-std::vector<Span> spans_of(const std::vector<const Variable*>& variables, bool merge) {
+/// Small networks keep to their lanes. Large ones do not fork, and take fewer launches merged.
+std::vector<Span> spans_of(const Layout& layout, const std::vector<const Variable*>& variables,
+                           bool merge) {
+  const bool keeps_lanes = layout.parameters() < 100'000;
   std::vector<Span> spans;
   for (const Variable* variable : variables) {
-    if (merge && !spans.empty() && spans.back().end == variable->offset) {
+    if (merge && !spans.empty() && spans.back().end == variable->offset &&
+        (!keeps_lanes || layout.lane_at(spans.back().begin) == variable->lane)) {
       spans.back().end = variable->end;
     } else {
       spans.push_back({variable->offset, variable->end});
@@ -103,7 +107,7 @@ Expr Optimizer::apply(Trace& trace, const std::vector<const Variable*>& variable
   for (const Variable* variable : variables) {
     for (const SlotKind& slot : slots_) trace.layout().slot(*variable, slot.name, slot.initial);
   }
-  const std::vector<Span> spans = spans_of(variables, !clips_each_variable_);
+  const std::vector<Span> spans = spans_of(trace.layout(), variables, !clips_each_variable_);
   const auto squared_norm = [&](const Span& span) {
     return sum_squares(span.in(trace, Layout::kGradients));
   };
@@ -128,7 +132,7 @@ Expr Optimizer::apply(Trace& trace, const std::vector<const Variable*>& variable
 void move_target_weights(Trace& trace, double rate) {
   const std::vector<const Variable*> variables = trace.layout().variables_with(Layout::kTarget);
   if (variables.empty()) throw Error("move_targets must come after a use of with_target_weights");
-  for (const Span& span : spans_of(variables, true)) {
+  for (const Span& span : spans_of(trace.layout(), variables, true)) {
     const Expr target = span.in(trace, Layout::kTarget);
     const Expr weights = span.in(trace, Layout::kWeights);
     trace.assign(target, rate == 1 ? weights : target + rate * (weights - target));

@@ -4,9 +4,11 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "cpu/crew.h"
+#include "cpu/spinning.h"
 
 namespace troupe {
 
@@ -73,18 +75,18 @@ class JobQueue {
     while (!lock.try_lock()) std::this_thread::yield();
   }
 
-  /// Yielding lets a thread with work have the core if the machine is oversubscribed.
   bool spin() const {
     constexpr std::chrono::microseconds kPatience{300};
     // An actor mostly sends as its last act. Its own thread then has the data in its cache.
     constexpr std::chrono::microseconds kCourtesy{3};
     const Clock::time_point deadline = Clock::now() + kPatience;
-    for (Clock::time_point none_seen = Clock::now(); !crew.has_work(); std::this_thread::yield()) {
+    const auto stirs = [&] { return crew.has_work() || size_.load(std::memory_order_relaxed) > 0; };
+    for (std::optional<Clock::time_point> first_seen; !crew.has_work(); spin_once(stirs)) {
       const Clock::time_point now = Clock::now();
       const int size = size_.load(std::memory_order_relaxed);
-      if (size > 1 || (size == 1 && now > none_seen + kCourtesy)) return true;
+      first_seen = size == 0 ? std::nullopt : std::optional(first_seen.value_or(now));
+      if (size > 1 || (first_seen && now > *first_seen + kCourtesy)) return true;
       if (now > deadline) return false;
-      if (size == 0) none_seen = now;
     }
     return true;
   }

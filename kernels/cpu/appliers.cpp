@@ -13,11 +13,14 @@ template <class Rule, std::size_t... kState, std::size_t... kScalars>
 void apply(const Rule rule, const Operands& operands, Index begin, Index end,
            std::index_sequence<kState...> /*state*/, std::index_sequence<kScalars...> /*scalars*/) {
   constexpr std::size_t kGradient = sizeof...(kState);
+  constexpr Index kAhead = 512;
   const std::array state{(operands.in<float>(kState) + begin)...};
   const float* gradient = operands.in<float>(kGradient) + begin;
   const Floats scale(*operands.in<float>(kGradient + 1));
   const std::array scalars{Floats(*operands.in<float>(kGradient + 2 + kScalars))...};
   for_each_vector<float>(end - begin, [&](Index i, Index count) {
+    // Another core may hold the weights, having copied them for a snapshot.
+    __builtin_prefetch(state[0] + std::min(i + kAhead, end - begin - 1), 1);
     std::array values{Lanes<float>::load(state[kState] + i, count)...};
     rule(scalars[kScalars]..., scale * Lanes<float>::load(gradient + i, count), values[kState]...);
     (Lanes<float>::store(state[kState] + i, values[kState], count), ...);

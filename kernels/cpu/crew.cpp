@@ -2,10 +2,10 @@
 
 #include <chrono>
 #include <optional>
-#include <thread>
 #include <utility>
 
 #include "cpu/float_mode.h"
+#include "cpu/spinning.h"
 
 namespace troupe {
 namespace {
@@ -46,9 +46,10 @@ void Crew::lead(const SharedWork& work) {
     offer = offer_;
   }
   const Clock::time_point done = Clock::now();
-  while (parts_helped_.load(std::memory_order_acquire) < work.parts - offer.back) {
-    std::this_thread::yield();
-  }
+  const auto all_helped = [&] {
+    return parts_helped_.load(std::memory_order_acquire) == work.parts - offer.back;
+  };
+  while (!all_helped()) spin_once(all_helped);
   // A helper that loses its core to another process holds everything up, so go without for a while.
   constexpr std::chrono::microseconds kLongWait{500};
   if (Clock::now() - done > 2 * (done - start) + kLongWait) offers_to_skip_ = 100;

@@ -1,4 +1,4 @@
-// Tiled plans against the same graphs run whole, which is how they run on a GPU.
+// Tiled and forked plans against the same graphs run whole, which is how they run on a GPU.
 #include <gmock/gmock.h>
 
 #include <set>
@@ -116,7 +116,33 @@ struct TiledRun {
   Settings settings;
 };
 
-// The sizes leave a short last tile. With plain SGD, the change of a weight is its gradient.
+/// Gives the instructions of the run's update. With plain SGD, the change of a weight is its
+/// gradient.
+std::vector<Instruction> expect_the_plain_update(TiledRun run) {
+  run.settings.insert(run.settings.end(), {"actors.sync=lockstep", "optimizer.type=sgd",
+                                           "optimizer.learning_rate=0.1"});
+  Rig rig;
+  rig.configure(run.env, run.agent, run.settings);
+  const auto change = [&](std::unique_ptr<Device> device) {
+    rig.start({}, std::move(device));
+    Values changes(rig.weights().begin(), rig.weights().end());
+    while (rig.learner->progress().updates == 0) rig.rounds();
+    std::ranges::transform(rig.weights(), changes, changes.begin(), std::minus{});
+    return changes;
+  };
+  const Values tiled = change(open_device("cpu"));
+  EXPECT_LT(worst_error(tiled, change(std::make_unique<UntiledCpu>())), 1e-6) << run.agent;
+  with_helpers(2, [&] { EXPECT_TRUE(change(open_device("cpu")) == tiled) << run.agent; });
+
+  const Experiment& experiment = *rig.experiment;
+  const UpdateProgram update =
+      trace_update(experiment.model, experiment.update_envs(), UpdateRole::whole, Packing::tight);
+  std::vector<Instruction> all;
+  for (const auto& phase : update.lowered.phases) all.insert(all.end(), phase.begin(), phase.end());
+  return all;
+}
+
+// The sizes leave a short last tile.
 TEST(Tiles, ChangeNoUpdateAndHelpersChangeNoBit) {
   const std::vector<TiledRun> runs{
       {"CartPole-v1",
@@ -142,32 +168,43 @@ TEST(Tiles, ChangeNoUpdateAndHelpersChangeNoBit) {
        {"agent.batch_size=777", "agent.warmup_steps=8", "agent.updates_per_step=0.125",
         "agent.rollout_steps=4", "actors.count=2", "actors.envs_each=1",
         "agent.distributional=true", "agent.dueling=true", "network.hidden=[64]"}}};
-  for (TiledRun run : runs) {
-    run.settings.insert(run.settings.end(), {"actors.sync=lockstep", "optimizer.type=sgd",
-                                             "optimizer.learning_rate=0.1"});
-    Rig rig;
-    rig.configure(run.env, run.agent, run.settings);
-    const Experiment& experiment = *rig.experiment;
-    const Lowered lowered =
-        trace_update(experiment.model, experiment.update_envs(), UpdateRole::whole, Packing::tight)
-            .lowered;
-    int shards = 0;
-    for (const std::vector<Instruction>& phase : lowered.phases) {
-      for (const Instruction& each : phase)
-        shards = std::max(shards, each.region ? each.region->shards : 0);
-    }
-    EXPECT_GT(shards, 1) << run.agent;
+  const auto is_shared = [](const Instruction& each) {
+    return each.region && each.region->shards > 1;
+  };
+  for (const TiledRun& run : runs) {
+    EXPECT_TRUE(std::ranges::any_of(expect_the_plain_update(run), is_shared)) << run.agent;
+  }
+}
 
-    const auto change = [&](std::unique_ptr<Device> device) {
-      rig.start({}, std::move(device));
-      Values changes(rig.weights().begin(), rig.weights().end());
-      while (rig.learner->progress().updates == 0) rig.rounds();
-      std::ranges::transform(rig.weights(), changes, changes.begin(), std::minus{});
-      return changes;
-    };
-    const Values tiled = change(open_device("cpu"));
-    EXPECT_LT(worst_error(tiled, change(std::make_unique<UntiledCpu>())), 1e-6) << run.agent;
-    with_helpers(2, [&] { EXPECT_TRUE(change(open_device("cpu")) == tiled) << run.agent; });
+TEST(Forks, ChangeNoUpdateAndShareTheWorkEvenly) {
+  const std::vector<TiledRun> runs{
+      {"CartPole-v1", "a3c", {"actors.count=2", "actors.envs_each=8", "agent.rollout_steps=5"}},
+      {"PickOrder-v0", "impala", {"actors.count=2", "actors.envs_each=8", "agent.rollout_steps=5"}},
+      {"Pendulum-v1",
+       "ppo",
+       {"actors.count=2", "actors.envs_each=8", "agent.rollout_steps=16", "agent.epochs=1",
+        "agent.minibatch_size=128"}},
+      {"Pendulum-v1",
+       "sac",
+       {"agent.batch_size=100", "agent.warmup_steps=2", "network.hidden=[64, 64]",
+        "actors.count=2"}}};
+  for (const TiledRun& run : runs) {
+    double total = 0, saved = 0;
+    std::map<const Fork*, std::array<double, 2>> forks;
+    for (const Instruction& each : expect_the_plain_update(run)) {
+      const double work = multiply_adds(each.op->def, each.call);
+      total += work;
+      if (each.fork) forks[each.fork.get()].at(each.lane) += work;
+    }
+    for (const auto& [fork, lanes] : forks) saved += std::ranges::min(lanes);
+    EXPECT_GT(saved, total / 4) << run.agent;  // a half is the most
+  }
+}
+
+TEST(Forks, AreNotMadeOfOneSharedNetwork) {
+  for (const Instruction& each :
+       expect_the_plain_update({"CartPole-v1", "a3c", {"network.shared=true"}})) {
+    ASSERT_EQ(each.fork, nullptr);
   }
 }
 

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "op_registry.h"
+#include "row_split.h"
+
+namespace troupe {
+
+struct Fork;
+struct Region;
+
+/// A call, as the searches for regions and for forks see it.
+struct PhaseStep {
+  struct Source {
+    int step = -1;          ///< -1 if nothing in the phase computes it.
+    bool is_whole = false;  ///< Whether the input is all of that result.
+  };
+
+  const RegisteredOp* op;
+  Call call;
+  std::vector<Source> sources;
+  std::optional<RowSplit> split;
+  std::shared_ptr<Region> region;  ///< Null outside regions.
+  std::optional<unsigned> lane;    ///< 0 or 1.
+  std::shared_ptr<Fork> fork;      ///< Null outside forks.
+};
+
+/// Of a product or a convolution; for other ops, the elements of the result.
+double multiply_adds(const Op& op, const Call& call);
+
+/// In multiply-adds. Writing an element costs as much as several do.
+inline double cost_of(const PhaseStep& step) {
+  return multiply_adds(step.op->def, step.call) + 4 * static_cast<double>(step.call.output.size());
+}
+
+}  // namespace troupe
