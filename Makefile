@@ -15,13 +15,14 @@ quickstart: build
 build:
 	@scripts/install-packages build
 	cmake --preset release $(CMAKE_FLAGS) --log-level=WARNING
-	cmake --build build -j $(JOBS) --target troupe
+	cmake --build build -j $(JOBS) --target troupe troupe_policy
 
 package: build
 	@scripts/install-packages package
 	cpack --config build/CPackConfig.cmake -B build/packages
 
 test: $(VENV)/tools/ready
+	@scripts/install-packages browser
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS)
 	$(VENV)/tools/bin/pytest -q tests/python
@@ -36,13 +37,15 @@ test-full: test $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
 results: build $(VENV)/gymnasium/ready
 	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py --write docs/results.md
 
-bench: $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
+bench: $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready $(VENV)/tools/ready
+	@scripts/install-packages browser
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
-	cmake --build build -j $(JOBS) --target troupe learner_benchmark pipeline_benchmark
+	cmake --build build -j $(JOBS) --target troupe learner_benchmark pipeline_benchmark policy_benchmark
 	$(VENV)/peers/bin/python tests/bench/workloads.py --write docs/speed.md $(PEERS)
 	python3 tests/bench/scaling.py docs/speed.md
 	$(VENV)/tensorflow/bin/python tests/bench/read_records.py
 	$(VENV)/gymnasium/bin/python tests/bench/bridge.py docs/speed.md
+	$(VENV)/tools/bin/python tests/bench/watching.py docs/speed.md
 
 gpu-bundle: test-packages
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING

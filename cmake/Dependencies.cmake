@@ -5,6 +5,10 @@ find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(GIF 5 REQUIRED)
+find_package(simdjson 3 REQUIRED)
+find_file(TROUPE_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
+          DOC "Chart.js 3, which is built into the dashboard")
 find_path(TROUPE_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 
 # For libraries that ship no CMake package.

@@ -1,5 +1,5 @@
 add_library(troupe_envs STATIC
-  builtin_envs.cpp
+  builtin_envs.cpp drawing.cpp
   classic_control/acrobot.cpp classic_control/cartpole.cpp classic_control/mountain_car.cpp
   classic_control/pendulum.cpp
   pixel_games/brick_breaker.cpp pixel_games/canvas.cpp pixel_games/paddle_duel.cpp

@@ -56,26 +56,26 @@ void RegisteredOp::check(Call& call) const {
   }
 }
 
-Kernel RegisteredOp::bind(const Device& device, const Call& call) const {
+Kernel RegisteredOp::bind(const std::string& device, const Call& call,
+                          std::span<const KernelDef> own_kernels) const {
   const Signature wanted =
       Signature::of(call.inputs, signature.returns_void() ? "void" : name_of(call.output.dtype));
   for (const TypedKernel& kernel : kernels) {
-    if (kernel.def.device == device.kind() && kernel.signature.admits(wanted)) {
+    if (kernel.def.device == device && kernel.signature.admits(wanted)) {
       try {
         return kernel.def.bind(call);
       } catch (const Error& error) {
-        throw Error(fmt::format("the {} kernel of op {} refuses {}: {}", device.kind(), def.name,
+        throw Error(fmt::format("the {} kernel of op {} refuses {}: {}", device, def.name,
                                 describe(call.inputs), error.what()));
       }
     }
   }
-  for (const KernelDef& kernel : device.own_kernels()) {
+  for (const KernelDef& kernel : own_kernels) {
     if (kernel.op == def.name && checked_signature(*this, kernel).admits(wanted)) {
       return kernel.bind(call);
     }
   }
-  throw Error(
-      fmt::format("op {} has no {} kernel for {}", def.name, device.kind(), wanted.to_string()));
+  throw Error(fmt::format("op {} has no {} kernel for {}", def.name, device, wanted.to_string()));
 }
 
 void OpRegistry::add(Op op) {

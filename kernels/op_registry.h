@@ -20,7 +20,11 @@ struct RegisteredOp {
   /// Checks a call against the signature, the attributes and the shape rule, and sets its output.
   void check(Call& call) const;
   /// Throws if no kernel handles the call's types on this device.
-  Kernel bind(const Device& device, const Call& call) const;
+  Kernel bind(const Device& device, const Call& call) const {
+    return bind(device.kind(), call, device.own_kernels());
+  }
+  Kernel bind(const std::string& device, const Call& call,
+              std::span<const KernelDef> own_kernels = {}) const;
 
   Op def;
   Signature signature;

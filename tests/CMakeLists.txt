@@ -33,7 +33,9 @@ endfunction()
 troupe_tests(maths_tests
   kernels/op_cases_test.cpp kernels/registry_test.cpp framework/graph/graph_test.cpp
   framework/nn/nn_test.cpp framework/optim/optimizer_test.cpp framework/data/returns_test.cpp
-  agents/reference_test.cpp agents/value_rules_test.cpp)
+  agents/reference_test.cpp agents/value_rules_test.cpp framework/policy/policy_test.cpp
+  support/allocations.cpp)
+target_link_libraries(maths_tests PRIVATE troupe_policy troupe_frozen)
 
 troupe_tests(framework_tests
   framework/config/config_test.cpp framework/env/env_runner_test.cpp envs/envs_test.cpp
@@ -68,6 +70,10 @@ foreach(name learner_benchmark pipeline_benchmark)
   add_executable(${name} bench/${name}.cpp)
   target_link_libraries(${name} PRIVATE troupe_test_support)
 endforeach()
+
+add_executable(policy_benchmark bench/policy_benchmark.cpp)
+target_compile_options(policy_benchmark PRIVATE -O2)
+target_link_libraries(policy_benchmark PRIVATE troupe_policy benchmark::benchmark)
 
 add_library(wire_fuzzer_entry OBJECT fuzz/wire_fuzzer.cpp) # always built, so that it stays sound
 target_link_libraries(wire_fuzzer_entry PRIVATE troupe_wire_reader)

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "builtin_envs.h"
+#include "drawing.h"
 
 namespace troupe {
 namespace {
@@ -35,6 +36,18 @@ class Acrobot final : public EnvironmentWith<Joints> {
     show(observation);
     const bool raised = -std::cos(shoulder) - std::cos(shoulder + elbow) > 1;
     return {.reward = raised ? 0.0 : -1.0, .terminated = raised};
+  }
+
+  Picture render() const override {
+    using enum Drawing::Ink;
+    const double upper = state_[0], lower = state_[0] + state_[1];
+    const Drawing::Point elbow{std::sin(upper), -std::cos(upper)};
+    Drawing drawing(300, 300, {0, 0}, 4.5);
+    drawing.line({-2.1, 1}, {2.1, 1}, 0.03, green);
+    drawing.line({0, 0}, elbow, 0.18, blue);
+    drawing.line(elbow, {elbow.x + std::sin(lower), elbow.y - std::cos(lower)}, 0.18, orange);
+    for (const Drawing::Point joint : {{0, 0}, elbow}) drawing.disc(joint, 0.05, dark);
+    return drawing.shown_for(kTimeStep / 3);
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "builtin_envs.h"
+#include "drawing.h"
 
 namespace troupe {
 namespace {
@@ -44,6 +45,20 @@ class CartPole final : public EnvironmentWith<CartPoleState> {
     spin += kTimeStep * angular_acceleration;
     show(observation);
     return {.reward = 1, .terminated = std::abs(position) > kTrackEnd || std::abs(angle) > kFallen};
+  }
+
+  Picture render() const override {
+    using enum Drawing::Ink;
+    const double x = state_.position, length = 2 * kHalfLength;
+    Drawing drawing(560, 200, {0, 0.45}, 5.6);
+    drawing.line({-kTrackEnd, -0.24}, {kTrackEnd, -0.24}, 0.04, faint);
+    drawing.box({x, -0.02}, 0.5, 0.24, blue);
+    for (const double side : {-0.15, 0.15}) drawing.disc({x + side, -0.15}, 0.07, dark);
+    drawing.line({x, 0.05},
+                 {x + length * std::sin(state_.angle), 0.05 + length * std::cos(state_.angle)},
+                 0.08, orange);
+    drawing.disc({x, 0.05}, 0.025, dark);
+    return drawing.shown_for(kTimeStep);
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "builtin_envs.h"
+#include "drawing.h"
 
 namespace troupe {
 namespace {
@@ -36,16 +37,40 @@ class MountainCar final : public EnvironmentWith<CarState> {
         std::clamp(velocity + (engine - 0.0025 * std::cos(3 * position)), -kTopSpeed, kTopSpeed);
     position = std::clamp(position + velocity, kLeftEnd, kRightEnd);
     if (position == kLeftEnd && velocity < 0) velocity = 0;
-    const bool arrived = position >= (continuous_ ? 0.45 : 0.5) && velocity >= goal_velocity_;
+    const bool arrived = position >= goal() && velocity >= goal_velocity_;
     observation.set({position, velocity});
     if (!continuous_) return {.reward = -1, .terminated = arrived};
     return {.reward = (arrived ? 100 : 0) - 0.1 * throttle * throttle, .terminated = arrived};
+  }
+
+  Picture render() const override {
+    using enum Drawing::Ink;
+    const auto above_road = [](double x, double height) {
+      const double slope = std::atan(1.05 * std::cos(3 * x));
+      return Drawing::Point{x - height * std::sin(slope),
+                            0.35 * std::sin(3 * x) + height * std::cos(slope)};
+    };
+    Drawing drawing(480, 280, {-0.3, 0.08}, 1.9);
+    for (int piece = 0; piece < 90; ++piece) {
+      const double from = kLeftEnd + 0.02 * piece;
+      drawing.line(above_road(from, 0), above_road(from + 0.02, 0), 0.01, dark);
+    }
+    const auto [flag_x, flag_y] = above_road(goal(), 0);
+    drawing.box({flag_x + 0.04, flag_y + 0.14}, 0.08, 0.05, green);
+    drawing.line({flag_x, flag_y}, {flag_x, flag_y + 0.165}, 0.008, dark);
+    const double x = state_.position;
+    drawing.line(above_road(x - 0.04, 0.055), above_road(x + 0.04, 0.055), 0.05, blue);
+    for (const double side : {-0.035, 0.035})
+      drawing.disc(above_road(x + side, 0.023), 0.018, dark);
+    return drawing.shown_for(1.0 / 30);
   }
 
  private:
   static constexpr double kLeftEnd = -1.2;
   static constexpr double kRightEnd = 0.6;
   static constexpr double kTopSpeed = 0.07;
+
+  double goal() const { return continuous_ ? 0.45 : 0.5; }
 
   bool continuous_;
   double goal_velocity_;

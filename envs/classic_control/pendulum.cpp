@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "builtin_envs.h"
+#include "drawing.h"
 
 namespace troupe {
 namespace {
@@ -38,6 +39,15 @@ class Pendulum final : public EnvironmentWith<PendulumState> {
     angle += spin * kTimeStep;
     show(observation);
     return {.reward = -cost};
+  }
+
+  Picture render() const override {
+    using enum Drawing::Ink;
+    Drawing drawing(280, 280, {0, 0}, 2.6);
+    drawing.line({0, 0}, {0, 1.15}, 0.02, faint);
+    drawing.line({0, 0}, {-std::sin(state_.angle), std::cos(state_.angle)}, 0.16, orange);
+    drawing.disc({0, 0}, 0.045, dark);
+    return drawing.shown_for(kTimeStep);
   }
 
  private:

@@ -1,6 +1,9 @@
 // The first observation says which way to turn at the end of a corridor. The walk is automatic and
 // every later observation is the same for both cues, so without memory the turn is a coin toss.
+#include <algorithm>
+
 #include "builtin_envs.h"
+#include "drawing.h"
 
 namespace troupe {
 namespace {
@@ -36,6 +39,19 @@ class CueCorridor final : public EnvironmentWith<CorridorState> {
 
   void metrics(std::span<double> values) const override {
     values[0] = state_.turn == state_.cue ? 1 : 0;
+  }
+
+  Picture render() const override {
+    using enum Drawing::Ink;
+    const auto side = [](int turn) { return turn == 0 ? 0.2 : -0.2; };
+    Drawing drawing(480, 240, {0.5, 0}, 1.25);
+    drawing.line({0, 0}, {1, 0}, 0.1, faint);
+    drawing.line({1, side(0)}, {1, side(1)}, 0.1, faint);
+    drawing.disc({1, side(state_.cue)}, 0.045, green);
+    if (state_.position == 0) drawing.line({0, 0}, {0, side(state_.cue) / 2}, 0.02, green);
+    const double walked = static_cast<double>(state_.position) / length_;
+    drawing.disc({std::min(walked, 1.0), walked > 1 ? side(state_.turn) : 0}, 0.03, blue);
+    return drawing.shown_for(0.2);
   }
 
  private:

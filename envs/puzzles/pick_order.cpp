@@ -4,6 +4,7 @@
 #include <string>
 
 #include "builtin_envs.h"
+#include "drawing.h"
 
 namespace troupe {
 namespace {
@@ -47,6 +48,18 @@ class PickOrder final : public EnvironmentWith<ShelfState> {
 
   void metrics(std::span<double> values) const override {
     values[0] = static_cast<double>(state_.right_picks) / items_;
+  }
+
+  Picture render() const override {
+    using enum Drawing::Ink;
+    Drawing drawing(480, 240, {2.2, 1.05}, 4.8);
+    const double pitch = 4.4 / items_;
+    for (int i = 0; i < items_; ++i) {
+      const double height = state_.values[i] + 1.1;
+      drawing.box({(i + 0.5) * pitch, height / 2}, 0.8 * pitch, height,
+                  state_.taken[i] ? faint : blue);
+    }
+    return drawing.shown_for(0.4);
   }
 
  private:

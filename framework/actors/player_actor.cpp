@@ -37,11 +37,16 @@ class PlayerActor final : public Member {
     if (context_->halt || crashed_ || credits_.empty()) return;
     if (!producer_) set_up();
     const Grant& grant = *credits_.front().grant;
+    PlayerLamp& lamp = context_->lamps[start_.index];
+    lamp.show("playing");
     try {
       if (!producer_->collect(grant, context_->halt)) return;
     } catch (const EnvironmentCrash& crash) {
+      lamp.show("restarting");
+      ++lamp.restarts;
       return report(crash);
     }
+    lamp.show("waiting");
     send(receiver_, Experience{grant.delivery});
     credits_.pop_front();
     if (!credits_.empty()) send(this, Continue{});

@@ -18,18 +18,28 @@
 
 namespace troupe::actors {
 
+/// What a player shows of itself. It has a cache line of its own.
+struct alignas(64) PlayerLamp {
+  void show(const char* now) { state.store(now, std::memory_order_relaxed); }
+
+  std::atomic<const char*> state{"starting"};
+  std::atomic<std::int64_t> restarts{0};
+};
+
 /// What all the actors of a run share. Only the atomics change.
 struct RunContext {
   RunContext(ExperimentPtr run, double seconds_before)
       : experiment(std::move(run)),
         clock(seconds_before),
-        heartbeats(experiment->actors.count + 1) {}
+        heartbeats(experiment->actors.count + 1),
+        lamps(experiment->actors.count) {}
 
   ExperimentPtr experiment;
   RunClock clock;
   /// Tells actors to drop a rollout or a round, which a message waiting in their mailbox cannot.
   std::atomic<bool> halt{false};
   std::deque<Heartbeat> heartbeats;  ///< One for each agent actor, then the evaluator's.
+  std::deque<PlayerLamp> lamps;
 };
 using RunContextPtr = std::shared_ptr<RunContext>;
 
@@ -53,6 +63,11 @@ struct Retry {};
 // To the writer.
 struct Log {
   Progress progress;
+};
+struct Status {
+  Progress progress;
+  double own_seconds;
+  std::vector<ActorStatus> actors;
 };
 /// Answered with `Saved`.
 struct Save {
@@ -154,5 +169,6 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Save)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Saved)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::SaveEvaluation)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Scored)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Status)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Tick)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::TimeUp)

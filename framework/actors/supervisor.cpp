@@ -11,6 +11,7 @@ namespace troupe::actors {
 namespace {
 
 constexpr std::chrono::milliseconds kTick{50};
+constexpr int kTicksForStatus = 20;
 /// How long an ending waits before it assumes that the threads are stuck in environments and adds
 /// one for the learner.
 constexpr double kRescueSeconds = 0.3;
@@ -51,7 +52,10 @@ class Supervisor final : public caf::event_based_actor {
             [this](const Crash& crash) { on_crash(crash.message); },
             [this](const Done& met) { stop(met.stop_reason); },
             [this](const Finished& finished) { summary_.progress = finished.progress; },
-            [this](Flushed) { send(writer_, summary_); }};
+            [this](Flushed) {
+              send_status();
+              send(writer_, summary_);
+            }};
   }
 
  private:
@@ -114,7 +118,16 @@ class Supervisor final : public caf::event_based_actor {
     }
     summary_.progress.seconds = context_->clock.seconds();
     observer_.progress(summary_.progress);
+    if (ticks_++ % kTicksForStatus == 0) send_status();
     find_stuck_environment();
+  }
+
+  void send_status() {
+    Status status{summary_.progress, summary_.progress.seconds - session_->seconds_before};
+    for (const PlayerLamp& lamp : context_->lamps) {
+      status.actors.push_back({stopped_at_ ? "ended" : lamp.state.load(), lamp.restarts});
+    }
+    send(writer_, std::move(status));
   }
 
   void hurry_ending(double waited) {
@@ -211,6 +224,7 @@ class Supervisor final : public caf::event_based_actor {
   RunSummary summary_;
 
   std::optional<double> stopped_at_;
+  std::int64_t ticks_ = 0;
   bool time_up_ = false;
   bool stuck_ = false;
   bool rescued_ = false;

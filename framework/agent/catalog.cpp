@@ -20,7 +20,9 @@ void require_free(const Map& entries, const std::string& name, const std::string
 
 }  // namespace
 
-Catalog::Catalog() : ops_(std::make_shared<OpRegistry>(builtin_ops(chosen_instruction_set()))) {}
+Catalog::Catalog() : ops_(std::make_shared<OpRegistry>(builtin_ops())) {
+  add_cpu_kernels(*ops_, chosen_instruction_set());
+}
 
 OpRegistry& Catalog::own_ops() {
   if (ops_.use_count() > 1) ops_ = std::make_shared<OpRegistry>(*ops_);

@@ -34,7 +34,7 @@ EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingC
   if (python) return read_gymnasium_env(id, options, context);
   if (external) return read_external_env(id, options, context);
   EnvFactory factory = catalog.envs().at(id).make(options.section("options"));
-  if (isolated) return read_isolated_env(id, factory.spec, options, catalog.plugins);
+  if (isolated) return read_isolated_env(id, factory.spec, options, catalog.plugins, context);
   return {id, std::move(factory), options};
 }
 

@@ -228,6 +228,22 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Readin
   return experiment;
 }
 
+/// Whether to normalise observations, and whether rewards.
+std::pair<bool, bool> read_normalize(const Options& options, const Experiment& experiment) {
+  const Model& model = experiment.model;
+  const bool possible = std::ranges::any_of(model.env.fields, &Field::can_be_normalized);
+  const bool observations =
+      options.flag("observations", possible && model.traits.normalize_observations,
+                   "standardise Box observations, except u8 images");
+  if (observations && !possible) {
+    options.refuse("observations",
+                   "has no effect: it applies to Box observations, except u8 images");
+  }
+  return {observations, options.only_if(!experiment.data, "the agent plays")
+                            .flag("rewards", model.traits.normalize_rewards,
+                                  "divide rewards by the deviation of the discounted return")};
+}
+
 }  // namespace
 
 std::int64_t ActorSettings::rollouts_alive() const {
@@ -264,23 +280,23 @@ void Experiment::require_data() const {
   }
 }
 
+std::vector<Declaration> declared_options(const Config& config, const Catalog& catalog) {
+  ConfigReader reader(config);
+  try {
+    const Experiment experiment = read_options(reader, catalog, {});
+    read_normalize(reader.root().section("normalize"), experiment);
+  } catch (const ConfigError&) {  // what came before it is declared all the same
+  }
+  return reader.declarations();
+}
+
 ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
                               const ReadingContext& context) {
   ConfigReader reader(config);
   auto experiment = std::make_shared<Experiment>(read_options(reader, catalog, context));
   Model& model = experiment->model;
-  const Options normalize = reader.root().section("normalize");
-  const bool possible = std::ranges::any_of(model.env.fields, &Field::can_be_normalized);
-  const bool observations =
-      normalize.flag("observations", possible && model.traits.normalize_observations,
-                     "standardise Box observations, except u8 images");
-  if (observations && !possible) {
-    normalize.refuse("observations",
-                     "has no effect: it applies to Box observations, except u8 images");
-  }
-  const bool rewards = normalize.only_if(!experiment->data, "the agent plays")
-                           .flag("rewards", model.traits.normalize_rewards,
-                                 "divide rewards by the deviation of the discounted return");
+  const auto [observations, rewards] =
+      read_normalize(reader.root().section("normalize"), *experiment);
   reader.reject_leftovers();
 
   const StopSettings& stop = experiment->stop;

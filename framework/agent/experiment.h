@@ -102,4 +102,7 @@ using ExperimentPtr = std::shared_ptr<const Experiment>;
 ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
                               const ReadingContext& context = {});
 
+/// The options that reading the config declares, up to its first fault. No graph is built.
+std::vector<Declaration> declared_options(const Config& config, const Catalog& catalog);
+
 }  // namespace troupe

@@ -44,6 +44,7 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
       store_(*device_, model_->layout),
       rounds_(make_rounds(*experiment_, store_)),
       actor_states_(experiment_->actors.count),
+      tallies_(experiment_->actors.count),
       metrics_(model_->metrics.size()) {
   for (const Model::Normalized& column : model_->normalized) moments_.emplace_back(column.width);
   SnapshotPtr earlier;
@@ -196,7 +197,13 @@ void Learner::end_round() {
 }
 
 void Learner::count(Delivery& delivery) {
-  counters_.steps += model_->traits.rollout_steps * experiment_->actors.envs_each;
+  const std::int64_t steps = model_->traits.rollout_steps * experiment_->actors.envs_each;
+  counters_.steps += steps;
+  ActorTally& tally = tallies_[delivery.actor];
+  tally.steps += steps;
+  tally.lag = counters_.rounds - delivery.version;
+  tally.busy_seconds +=
+      delivery.spent.environment + delivery.spent.acting + delivery.spent.gradients;
   spent_.add(delivery.spent);
   counters_.episodes += std::ssize(delivery.episodes);
   for (const Episode& episode : delivery.episodes) recent_.add(episode);
@@ -233,7 +240,8 @@ Progress Learner::progress() const {
           .mean_lag = static_cast<double>(lag_.total) /
                       static_cast<double>(std::max<std::int64_t>(lag_.count, 1)),
           .max_lag = lag_.most,
-          .learning = metrics_.named(model_->metrics)};
+          .learning = metrics_.named(model_->metrics),
+          .actors = tallies_};
 }
 
 }  // namespace troupe

@@ -90,6 +90,7 @@ class Learner {
   RecentEpisodes recent_;
   std::vector<Moments> moments_;
   std::vector<std::vector<std::byte>> actor_states_;
+  std::vector<ActorTally> tallies_;
   MetricMeans metrics_;
   Lag lag_;
   TimeSpent spent_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "observation_inputs.h"
 
@@ -35,12 +36,10 @@ PolicyProgram policy_of(const Model& model, std::int64_t envs, PolicyMode mode, 
 
 }  // namespace
 
-PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs, PolicyMode mode,
-                           Packing packing) {
-  Trace trace(*model.ops, layout);
+ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, PolicyMode mode) {
   const ColumnSource source = inputs_of(trace, envs);
   Observations observations = make_observations(model, source, source);
-  PolicyProgram program;
+  ActingGraph program;
   std::map<std::string, Expr> remembered;
   observations.recall = [&](const std::string& name, std::int64_t width) {
     const Column column = memory_column(name, width);
@@ -55,14 +54,13 @@ PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs
   };
   const Decision decision = model.agent->act({observations, mode.greedy, value_of});
 
-  std::vector<Expr> outputs;
   const auto add_output = [&](const Column& column, Expr value) {
     if (!value || value.type() != column.rows(envs)) {
       throw Error(fmt::format("acting must give {} as {}, but gives {}", column.name,
                               to_string(column.rows(envs)),
                               value ? to_string(value.type()) : "none"));
     }
-    outputs.push_back(value);
+    program.outputs.push_back(value);
   };
   const auto decide = [&](const Column& column, Expr value) {
     add_output(program.decided.emplace_back(column), value);
@@ -72,8 +70,23 @@ PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs
   if (mode.log_prob) decide({"log_prob"}, decision.log_prob);
   if (mode.value && decision.value) decide({"value"}, in_env_units(model, decision.value));
   for (const Column& memory : program.memories) add_output(memory, remembered[memory.name]);
-  program.lowered = lower(trace, outputs, packing);
   return program;
+}
+
+PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs, PolicyMode mode,
+                           Packing packing) {
+  Trace trace(*model.ops, layout);
+  const ActingGraph graph = trace_acting(model, trace, envs, mode);
+  return {lower(trace, graph.outputs, packing), graph.decided, graph.memories, graph.schedules};
+}
+
+Model with_action_masks(Model model) {
+  if (model.env.is_continuous() || model.env.mask_size > 0) return model;
+  const std::vector<std::int64_t>& counts = model.env.action_counts;
+  model.env.mask_size = std::reduce(counts.begin(), counts.end());
+  model.seen.insert(model.seen.begin() + static_cast<std::ptrdiff_t>(model.first_column++),
+                    {"action_mask", {DType::u8, {model.env.mask_size}}});
+  return model;
 }
 
 Policy::Policy(const Model& model, VariableStore& store, std::int64_t envs, PolicyMode mode)

@@ -16,6 +16,14 @@ struct PolicyMode {
 };
 
 /// The acting graph. Its outputs are those of `decided`, then the next state of each memory.
+struct ActingGraph {
+  std::vector<Expr> outputs;
+  Columns decided;
+  Columns memories;
+  std::vector<Schedule> schedules;
+};
+ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, PolicyMode mode);
+
 struct PolicyProgram {
   Lowered lowered;
   Columns decided;
@@ -24,6 +32,9 @@ struct PolicyProgram {
 };
 PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs, PolicyMode mode,
                            Packing packing = Packing::tight);
+
+/// A caller may forbid actions even if the environment never did.
+Model with_action_masks(Model model);
 
 /// Chooses actions for a batch of environments with the weights in a store.
 class Policy {

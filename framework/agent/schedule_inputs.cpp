@@ -1,11 +1,8 @@
 #include "schedule_inputs.h"
 
 namespace troupe {
-namespace {
 
 std::string schedule_name(std::size_t index) { return "schedule/" + std::to_string(index); }
-
-}  // namespace
 
 Expr schedule_input(Trace& trace, std::vector<Schedule>& schedules, const Schedule& schedule) {
   if (schedule.is_constant()) return trace.constant({}, {schedule.to});

@@ -6,6 +6,9 @@
 
 namespace troupe {
 
+/// Of the input that stands for a graph's schedule.
+std::string schedule_name(std::size_t index);
+
 /// Adds a schedule to the list of those that a graph reads, unless it is constant.
 Expr schedule_input(Trace& trace, std::vector<Schedule>& schedules, const Schedule& schedule);
 

@@ -68,6 +68,13 @@ constexpr bool passed_multiple(std::int64_t before, std::int64_t after, std::int
   return period > 0 && after / period > before / period;
 }
 
+/// What the learner has had from one agent actor, in this process.
+struct ActorTally {
+  std::int64_t steps = 0;
+  std::int64_t lag = 0;     ///< Of its last rollout.
+  double busy_seconds = 0;  ///< That those rollouts took.
+};
+
 /// Where a run stands.
 struct Progress {
   std::int64_t steps = 0;
@@ -82,6 +89,7 @@ struct Progress {
   std::int64_t max_lag = 0;
   NamedValues learning;
   std::optional<TimeSplit> time;  ///< Since this process began to train, once it has made a step.
+  std::vector<ActorTally> actors;
 };
 
 }  // namespace troupe

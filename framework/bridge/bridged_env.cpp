@@ -90,7 +90,8 @@ EnvSpec spec_from_python(const WorkerRecipe& recipe, const std::string& id,
   }
 }
 
-void play_in_workers(EnvSetup& env, WorkerRecipe recipe) {
+void play_in_workers(EnvSetup& env, WorkerRecipe recipe, const ReadingContext& context) {
+  recipe.setup["draws"] = context.draws;
   recipe.timeout_seconds = env.step_timeout_seconds;
   env.in_process = false;
   env.factory.make = [recipe = std::move(recipe), spec = env.spec()](int count) {
@@ -130,7 +131,7 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
                {atari ? 4 : 1, atari ? 1.0 : 0.0, kUsualRestarts});
   recipe.setup["action_masks"] = spec.action_masks;
   agree_on_time_limit(env, options, recipe.setup);
-  play_in_workers(env, std::move(recipe));
+  play_in_workers(env, std::move(recipe), context);
   return env;
 }
 
@@ -162,14 +163,14 @@ EnvSetup read_external_env(const std::string& id, const Options& options,
 }
 
 EnvSetup read_isolated_env(const std::string& id, const EnvSpec& spec, const Options& options,
-                           const std::vector<std::string>& plugins) {
+                           const std::vector<std::string>& plugins, const ReadingContext& context) {
   WorkerRecipe recipe{{installed_path("bin/troupe"), std::string(kWorkerFlag)}};
   recipe.setup["plugins"] = plugins;
   recipe.setup["id"] = id;
   const Json* given = peek(options, "options");
   recipe.setup["options"] = given != nullptr ? *given : Json::object();
   EnvSetup env(id, {spec}, options, {.max_restarts = kUsualRestarts});
-  play_in_workers(env, std::move(recipe));
+  play_in_workers(env, std::move(recipe), context);
   return env;
 }
 

@@ -11,7 +11,8 @@ using Notice = std::function<void(const std::string&)>;
 struct ReadingContext {
   Notice notice = [](const std::string&) {};  ///< Kept, and called from any thread.
   std::function<bool()> should_stop;          ///< Once it is true, a wait throws `Error`.
-  bool plays = true;  ///< If not, the spaces that a run recorded will do, and nothing is started.
+  bool plays = true;   ///< If not, the spaces that a run recorded will do, and nothing is started.
+  bool draws = false;  ///< Whether workers send a picture with every step.
 };
 
 constexpr std::string_view kGymnasiumPrefix = "gymnasium:";
@@ -28,7 +29,7 @@ EnvSetup read_external_env(const std::string& id, const Options& options,
 
 /// For an environment that Troupe's own executable has once it has loaded `plugins`.
 EnvSetup read_isolated_env(const std::string& id, const EnvSpec& spec, const Options& options,
-                           const std::vector<std::string>& plugins);
+                           const std::vector<std::string>& plugins, const ReadingContext& context);
 /// The argument with which that executable is a worker.
 constexpr std::string_view kWorkerFlag = "--serve-environments";
 

@@ -30,8 +30,7 @@ class RemoteBatch final : public EnvBatch {
     }
     wire::Failure failure;
     try {
-      const std::optional<wire::Message> message = channel->receive(
-          std::max(format_.results_bytes(), wire::kMaxTextBytes), *deadline_, step.wake());
+      const std::optional<wire::Message> message = next_answer(*channel, step.wake());
       if (!message) return false;
       if (message->kind != wire::Kind::failure) {
         format_.read_results(*message, peer_->shared_memory(), step, metrics_);
@@ -55,7 +54,19 @@ class RemoteBatch final : public EnvBatch {
                       values.begin());
   }
 
+  Picture render(int /*env*/) const override { return picture_; }
+
  private:
+  std::optional<wire::Message> next_answer(Channel& channel, const Wake& wake) {
+    const std::size_t limit = std::max(
+        format_.results_bytes(), peer_->draws() ? wire::kMaxPictureBytes : wire::kMaxTextBytes);
+    for (;;) {
+      const auto message = channel.receive(limit, deadline_.value(), wake);
+      if (!message || message->kind != wire::Kind::picture || !peer_->draws()) return message;
+      picture_ = wire::read_picture(*message);
+    }
+  }
+
   void prepare(wire::Command command, BatchStep& step) {
     format_.write_commands(command, step, commands_);
     deadline_.reset();
@@ -74,6 +85,7 @@ class RemoteBatch final : public EnvBatch {
   std::vector<std::byte> commands_;
   std::optional<Deadline> deadline_;  ///< Set once the commands are sent.
   std::vector<double> metrics_;
+  Picture picture_;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@ class Peer {
   /// Null until it has said a hello that fits; `wake` is then called when it may have.
   virtual Channel* channel(const Wake& wake) = 0;
   virtual std::span<const std::byte> shared_memory() const { return {}; }
+  virtual bool draws() const { return false; }
   /// Such as "its worker process", for messages.
   virtual std::string name() const = 0;
   /// Says why its channel closed, in words that follow the name.

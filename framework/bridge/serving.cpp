@@ -21,11 +21,12 @@ class ServedBatch {
         memory_(factory.spec, count),
         batch_(factory.make(count)) {}
 
-  [[noreturn]] void serve(Channel& channel) {
+  [[noreturn]] void serve(Channel& channel, bool draws) {
     for (;;) {
       format_.read_commands(channel.await(format_.commands_bytes()), memory_.commands);
       obey(wire::Command::reset, &EnvBatch::reset);
       obey(wire::Command::step, &EnvBatch::send);
+      if (draws) channel.send({wire::Kind::picture, wire::picture_body(batch_->render(0))});
       channel.send({wire::Kind::results, results_});
     }
   }
@@ -80,7 +81,7 @@ bool serve_environments(const std::function<EnvFactory(const Json& setup)>& make
     batch.emplace(*factory, count);
     const std::string hello = wire::Hello{factory->spec, count}.text();
     channel.send({wire::Kind::hello, std::as_bytes(std::span(hello))});
-    batch->serve(channel);
+    batch->serve(channel, setup.value("draws", false));
   } catch (const ChannelClosed&) {
     return true;
   } catch (const std::exception& error) {

@@ -27,7 +27,7 @@ constexpr std::size_t kWorthSharing = 4096;
 constexpr unsigned kTerminated = 1, kTruncated = 2;
 
 void require_kind(const Message& message, Kind kind, std::optional<std::size_t> bytes = {}) {
-  constexpr std::array kNames{"", "setup", "hello", "commands", "results", "failure"};
+  constexpr std::array kNames{"", "setup", "hello", "commands", "results", "failure", "picture"};
   const char* name = kNames.at(static_cast<std::size_t>(kind));
   if (message.kind != kind) {
     throw Error(fmt::format("it sent {} where {} was due",
@@ -63,7 +63,7 @@ std::optional<Message> Splitter::next(std::size_t limit) {
   Header header{};
   if (end_ - begin_ < sizeof header) return std::nullopt;
   std::memcpy(&header, &buffer_[begin_], sizeof header);
-  if (header.kind < Kind::setup || header.kind > Kind::failure) {
+  if (header.kind < Kind::setup || header.kind > Kind::picture) {
     throw Error("what it sent is not a message of Troupe's protocol");
   }
   if (header.bytes > limit) {
@@ -133,6 +133,26 @@ std::vector<std::byte> Failure::body() const {
   const auto kept = std::as_bytes(std::span(text)).first(std::min<std::size_t>(text.size(), 65536));
   bytes.insert(bytes.end(), kept.begin(), kept.end());
   return bytes;
+}
+
+std::vector<std::byte> picture_body(const Picture& picture) {
+  std::vector<std::byte> bytes;
+  ByteWriter writer(bytes);
+  writer.write(picture.width);
+  writer.write(picture.height);
+  writer.write(picture.seconds);
+  writer.write(picture.rgb);
+  return bytes;
+}
+
+Picture read_picture(const Message& message) {
+  Picture picture;
+  ByteReader reader(message.body);
+  reader.read(picture.width);
+  reader.read(picture.height);
+  reader.read(picture.seconds);
+  reader.read(picture.rgb);
+  return picture;
 }
 
 Format::Format(const Hello& hello, bool may_share)

@@ -16,7 +16,7 @@ constexpr int kVersion = 1;
 /// For every message but commands and results, whose sizes are known beforehand.
 constexpr std::size_t kMaxTextBytes = 4 << 20;
 
-enum class Kind : std::uint32_t { setup = 1, hello, commands, results, failure };
+enum class Kind : std::uint32_t { setup = 1, hello, commands, results, failure, picture };
 enum class Command : std::uint8_t { none, step, reset };
 
 struct Message {
@@ -60,6 +60,11 @@ struct Failure {
   std::int32_t env = -1;  ///< The one at fault, if any is.
   std::string text;
 };
+
+/// Only between Troupe and its own workers: one that is set up to draw sends this before results.
+constexpr std::size_t kMaxPictureBytes = 64 << 20;
+std::vector<std::byte> picture_body(const Picture& picture);
+Picture read_picture(const Message& message);
 
 /// The form of the commands and results for one batch.
 class Format {

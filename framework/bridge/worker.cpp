@@ -14,6 +14,7 @@ class Worker final : public Peer {
   /// Any hello will do if none is `expected`.
   Worker(WorkerRecipe recipe, std::optional<wire::Hello> expected, std::size_t shared_bytes)
       : expected_(std::move(expected)),
+        draws_(recipe.setup.value("draws", false)),
         start_seconds_(recipe.timeout_seconds == 0 ? 0 : recipe.timeout_seconds + 120),
         deadline_(deadline_in(start_seconds_)),
         memory_(shared_bytes),
@@ -45,6 +46,7 @@ class Worker final : public Peer {
   }
 
   std::span<const std::byte> shared_memory() const override { return memory_.bytes(); }
+  bool draws() const override { return draws_; }
   std::string name() const override { return "the worker process"; }
   std::string how_it_left() override { return process_.how_it_ended(); }
   void dismiss(const std::string& /*reason*/) override { process_.abort(); }
@@ -53,6 +55,7 @@ class Worker final : public Peer {
 
  private:
   std::optional<wire::Hello> expected_;
+  bool draws_;
   double start_seconds_;
   Deadline deadline_;
   SharedMemory memory_;

@@ -6,7 +6,7 @@
 #include "commands.h"
 #include "env_check.h"
 #include "experiment.h"
-#include "gradient_check.h"
+#include "op_check.h"
 #include "placement.h"
 #include "progress_display.h"
 #include "spelling.h"

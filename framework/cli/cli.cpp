@@ -60,6 +60,9 @@ class CommandLine {
     app_.require_subcommand(1);
     add_training_commands();
     add_playing_commands();
+    add_export_command();
+    add_viewing_commands();
+    add_sweep_command();
 
     CLI::App& check_command =
         add("check", "Validate a config and its environment without training",
@@ -71,6 +74,8 @@ class CommandLine {
                                  [this](auto& c) { return list(topic_, play_.json, c); });
     list_command.add_option("topic", topic_, "agents, envs, ops, devices or options");
     list_command.add_flag("--json", play_.json, "Print JSON");
+
+    add("schema", "Print the JSON Schema of configs, for editors", schema);
 
     CLI::App& new_command = add("new", "Write a project for a plug-in of your own",
                                 [this](auto& c) { return new_project(topic_, name_, c); });
@@ -123,6 +128,17 @@ class CommandLine {
         ->type_name(kind);
   }
 
+  static void within(CLI::Option* option, int least, int most) {
+    option->check(CLI::TypeValidator<std::int64_t>("a whole number in digits"))
+        ->check(CLI::Range(least, most));
+  }
+
+  static void add_trained_run(CLI::App& command, std::string& run, std::string& weights) {
+    command.add_option("run", run, "The run folder")->required();
+    command.add_option("--weights", weights, "Which checkpoint to use; last by default")
+        ->check(CLI::IsMember({"last", "best"}));
+  }
+
   void add_overrides(CLI::App& command) {
     Overrides& overrides = train_.overrides;
     add_text(command, "--device", overrides.device, "DEVICE",
@@ -164,20 +180,22 @@ class CommandLine {
                            [this](auto& c) { return predict(play_, c); });
     CLI::App& write = add("record", "Write a trained policy's episodes to a TFRecord file",
                           [this](auto& c) { return record(play_, c); });
-    for (CLI::App* command : {&score, &answer, &write}) {
-      command->add_option("run", play_.run, "The run folder")->required();
-      command->add_option("--weights", play_.weights, "Which checkpoint to use; last by default")
-          ->check(CLI::IsMember({"last", "best"}));
+    CLI::App& draw = add("render", "Draw a trained policy at play, as a GIF",
+                         [this](auto& c) { return render(play_, c); });
+    for (CLI::App* command : {&score, &answer, &write, &draw}) {
+      add_trained_run(*command, play_.run, play_.weights);
       command->add_flag("--sample", play_.sample, "Sample actions instead of taking the likeliest");
       command
           ->add_option_function<std::int64_t>(
               "--seed", [this](std::int64_t seed) { play_.seed = seed; }, "Fixes the randomness")
           ->check(CLI::NonNegativeNumber);
     }
-    for (CLI::App* command : {&score, &write}) {
-      command->add_option("--episodes", play_.episodes, "How many to play; 100 by default")
-          ->check(CLI::TypeValidator<std::int64_t>("a whole number in digits"))
-          ->check(CLI::Range(1, 10'000'000));
+    for (CLI::App* command : {&score, &write, &draw}) {
+      within(command->add_option_function<std::int64_t>(
+                 "--episodes", [this](std::int64_t count) { play_.episodes = count; },
+                 fmt::format("How many to play; {} by default",
+                             command == &draw ? 1 : kUsualEpisodes)),
+             1, 10'000'000);
       add_text(*command, "--env", play_.env, "ID", "Play another environment with the same spaces");
       add_settings(*command, play_.settings);
     }
@@ -185,12 +203,59 @@ class CommandLine {
         ->type_name("FILE")
         ->required();
     score.add_flag("--json", play_.json, "Print JSON");
+    draw.add_option("--out", play_.out, "The GIF to write")->type_name("FILE")->required();
+    within(draw.add_option("--steps", play_.steps, "The most to draw; 1000 by default"), 1,
+           100'000);
+  }
+
+  void add_export_command() {
+    CLI::App& command = add("export", "Write a trained policy for other programs",
+                            [this](auto& c) { return export_run(export_, c); });
+    add_trained_run(command, export_.run, export_.weights);
+    add_text(command, "--onnx", export_.onnx, "FILE", "For ONNX Runtime and the like");
+    add_text(command, "--policy", export_.policy, "FILE", "For Troupe's inference library");
+  }
+
+  void add_viewing_commands() {
+    CLI::App& serve = add("watch", "Show live and finished runs in a browser",
+                          [this](auto&) { return watch(view_); });
+    CLI::App& draw =
+        add("plot", "Draw learning curves as an SVG", [this](auto&) { return plot(view_); });
+    for (CLI::App* command : {&serve, &draw}) {
+      command->add_option("runs", view_.runs, "Run folders, or folders that hold them")->required();
+    }
+    within(serve.add_option("--port", view_.port, "8765 by default; 0 takes any that is free"), 0,
+           65535);
+    serve.add_option("--host", view_.host, "Where to listen; 127.0.0.1 by default")
+        ->type_name("ADDRESS");
+    draw.add_option("--out", view_.out, "The SVG to write")->type_name("FILE")->required();
+    draw.add_option("--metric", view_.metric,
+                    "A key of metrics.jsonl, evaluation/KEY or throughput; mean_return by default")
+        ->type_name("KEY");
+    draw.add_option("--x", view_.x, "The horizontal axis; steps by default")
+        ->check(CLI::IsMember({"steps", "seconds"}));
+  }
+
+  void add_sweep_command() {
+    CLI::App& command = add("sweep", "Train many settings and seeds, and rank them",
+                            [this](auto& c) { return sweep(sweep_, c); });
+    command.add_option("sweep", sweep_.file, "The sweep's JSON file")->required();
+    command.add_option("--out", sweep_.out, "Its folder; what is already done there is kept")
+        ->type_name("DIR")
+        ->required();
+    within(command.add_option("--threads", sweep_.threads,
+                              "For all its runs together; by default the usable cores"),
+           1, 1024);
+    add_settings(command, sweep_.settings);
   }
 
   CLI::App app_{"Troupe: actor-based reinforcement learning", "troupe"};
   std::map<std::string, Command> commands_;
   TrainArguments train_;
   PlayArguments play_;
+  ExportArguments export_;
+  ViewArguments view_;
+  SweepArguments sweep_;
   std::string topic_, name_;
   std::vector<std::string> plugins_;
 };

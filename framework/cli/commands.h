@@ -30,12 +30,36 @@ struct PlayArguments {
   std::string weights = "last";
   bool sample = false;
   std::optional<std::int64_t> seed;
-  // For eval and record.
-  std::int64_t episodes = 100;
+  // Not for predict.
+  std::optional<std::int64_t> episodes;
+  std::int64_t steps = 1000;
   std::optional<std::string> env;
   std::vector<std::string> settings;
   bool json = false;
   std::string out;
+};
+
+constexpr std::int64_t kUsualEpisodes = 100;
+
+struct ExportArguments {
+  std::string run;
+  std::string weights = "last";
+  std::optional<std::string> onnx, policy;
+};
+
+struct ViewArguments {
+  std::vector<std::string> runs;
+  // For watch.
+  std::string host = "127.0.0.1";
+  std::uint16_t port = 8765;
+  // For plot.
+  std::string out, metric = "mean_return", x = "steps";
+};
+
+struct SweepArguments {
+  std::string file, out;
+  std::vector<std::string> settings;
+  int threads = 0;  ///< 0 is the usable cores.
 };
 
 int train(const TrainArguments& arguments, const Catalog& catalog);
@@ -43,6 +67,12 @@ int resume(const std::string& run, const Overrides& overrides, const Catalog& ca
 int eval(const PlayArguments& arguments, const Catalog& catalog);
 int predict(const PlayArguments& arguments, const Catalog& catalog);
 int record(const PlayArguments& arguments, const Catalog& catalog);
+int render(const PlayArguments& arguments, const Catalog& catalog);
+int export_run(const ExportArguments& arguments, const Catalog& catalog);
+int watch(const ViewArguments& arguments);
+int plot(const ViewArguments& arguments);
+int sweep(const SweepArguments& arguments, const Catalog& catalog);
+int schema(const Catalog& catalog);
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog);
 int list(const std::string& topic, bool json, const Catalog& catalog);
 int new_project(const std::string& kind, const std::string& name, const Catalog& catalog);

@@ -14,7 +14,7 @@ int eval(const PlayArguments& arguments, const Catalog& catalog) {
   const Experiment& experiment = *run.experiment;
   Evaluation evaluation(
       experiment.model,
-      {.episodes = arguments.episodes,
+      {.episodes = arguments.episodes.value_or(kUsualEpisodes),
        .seed = random_stream(arguments.seed.value_or(experiment.seed), Stream::playing),
        .greedy = !arguments.sample});
   run.load_into(evaluation.store());

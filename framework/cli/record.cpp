@@ -16,7 +16,8 @@ int record(const PlayArguments& arguments, const Catalog& catalog) {
   handle_signals();
   const auto interrupted = [] { return received_signal() != 0; };
   const EpisodeSummary result = record_episodes(
-      run, {arguments.episodes, seed, !arguments.sample, interrupted}, arguments.out);
+      run, {arguments.episodes.value_or(kUsualEpisodes), seed, !arguments.sample, interrupted},
+      arguments.out);
   print_notice(fmt::format("recorded {} episodes of {}: return {:.2f} +/- {:.2f}, length {:.1f}",
                            result.episodes, run.experiment->model.env.id, result.mean_return,
                            result.std_return, result.mean_length));

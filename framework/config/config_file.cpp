@@ -38,6 +38,13 @@ Json parse_value(std::string_view text) {
   }
 }
 
+std::optional<std::string> key_like(const Json& object, std::string_view name) {
+  for (auto member = object.begin(); object.is_object() && member != object.end(); ++member) {
+    if (same_name(member.key(), name)) return member.key();
+  }
+  return std::nullopt;
+}
+
 /// The member or element that one part of a dotted key names; a missing member is added.
 Json& child(Json& parent, const std::string& name) {
   if (name.empty()) throw ConfigError("the key has an empty part");
@@ -51,38 +58,125 @@ Json& child(Json& parent, const std::string& name) {
     throw ConfigError("the config does not spell that list out, so set the whole of it");
   }
   if (!parent.is_object()) parent = Json::object();
-  for (auto member = parent.begin(); member != parent.end(); ++member) {
-    if (same_name(member.key(), name)) return *member;
+  return parent[key_like(parent, name).value_or(name)];
+}
+
+std::string read_text(const std::filesystem::path& file) {
+  try {
+    return decode_text(read_limited(file));
+  } catch (const ConfigError& error) {
+    throw ConfigError(fmt::format("{}: {}", file.string(), error.what()));
   }
-  return parent[name];
+}
+
+/// Removes the key "extends", and gives the files that it names.
+std::vector<std::string> take_bases(Json& config) {
+  const std::optional<std::string> key = key_like(config, "extends");
+  if (!key) return {};
+  std::vector<std::string> bases;
+  for (const Json& base : config[*key]) {
+    if (config[*key].is_object() || !base.is_string() ||
+        base.get_ref<const std::string&>().empty()) {
+      throw ConfigError("extends must be a path or a list of paths, not " + excerpt(config[*key]));
+    }
+    bases.push_back(base.get<std::string>());
+  }
+  config.erase(*key);
+  return bases;
+}
+
+/// Objects merge key by key, a null drops what was there, and anything else replaces it.
+void lay_over(Json& base, const Json& changes) {
+  for (auto change = changes.begin(); change != changes.end(); ++change) {
+    const std::optional<std::string> key = key_like(base, change.key());
+    if (key && change->is_null()) {
+      base.erase(*key);
+    } else if (key && change->is_object() && base[*key].is_object()) {
+      lay_over(base[*key], *change);
+    } else {
+      base[key.value_or(change.key())] = *change;
+    }
+  }
+}
+
+/// What lies in a list counts as the list.
+bool gives(const Json& json, std::string_view path) {
+  const std::size_t dot = path.find('.');
+  const std::optional<std::string> key = key_like(json, path.substr(0, dot));
+  return key && (dot == std::string_view::npos || json[*key].is_array() ||
+                 gives(json[*key], path.substr(dot + 1)));
 }
 
 }  // namespace
 
-Config::Config(Json json, std::string source)
-    : json_(std::make_shared<Json>(std::move(json))), source_(std::move(source)) {}
+std::filesystem::path path_from(const std::filesystem::path& folder, std::string path) {
+  if (const char* home = std::getenv("HOME"); home != nullptr && path.starts_with("~/")) {
+    path.replace(0, 1, home);
+  }
+  return path == "." && !folder.empty() ? folder : folder / path;
+}
 
 Config Config::load(const std::filesystem::path& file) {
-  std::string text;
-  try {
-    text = decode_text(read_limited(file));
-  } catch (const ConfigError& error) {
-    throw ConfigError(fmt::format("{}: {}", file.string(), error.what()));
-  }
-  Config config = parse(text, file.string());
-  config.folder_ = file.parent_path();
+  return parse(read_text(file), file.string(), file.parent_path());
+}
+
+Config Config::parse(std::string_view text, const std::string& source,
+                     const std::filesystem::path& folder) {
+  Config config;
+  config.add_file(text, source, folder);
+  auto merged = std::make_shared<Json>(Json::object());
+  for (auto file = config.files_.rbegin(); file != config.files_.rend(); ++file)
+    lay_over(*merged, *file->json);
+  config.json_ = std::move(merged);
   return config;
 }
 
-Config Config::parse(std::string_view text, std::string source) {
+void Config::add_file(std::string_view text, const std::string& source,
+                      const std::filesystem::path& folder) {
+  constexpr std::size_t kMostFiles = 32;
+  std::vector<std::pair<std::filesystem::path, std::string>> bases;
   try {
     if (text.find_first_not_of(" \t\n") == std::string_view::npos) throw ConfigError("it is empty");
     Json json = parse_json(text);
     if (!json.is_object()) throw ConfigError("a config is a JSON object, not " + excerpt(json));
-    return {std::move(json), source};
+    json.erase("$schema");  // for editors
+    for (const std::string& name : take_bases(json)) {
+      if (files_.size() + bases.size() + 1 >= kMostFiles) {
+        throw ConfigError(
+            fmt::format("extends goes in a circle, or over the limit of {} files", kMostFiles));
+      }
+      const std::filesystem::path base = path_from(folder, name);
+      try {
+        bases.emplace_back(base, read_text(base));
+      } catch (const ConfigError& error) {
+        throw ConfigError(fmt::format("extends {}", error.what()));
+      }
+    }
+    files_.push_back({source, folder, std::make_shared<Json>(std::move(json))});
   } catch (const ConfigError& error) {
     throw ConfigError(fmt::format("{}: {}", source, error.what()));
   }
+  for (auto base = bases.rbegin(); base != bases.rend(); ++base) {
+    add_file(base->second, base->first.string(), base->first.parent_path());
+  }
+}
+
+const Config::File& Config::file_of(std::string_view path) const {
+  const auto found =
+      std::ranges::find_if(files_, [&](const File& file) { return gives(*file.json, path); });
+  return found == files_.end() || is_overridden(path) ? files_.front() : *found;
+}
+
+std::filesystem::path Config::folder_of(std::string_view path) const {
+  return is_overridden(path) ? "" : file_of(path).folder;
+}
+
+std::vector<std::filesystem::path> Config::folders() const {
+  std::vector<std::filesystem::path> all;
+  for (const File& file : files_) {
+    if (std::ranges::count(all, file.folder) == 0) all.push_back(file.folder);
+  }
+  return all;
 }
 
 void Config::set(std::string_view assignment) {

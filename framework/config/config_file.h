@@ -9,31 +9,49 @@
 
 namespace troupe {
 
-/// A config as it was written, before any option is read from it.
+/// Where a path that a user wrote leads from a folder. It may start with "~/".
+std::filesystem::path path_from(const std::filesystem::path& folder, std::string path);
+
+/// A config as it was written, laid over those that it extends, before any option is read from it.
 class Config {
  public:
   /// Throws `ConfigError`, naming the file.
   static Config load(const std::filesystem::path& file);
-  /// `source` stands for the file's name in messages.
-  static Config parse(std::string_view text, std::string source);
+  /// `source` stands for the file's name in messages. Paths are relative to `folder`.
+  static Config parse(std::string_view text, const std::string& source,
+                      const std::filesystem::path& folder = {});
 
   /// Applies "dotted.key=VALUE", where VALUE is JSON or a bare string. A null restores the default.
   void set(std::string_view assignment);
 
   const Json& json() const { return *json_; }
-  const std::string& source() const { return source_; }
-  /// What paths in it are relative to. Empty for the working folder.
-  const std::filesystem::path& folder() const { return folder_; }
+  const std::string& source() const { return files_.front().source; }
+  /// The file that gives the value at a dotted path, or else the config's own.
+  const std::string& source_of(std::string_view path) const { return file_of(path).source; }
+  /// What that value is relative to, if it is a path. Empty for the working folder.
+  std::filesystem::path folder_of(std::string_view path) const;
+  /// Its own, then those of the files that it extends.
+  std::vector<std::filesystem::path> folders() const;
   bool has_overrides() const { return !overridden_.empty(); }
   /// Whether `set` touched the value at a dotted path.
   bool is_overridden(std::string_view path) const;
 
+  const char* changed_by = "on the command line";  ///< For messages about such a value.
+
  private:
-  Config(Json json, std::string source);
+  struct File {
+    std::string source;
+    std::filesystem::path folder;
+    std::shared_ptr<const Json> json;
+  };
+
+  Config() = default;
+  void add_file(std::string_view text, const std::string& source,
+                const std::filesystem::path& folder);
+  const File& file_of(std::string_view path) const;
 
   std::shared_ptr<const Json> json_;
-  std::string source_;
-  std::filesystem::path folder_;
+  std::vector<File> files_;  ///< Each overrules those after it.
   std::vector<std::string> overridden_;
 };
 

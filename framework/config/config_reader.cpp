@@ -78,9 +78,10 @@ std::string ConfigReader::resolved() const {
 }
 
 void ConfigReader::fail(const std::string& path, std::string_view problem) const {
-  throw ConfigError(fmt::format("{}{}: {} {}", config_.source(),
-                                config_.is_overridden(path) ? " (changed on the command line)" : "",
-                                path, problem));
+  throw ConfigError(fmt::format(
+      "{}{}: {} {}", config_.source_of(path),
+      config_.is_overridden(path) ? fmt::format(" (changed {})", config_.changed_by) : "", path,
+      problem));
 }
 
 std::optional<std::string> first_within(const std::vector<std::string>& paths,

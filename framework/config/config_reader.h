@@ -14,13 +14,38 @@ namespace troupe {
 
 class ConfigReader;
 
-/// What reading an option declared, as text for listings.
+/// What an option takes.
+struct ValueKind {
+  enum class Form : std::uint8_t {
+    number,
+    integer,
+    flag,
+    text,
+    paths,
+    choice,
+    integers,
+    schedule,
+    section,
+    sections,
+    list,
+    object
+  };
+
+  std::string describe() const;
+
+  Form form;
+  Range range;
+  std::vector<std::string> choices;
+};
+
+/// What reading an option declared, for listings and the schema.
 struct Declaration {
   std::string path;
   std::string fallback;  ///< As JSON; empty if the option is required.
   std::string range;
   std::string help;
   std::string condition;  ///< Empty if the option always applies.
+  ValueKind kind;
 };
 
 /// One object of a config, and which of its keys have been asked for.

@@ -18,7 +18,9 @@ namespace {
 constexpr double kLargestExactInteger = 0x1p53;
 constexpr std::size_t kMaxListLength = 256;
 
-std::string describe(std::string_view kind, Range range) {
+using Form = ValueKind::Form;
+
+std::string with_range(std::string_view kind, Range range) {
   const auto text = [](double x) { return fmt::format("{}", x); };
   if (std::isinf(range.low) && std::isinf(range.high)) return std::string(kind);
   if (std::isinf(range.high)) return fmt::format("{} of at least {}", kind, text(range.low));
@@ -42,15 +44,43 @@ std::optional<double> to_number(const Json& value) {
 
 }  // namespace
 
+std::string ValueKind::describe() const {
+  const std::string list = fmt::format("a list of up to {}", kMaxListLength);
+  switch (form) {
+    case Form::number:
+      return with_range("a number", range);
+    case Form::integer:
+      return with_range("a whole number", range);
+    case Form::flag:
+      return "true or false";
+    case Form::text:
+      return "a string";
+    case Form::paths:
+      return "a path or a list of paths";
+    case Form::choice:
+      return "one of " + join(choices);
+    case Form::integers:
+      return with_range(list + " whole numbers", range);
+    case Form::schedule:
+      return with_range("a number", range) + ", or a schedule";
+    case Form::sections:
+      return list + " objects";
+    case Form::list:
+      return "a list";
+    default:
+      return "an object";
+  }
+}
+
 /// The reading of one option: declares it, finds what was given, and records what it came to.
 class OptionReading {
  public:
-  OptionReading(const Options& options, std::string_view name, std::string expected)
+  OptionReading(const Options& options, std::string_view name, ValueKind kind)
       : options_(options),
         section_(*options.section_),
         reader_(*section_.reader),
         name_(name),
-        expected_(std::move(expected)),
+        kind_(std::move(kind)),
         given_(options.active_ ? section_.find(name) : nullptr) {
     if (!options.active_) {
       std::string& condition = section_.unused[name_].condition;
@@ -66,22 +96,25 @@ class OptionReading {
   }
 
   const Json* given() const { return given_; }
-  /// Where the paths that were given start from.
-  std::filesystem::path folder() const {
-    return given_ != nullptr && reader_.config_.is_overridden(section_.path_of(name_))
-               ? ""
-               : reader_.config_.folder();
+  /// Where its paths start from. A default holds for each of the config's files.
+  std::vector<std::filesystem::path> folders() const {
+    const Config& config = reader_.config_;
+    return given_ == nullptr ? config.folders()
+                             : std::vector{config.folder_of(section_.path_of(name_))};
   }
 
-  std::vector<std::string> paths(const Json& list, const std::filesystem::path& base) const {
+  std::vector<std::string> paths(const Json& list,
+                                 const std::vector<std::filesystem::path>& folders) const {
     std::vector<std::string> paths;
     for (const Json& path : list) {
-      if (list.is_object() || !path.is_string()) reject();
-      std::string text = path.get<std::string>();
-      if (text.empty()) reject();
-      if (const char* home = std::getenv("HOME"); home != nullptr && text.starts_with("~/"))
-        text.replace(0, 1, home);
-      paths.push_back(std::filesystem::absolute(text == "." && !base.empty() ? base : base / text));
+      if (list.is_object() || !path.is_string() || path.get_ref<const std::string&>().empty())
+        reject();
+      std::string previous;
+      for (const std::filesystem::path& folder : folders) {
+        const std::string whole =
+            std::filesystem::absolute(path_from(folder, path.get<std::string>()));
+        if (std::exchange(previous, whole) != whole) paths.push_back(whole);
+      }
     }
     return resolve(paths);
   }
@@ -90,8 +123,8 @@ class OptionReading {
 
   void declare(const std::string& fallback, std::string_view help) const {
     if (!options_.active_) section_.unused[name_].fallback = fallback;
-    reader_.declarations_.push_back(
-        {section_.path_of(name_), fallback, expected_, std::string(help), options_.condition_});
+    reader_.declarations_.push_back({section_.path_of(name_), fallback, kind_.describe(),
+                                     std::string(help), options_.condition_, kind_});
   }
 
   template <class T>
@@ -132,7 +165,7 @@ class OptionReading {
   }
 
   [[noreturn]] void reject() const {
-    fail(fmt::format("must be {}, not {}", expected_, excerpt(*given_)));
+    fail(fmt::format("must be {}, not {}", kind_.describe(), excerpt(*given_)));
   }
   [[noreturn]] void fail(std::string_view problem) const {
     reader_.fail(section_.path_of(name_), problem);
@@ -153,7 +186,7 @@ class OptionReading {
         reader_.fail(section->path_of(key), "is not an option" + suggest(key, {name}));
       }
     }
-    fail("is required; it is " + expected_);
+    fail("is required; it is " + kind_.describe());
   }
 
  private:
@@ -163,27 +196,27 @@ class OptionReading {
   ConfigSection& section_;
   ConfigReader& reader_;
   std::string name_;
-  std::string expected_;
+  ValueKind kind_;
   const Json* given_;
 };
 
 double Options::number(std::string_view name, double fallback, Range range,
                        std::string_view help) const {
-  const OptionReading option(*this, name, describe("a number", range));
+  const OptionReading option(*this, name, {Form::number, range});
   option.declare(fmt::format("{}", fallback), help);
   return option.resolve(option.given() ? option.number(*option.given(), range) : fallback);
 }
 
 std::int64_t Options::integer(std::string_view name, std::int64_t fallback, Range range,
                               std::string_view help) const {
-  const OptionReading option(*this, name, describe("a whole number", range));
+  const OptionReading option(*this, name, {Form::integer, range});
   option.declare(std::to_string(fallback), help);
   return option.resolve(option.given() ? option.integer(*option.given(), range) : fallback);
 }
 
 std::optional<double> Options::optional_number(std::string_view name, Range range,
                                                std::string_view help) const {
-  const OptionReading option(*this, name, describe("a number", range));
+  const OptionReading option(*this, name, {Form::number, range});
   option.declare("null", help);
   if (option.given() != nullptr) return option.resolve(option.number(*option.given(), range));
   option.resolve(nullptr);
@@ -192,7 +225,7 @@ std::optional<double> Options::optional_number(std::string_view name, Range rang
 
 std::optional<std::int64_t> Options::optional_integer(std::string_view name, Range range,
                                                       std::string_view help) const {
-  const OptionReading option(*this, name, describe("a whole number", range));
+  const OptionReading option(*this, name, {Form::integer, range});
   option.declare("null", help);
   if (option.given() != nullptr) return option.resolve(option.integer(*option.given(), range));
   option.resolve(nullptr);
@@ -200,7 +233,7 @@ std::optional<std::int64_t> Options::optional_integer(std::string_view name, Ran
 }
 
 bool Options::flag(std::string_view name, bool fallback, std::string_view help) const {
-  const OptionReading option(*this, name, "true or false");
+  const OptionReading option(*this, name, {Form::flag});
   option.declare(fallback ? "true" : "false", help);
   const Json* given = option.given();
   if (given == nullptr) return option.resolve(fallback);
@@ -212,7 +245,7 @@ bool Options::flag(std::string_view name, bool fallback, std::string_view help) 
 
 std::string Options::text(std::string_view name, std::string_view fallback,
                           std::string_view help) const {
-  const OptionReading option(*this, name, "a string");
+  const OptionReading option(*this, name, {Form::text});
   option.declare(Json(fallback).dump(), help);
   if (option.given() == nullptr) return option.resolve(std::string(fallback));
   if (!option.given()->is_string()) option.reject();
@@ -220,14 +253,14 @@ std::string Options::text(std::string_view name, std::string_view fallback,
 }
 
 std::vector<std::string> Options::paths(std::string_view name, std::string_view help) const {
-  const OptionReading option(*this, name, "a path or a list of paths");
+  const OptionReading option(*this, name, {Form::paths});
   option.declare("[]", help);
-  return option.paths(option.given() != nullptr ? *option.given() : Json::array(), "");
+  return option.paths(option.given() != nullptr ? *option.given() : Json::array(), {""});
 }
 
 std::string Options::choice(std::string_view name, std::string_view fallback,
                             const std::vector<std::string>& choices, std::string_view help) const {
-  const OptionReading option(*this, name, "one of " + join(choices));
+  const OptionReading option(*this, name, {Form::choice, {}, choices});
   option.declare(fallback.empty() ? "" : Json(fallback).dump(), help);
   const Json* given = option.given();
   if (given == nullptr) {
@@ -244,9 +277,7 @@ std::string Options::choice(std::string_view name, std::string_view fallback,
 std::vector<std::int64_t> Options::integers(std::string_view name,
                                             const std::vector<std::int64_t>& fallback, Range range,
                                             std::string_view help) const {
-  const OptionReading option(
-      *this, name,
-      describe(fmt::format("a list of up to {} whole numbers", kMaxListLength), range));
+  const OptionReading option(*this, name, {Form::integers, range});
   option.declare(Json(fallback).dump(), help);
   const Json* given = option.given();
   if (given == nullptr) return option.resolve(fallback);
@@ -258,7 +289,7 @@ std::vector<std::int64_t> Options::integers(std::string_view name,
 
 Schedule Options::schedule(std::string_view name, double fallback, Range range,
                            std::string_view help) const {
-  const OptionReading option(*this, name, describe("a number", range) + ", or a schedule");
+  const OptionReading option(*this, name, {Form::schedule, range});
   option.declare(fmt::format("{}", fallback), help);
   const Json* given = option.given();
   if (given == nullptr) return Schedule::constant(option.resolve(fallback));
@@ -282,13 +313,12 @@ Schedule Options::schedule(std::string_view name, double fallback, Range range,
 }
 
 Options Options::section(std::string_view name) const {
-  const OptionReading option(*this, name, "an object");
+  const OptionReading option(*this, name, {Form::section});
   return option.open(option.given());
 }
 
 std::vector<Options> Options::sections(std::string_view name, std::string_view help) const {
-  const OptionReading option(*this, name,
-                             fmt::format("a list of up to {} objects", kMaxListLength));
+  const OptionReading option(*this, name, {Form::sections});
   option.declare("[]", help);
   option.resolve(Json::array());
   std::vector<Options> elements;
@@ -317,7 +347,7 @@ const Json* peek(const Options& options, std::string_view name) {
 
 Json read_verbatim(const Options& options, std::string_view name, const Json& fallback,
                    std::string_view help) {
-  const OptionReading option(options, name, fallback.is_array() ? "a list" : "an object");
+  const OptionReading option(options, name, {fallback.is_array() ? Form::list : Form::object});
   option.declare(fallback.dump(), help);
   if (option.given() == nullptr) return option.resolve(fallback);
   if (option.given()->type() != fallback.type()) option.reject();
@@ -327,10 +357,10 @@ Json read_verbatim(const Options& options, std::string_view name, const Json& fa
 std::vector<std::string> read_paths_beside_config(const Options& options, std::string_view name,
                                                   const std::vector<std::string>& fallback,
                                                   std::string_view help) {
-  const OptionReading option(options, name, "a path or a list of paths");
+  const OptionReading option(options, name, {Form::paths});
   option.declare(Json(fallback).dump(), help);
   return option.paths(option.given() != nullptr ? *option.given() : Json(fallback),
-                      option.folder());
+                      option.folders());
 }
 
 Attributes read_attributes(const Options& options, std::string_view name, std::string_view help) {
@@ -358,7 +388,7 @@ Attributes read_attributes(const Options& options, std::string_view name, std::s
 }
 
 void record_as(const Options& options, std::string_view name, const Json& value) {
-  OptionReading(options, name, "").resolve(value);
+  OptionReading(options, name, {}).resolve(value);
 }
 
 }  // namespace troupe

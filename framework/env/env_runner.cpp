@@ -19,6 +19,19 @@ bool all_finite(const float* values, std::size_t size) {
   return faults == 0;
 }
 
+void require_sound(const Picture& picture) {
+  const auto& [width, height, rgb, seconds] = picture;
+  if (std::min(width, height) < 1 || std::max(width, height) > kLargestPictureSide) {
+    throw Error(fmt::format("it drew {}x{} pixels, and the limit of a side is {}", width, height,
+                            kLargestPictureSide));
+  }
+  if (std::ssize(rgb) != std::int64_t{3} * width * height) {
+    throw Error(fmt::format("it drew {}x{} pixels with {} bytes, not 3 for each", width, height,
+                            rgb.size()));
+  }
+  if (!(seconds > 0 && seconds <= 60)) throw Error("its picture must last over 0 and up to 60 s");
+}
+
 }  // namespace
 
 template <class Function>
@@ -71,6 +84,15 @@ EnvRunner::EnvRunner(const EnvSetup& setup, const EnvGroup& group, std::span<Hos
 
 void EnvRunner::make_batch() {
   guarded(kWholeBatch, [&] { batch_ = setup_->factory.make(group_.count); });
+}
+
+Picture EnvRunner::render() {
+  Picture picture;
+  guarded(0, [&] {
+    picture = batch_->render(0);
+    if (!picture.rgb.empty()) require_sound(picture);
+  });
+  return picture;
 }
 
 void EnvRunner::restart() {

@@ -60,6 +60,8 @@ class EnvRunner final : private BatchStep {
   std::span<const Outcome> outcomes() const { return outcomes_; }
   /// The environments that the last `start_episodes` reset.
   std::span<const int> started() const { return at_work_; }
+  /// Of the first environment, between calls that have returned true.
+  Picture render();
   /// After a crash, drops the environments and their episodes. `start_episodes` makes new ones.
   void restart();
   /// Episodes collect here until the caller clears them.

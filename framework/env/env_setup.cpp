@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "frame_stack.h"
 #include "spec_json.h"
 
 namespace troupe {
@@ -126,14 +127,8 @@ void EnvSetup::push_frame(std::span<const std::byte> frame, DType dtype, std::by
     if (frames == 4) return push_bytes<std::uint32_t>(frame, stack);
   }
   with_type(dtype, [&]<class T>(T) {
-    const auto size = static_cast<std::int64_t>(frame.size() / sizeof(T));
-    const T* from = reinterpret_cast<const T*>(frame.data());
-    T* to = reinterpret_cast<T*>(stack);
-    // Moving everything by one element ages each frame; what wraps around is overwritten below.
-    std::memmove(to, to + 1, (size * frames - 1) * sizeof(T));
-    for (std::int64_t age = first ? 0 : frames - 1; age < frames; ++age) {
-      for (std::int64_t i = 0; i < size; ++i) to[i * frames + age] = from[i];
-    }
+    const std::span values(reinterpret_cast<const T*>(frame.data()), frame.size() / sizeof(T));
+    push_onto_stack(values, reinterpret_cast<T*>(stack), frames, first);
   });
 }
 

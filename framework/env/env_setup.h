@@ -11,6 +11,8 @@
 
 namespace troupe {
 
+constexpr int kLargestPictureSide = 4096;
+
 /// One leaf of the observation space.
 struct Field {
   /// Its name in messages and tables: "observation" or "observation.<key>".

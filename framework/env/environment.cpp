@@ -25,6 +25,7 @@ class SerialBatch final : public EnvBatch {
     }
   }
   void metrics(int env, std::span<double> values) const override { envs_[env]->metrics(values); }
+  Picture render(int env) const override { return envs_[env]->render(); }
   bool save(ByteWriter& writer) const override {
     return std::ranges::all_of(envs_, [&](const auto& env) { return env->save(writer); });
   }

@@ -1,10 +1,8 @@
 #include "builtin_ops.h"
 
-#include "cpu/instruction_set.h"
-
 namespace troupe {
 
-OpRegistry builtin_ops(const std::string& instruction_set) {
+OpRegistry builtin_ops() {
   OpRegistry ops;
   add_applier_ops(ops);
   add_elementwise_ops(ops);
@@ -12,7 +10,6 @@ OpRegistry builtin_ops(const std::string& instruction_set) {
   add_movement_ops(ops);
   add_reduction_ops(ops);
   add_sampling_ops(ops);
-  add_cpu_kernels(ops, instruction_set);
   return ops;
 }
 

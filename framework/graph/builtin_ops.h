@@ -8,8 +8,8 @@
 
 namespace troupe {
 
-/// Every built-in op, with the CPU kernels of one instruction set.
-OpRegistry builtin_ops(const std::string& instruction_set);
+/// Every built-in op, without any kernel.
+OpRegistry builtin_ops();
 
 // Each of the ops_*.cpp files defines a family of ops, and their functions in troupe/ops.h.
 void add_applier_ops(OpRegistry& ops);

@@ -8,21 +8,6 @@
 
 namespace troupe {
 
-Graph& Expr::graph() const {
-  if (graph_ == nullptr) throw Error("an empty expression was used");
-  return *graph_;
-}
-
-const TensorType& Expr::type() const { return graph().type_of(id_); }
-
-std::int64_t Expr::size(int axis) const {
-  const auto rank = std::ssize(shape());
-  if (axis < -rank || axis >= rank) {
-    throw Error(fmt::format("{} has no axis {}", to_string(type()), axis));
-  }
-  return shape()[axis < 0 ? rank + axis : axis];
-}
-
 Expr Trace::add(Node node) {
   if (node.kind == Node::Kind::state || node.kind == Node::Kind::op) node.phase = phase_;
   std::size_t hash = std::hash<std::string>{}(node.name) + node.offset + node.phase;
@@ -57,7 +42,15 @@ Expr Trace::call(std::string_view op, const std::vector<Expr>& inputs, Attribute
   Call checked = call_of(node);
   node.op->check(checked);
   node.type = checked.output;
-  return add(std::move(node));
+  if (!portable_ || node.op->def.portable == nullptr) return add(std::move(node));
+  portable_ = false;
+  const Expr result = node.op->def.portable(inputs, node.attributes);
+  portable_ = true;
+  if (result.type() != node.type) {
+    throw Error(fmt::format("the portable form of op {} gives {}, but the op gives {}", op,
+                            to_string(result.type()), to_string(node.type)));
+  }
+  return result;
 }
 
 Expr Trace::constant(TensorType type, std::vector<double> values) {

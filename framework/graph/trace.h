@@ -60,6 +60,9 @@ class Trace final : public Graph {
   /// Reads a part of a flat buffer.
   Expr state(const std::string& buffer, std::size_t offset, const Shape& shape);
 
+  /// From now on, an op with a portable form is replaced by that.
+  void use_portable_forms() { portable_ = true; }
+
   const OpRegistry& ops() const { return *ops_; }
   Layout& layout() const { return *layout_; }
   const std::deque<Node>& nodes() const { return nodes_; }
@@ -77,6 +80,7 @@ class Trace final : public Graph {
   std::multimap<std::size_t, int> ids_by_hash_;
   int phase_ = 0;
   bool reads_targets_ = false;
+  bool portable_ = false;
   std::int64_t random_streams_ = 0;
 };
 

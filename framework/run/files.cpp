@@ -59,12 +59,17 @@ bool File::try_lock() {
   return locked;
 }
 
-std::string File::read_all() {
+std::size_t File::size() const {
   const off_t size = ::lseek(descriptor_, 0, SEEK_END);
   check(size >= 0, "read");
+  return size;
+}
+
+std::string File::read_at(std::size_t offset, std::size_t size) const {
   std::string bytes(size, '\0');
-  for (off_t done = 0; done < size;) {
-    const ssize_t count = ::pread(descriptor_, &bytes[done], size - done, done);
+  for (std::size_t done = 0; done < size;) {
+    const ssize_t count =
+        ::pread(descriptor_, &bytes[done], size - done, static_cast<off_t>(offset + done));
     check(count >= 0 || errno == EINTR, "read");
     if (count == 0) return bytes.substr(0, done);
     if (count > 0) done += count;
@@ -101,6 +106,26 @@ void move_file(const Path& from, const Path& to) {
 
 void replace_file(const Path& path, std::string_view content) {
   move_file(write_partial(path, {&content, 1}), path);
+}
+
+void require_replaceable(const Path& path, std::string_view signature) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (!path.has_filename() || (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))) {
+    throw ConfigError(fmt::format("\"{}\" is not the name of a file", path.string()));
+  }
+  if (fs::exists(path, ignored)) {
+    const std::string start = File(path, O_RDONLY).read_at(0, signature.size());
+    if (!signature.starts_with(start)) {
+      throw ConfigError(path.string() + " exists and is another kind of file; choose another name");
+    }
+  }
+}
+
+void write_output(const Path& path, std::string_view content, std::string_view signature) {
+  require_replaceable(path, signature);
+  make_folders(std::filesystem::absolute(path).parent_path());
+  replace_file(path, content);
 }
 
 }  // namespace troupe

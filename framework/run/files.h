@@ -27,7 +27,10 @@ class File {
   /// Takes an exclusive lock that lasts until the file is closed or the process dies. Returns false
   /// if another holds it.
   bool try_lock();
-  std::string read_all();
+  std::size_t size() const;
+  /// Gives less only at the end of the file.
+  std::string read_at(std::size_t offset, std::size_t size) const;
+  std::string read_all() const { return read_at(0, size()); }
 
  private:
   void check(bool succeeded, const char* action) const;
@@ -43,5 +46,11 @@ Path write_partial(const Path& path, std::span<const std::string_view> pieces);
 void move_file(const Path& from, const Path& to);
 /// Afterwards, or after a crash, `path` holds all of its old content or all of the new.
 void replace_file(const Path& path, std::string_view content);
+
+/// For a file that the user named. Throws `ConfigError` if it exists and is of another kind, which
+/// is one that does not start with `signature`.
+void require_replaceable(const Path& path, std::string_view signature);
+/// Checks that, and makes the file's folder.
+void write_output(const Path& path, std::string_view content, std::string_view signature);
 
 }  // namespace troupe

@@ -7,24 +7,12 @@
 #include <cstring>
 #include <limits>
 #include <nlohmann/json.hpp>
-#include <numeric>
-
-#include "spelling.h"
 
 #include "devices.h"
+#include "spelling.h"
 
 namespace troupe {
 namespace {
-
-/// A caller may forbid actions even if the environment never did.
-Model with_action_masks(Model model) {
-  if (model.env.is_continuous() || model.env.mask_size > 0) return model;
-  const std::vector<std::int64_t>& counts = model.env.action_counts;
-  model.env.mask_size = std::reduce(counts.begin(), counts.end());
-  model.seen.insert(model.seen.begin() + static_cast<std::ptrdiff_t>(model.first_column++),
-                    {"action_mask", {DType::u8, {model.env.mask_size}}});
-  return model;
-}
 
 /// Appends the numbers of lists nested as `shape`. Returns false if they are not.
 bool flatten(const Json& json, std::span<const std::int64_t> shape, std::vector<double>& values) {

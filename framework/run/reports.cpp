@@ -83,12 +83,20 @@ std::string evaluation_json(const EpisodeSummary& episodes) {
   return as_text(json, -1);
 }
 
-std::optional<std::int64_t> steps_of_line(std::string_view line) {
-  const Json json = Json::parse(line, nullptr, false);
-  if (!json.is_object() || !json.contains("steps") || !json["steps"].is_number_integer()) {
-    return std::nullopt;
+std::string status_json(const Progress& progress, double own_seconds,
+                        const std::vector<ActorStatus>& actors) {
+  Json json = progress_json(progress);
+  Json& list = json["actors"] = Json::array();
+  for (std::size_t i = 0; i < actors.size(); ++i) {
+    const ActorTally tally = i < progress.actors.size() ? progress.actors[i] : ActorTally{};
+    list.push_back({{"state", actors[i].state},
+                    {"steps", tally.steps},
+                    {"lag", tally.lag},
+                    {"busy_share", std::min(tally.busy_seconds / std::max(own_seconds, 1e-9), 1.0)},
+                    {"restarts", actors[i].restarts}});
   }
-  return json["steps"].get<std::int64_t>();
+  json["format_version"] = kRunFormatVersion;
+  return as_text(json, -1);
 }
 
 }  // namespace troupe

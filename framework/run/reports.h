@@ -18,13 +18,19 @@ struct RunSummary {
   std::int64_t restarts = 0;
 };
 
+struct ActorStatus {
+  const char* state;
+  std::int64_t restarts;
+};
+
 /// Each ends in a newline.
 std::string metrics_line(const Progress& progress);
 std::string evaluation_line(std::int64_t steps, double seconds, const EpisodeSummary& episodes);
 std::string summary_json(const RunSummary& summary);
 std::string evaluation_json(const EpisodeSummary& episodes);
 
-/// The "steps" of a line of metrics; unset if it is not one.
-std::optional<std::int64_t> steps_of_line(std::string_view line);
+/// `own_seconds` is how long this process has trained.
+std::string status_json(const Progress& progress, double own_seconds,
+                        const std::vector<ActorStatus>& actors);
 
 }  // namespace troupe

@@ -6,17 +6,13 @@
 
 #include <algorithm>
 
+#include "log_line.h"
 #include "reports.h"
 
 namespace troupe {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kConfigFile = "config.json";
-constexpr const char* kMetricsFile = "metrics.jsonl";
-constexpr const char* kEvaluationsFile = "evaluations.jsonl";
-constexpr const char* kSummaryFile = "summary.json";
 
 Path checkpoint_in(const Path& folder, const std::string& name) {
   return folder / "checkpoints" / (name + ".safetensors");
@@ -62,21 +58,27 @@ void require_unused(const Path& path) {
   }
 }
 
-/// Drops the lines past step `steps`, and a half-written one. Gives the steps of the last that
-/// stays.
-std::int64_t cut_log(const Path& path, std::int64_t steps) {
+struct KeptLog {
+  std::string lines;
+  std::int64_t steps = 0;  ///< These two are of the last line.
+  double seconds = 0;
+};
+
+/// Drops the lines past step `steps`, and a half-written one.
+KeptLog cut_log(const Path& path, std::int64_t steps) {
+  if (!is_present(path)) return {};
   File log(path, O_RDWR);
-  const std::string lines = log.read_all();
-  std::int64_t last_steps = 0;
-  std::size_t kept = 0;
-  for (std::size_t end = 0; (end = lines.find('\n', kept)) != std::string::npos; kept = end + 1) {
-    const std::int64_t line_steps =
-        steps_of_line(std::string_view(lines).substr(kept, end - kept)).value_or(last_steps);
-    if (line_steps > steps) break;
-    last_steps = line_steps;
-  }
-  log.truncate(kept);
-  return last_steps;
+  KeptLog kept{log.read_all()};
+  std::optional<std::size_t> first_past;
+  const std::size_t whole = read_log_lines(kept.lines, [&](const LogLine& line) {
+    if (!first_past && line.steps > steps) first_past = line.begin;
+    if (first_past) return;
+    kept.steps = line.steps;
+    kept.seconds = line.seconds;
+  });
+  kept.lines.resize(first_past.value_or(whole));
+  log.truncate(kept.lines.size());
+  return kept;
 }
 
 std::optional<Checkpoint> read_if_whole(const Path& path) {
@@ -129,12 +131,13 @@ std::optional<Checkpoint> RunReader::newest_checkpoint(const Notice& notice) con
               "over, or copy best.safetensors, if there is one, over last.safetensors");
 }
 
-RunWriter::RunWriter(const Path& path, File lock)
+RunWriter::RunWriter(const Path& path, File lock, const std::string* new_config)
     : reader_(path),
       lock_(std::move(lock)),
       metrics_(path / kMetricsFile, O_WRONLY | O_CREAT | O_APPEND),
       replay_(path / "checkpoints/replay") {
   make_folders(reader_.checkpoint_path("last").parent_path());
+  if (new_config != nullptr) events_.emplace(path, *new_config, 0);
 }
 
 RunWriter RunWriter::create(const Path& path, const std::string& config, const Checkpoint* first) {
@@ -143,7 +146,7 @@ RunWriter RunWriter::create(const Path& path, const std::string& config, const C
     File lock = lock_folder(path);
     require_unused(path);  // again, now that nobody else can fill it
     populate(path, config, first);
-    return {path, std::move(lock)};
+    return {path, std::move(lock), &config};
   }
   // Built under another name and then renamed, so the folder never exists without its config.
   Path target = fs::absolute(path).lexically_normal();
@@ -155,7 +158,7 @@ RunWriter RunWriter::create(const Path& path, const std::string& config, const C
     File lock = lock_folder(staging);
     populate(staging, config, first);
     move_file(staging, target);
-    return {path, std::move(lock)};
+    return {path, std::move(lock), &config};
   } catch (const Error& error) {
     std::error_code ignored;
     fs::remove_all(staging, ignored);
@@ -169,13 +172,15 @@ RunWriter RunWriter::open(const Path& path) { return {path, lock_folder(RunReade
 std::int64_t RunWriter::rewind(std::int64_t steps, const std::string& config) {
   read_if_whole(reader_.checkpoint_path("last"));
   if (const auto best = read_if_whole(reader_.checkpoint_path("best"))) best_score_ = best->score;
-  const Path evaluations = reader_.path() / kEvaluationsFile;
-  const std::int64_t evaluated_steps = is_present(evaluations) ? cut_log(evaluations, steps) : 0;
-  cut_log(reader_.path() / kMetricsFile, steps);
+  const KeptLog evaluations = cut_log(reader_.path() / kEvaluationsFile, steps);
+  const KeptLog metrics = cut_log(reader_.path() / kMetricsFile, steps);
+  events_.emplace(reader_.path(), config, metrics.seconds);
+  events_->add(metrics.lines);
+  events_->add(evaluations.lines, kEvaluationPrefix);
   std::error_code ignored;
   fs::remove(reader_.path() / kSummaryFile, ignored);
   replace_file(reader_.path() / kConfigFile, config);
-  return evaluated_steps;
+  return evaluations.steps;
 }
 
 std::optional<Path> RunWriter::retire_best() {
@@ -189,7 +194,10 @@ std::optional<Path> RunWriter::retire_best() {
   return retired;
 }
 
-void RunWriter::log(const std::string& line) { metrics_.write(line); }
+void RunWriter::log(const std::string& line) {
+  metrics_.write(line);
+  if (events_) events_->add(line);
+}
 
 void RunWriter::save_last(const Checkpoint& checkpoint) {
   metrics_.sync();  // a checkpoint must never be ahead of the metrics
@@ -209,8 +217,16 @@ void RunWriter::save_evaluation(const Checkpoint& checkpoint, const EpisodeSumma
     move_file(write_checkpoint(best, scored), best);
     best_score_ = scored.score;
   }
-  File(reader_.path() / kEvaluationsFile, O_WRONLY | O_CREAT | O_APPEND)
-      .write(evaluation_line(checkpoint.steps, checkpoint.seconds, episodes));
+  const std::string line = evaluation_line(checkpoint.steps, checkpoint.seconds, episodes);
+  File(reader_.path() / kEvaluationsFile, O_WRONLY | O_CREAT | O_APPEND).write(line);
+  if (events_) events_->add(line, kEvaluationPrefix);
+}
+
+void RunWriter::save_status(const std::string& json) {
+  const Path path = reader_.path() / kStatusFile, partial = path.string() + ".partial";
+  File(partial, O_WRONLY | O_CREAT | O_TRUNC).write(json);
+  std::error_code ignored;
+  fs::rename(partial, path, ignored);
 }
 
 void RunWriter::save_summary(const std::string& json) {

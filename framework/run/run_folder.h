@@ -7,11 +7,20 @@
 #include "checkpoint_file.h"
 #include "config_file.h"
 #include "env_section.h"
+#include "event_file.h"
 #include "files.h"
 #include "replay_segments.h"
 #include "statistics.h"
 
 namespace troupe {
+
+constexpr const char* kConfigFile = "config.json";
+constexpr const char* kMetricsFile = "metrics.jsonl";
+constexpr const char* kEvaluationsFile = "evaluations.jsonl";
+constexpr const char* kStatusFile = "status.json";
+constexpr const char* kSummaryFile = "summary.json";
+/// Goes before the keys of evaluations where they stand beside the metrics.
+constexpr const char* kEvaluationPrefix = "evaluation/";
 
 /// Reads a run folder, whether or not a process is training in it.
 class RunReader {
@@ -57,14 +66,17 @@ class RunWriter {
   void save_last(const Checkpoint& checkpoint);
   /// Logs the evaluation of a checkpoint, and keeps it as the best unless an earlier one beat it.
   void save_evaluation(const Checkpoint& checkpoint, const EpisodeSummary& episodes);
+  /// Not synced, since it says nothing that outlasts the process.
+  void save_status(const std::string& json);
   void save_summary(const std::string& json);
 
  private:
-  RunWriter(const Path& path, File lock);
+  RunWriter(const Path& path, File lock, const std::string* new_config = nullptr);
 
   RunReader reader_;
   File lock_;
   File metrics_;
+  std::optional<EventFile> events_;  ///< Unset between `open` and `rewind`.
   ReplaySegments replay_;
   std::optional<double> best_score_;
 };

@@ -2,13 +2,15 @@
 # merged, and a processor could end up in code that it cannot run.
 function(troupe_cpu_module instruction_set)
   set(target troupe_cpu_${instruction_set})
-  add_library(${target} MODULE
+  add_library(${target}_kernels OBJECT
     appliers.cpp convolution.cpp dense.cpp elementwise.cpp lstm.cpp module.cpp movement.cpp
     narrow_dense.cpp pooling.cpp product.cpp reductions.cpp sampling.cpp)
-  target_link_libraries(${target} PRIVATE troupe_tensor Eigen3::Eigen)
-  target_compile_definitions(${target} PRIVATE EIGEN_FAST_MATH=0) # exact square roots
-  target_compile_options(${target} PRIVATE ${ARGN} -fno-math-errno -ffp-contract=fast
+  target_link_libraries(${target}_kernels PRIVATE troupe_tensor Eigen3::Eigen)
+  target_compile_definitions(${target}_kernels PRIVATE EIGEN_FAST_MATH=0) # exact square roots
+  target_compile_options(${target}_kernels PRIVATE ${ARGN} -fno-math-errno -ffp-contract=fast
                          $<$<CONFIG:Release>:-O3>)
+  add_library(${target} MODULE)
+  target_link_libraries(${target} PRIVATE ${target}_kernels troupe_tensor)
   target_link_options(${target} PRIVATE
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module.map)
   set_target_properties(${target} PROPERTIES

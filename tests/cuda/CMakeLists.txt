@@ -39,6 +39,7 @@ set_target_properties(troupe_cuda_emulated PROPERTIES OUTPUT_NAME troupe_cuda
                       LIBRARY_OUTPUT_DIRECTORY ${emulated}/${TROUPE_MODULE_DIR})
 
 get_directory_property(cpu_modules DIRECTORY ${PROJECT_SOURCE_DIR}/kernels/cpu BUILDSYSTEM_TARGETS)
+list(FILTER cpu_modules EXCLUDE REGEX _kernels$)
 list(TRANSFORM cpu_modules REPLACE ".+" "$<TARGET_FILE:\\0>")
 add_custom_target(emulated_tree ALL
   COMMAND ${CMAKE_COMMAND} -E make_directory ${emulated}/bin

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "tests/python/envs"))
 
 
 class Troupe:
@@ -58,6 +59,20 @@ class Troupe:
         return self(
             "train", *self.config(env, *settings, **env_keys), "--out", "run", status=status
         )
+
+    def train_built_in(self, experiment, out, *settings):
+        changes = (word for each in settings for word in ("--set", each))
+        self("train", ROOT / f"experiments/{experiment}.json", "--out", out, *changes)
+        return self.folder / out
+
+    def write_run(self, name, lines, **config):
+        """A run folder with only a config and these metrics."""
+        folder = self.folder / name
+        folder.mkdir(parents=True)
+        (folder / "config.json").write_text(json.dumps({"env": {"id": "Toy"}} | config))
+        with (folder / "metrics.jsonl").open("w") as file:
+            file.writelines(json.dumps(line) + "\n" for line in lines)
+        return folder
 
     def summary(self):
         return json.loads((self.run / "summary.json").read_text())

@@ -75,13 +75,18 @@ def test_the_tutorial_works_as_written(shell, tmp_path, page, mark):
     assert scores and all(float(score) > mark for score in scores), scores
 
 
-@pytest.mark.parametrize("name", ["c_env", "own_actor", "own_main", "simulator", "python_env"])
+@pytest.mark.parametrize(
+    "name", ["c_env", "own_actor", "own_main", "simulator", "python_env", "embedded_policy"]
+)
 def test_the_example_builds_and_learns(shell, prefix, tmp_path, name):
     shutil.copytree(prefix / "share/troupe/examples" / name, tmp_path, dirs_exist_ok=True)
     if name != "python_env":
         shell("cmake -S . -B build && cmake --build build")
     if name == "own_main":
         assert float(shell("build/own_main run").split()[1]) > 0.9
+    elif name == "embedded_policy":
+        shell("troupe train experiment.json --out run && troupe export run --policy policy")
+        assert float(shell("build/embedded_policy policy").split()[1]) > 0.9  # it starts at -0.99
     elif name == "simulator":
         shell("""mkfifo notices
               troupe train experiment.json --out run --set env.id=external:127.0.0.1:0 2>notices &

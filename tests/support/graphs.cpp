@@ -11,7 +11,8 @@ namespace troupe::test {
 const OpRegistry& ops_for(const std::string& instruction_set) {
   static const auto registries = [] {
     std::map<std::string, OpRegistry> all;
-    for (const std::string& set : usable_instruction_sets()) all[set] = builtin_ops(set);
+    for (const std::string& set : usable_instruction_sets())
+      add_cpu_kernels(all[set] = builtin_ops(), set);
     return all;
   }();
   return registries.at(instruction_set.empty() ? chosen_instruction_set() : instruction_set);

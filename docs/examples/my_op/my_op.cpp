@@ -22,6 +22,11 @@ Expr gradient(const Backward& backward, int input) {
   return sum(reshape(backward.gradient * minimum(x, 0), {-1, slopes.size()}), 0);
 }
 
+// Optional: the op itself, written with other ops, for troupe export.
+Expr portable(const std::vector<Expr>& inputs, const Attributes& /*attributes*/) {
+  return relu(inputs[0]) + inputs[1] * minimum(inputs[0], 0);
+}
+
 // Runs once for each call in a graph. The function that it gives runs at every step, and must
 // neither allocate nor throw.
 Kernel bind_cpu(const Call& call) {
@@ -46,6 +51,7 @@ TROUPE_PLUGIN(registry) {
                    .signature = "(x: T, slopes: T) -> T",
                    .help = "x, times its slope where it is negative",
                    .shape_rule = shape_rule,
-                   .gradient = gradient});
+                   .gradient = gradient,
+                   .portable = portable});
   registry.add_kernel({"my_op", "cpu", "(f32, f32) -> f32", bind_cpu});
 }

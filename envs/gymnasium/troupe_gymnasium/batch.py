@@ -13,6 +13,7 @@ from .actions import ActionFormat
 from .failures import Refusal
 from .making import Env, make_env
 from .observations import ObservationFormat
+from .pictures import picture_of
 from .protocol import HEADER, RESET, STEP, TERMINATED, TRUNCATED, Connection, Kind
 
 LATE_MASK = "troupe: warning: action_mask is ignored, since step gives one and reset does not"
@@ -116,6 +117,7 @@ class Batch:
         masks = np.ndarray((count, mask_size), np.uint8, memory, leaves_size if masked else 0)
 
         watch_for_mask = self._setup["may_mask"] and not masked
+        draws = self._setup["draws"] and envs[0].render_mode == "rgb_array"
 
         while True:
             connection.fill(request)
@@ -150,4 +152,6 @@ class Batch:
                     watch_for_mask = False
                     if isinstance(info, dict) and "action_mask" in info:
                         print(LATE_MASK, file=sys.stderr)
+            if draws:
+                connection.send(Kind.PICTURE, picture_of(envs[0]))
             connection.send_whole(reply)

@@ -71,6 +71,9 @@ def make_env(setup: dict[str, Any]) -> tuple[Env, int]:
         if ":" in setup["id"]:
             advice = "nor does the module have a class of that name"
         raise Refusal(f"{str(error).rstrip('. ')} ({advice})") from None
+    if setup.get("draws") and "rgb_array" in env.metadata.get("render_modes", ()):
+        env.close()  # only now is it known that it takes this argument
+        env = gymnasium.make(maker, **options | {"render_mode": "rgb_array"})
     time_limit = env.spec.max_episode_steps if env.spec else None
 
     if setup["atari"]:

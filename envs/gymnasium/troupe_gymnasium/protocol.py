@@ -23,6 +23,7 @@ class Kind(IntEnum):
     COMMANDS = 3
     RESULTS = 4
     FAILURE = 5
+    PICTURE = 6
 
 
 class ConnectionClosed(BaseException):

@@ -62,6 +62,8 @@ struct Op {
   Expr (*gradient)(const Backward& backward, int input) = nullptr;
   /// Where the output is a contiguous part of input 0, gives its byte offset: no kernel runs then.
   std::function<std::optional<std::size_t>(const Call&)> view;
+  /// The same result from built-in ops. Exported policies hold this in the op's place.
+  Expr (*portable)(const std::vector<Expr>& inputs, const Attributes& attributes) = nullptr;
 };
 
 /// The device addresses that a kernel works on. The output overlaps no input.

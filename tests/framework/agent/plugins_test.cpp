@@ -1,5 +1,5 @@
 #include "plugins.h"
-#include "gradient_check.h"
+#include "op_check.h"
 #include "support/plugin_test.h"
 #include "support/rig.h"
 

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "support/graphs.h"
 #include "support/process.h"
 #include "support/rig.h"
 
@@ -42,6 +43,36 @@ std::string widened(const std::string& ascii, int width, bool little_endian) {
     bytes += little_endian ? c + zeros : zeros + c;
   }
   return bytes;
+}
+
+TEST_F(ConfigTest, ExtendsMergesObjectsAndReplacesTheRest) {
+  make_folders(folder_ / "bases");
+  write_file(folder_ / "bases/root.json",
+             kStart + R"("seed": 5, "network": {"hidden": [1, 2, 3], "activation": "relu"}})");
+  write_file(folder_ / "bases/first.json",
+             R"({"extends": "root.json", "agent": {"gamma": 0.5, "rollout_steps": 7}})");
+  write_file(folder_ / "bases/second.json", R"({"Agent": {"Gamma": 0.6}, "stop": {"seconds": 9}})");
+  EXPECT_EQ(
+      read(R"({"$schema": "x", "extends": ["bases/first.json", "bases/second.json"], "seed": null,
+                     "network": {"hidden": [4]}, "stop": {"steps": null}})")
+          ->resolved,
+      read(
+          R"({"env": {"id": "CartPole-v1"}, "agent": {"type": "a3c", "gamma": 0.6, "rollout_steps": 7},
+                     "network": {"hidden": [4], "activation": "relu"}, "stop": {"seconds": 9}})")
+          ->resolved);
+}
+
+TEST_F(ConfigTest, WhatIsExtendedKeepsItsOwnFolderAndTakesTheBlame) {
+  make_folders(folder_ / "bases");
+  const auto error_with = [&](const std::string& base) {
+    write_file(folder_ / "bases/base.json", base);
+    return error_of([&] { read(R"({"extends": "bases/base.json"})"); });
+  };
+  EXPECT_THAT(error_with(kStart + R"("seed": -1})"), HasSubstr("bases/base.json: seed must be"));
+  EXPECT_THAT(error_with(kStart + R"("plugins": "lib.so"})"), HasSubstr(folder_ / "bases/lib.so"));
+  EXPECT_THAT(error_with(R"({"extends": "base.json"})"), HasSubstr("goes in a circle"));
+  EXPECT_THAT(error_with(R"({"extends": "absent.json"})"), HasSubstr("bases/absent.json"));
+  EXPECT_THAT(refusal(R"("extends": 3)"), HasSubstr("extends must be a path"));
 }
 
 TEST_F(ConfigTest, ReadsFilesAsPeopleSaveThem) {

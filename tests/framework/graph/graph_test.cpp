@@ -4,23 +4,9 @@
 #include <new>
 
 #include "cpu/cpu_device.h"
+#include "support/allocations.h"
 #include "support/graphs.h"
 #include "support/op_cases.h"
-
-namespace {
-thread_local std::size_t allocations = 0;
-}
-
-// Counts for the whole program, the kernel modules included. The sanitizers bring their own.
-#ifndef __SANITIZE_ADDRESS__
-[[gnu::visibility("default")]] void* operator new(std::size_t size) {
-  ++allocations;
-  if (void* memory = std::malloc(size)) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
-#endif
 
 namespace troupe::test {
 namespace {
@@ -156,7 +142,7 @@ TEST(Plans, AllocateNothingWhileTheyRun) {
   GTEST_SKIP() << "AddressSanitizer has its own operator new, which this test cannot count";
 #endif
   for (const OpCase& op_case : op_cases()) {
-    const std::size_t at_first = allocations;
+    const std::size_t at_first = allocations_so_far();
     Workbench bench;
     const Signature& signature = ops_for().at(op_case.op).signature;
     std::vector<Expr> inputs;
@@ -167,10 +153,10 @@ TEST(Plans, AllocateNothingWhileTheyRun) {
     }
     const Expr result = bench.trace.call(op_case.op, inputs, op_case.attributes);
     bench.run(signature.returns_void() ? std::vector<Expr>{} : std::vector{result});
-    const std::size_t before = allocations;
+    const std::size_t before = allocations_so_far();
     ASSERT_GT(before, at_first);
     bench.plan().run();
-    EXPECT_EQ(allocations, before) << op_case.label();
+    EXPECT_EQ(allocations_so_far(), before) << op_case.label();
   }
 }
 

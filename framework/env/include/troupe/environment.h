@@ -78,6 +78,13 @@ struct Outcome {
   bool truncated = false;   ///< It was cut short. The framework sets this at the time limit.
 };
 
+/// What an environment looks like, for `troupe render`.
+struct Picture {
+  int width = 0, height = 0;
+  std::vector<std::uint8_t> rgb;  ///< [height, width, 3], from the top. Empty if it cannot draw.
+  double seconds = 0.05;          ///< How long one step is shown.
+};
+
 /// One environment. It may be called from different threads, but never from two at once.
 class Environment {
  public:
@@ -90,6 +97,9 @@ class Environment {
   /// Fills in a value for each name in the spec. It may be called after any step, and the values
   /// after an episode's last one count.
   virtual void metrics(std::span<double> /*values*/) const {}
+
+  /// Optional: draws the present state, always at the same size. Training never calls it.
+  virtual Picture render() const { return {}; }
 
   /// Optional, for exact resumes: write all state and return true. It runs after every rollout.
   virtual bool save(ByteWriter& /*writer*/) const { return false; }
@@ -142,6 +152,7 @@ class EnvBatch {
   virtual bool receive(BatchStep& /*step*/) { return true; }
 
   virtual void metrics(int /*env*/, std::span<double> /*values*/) const {}
+  virtual Picture render(int /*env*/) const { return {}; }
   virtual bool save(ByteWriter& /*writer*/) const { return false; }
   virtual void load(ByteReader& /*reader*/) {}
 };

@@ -1,4 +1,4 @@
-#include "gradient_check.h"
+#include "op_check.h"
 
 #include <algorithm>
 #include <cmath>
@@ -15,8 +15,10 @@ namespace {
 class ProbedCall {
  public:
   /// `nudged` is -1 for none.
-  ProbedCall(const OpRegistry& ops, const Op& op, const Call& call, int nudged)
-      : trace_(ops, layout_) {
+  ProbedCall(const OpRegistry& ops, const Op& op, const Call& call, int nudged,
+             bool portable = false)
+      : trace_(ops, layout_), types_(call.inputs) {
+    if (portable) trace_.use_portable_forms();
     std::vector<Expr> inputs;
     for (const TensorType& type : call.inputs) {
       inputs.push_back(trace_.input(std::to_string(inputs.size()), type));
@@ -31,10 +33,23 @@ class ProbedCall {
   }
 
   std::span<float> input(int index) const { return floats(plan_->input(std::to_string(index))); }
+  /// Even trials have both signs. Odd ones are positive, for ops that give NaN below zero.
+  void draw_inputs(int trial, Random& random) const {
+    for (int i = 0; i < std::ssize(types_); ++i) {
+      if (types_[i].dtype != DType::f32) continue;
+      for (float& value : input(i)) {
+        value = static_cast<float>(random.uniform(0.2, 1.5));
+        if (trial % 2 == 0 && random.below(2) == 0) value = -value;
+      }
+    }
+  }
+  std::span<float> result() const {
+    plan_->run();
+    return floats(plan_->output(0));
+  }
   std::span<float> gradient() const { return floats(plan_->output(1)); }
   double loss() const {
-    plan_->run();
-    const std::span<float> terms = floats(plan_->output(0));
+    const std::span<float> terms = result();
     return std::accumulate(terms.begin(), terms.end(), 0.0);
   }
 
@@ -45,6 +60,7 @@ class ProbedCall {
 
   Layout layout_;
   Trace trace_;
+  std::vector<TensorType> types_;
   CpuDevice device_;
   std::optional<Plan> plan_;
 };
@@ -79,20 +95,30 @@ std::vector<int> find_wrong_gradients(const OpRegistry& ops, const Op& op, const
     if (call.inputs[nudged].dtype != DType::f32) continue;
     const ProbedCall probe(ops, op, call, nudged);
     int misses = 0;
-    // Half of the trials are positive throughout, for ops that give NaN below zero.
     for (int trial = 0; trial < 8; ++trial) {
-      for (int i = 0; i < std::ssize(call.inputs); ++i) {
-        if (call.inputs[i].dtype != DType::f32) continue;
-        for (float& value : probe.input(i)) {
-          value = static_cast<float>(random.uniform(0.2, 1.5));
-          if (trial % 2 == 0 && random.below(2) == 0) value = -value;
-        }
-      }
+      probe.draw_inputs(trial, random);
       misses += slope_agrees(probe, nudged, random) ? 0 : 1;
     }
     if (misses >= 2) wrong.push_back(nudged);
   }
   return wrong;
+}
+
+bool portable_form_agrees(const OpRegistry& ops, const Op& op, const Call& call) {
+  if (op.portable == nullptr || call.output.dtype != DType::f32) return true;
+  const ProbedCall own(ops, op, call, -1), portable(ops, op, call, -1, true);
+  const auto close = [](float a, float b) {
+    return a == b || (std::isnan(a) && std::isnan(b)) ||
+           std::abs(a - b) <= 1e-3F * (1 + std::abs(a));
+  };
+  for (int trial = 0; trial < 8; ++trial) {
+    for (const ProbedCall* probe : {&own, &portable}) {
+      Random random(trial);
+      probe->draw_inputs(trial, random);
+    }
+    if (!std::ranges::equal(own.result(), portable.result(), close)) return false;
+  }
+  return true;
 }
 
 }  // namespace troupe

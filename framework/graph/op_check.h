@@ -9,4 +9,7 @@ namespace troupe {
 /// `Error` if the kernel cannot be bound.
 std::vector<int> find_wrong_gradients(const OpRegistry& ops, const Op& op, const Call& call);
 
+/// Whether the op's portable form gives what its kernel does, for such inputs. True if it has none.
+bool portable_form_agrees(const OpRegistry& ops, const Op& op, const Call& call);
+
 }  // namespace troupe

@@ -1,0 +1,23 @@
+"""What `troupe render` is sent of an environment that can draw."""
+
+import struct
+from typing import Any
+
+import numpy as np
+
+from .failures import Refusal
+from .making import Env
+
+
+def picture_of(env: Env) -> bytes:
+    frame: Any = env.render()
+    pixels = np.asarray(frame)
+    if pixels.ndim == 2:
+        pixels = np.stack([pixels] * 3, axis=-1)
+    if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or pixels.dtype.kind not in "iu":
+        given = "None" if frame is None else f"{pixels.dtype} of shape {pixels.shape}"
+        raise Refusal(f"render must return uint8 of shape (height, width, 3), but returned {given}")
+    height, width, _ = pixels.shape
+    rgb = pixels[..., :3].astype(np.uint8).tobytes()
+    seconds = 1 / (env.metadata.get("render_fps") or 30)
+    return struct.pack("<iidQ", width, height, seconds, len(rgb)) + rgb

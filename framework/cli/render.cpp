@@ -1,0 +1,33 @@
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "commands.h"
+#include "film.h"
+#include "gif_writer.h"
+#include "signals.h"
+
+namespace troupe::cli {
+
+int render(const PlayArguments& arguments, const Catalog& catalog) {
+  survive_failed_writes();
+  require_replaceable(arguments.out, kGifSignature);
+  const TrainedRun run =
+      TrainedRun::load(arguments.run, arguments.weights, {arguments.env, arguments.settings},
+                       catalog, {.notice = print_notice, .draws = true});
+  const Random seed = random_stream(arguments.seed.value_or(run.experiment->seed), Stream::playing);
+  const Film film =
+      film_policy(run, {arguments.episodes.value_or(1), arguments.steps, seed, !arguments.sample});
+  write_output(arguments.out, film.gif, kGifSignature);
+  const auto episodes = static_cast<double>(film.returns.size());
+  print_notice(fmt::format(
+      "drew {} steps of {}: {}", film.steps, run.experiment->model.env.id,
+      film.returns.empty()
+          ? "the episode went on past --steps"
+          : fmt::format("{} episode(s), return {:.2f}", episodes,
+                        std::reduce(film.returns.begin(), film.returns.end()) / episodes)));
+  print_result(arguments.out + "\n");
+  return 0;
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,41 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "commands.h"
+#include "machine.h"
+#include "ranking.h"
+#include "signals.h"
+#include "sweep_runner.h"
+
+namespace troupe::cli {
+
+int sweep(const SweepArguments& arguments, const Catalog& catalog) {
+  survive_failed_writes();
+  if (arguments.out.empty()) throw ConfigError("--out is empty");
+  Sweep wanted = Sweep::read(arguments.file);
+  for (const std::string& setting : arguments.settings) wanted.base.set(setting);
+  const int threads = arguments.threads > 0 ? arguments.threads : usable_cores();
+  SweepFolder folder(arguments.out, wanted, threads, catalog, print_notice);
+  print_notice(fmt::format("{} trial(s) x {} seed(s) on {} thread(s); to look: troupe watch {}",
+                           folder.trials.size(), wanted.seeds.size(), threads,
+                           shell_word(arguments.out)));
+  handle_signals();
+  if (!run_trials(folder, wanted, threads, print_notice, [] { return received_signal() != 0; })) {
+    print_notice("interrupted and saved; the same command goes on from here");
+    return 128 + received_signal();
+  }
+
+  const Ranking ranking(folder.trials, wanted);
+  const Path table = folder.path() / "results.csv", best = folder.path() / "best.json";
+  replace_file(table, ranking.csv());
+  if (ranking.best() == nullptr)
+    throw Error("every trial failed; the first: " + folder.trials[0].failure);
+  replace_file(best, File(folder.config_of(*ranking.best()), O_RDONLY).read_all());
+  print_result(ranking.table());
+  print_notice(fmt::format(
+      "scores are interquartile means over seeds; the table is in {}, and the config of {} in {}",
+      table.string(), ranking.best()->name, best.string()));
+  return 0;
+}
+
+}  // namespace troupe::cli

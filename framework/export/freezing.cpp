@@ -1,0 +1,159 @@
+#include "freezing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "builtin_ops.h"
+#include "op_check.h"
+#include "policy.h"
+
+namespace troupe {
+namespace {
+
+/// As `troupe predict` has it, a Box takes whatever its element type can hold.
+FrozenPolicy::Field describe_field(const Field& field) {
+  FrozenPolicy::Field frozen{field.label(), field.space.type()};
+  if (field.space.kind() != Space::Kind::box) {
+    for (std::int64_t i = 0; i < frozen.frame.size(); ++i) {
+      frozen.low.push_back(static_cast<float>(field.space.low(i)));
+      frozen.high.push_back(static_cast<float>(field.space.high(i)));
+    }
+    return frozen;
+  }
+  with_type(frozen.frame.dtype, [&]<class T>(T) {
+    using Limits = std::numeric_limits<std::conditional_t<std::is_integral_v<T>, T, float>>;
+    const auto high = static_cast<float>(Limits::max());
+    frozen.low = {static_cast<float>(Limits::lowest())};
+    frozen.high = {Limits::digits > 24 ? std::nextafter(high, 0.0F) : high};  // it was rounded up
+  });
+  return frozen;
+}
+
+void require_true_portable_forms(const Model& model) {
+  Layout layout = model.layout;
+  Trace trace(*model.ops, layout);
+  trace_acting(model, trace, 2, {.greedy = true, .value = true});
+  for (const Node& node : trace.nodes()) {
+    if (node.op == nullptr || portable_form_agrees(*model.ops, node.op->def, trace.call_of(node)))
+      continue;
+    throw ConfigError(
+        fmt::format("op {} cannot be exported: its portable form disagrees with its kernel",
+                    node.op->def.name));
+  }
+}
+
+class Freezer {
+ public:
+  Freezer(const TrainedRun& run, const Model& model, std::int64_t rows, bool with_value)
+      : device_(open_device("cpu")),
+        store_(*device_, model.layout),
+        layout_(model.layout),
+        trace_(*model.ops, layout_) {
+    run.load_into(store_);
+    trace_.use_portable_forms();
+    graph_ = trace_acting(model, trace_, rows, {.greedy = true, .value = with_value});
+
+    FrozenPolicy& policy = result.policy;
+    for (std::size_t i = 0; i < graph_.decided.size(); ++i) {
+      if (graph_.decided[i].name == "env_action") policy.action = keep(graph_.outputs[i].id());
+      if (graph_.decided[i].name == "value") result.value = keep(graph_.outputs[i].id());
+    }
+    keep_memories();
+    for (const Field& field : model.env.fields) {
+      policy.fields.emplace_back(describe_field(field)).node = input(field.label());
+    }
+    policy.frames = model.env.frame_stack;
+    policy.action_counts = model.env.action_counts;
+    policy.mask = input("action_mask");
+    policy.first = input("first");
+  }
+
+  Frozen result;
+
+ private:
+  std::int64_t input(const std::string& name) const {
+    return inputs_.contains(name) ? inputs_.at(name) : FrozenPolicy::kUnused;
+  }
+
+  /// The next state of one memory may need another.
+  void keep_memories() {
+    std::vector<FrozenPolicy::Memory>& kept = result.policy.memories;
+    for (std::size_t pass = 0; pass < graph_.memories.size(); ++pass) {
+      for (std::size_t i = 0; i < graph_.memories.size(); ++i) {
+        const std::int64_t before = input(graph_.memories[i].name);
+        if (before == FrozenPolicy::kUnused ||
+            std::ranges::count(kept, before, &FrozenPolicy::Memory::before) > 0)
+          continue;
+        kept.push_back({before, keep(graph_.outputs[graph_.decided.size() + i].id())});
+      }
+    }
+  }
+
+  std::int64_t keep(int id) {
+    if (kept_.contains(id)) return kept_.at(id);
+    const Node& node = trace_.nodes()[id];
+    FrozenPolicy::Node frozen{
+        .type = node.type, .attributes = node.attributes, .data = data_of(node)};
+    if (node.op != nullptr) frozen.op = exportable(node.op->def.name);
+    for (const int source : node.inputs) frozen.inputs.push_back(keep(source));
+    std::vector<FrozenPolicy::Node>& nodes = result.policy.nodes;
+    if (frozen.is_input()) inputs_[node.name] = std::ssize(nodes);
+    nodes.push_back(std::move(frozen));
+    return kept_[id] = std::ssize(nodes) - 1;
+  }
+
+  std::vector<std::byte> data_of(const Node& node) {
+    const auto elements = [&](const std::vector<double>& values) {
+      return HostTensor::from_values({node.type.dtype, {std::ssize(values)}}, values).bytes;
+    };
+    if (node.kind == Node::Kind::constant) return elements(node.values);
+    if (node.kind == Node::Kind::state) {
+      if (node.name != Layout::kWeights)
+        throw ConfigError("a policy that acts with target weights cannot be exported");
+      HostTensor weights(node.type);
+      store_.read(node.name, weights.as<float>(), node.offset);
+      return weights.bytes;
+    }
+    for (std::size_t i = 0; i < graph_.schedules.size(); ++i) {
+      if (node.name == schedule_name(i)) return elements({graph_.schedules[i].to});
+    }
+    return {};
+  }
+
+  const std::string& exportable(const std::string& op) const {
+    if (op.starts_with("random_")) {
+      throw ConfigError(
+          fmt::format("op {} cannot be exported: a greedy policy must draw no random numbers", op));
+    }
+    if (builtin_.all().contains(op)) return op;
+    throw ConfigError(
+        fmt::format("op {} cannot be exported: it is not built in, and its plug-in gives it no "
+                    "portable form (Op::portable)",
+                    op));
+  }
+
+  std::unique_ptr<Device> device_;
+  VariableStore store_;
+  Layout layout_;
+  Trace trace_;
+  ActingGraph graph_;
+  OpRegistry builtin_ = builtin_ops();
+  std::map<int, std::int64_t> kept_;
+  std::map<std::string, std::int64_t> inputs_;
+};
+
+}  // namespace
+
+Frozen freeze(const TrainedRun& run, const Model& model, std::int64_t rows, bool with_value) {
+  require_true_portable_forms(model);
+  return std::move(Freezer(run, model, rows, with_value).result);
+}
+
+std::string export_policy(const TrainedRun& run) {
+  return write_policy_file(freeze(run, with_action_masks(run.experiment->model), 1, false).policy);
+}
+
+}  // namespace troupe

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "trained_run.h"
+
+namespace troupe {
+
+/// How every such file starts.
+constexpr std::string_view kOnnxSignature = "\x08";
+
+/// The run's greedy policy as an ONNX file; docs/export.md has its inputs and outputs.
+std::string export_onnx(const TrainedRun& run);
+
+}  // namespace troupe

@@ -1,0 +1,47 @@
+/* Runs a trained policy inside your own program, from the file of `troupe export RUN --policy
+ * FILE`. Link Troupe::policy, which needs only the C and C++ runtimes. Later releases keep this
+ * interface and read the same files.
+ *
+ * A function that can fail returns null, or a message that stays valid until the next call on the
+ * same thread. Several threads may work on different policies at once, but never on the same one.
+ */
+#ifndef TROUPE_POLICY_H
+#define TROUPE_POLICY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The weights, and the memory of one episode. Load one for each character or robot. */
+typedef struct TroupePolicy TroupePolicy;
+
+/* On a failure, `*policy` becomes null. The bytes are not needed after the call. */
+const char* troupe_policy_load(const char* path, TroupePolicy** policy);
+const char* troupe_policy_load_bytes(const void* bytes, size_t size, TroupePolicy** policy);
+void troupe_policy_free(TroupePolicy* policy);
+
+/* In elements. The mask's is 0 for continuous actions. */
+size_t troupe_policy_observation_size(const TroupePolicy* policy);
+size_t troupe_policy_action_size(const TroupePolicy* policy);
+size_t troupe_policy_mask_size(const TroupePolicy* policy);
+
+/* Begins an episode, which clears recurrent state and stacked frames. Loading does so too. */
+void troupe_policy_reset(TroupePolicy* policy);
+
+/* Writes the greedy action, in the environment's own units; a choice is a whole number. It
+ * allocates nothing, and a call that is refused changes nothing.
+ *
+ * `observation` is one step's, as the environment gives it: not normalised or stacked, with pixels
+ * from 0 to 255, and with the leaves of a Dict or Tuple end to end, depth first. `mask` is null, or
+ * not 0 for each allowed choice of each part. */
+const char* troupe_policy_act(TroupePolicy* policy, const float* observation,
+                              size_t observation_size, const uint8_t* mask, size_t mask_size,
+                              float* action, size_t action_size);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,93 @@
+// The field numbers are those of TensorFlow's event.proto, summary.proto and tensor.proto.
+#include "event_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <chrono>
+#include <protozero/pbf_writer.hpp>
+
+#include "log_line.h"
+#include "tfrecord.h"
+
+namespace troupe {
+namespace {
+
+using Proto = protozero::pbf_writer;
+
+namespace event_proto {
+enum { kWallTime = 1, kStep, kFileVersion, kSummary = 5 };
+}
+namespace summary_proto {
+enum { kValue = 1, kTag = 1, kSimpleValue, kTensor = 8, kMetadata };
+}
+
+constexpr std::string_view kEventsPrefix = "events.out.tfevents.", kEventsSuffix = ".troupe";
+
+template <class Fill>
+void append_event(std::string& file, double time, std::int64_t step, Fill fill) {
+  std::string bytes;
+  Proto event(bytes);
+  event.add_double(event_proto::kWallTime, time);
+  event.add_int64(event_proto::kStep, step);
+  fill(event);
+  append_record(file, bytes);
+}
+
+/// TensorBoard reads Markdown, so this is indented as a block of code, which stays text.
+void add_text(Proto& event, const std::string& tag, const std::string& text) {
+  constexpr int kType = 1, kShape = 2, kStrings = 8, kIsString = 7, kPlugin = 1, kPluginName = 1;
+  std::string block = "    ";
+  for (const char c : text) block += c == '\n' ? "\n    " : std::string(1, c);
+  Proto summary(event, event_proto::kSummary);
+  Proto value(summary, summary_proto::kValue);
+  value.add_string(summary_proto::kTag, tag);
+  {
+    Proto tensor(value, summary_proto::kTensor);
+    tensor.add_enum(kType, kIsString);
+    tensor.add_message(kShape, std::string());
+    tensor.add_bytes(kStrings, block);
+  }
+  Proto metadata(value, summary_proto::kMetadata);
+  Proto(metadata, kPlugin).add_string(kPluginName, "text");
+}
+
+}  // namespace
+
+EventFile::EventFile(const Path& folder, const std::string& config, double seconds) {
+  const double now =
+      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  start_time_ = now - seconds;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(kEventsPrefix) && name.ends_with(kEventsSuffix))
+      std::filesystem::remove(entry, ignored);
+  }
+  // A TensorBoard that is running moves on only to a later name.
+  file_ = File(folder / fmt::format("{}{:.3f}{}", kEventsPrefix, now, kEventsSuffix),
+               O_WRONLY | O_CREAT | O_TRUNC);
+  std::string records;
+  append_event(records, start_time_, 0,
+               [](Proto& event) { event.add_string(event_proto::kFileVersion, "brain.Event:2"); });
+  append_event(records, start_time_, 0, [&](Proto& event) { add_text(event, "config", config); });
+  file_.write(records);
+}
+
+void EventFile::add(std::string_view lines, const std::string& prefix) {
+  std::string records;
+  read_log_lines(lines, [&](const LogLine& line) {
+    append_event(records, start_time_ + line.seconds, line.steps, [&](Proto& event) {
+      Proto summary(event, event_proto::kSummary);
+      for (const auto& [key, number] : line.values) {
+        Proto value(summary, summary_proto::kValue);
+        value.add_string(summary_proto::kTag, prefix + std::string(key));
+        value.add_float(summary_proto::kSimpleValue, static_cast<float>(number));
+      }
+    });
+    if (records.size() > 1 << 20) file_.write(std::exchange(records, {}));
+  });
+  file_.write(records);
+}
+
+}  // namespace troupe

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "experiment.h"
+#include "sweep_file.h"
+
+namespace troupe {
+
+/// One setting of a sweep, and how its seeds did.
+struct Trial {
+  std::string name;  ///< Of its folder.
+  Json settings;
+  int threads = 0;  ///< That each of its runs takes; 0 if its config was refused.
+  std::map<std::int64_t, double> scores;  ///< By seed.
+  std::string failure;                    ///< The first, if any.
+};
+
+/// The folder of a sweep, which one process holds at a time.
+class SweepFolder {
+ public:
+  /// Checks every trial's config, and takes up what the folder already has of them. Throws
+  /// `ConfigError`, and writes nothing, if none can run or the folder holds something else.
+  SweepFolder(const Path& path, const Sweep& sweep, int threads, const Catalog& catalog,
+              const Notice& notice);
+
+  const Path& path() const { return path_; }
+  Path config_of(const Trial& trial) const { return path_ / trial.name / "experiment.json"; }
+  Path run_of(const Trial& trial, std::int64_t seed) const {
+    return path_ / trial.name / ("seed-" + std::to_string(seed));
+  }
+
+  std::vector<Trial> trials;
+
+ private:
+  Path path_;
+  File lock_;
+};
+
+/// An empty object unless the file holds one.
+Json object_in_file(const Path& path);
+
+}  // namespace troupe

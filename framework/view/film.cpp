@@ -1,0 +1,97 @@
+#include "film.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gif_writer.h"
+#include "player.h"
+
+namespace troupe {
+namespace {
+
+/// The newest frame of an image observation, enlarged. Other than u8, it is stretched to its range.
+Picture picture_of(const Field& field, const HostTensor& seen, std::int64_t frames) {
+  const Shape& shape = field.image.value();
+  const std::int64_t height = shape[0], width = shape[1], channels = shape[2];
+  const std::int64_t zoom = std::max<std::int64_t>(336 / std::max(height, width), 1);
+  const std::vector<double> values = seen.values();
+  auto [darkest, brightest] = std::ranges::minmax(values);
+  if (seen.type.dtype == DType::u8) darkest = 0, brightest = 255;
+  const double gain = brightest > darkest ? 255 / (brightest - darkest) : 0;
+
+  Picture picture{static_cast<int>(width * zoom), static_cast<int>(height * zoom)};
+  for (std::int64_t y = 0; y < picture.height; ++y) {
+    for (std::int64_t x = 0; x < picture.width; ++x) {
+      for (std::int64_t colour = 0; colour < 3; ++colour) {
+        const std::int64_t place = y / zoom * width + x / zoom,
+                           channel = channels == 3 ? colour : channels - 1;
+        const std::int64_t element =
+            field.channels_first ? channel * height * width + place : place * channels + channel;
+        picture.rgb.push_back(static_cast<std::uint8_t>(
+            std::lround((values[(element + 1) * frames - 1] - darkest) * gain)));
+      }
+    }
+  }
+  return picture;
+}
+
+Picture picture_of(Player& player, const EnvSetup& env) {
+  Picture picture = player.envs().render();
+  for (std::size_t i = 0; picture.rgb.empty(); ++i) {
+    if (i == env.fields.size()) {
+      throw ConfigError(env.id +
+                        " cannot draw itself, and its observation is no image; a plug-in needs "
+                        "Environment::render, and Gymnasium the render mode rgb_array");
+    }
+    if (env.fields[i].image) picture = picture_of(env.fields[i], player.seen()[i], env.frame_stack);
+  }
+  return picture;
+}
+
+/// Keeps real time, although a GIF counts in hundredths and browsers slow down any under two.
+class Reel {
+ public:
+  void add(const Picture& picture, double seconds) {
+    if (!gif_) gif_.emplace(picture.width, picture.height);
+    owed_ += 100 * seconds;
+    if (owed_ < 2 - 1e-6) return;
+    const int hundredths = static_cast<int>(std::min(owed_ + 1e-6, 65535.0));
+    gif_->add(picture, hundredths);
+    owed_ -= hundredths;
+  }
+  std::string finish() { return gif_.value().finish(); }
+
+ private:
+  std::optional<GifWriter> gif_;
+  double owed_ = 0;
+};
+
+}  // namespace
+
+Film film_policy(const TrainedRun& run, const FilmSettings& settings) {
+  constexpr double kSecondsAtTheEnd = 0.5;
+  const Model& model = run.experiment->model;
+  Player player(model, open_device("cpu"),
+                {.count = model.env.fixed_batch.value_or(1), .seed = settings.seed},
+                {.greedy = settings.greedy});
+  run.load_into(player.store());
+  Film film;
+  Reel reel;
+  while (std::ssize(film.returns) < settings.episodes && film.steps < settings.steps) {
+    while (!player.start_episodes()) {
+    }
+    const Picture picture = picture_of(player, model.env);
+    reel.add(picture, picture.seconds * static_cast<double>(model.env.action_repeat));
+    while (!player.step()) {
+    }
+    const std::vector<Episode> ended = std::exchange(player.envs().finished(), {});
+    const auto own = std::ranges::find(ended, 0, &Episode::env);
+    if (own != ended.end()) film.returns.push_back(own->total_reward);
+    if (++film.steps == settings.steps || own != ended.end())
+      reel.add(picture_of(player, model.env), kSecondsAtTheEnd);
+  }
+  film.gif = reel.finish();
+  return film;
+}
+
+}  // namespace troupe

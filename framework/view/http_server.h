@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace troupe {
+
+struct Page {
+  std::string content_type, body;
+};
+
+/// Answers GET and HEAD on one thread, within limits on connections, sizes and time.
+struct HttpServer {
+  /// Returns the number of the signal that ended it. Throws `ConfigError` if it cannot listen.
+  int serve() const;
+
+  std::string host;
+  std::uint16_t port;  ///< 0 is any that is free.
+  /// Gives nothing for a path that does not exist.
+  std::function<std::optional<Page>(std::string_view path)> page_at;
+  std::function<void(const std::string& url, bool on_loopback)> listening;
+};
+
+}  // namespace troupe

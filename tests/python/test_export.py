@@ -1,0 +1,193 @@
+"""ONNX Runtime and the inference library must each answer as `troupe predict` does."""
+
+import ctypes
+import json
+import subprocess
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from conftest import ROOT
+from shapes import ACTIONS, CHOICES, OBSERVATIONS, draw_mask
+
+EPISODES, STEPS = 3, 8
+LIBRARY = ROOT / "build/lib/libtroupe_policy.so"
+LSTM, STACK = "network.memory=lstm", "env.frame_stack=3"
+LAYERS = [
+    {"type": "conv", "filters": 4, "stride": 2, "padding": 1, "activation": "elu"},
+    {"type": "residual"},
+    {"type": "max_pool", "size": 3, "stride": 2, "padding": 1},
+    {"type": "op", "op": "multiply", "variables": [{"shape": [1], "fill": 2}]},
+    {"type": "dense", "units": 8, "activation": "sigmoid"},
+    {"type": "op", "op": "softplus"},
+]
+NOTHING = np.array([])
+
+
+def agent(kind, **options):
+    if kind in ("dqn", "ddpg", "td3", "d4pg", "sac"):
+        options |= {"warmup_steps": 40, "batch_size": 8, "buffer_size": 500}
+    return "agent=" + json.dumps({"type": kind} | options)
+
+
+CASES = [
+    *((each, "box", False, []) for each in OBSERVATIONS),
+    *(("vector", each, False, []) for each in ACTIONS if each != "box"),
+    *(("vector", each, True, []) for each in CHOICES),
+    *((each, "box", False, [STACK]) for each in ("vector", "discrete", "planes", "nested")),
+    *(("image", "box", False, [f"network.type={x}"]) for x in ("mlp", "nature", "impala")),
+    ("image", "box", False, ["network=" + json.dumps({"type": "layers", "layers": LAYERS})]),
+    ("vector", "box", False, [LSTM, agent("ppo", rollout_steps=8, minibatch_size=16)]),
+    ("nested", "multi_discrete", True, [LSTM, STACK, "normalize.observations=true"]),
+    ("vector", "box", False, [LSTM, "network.shared=true", agent("impala", rollout_steps=5)]),
+    *(("vector", "discrete", True, [agent(x)]) for x in ("one_step_q", "one_step_sarsa", "dqn")),
+    ("vector", "discrete", False, [LSTM, agent("n_step_q")]),
+    ("vector", "discrete", True, [agent("dqn", dueling=True, noisy=True, distributional=True)]),
+    *(("matrix", "box", False, [agent(x)]) for x in ("ddpg", "td3", "d4pg", "sac")),
+]
+
+
+def leaves(value, name="observation"):
+    if isinstance(value, dict | tuple):
+        parts = value.items() if isinstance(value, dict) else enumerate(value)
+        return {k: v for key, part in parts for k, v in leaves(part, f"{name}.{key}").items()}
+    return {name: np.asarray(value)}
+
+
+def predict(troupe, episodes):
+    """Each episode is a list of (observation, mask). Gives the actions and the values."""
+    requests = [
+        {"observation": observation, "action_mask": mask, "reset": step == 0}
+        for episode in episodes
+        for step, (observation, mask) in enumerate(episode)
+    ]
+    text = "".join(json.dumps(x, default=lambda array: array.tolist()) + "\n" for x in requests)
+    answers = [json.loads(x) for x in troupe("predict", "run", stdin=text).stdout.splitlines()]
+    columns = (np.array([answer[key] for answer in answers]) for key in ("action", "value"))
+    return [x.reshape(len(episodes), -1, *x.shape[1:]) for x in columns]
+
+
+def run_onnx(path, episodes):
+    """Plays the episodes side by side, as one batch."""
+    onnx.checker.check_model(path, full_check=True)
+    session = onnxruntime.InferenceSession(path)
+    inputs = {each.name: each for each in session.get_inputs()}
+    names = [each.name for each in session.get_outputs()]
+    state = np.zeros((len(episodes), inputs["state_in"].shape[1])) if "state_in" in inputs else None
+    results = []
+    for steps in zip(*episodes, strict=True):
+        rows = [leaves(observation) | {"action_mask": mask} for observation, mask in steps]
+        feed = {key: np.stack([row[key] for row in rows]) for key in rows[0]} | {"state_in": state}
+        types = {k: x.type[7:-1].replace("float", "float32") for k, x in inputs.items()}
+        outputs = session.run(None, {key: feed[key].astype(types[key]) for key in inputs})
+        results.append(dict(zip(names, outputs, strict=True)))
+        state = results[-1].get("state_out")
+    return {name: np.stack([result[name] for result in results], axis=1) for name in names}
+
+
+def run_library(path, episodes, action_size):
+    library, policy = ctypes.CDLL(LIBRARY), ctypes.c_void_p()
+    library.troupe_policy_load.restype = library.troupe_policy_act.restype = ctypes.c_char_p
+    assert library.troupe_policy_load(bytes(path), ctypes.byref(policy)) is None
+
+    def memory(array):
+        return ctypes.c_void_p(array.ctypes.data if array.size else None), ctypes.c_size_t(
+            array.size
+        )
+
+    actions = np.zeros((len(episodes), len(episodes[0]), action_size), np.float32)
+    for episode, rows in zip(episodes, actions, strict=True):
+        library.troupe_policy_reset(policy)
+        for (observation, mask), row in zip(episode, rows, strict=True):
+            flat = np.concatenate([x.ravel() for x in leaves(observation).values()], dtype="f4")
+            allowed = NOTHING if mask is None else mask.astype(np.uint8)
+            fault = library.troupe_policy_act(policy, *memory(flat), *memory(allowed), *memory(row))
+            assert fault is None
+    library.troupe_policy_free(policy)
+    return actions
+
+
+def require_agreement(troupe, episodes):
+    troupe("export", "run", "--onnx", "policy.onnx", "--policy", "policy.bin")
+    actions, values = predict(troupe, episodes)
+    assert len(np.unique(actions)) > 1, "a constant policy would show too little"
+    answers = run_onnx(troupe.folder / "policy.onnx", episodes)
+    assert answers["action"].dtype.kind == actions.dtype.kind
+    np.testing.assert_allclose(answers["action"], actions, rtol=1e-4, atol=1e-5, strict=False)
+    assert answers["action"].shape == actions.shape
+    if values.dtype != object:
+        np.testing.assert_allclose(answers["value"], values, rtol=1e-3, atol=1e-4)
+    own = run_library(troupe.folder / "policy.bin", episodes, actions[0, 0].size)
+    np.testing.assert_allclose(own.reshape(actions.shape), actions, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(("observation", "action", "masks", "settings"), CASES, ids=str)
+def test_both_exports_answer_as_predict(troupe, observation, action, masks, settings):
+    options = {"observation": observation, "action": action, "masks": masks}
+    # So slow a rate leaves the choices close, and so makes them depend on the whole network.
+    troupe.train(
+        "gymnasium:shapes:Noise", "optimizer.learning_rate=1e-6", *settings, options=options
+    )
+    space, random = OBSERVATIONS[observation], np.random.default_rng(1)
+    space.seed(1)
+    episodes = [
+        [(space.sample(), draw_mask(action, random) if masks else None) for _ in range(STEPS)]
+        for _ in range(EPISODES)
+    ]
+    troupe.environment["TROUPE_PYTHON"] = "no Python is needed"
+    require_agreement(troupe, episodes)
+
+
+def pole_episodes():
+    states = np.random.default_rng(2).normal(0, 0.3, (EPISODES, STEPS, 4))
+    return [[(state, None) for state in episode] for episode in states]
+
+
+def test_a_cloned_policy(troupe):
+    troupe.train_built_in("cartpole_fast", "teacher")
+    troupe("record", "teacher", "--episodes", "2", "--out", "steps.tfrecord")
+    troupe.train_built_in("cartpole_bc", "run", "data.files=steps.tfrecord", 'stop={"epochs": 9}')
+    require_agreement(troupe, pole_episodes())
+
+
+def train_with_op(troupe, plugin, op, variables):
+    layers = [{"type": "dense"}, {"type": "op", "op": op, "variables": variables}]
+    troupe.train_built_in(
+        "cartpole_fast",
+        "run",
+        f"plugins={ROOT}/build/test-plugins/lib{plugin}.so",
+        "network=" + json.dumps({"type": "layers", "layers": layers}),
+        'stop={"steps": 5000}',
+    )
+
+
+def test_a_plug_in_op_is_exported_in_its_portable_form(troupe):
+    train_with_op(troupe, "my_op", "my_op", [{"shape": [-1], "fill": 0.25}])
+    require_agreement(troupe, pole_episodes())
+
+
+@pytest.mark.parametrize("op", ["opaque", "misstated"])
+def test_an_op_without_a_true_one_is_refused_by_name(troupe, op):
+    train_with_op(troupe, "opaque_op", op, [])
+    for flag in ("--onnx", "--policy"):
+        assert f"op {op} cannot be exported" in troupe("export", "run", flag, "x", status=2).stderr
+
+
+assert not (troupe.folder / "x").exists()
+
+
+def test_a_file_of_another_kind_is_kept(troupe):
+    config = troupe.train_built_in("cartpole_fast", "run") / "config.json"
+    before = config.read_bytes()
+    for flag in ("--onnx", "--policy"):
+        assert "another kind of file" in troupe("export", "run", flag, config, status=2).stderr
+        for _ in range(2):
+            troupe("export", "run", flag, f"new/folder/{flag}")
+    assert config.read_bytes() == before
+
+
+def test_the_library_needs_only_the_c_and_cpp_runtimes():
+    headers = subprocess.check_output(["objdump", "-p", LIBRARY], text=True)
+    needed = {x.split()[1].split(".")[0] for x in headers.splitlines() if "NEEDED" in x}
+    assert {"libc"} <= needed <= {"libc", "libm", "libgcc_s", "libstdc++", "ld-linux-x86-64"}

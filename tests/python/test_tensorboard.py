@@ -1,0 +1,45 @@
+"""TensorBoard's own reader must find in the event file what the logs hold."""
+
+import json
+
+import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+SETTINGS = [
+    "metrics.every_steps=1000",
+    "evaluation.every_steps=4000",
+    "checkpoint.every_steps=3000",
+]
+
+
+def require_same_as_logs(run):
+    events = EventAccumulator(str(run), size_guidance={"scalars": 0}).Reload()
+    expected = {}
+    for file, prefix in [("metrics.jsonl", ""), ("evaluations.jsonl", "evaluation/")]:
+        for line in map(json.loads, (run / file).read_text().splitlines()):
+            for key, value in line.items():
+                if key not in ("steps", "seconds") and value is not None:
+                    expected.setdefault(prefix + key, []).append((line["steps"], np.float32(value)))
+    assert {"mean_return", "loss", "env/accuracy", "evaluation/env/accuracy"} <= set(expected)
+    tags = events.Tags()["scalars"]
+    assert {tag: [(x.step, x.value) for x in events.Scalars(tag)] for tag in tags} == expected
+
+    (config,) = events.Tensors("config")
+    assert events.SummaryMetadata("config").plugin_data.plugin_name == "text"
+    shown = json.loads(config.tensor_proto.string_val[0])
+    assert shown == json.loads((run / "config.json").read_text())
+
+
+def test_it_reads_scalars_the_environments_metrics_and_the_config(troupe):
+    require_same_as_logs(
+        troupe.train_built_in("pickorder_ppo", "run", "stop.steps=12000", *SETTINGS)
+    )
+
+
+def test_a_resume_from_an_older_checkpoint_leaves_no_step_twice(troupe):
+    run = troupe.train_built_in("pickorder_ppo", "run", "stop.steps=12000", *SETTINGS)
+    (run / "checkpoints/last.safetensors").unlink()
+    (events,) = run.glob("events.out.tfevents.*")
+    events.write_bytes(events.read_bytes()[:-7])
+    troupe("resume", "run", "--set", "stop.steps=20000")
+    require_same_as_logs(run)
