@@ -172,9 +172,7 @@ def test_an_op_without_a_true_one_is_refused_by_name(troupe, op):
     train_with_op(troupe, "opaque_op", op, [])
     for flag in ("--onnx", "--policy"):
         assert f"op {op} cannot be exported" in troupe("export", "run", flag, "x", status=2).stderr
-
-
-assert not (troupe.folder / "x").exists()
+    assert not (troupe.folder / "x").exists()
 
 
 def test_a_file_of_another_kind_is_kept(troupe):

@@ -49,7 +49,8 @@ def drawn(browser, metric):
     """The lines of a chart, as the charting library holds them."""
     return browser.execute_script(
         """const canvas = document.querySelector(`[data-metric="${arguments[0]}"] canvas`);
-        return canvas && Chart.getChart(canvas)?.data.datasets.map((set) => set.data.map((p) => [p.x, p.y]))""",
+        const sets = canvas && Chart.getChart(canvas)?.data.datasets;
+        return sets?.map((set) => set.data.map((p) => [p.x, p.y]))""",
         metric,
     )
 

@@ -172,6 +172,7 @@ TEST_F(ConfigTest, RefusesANetworkThatDoesNotFitWithBothShapes) {
 TEST_F(ConfigTest, ShippedExperimentsAreValidAndResolveToAFixedPoint) {
   int count = 0;
   for (const auto& entry : std::filesystem::directory_iterator(source_path("experiments"))) {
+    if (entry.is_directory()) continue;
     if (read_file(entry.path()).find("gymnasium:") != std::string::npos) continue;  // see pytest
     const std::string resolved = read(read_file(entry.path()))->resolved;
     EXPECT_EQ(read(resolved)->resolved, resolved) << entry.path();
