@@ -22,7 +22,7 @@ package: build
 	cpack --config build/CPackConfig.cmake -B build/packages
 
 test: $(VENV)/tools/ready
-	@scripts/install-packages browser
+	@scripts/install-packages browser cluster
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS)
 	$(VENV)/tools/bin/pytest -q tests/python

@@ -13,11 +13,13 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
         loop_(*context_->experiment, *learner_, *this, context_->clock, context_->halt) {}
 
   caf::behavior make_behavior() override {
+    set_down_handler([this](const caf::down_msg& down) { dismiss(down.source); });
     return {[this](const Experience& experience) { loop_.deliver(experience.delivery); },
             [this](const Begin& begin) {
               cast_ = begin;
               loop_.start(begin.evaluated_steps);
             },
+            [this](const Enlist& enlist) { admit(enlist.applicant); },
             [this](Continue) { loop_.resume(); },
             [this](Scored) { loop_.scored(); },
             [this](TimeUp) { loop_.stop("seconds"); },
@@ -35,6 +37,28 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
   }
 
  private:
+  void admit(const Applicant& applicant) {
+    const auto link = caf::actor_cast<caf::actor>(current_sender());
+    try {
+      loop_.admit(applicant, [&](const Seats& seats) {
+        workers_[link.address()] = seats.worker;
+        monitor(link);
+        cast_.agents.resize(std::max<std::size_t>(cast_.agents.size(), seats.actors.back() + 1));
+        for (const int actor : seats.actors) cast_.agents[actor] = link;
+        send(link, seats);
+      });
+    } catch (const Error& error) {
+      send(link, Farewell{Packet::Kind::refused, error.what()});
+    }
+  }
+
+  /// All that the link sent has arrived by now.
+  void dismiss(const caf::actor_addr& link) {
+    loop_.dismiss(workers_.extract(link).mapped());
+    if (learner_->credits().members() == 0)
+      send(supervisor_, News{"no actor is left; waiting for a worker"});
+  }
+
   void grant(const Grant& grant) override {
     send(cast_.agents[grant.delivery->actor], Credit{std::make_shared<Grant>(grant)});
   }
@@ -47,6 +71,7 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
 
   caf::actor writer_;
   Begin cast_;
+  std::map<caf::actor_addr, std::int64_t> workers_;
   std::shared_ptr<Learner> learner_;
   LearnerLoop loop_;
 };

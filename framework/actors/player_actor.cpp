@@ -8,10 +8,8 @@ namespace {
 class PlayerActor final : public Member {
  public:
   PlayerActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
-              caf::actor receiver, PlayerStart start)
-      : Member(config, std::move(context), std::move(supervisor)),
-        receiver_(std::move(receiver)),
-        start_(std::move(start)) {}
+              PlayerStart start)
+      : Member(config, std::move(context), std::move(supervisor)), start_(std::move(start)) {}
 
   caf::behavior make_behavior() override {
     return {[this](const Credit& credit) {
@@ -28,7 +26,7 @@ class PlayerActor final : public Member {
 
   void on_exit() override {
     producer_.reset();  // closes the environments
-    receiver_ = nullptr;
+    start_.receiver = nullptr;
     Member::on_exit();
   }
 
@@ -37,7 +35,7 @@ class PlayerActor final : public Member {
     if (context_->halt || crashed_ || credits_.empty()) return;
     if (!producer_) set_up();
     const Grant& grant = *credits_.front().grant;
-    PlayerLamp& lamp = context_->lamps[start_.index];
+    PlayerLamp& lamp = context_->lamps[start_.place];
     lamp.show("playing");
     try {
       if (!producer_->collect(grant, context_->halt)) return;
@@ -47,14 +45,14 @@ class PlayerActor final : public Member {
       return report(crash);
     }
     lamp.show("waiting");
-    send(receiver_, Experience{grant.delivery});
+    send(start_.receiver, Experience{grant.delivery});
     credits_.pop_front();
     if (!credits_.empty()) send(this, Continue{});
   }
 
   void set_up() {
     producer_ = make_producer(context_->experiment, start_.index, start_.generation,
-                              hooks(context_->heartbeats[start_.index]));
+                              hooks(context_->heartbeats[start_.place]));
     if (const auto notice =
             start_.state.empty() ? std::nullopt : producer_->restore(start_.state)) {
       send(supervisor_, Note{*notice});
@@ -62,7 +60,6 @@ class PlayerActor final : public Member {
     start_.state = {};
   }
 
-  caf::actor receiver_;
   PlayerStart start_;
   std::deque<Credit> credits_;
   std::unique_ptr<Producer> producer_;
@@ -71,9 +68,8 @@ class PlayerActor final : public Member {
 }  // namespace
 
 caf::actor spawn_player(caf::actor_system& system, const RunContextPtr& context,
-                        const caf::actor& supervisor, const caf::actor& receiver,
-                        PlayerStart start) {
-  return system.spawn<PlayerActor>(context, supervisor, receiver, std::move(start));
+                        const caf::actor& supervisor, PlayerStart start) {
+  return system.spawn<PlayerActor>(context, supervisor, std::move(start));
 }
 
 }  // namespace troupe::actors

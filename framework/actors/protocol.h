@@ -5,6 +5,7 @@
 //   players      Experience -> learner; an agent's own actor may stand between the two
 //   evaluator    SaveEvaluation -> writer
 //   writer       the only one that touches the disk
+//   links        one for each worker, standing in for its agents; packet.h has what the two say
 //
 // Messages hold shared pointers, so nothing large is copied.
 #pragma once
@@ -13,6 +14,7 @@
 #include <future>
 
 #include "learner_loop.h"
+#include "packet.h"
 #include "training.h"
 #include "troupe/actor_protocol.h"
 
@@ -28,13 +30,23 @@ struct alignas(64) PlayerLamp {
 
 /// What all the actors of a run share. Only the atomics change.
 struct RunContext {
-  RunContext(ExperimentPtr run, double seconds_before)
+  explicit RunContext(ExperimentPtr run, double seconds_before = 0, std::int64_t steps_before = 0,
+                      std::string offered = "")
       : experiment(std::move(run)),
+        first_steps(steps_before),
+        terms(std::move(offered)),
         clock(seconds_before),
         heartbeats(experiment->actors.count + 1),
         lamps(experiment->actors.count) {}
 
+  /// For `make_producer`. The actors of this process have that of worker 0, and other numbers.
+  std::uint64_t generation(std::int64_t worker) const {
+    return Random(first_steps).fork(worker).bits();
+  }
+
   ExperimentPtr experiment;
+  std::int64_t first_steps;
+  std::string terms;  ///< For workers.
   RunClock clock;
   /// Tells actors to drop a rollout or a round, which a message waiting in their mailbox cannot.
   std::atomic<bool> halt{false};
@@ -49,6 +61,10 @@ struct Begin {
   caf::actor evaluator;
   std::int64_t evaluated_steps = 0;
 };
+/// From a link, which is answered with `Seats` or `Farewell`. Its end is the worker's.
+struct Enlist {
+  Applicant applicant;
+};
 struct TimeUp {};
 struct Scored {};
 struct Saved {};
@@ -59,6 +75,15 @@ struct Continue {};
 
 // To a player or the evaluator that reported a `Crash`.
 struct Retry {};
+
+// To a link, and `Cut` to a worker too.
+struct Farewell {
+  Packet::Kind kind;
+  std::string reason;
+};
+struct Cut {
+  std::string reason;
+};
 
 // To the writer.
 struct Log {
@@ -83,8 +108,15 @@ struct Flush {};
 
 // To the supervisor.
 struct Tick {};
+/// Each text is shown once.
 struct Note {
   std::string text;
+};
+struct News {
+  std::string text;
+};
+struct Arrival {
+  TunnelPtr tunnel;
 };
 struct Done {
   std::string stop_reason;
@@ -120,7 +152,9 @@ class Member : public caf::event_based_actor {
 };
 
 struct PlayerStart {
-  int index;
+  int place;  ///< In this process.
+  int index;  ///< In the run.
+  caf::actor receiver;
   std::uint64_t generation;
   std::vector<std::byte> state;  ///< Empty for a fresh start.
 };
@@ -132,8 +166,7 @@ struct Ending {
 };
 
 caf::actor spawn_player(caf::actor_system& system, const RunContextPtr& context,
-                        const caf::actor& supervisor, const caf::actor& receiver,
-                        PlayerStart start);
+                        const caf::actor& supervisor, PlayerStart start);
 caf::actor spawn_learner(caf::actor_system& system, const RunContextPtr& context,
                          const caf::actor& supervisor, const caf::actor& writer,
                          std::shared_ptr<Learner> learner);
@@ -142,8 +175,10 @@ caf::actor spawn_evaluator(caf::actor_system& system, const RunContextPtr& conte
                            const caf::actor& writer);
 caf::actor spawn_writer(caf::actor_system& system, const RunContextPtr& context,
                         const caf::actor& supervisor, std::shared_ptr<RunWriter> folder);
+caf::actor spawn_link(caf::actor_system& system, const RunContextPtr& context,
+                      const caf::actor& supervisor, const caf::actor& learner, TunnelPtr tunnel);
 caf::actor spawn_supervisor(caf::actor_system& system, std::shared_ptr<Session> session,
-                            const TrainingObserver& observer,
+                            const Door* door, const TrainingObserver& observer,
                             std::shared_ptr<std::promise<Ending>> ending);
 
 }  // namespace troupe::actors
@@ -152,17 +187,23 @@ caf::actor spawn_supervisor(caf::actor_system& system, std::shared_ptr<Session> 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::CheckpointPtr)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Progress)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::RunSummary)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Seats)
 
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Arrival)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Begin)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Continue)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Crash)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Cut)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Done)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Enlist)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Failure)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Farewell)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finish)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finished)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flush)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flushed)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Log)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::News)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Note)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Retry)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Save)

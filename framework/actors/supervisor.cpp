@@ -1,39 +1,37 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <caf/system_messages.hpp>
+#include <caf/send.hpp>
 #include <set>
 
-#include "protocol.h"
+#include "cast.h"
 #include "scheduler.h"
 
 namespace troupe::actors {
 namespace {
 
-constexpr std::chrono::milliseconds kTick{50};
 constexpr int kTicksForStatus = 20;
 /// How long an ending waits before it assumes that the threads are stuck in environments and adds
 /// one for the learner.
 constexpr double kRescueSeconds = 0.3;
-/// How long it waits for environments to close after a signal or a hang. Otherwise they have as
-/// long as a step may take.
-constexpr double kHurriedSeconds = 1.2;
+/// How long a run that is over waits for the workers that a launcher started, to tell them so.
+constexpr double kLateWorkerSeconds = 20;
 
 /// Has a thread of its own, so that it can act while every computing thread is stuck.
 ///
 /// A run ends in this order: all work halts; the learner sends its last checkpoint and quits; the
-/// writer finishes what it has, then writes the summary and quits; the environments are closed.
+/// writer finishes what it has, then writes the summary and quits; the workers are told; the
+/// environments are closed.
 class Supervisor final : public caf::event_based_actor {
  public:
-  Supervisor(caf::actor_config& config, std::shared_ptr<Session> session, TrainingObserver observer,
-             std::shared_ptr<std::promise<Ending>> ending)
+  Supervisor(caf::actor_config& config, std::shared_ptr<Session> session, const Door* door,
+             TrainingObserver observer, std::shared_ptr<std::promise<Ending>> ending)
       : caf::event_based_actor(config),
         session_(std::move(session)),
+        door_(door),
         observer_(std::move(observer)),
         ending_(std::move(ending)),
-        context_(std::make_shared<RunContext>(session_->experiment, session_->seconds_before)),
-        experiment_(*context_->experiment),
-        watches_(context_->heartbeats.size()) {}
+        context_(std::make_shared<RunContext>(session_->experiment, session_->seconds_before,
+                                              session_->learner->steps(),
+                                              door != nullptr ? door->terms : "")),
+        experiment_(*context_->experiment) {}
 
   caf::behavior make_behavior() override {
     set_down_handler([this](const caf::down_msg& down) { on_down(down); });
@@ -48,6 +46,8 @@ class Supervisor final : public caf::event_based_actor {
             [this](const Note& note) {
               if (noted_.insert(note.text).second) observer_.notice(note.text);
             },
+            [this](const News& news) { observer_.notice(news.text); },
+            [this](const Arrival& arrival) { on_arrival(arrival.tunnel); },
             [this](const Failure& failure) { fail(failure.message); },
             [this](const Crash& crash) { on_crash(crash.message); },
             [this](const Done& met) { stop(met.stop_reason); },
@@ -59,33 +59,50 @@ class Supervisor final : public caf::event_based_actor {
   }
 
  private:
-  struct Watch {
-    Heartbeat::Pulse pulse{};
-    double seconds = 0;  ///< For which the pulse has stayed the same.
-  };
-
   caf::actor watched(caf::actor actor) {
     monitor(actor);
     alive_.insert(actor.address());
     return actor;
   }
 
-  /// Starts the players and, if the agent has actors of its own, one of those before each.
   void start_agents(const Learner& learner) {
-    const auto* own = dynamic_cast<const AgentWithActor*>(experiment_.model.agent.get());
-    const std::uint64_t generation = Random(learner.steps()).fork(0).bits();
-    std::vector<caf::actor> players;
+    std::vector<PlayerStart> starts;
     for (int index = 0; index < experiment_.actors.count; ++index) {
-      const caf::actor receiver = own != nullptr ? watched(own->spawn(system())) : learner_;
-      players.push_back(watched(spawn_player(system(), context_, this, receiver,
-                                             {index, generation, learner.actor_state(index)})));
-      cast_.agents.push_back(own != nullptr ? receiver : players.back());
+      starts.push_back(
+          {index, index, learner_, context_->generation(0), learner.actor_state(index)});
     }
-    dismissed_ = players;
-    for (int index = 0; own != nullptr && index < experiment_.actors.count; ++index) {
-      send(cast_.agents[index], Introduction{index, learner_, players[index], cast_.agents});
-      dismissed_.push_back(cast_.agents[index]);
-    }
+    const Cast cast(context_, this, std::move(starts));
+    cast_.agents = cast.agents;
+    for (const caf::actor& actor : cast.all) dismissed_.push_back(watched(actor));
+  }
+
+  void open_door() {
+    const auto post = [self = address()](auto message) {
+      caf::anon_send(caf::actor_cast<caf::actor>(self), std::move(message));
+    };
+    door_->network->accept([post](TunnelPtr tunnel) { post(Arrival{std::move(tunnel)}); },
+                           [post](const std::string& text) { post(News{text}); });
+  }
+
+  void on_arrival(const TunnelPtr& tunnel) {
+    const caf::actor link = spawn_link(system(), context_, this, learner_, tunnel);
+    monitor(link);
+    links_[link.address()] = link;
+    if (!is_alive(writer_)) bid_farewell(link);
+  }
+
+  /// Only once all is saved, since a launcher may end the whole job when a worker exits.
+  void bid_farewell(const caf::actor& link) {
+    const bool failed = summary_.stop_reason == "error";
+    send(link, Farewell{failed ? Packet::Kind::aborted : Packet::Kind::over,
+                        failed ? summary_.error : summary_.stop_reason});
+    ++farewells_;
+  }
+
+  bool awaits_workers(double waited) const {
+    const bool expects =
+        door_ != nullptr && farewells_ < door_->expected_workers && !observer_.interrupted();
+    return !links_.empty() || (expects && waited < kLateWorkerSeconds);
   }
 
   void start() {
@@ -101,6 +118,7 @@ class Supervisor final : public caf::event_based_actor {
     cast_.evaluated_steps = session_->evaluated_steps;
     context_->halt = is_out_of_time();  // so that such a run takes no step
     send(learner_, cast_);
+    if (door_ != nullptr) open_door();
     delayed_send(this, kTick, Tick{});
   }
 
@@ -119,7 +137,10 @@ class Supervisor final : public caf::event_based_actor {
     summary_.progress.seconds = context_->clock.seconds();
     observer_.progress(summary_.progress);
     if (ticks_++ % kTicksForStatus == 0) send_status();
-    find_stuck_environment();
+    if (const auto message = stuck_watch_.tick(*context_)) {
+      stuck_ = true;
+      fail(*message);
+    }
   }
 
   void send_status() {
@@ -132,33 +153,11 @@ class Supervisor final : public caf::event_based_actor {
 
   void hurry_ending(double waited) {
     if (waited >= kRescueSeconds && !std::exchange(rescued_, true)) add_scheduler_thread(system());
-    const double timeout = experiment_.model.env.step_timeout_seconds;
-    const bool hurried = stuck_ || observer_.interrupted();
-    const bool patient =
-        waited < kHurriedSeconds || (!hurried && (timeout == 0 || waited < timeout));
-    if (patient || is_alive(writer_)) return;
+    if (is_alive(writer_) || awaits_workers(waited)) return;
+    if (alive_.empty()) return end();
+    if (is_worth_waiting(experiment_.model.env, waited, stuck_ || observer_.interrupted())) return;
     observer_.notice("some environments did not return in time, and were not closed");
     end();
-  }
-
-  /// It counts ticks rather than read the clock, so that a suspended process does not look stuck.
-  void find_stuck_environment() {
-    const EnvSetup& env = experiment_.model.env;
-    for (std::size_t i = 0; i < watches_.size() && env.step_timeout_seconds > 0; ++i) {
-      const Heartbeat::Pulse pulse = context_->heartbeats[i].read();
-      if (pulse.env < 0 || pulse != watches_[i].pulse) {
-        watches_[i] = {pulse};
-        continue;
-      }
-      watches_[i].seconds += std::chrono::duration<double>(kTick).count();
-      if (watches_[i].seconds < env.step_timeout_seconds) continue;
-      stuck_ = true;
-      return fail(
-          fmt::format("{}environment {} ({}) has not returned for {} s; "
-                      "env.step_timeout_seconds sets that limit",
-                      i + 1 == watches_.size() ? "evaluation " : "", pulse.env, env.id,
-                      env.step_timeout_seconds));
-    }
   }
 
   void on_crash(const std::string& message) {
@@ -173,15 +172,13 @@ class Supervisor final : public caf::event_based_actor {
 
   void on_down(const caf::down_msg& down) {
     const caf::actor_addr& actor = down.source;
-    alive_.erase(actor);
-    if (!stopped_at_) {
-      const caf::message& cause = down.reason.context();
-      fail("an actor ended unexpectedly: " + (cause.match_elements<std::string>()
-                                                  ? cause.get_as<std::string>(0)
-                                                  : system().render(down.reason)));
-    }
+    links_.erase(actor);
+    if (alive_.erase(actor) > 0 && !stopped_at_) fail(unexpected_end(system(), down));
     if (actor == learner_.address()) send(writer_, Flush{});
-    if (alive_.empty()) end();
+    if (actor == writer_.address()) {
+      for (const auto& [address, link] : links_) bid_farewell(link);
+    }
+    if (alive_.empty() && !awaits_workers(0)) end();
   }
 
   void fail(const std::string& message) {
@@ -210,6 +207,7 @@ class Supervisor final : public caf::event_based_actor {
   }
 
   std::shared_ptr<Session> session_;
+  const Door* door_;  ///< Null without workers.
   TrainingObserver observer_;
   std::shared_ptr<std::promise<Ending>> ending_;
   RunContextPtr context_;
@@ -219,7 +217,9 @@ class Supervisor final : public caf::event_based_actor {
   Begin cast_;
   std::vector<caf::actor> dismissed_;  ///< Those that are told to exit as soon as the run stops.
   std::set<caf::actor_addr> alive_;
-  std::vector<Watch> watches_;
+  std::map<caf::actor_addr, caf::actor> links_;
+  int farewells_ = 0;
+  StuckWatch stuck_watch_;
   std::set<std::string> noted_;
   RunSummary summary_;
 
@@ -233,9 +233,10 @@ class Supervisor final : public caf::event_based_actor {
 }  // namespace
 
 caf::actor spawn_supervisor(caf::actor_system& system, std::shared_ptr<Session> session,
-                            const TrainingObserver& observer,
+                            const Door* door, const TrainingObserver& observer,
                             std::shared_ptr<std::promise<Ending>> ending) {
-  return system.spawn<Supervisor, caf::detached>(std::move(session), observer, std::move(ending));
+  return system.spawn<Supervisor, caf::detached>(std::move(session), door, observer,
+                                                 std::move(ending));
 }
 
 }  // namespace troupe::actors

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 
+#include "network.h"
 #include "reports.h"
 #include "session.h"
 
@@ -17,8 +18,16 @@ struct TrainingObserver {
   std::function<bool()> interrupted = [] { return false; };
 };
 
+/// Where workers come in.
+struct Door {
+  std::unique_ptr<Network> network;  ///< It listens already.
+  std::string terms;
+  int expected_workers =
+      0;  ///< Started beside this process. The run's end waits a while to tell each.
+};
+
 /// Trains until a stop condition, an interruption or an error, and writes the summary. An
 /// environment that never returns cannot be stopped: its thread is then left behind.
-RunSummary train(Session session, const TrainingObserver& observer);
+RunSummary train(Session session, const TrainingObserver& observer, std::optional<Door> door = {});
 
 }  // namespace troupe

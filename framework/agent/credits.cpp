@@ -1,74 +1,109 @@
 #include "credits.h"
 
+#include <algorithm>
+
 namespace troupe {
 
 Credits::Credits(const ActorSettings& settings, const SnapshotPtr& first,
                  const SnapshotPtr& earlier)
-    : settings_(settings), history_{first}, owed_(settings.count), arrived_(settings.count) {
-  if (settings.sync == Sync::async) {
-    for (int actor = 0; actor < settings.count; ++actor) idle_.push_back(actor);
-    grant_idle();
-    return;
-  }
+    : settings_(settings), history_{first}, seats_(settings.count), members_(settings.count) {
+  for (int actor = 0; !in_rounds() && actor < members_; ++actor) idle_.push_back(actor);
   if (settings.sync == Sync::pipelined) {
     history_.push_front(earlier ? earlier : first);
-    grant_round(oldest());
+    if (members_ > 0) open_round(oldest());
   }
-  grant_round(first);
+  grant_what_is_due();
+}
+
+std::vector<int> Credits::join(int actors) {
+  std::vector<int> numbers;
+  for (int actor = 0; std::ssize(numbers) < actors; ++actor) {
+    if (actor == std::ssize(seats_)) seats_.push_back({.taken = false});
+    if (std::exchange(seats_[actor].taken, true)) continue;
+    numbers.push_back(actor);
+    if (!in_rounds()) idle_.push_back(actor);
+  }
+  members_ += actors;
+  grant_what_is_due();
+  return numbers;
+}
+
+void Credits::leave(std::span<const int> actors) {
+  for (const int actor : actors) {
+    const int owed = std::exchange(seats_.at(actor), {.taken = false}).owed;
+    unlearned_ -= owed;
+    for (int back = 0; in_rounds() && back < owed; ++back) --rounds_.rbegin()[back].owed;
+    std::erase(idle_, actor);
+    std::erase_if(grants_, [&](const Grant& grant) { return grant.delivery->actor == actor; });
+    --members_;
+  }
+  std::erase_if(rounds_, [](const Round& each) { return each.owed == 0 && each.arrived.empty(); });
+  grant_what_is_due();
 }
 
 void Credits::grant(int actor, const SnapshotPtr& snapshot) {
-  ++owed_[actor];
+  ++seats_[actor].owed;
   ++unlearned_;
   if (pool_.empty()) pool_.push_back(std::make_shared<Delivery>());
   pool_.back()->actor = actor;
+  pool_.back()->worker.reset();
   grants_.push_back({snapshot, std::move(pool_.back())});
   pool_.pop_back();
 }
 
-void Credits::grant_round(const SnapshotPtr& snapshot) {
-  for (int actor = 0; actor < settings_.count; ++actor) grant(actor, snapshot);
+void Credits::open_round(const SnapshotPtr& snapshot) {
+  rounds_.push_back({.owed = members_});
+  rounds_.back().arrived.reserve(members_);
+  for (int actor = 0; actor < std::ssize(seats_); ++actor) {
+    if (seats_[actor].taken) grant(actor, snapshot);
+  }
 }
 
-void Credits::grant_idle() {
+void Credits::grant_what_is_due() {
+  if (in_rounds()) {
+    const int being_learned = batch_.empty() ? 0 : 1;
+    while (members_ > 0 && std::ssize(rounds_) + being_learned <= settings_.max_lag) {
+      open_round(newest());
+    }
+    return;
+  }
   // With more than this under way, some would be too old when their turn came.
   const std::int64_t limit =
-      (settings_.max_lag - settings_.min_lag + 1) * settings_.rollouts_per_batch;
+      (settings_.max_lag_with(members_) - settings_.min_lag + 1) * settings_.rollouts_per_batch;
   for (; !idle_.empty() && unlearned_ < limit; idle_.pop_front()) grant(idle_.front(), oldest());
 }
 
 bool Credits::receive(const DeliveryPtr& delivery) {
-  const int actor = delivery->actor;
-  if (owed_.at(actor) == 0) throw Error("an actor delivered a rollout that it was not granted");
-  --owed_[actor];
-  if (settings_.sync != Sync::async) {
-    if (arrived_[actor].empty()) ++actors_arrived_;
-    arrived_[actor].push_back(delivery);
+  Seat& seat = seats_.at(delivery->actor);
+  if (seat.owed == 0) throw Error("an actor delivered a rollout that it was not granted");
+  --seat.owed;
+  if (in_rounds()) {
+    Round& round = rounds_.rbegin()[seat.owed];
+    --round.owed;
+    round.arrived.push_back(delivery);
     return true;
   }
-  idle_.push_back(actor);
-  if (settings_.drops_old && newest()->version - delivery->version > settings_.max_lag)
-    return false;
+  idle_.push_back(delivery->actor);
+  const std::int64_t lag = newest()->version - delivery->version;
+  if (settings_.drops_old && lag > settings_.max_lag_with(members_)) return false;
   batch_.push_back(delivery);
-  grant_idle();
+  grant_what_is_due();
   return true;
 }
 
 void Credits::recycle(DeliveryPtr delivery) {
   pool_.push_back(std::move(delivery));
   --unlearned_;
-  grant_idle();
+  grant_what_is_due();
 }
 
 std::span<const DeliveryPtr> Credits::batch() {
-  if (batch_.empty() && actors_arrived_ == settings_.count) {
-    for (std::deque<DeliveryPtr>& arrived : arrived_) {
-      batch_.push_back(std::move(arrived.front()));
-      arrived.pop_front();
-      if (arrived.empty()) --actors_arrived_;
-    }
+  if (batch_.empty() && !rounds_.empty() && rounds_.front().owed == 0) {
+    batch_ = std::move(rounds_.front().arrived);
+    rounds_.erase(rounds_.begin());
+    std::ranges::sort(batch_, {}, &Delivery::actor);
   }
-  if (std::ssize(batch_) < settings_.rollouts_per_batch) return {};
+  if (!in_rounds() && std::ssize(batch_) < settings_.rollouts_per_batch) return {};
   return batch_;
 }
 
@@ -77,7 +112,7 @@ void Credits::publish(SnapshotPtr snapshot) {
   if (std::ssize(history_) > settings_.min_lag + 1) history_.pop_front();
   // In reverse, so that in rounds each actor gets back the memory that it last wrote.
   for (; !batch_.empty(); batch_.pop_back()) recycle(std::move(batch_.back()));
-  if (settings_.sync != Sync::async) grant_round(newest());
+  grant_what_is_due();
 }
 
 }  // namespace troupe

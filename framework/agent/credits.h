@@ -22,6 +22,12 @@ class Credits {
   /// Grants to send, each to its delivery's actor. The caller clears the list.
   std::vector<Grant>& grants() { return grants_; }
 
+  /// Gives the new actors the lowest free numbers. They are in every round that opens from now on.
+  std::vector<int> join(int actors);
+  /// Writes off what they still owe, which may complete a batch. They must deliver nothing more.
+  void leave(std::span<const int> actors);
+  int members() const { return members_; }
+
   /// Returns false if the delivery is too old to learn from; it must then be given to `recycle`.
   bool receive(const DeliveryPtr& delivery);
   void recycle(DeliveryPtr delivery);
@@ -36,18 +42,27 @@ class Credits {
   const SnapshotPtr& oldest() const { return history_.front(); }
 
  private:
-  void grant(int actor, const SnapshotPtr& snapshot);
+  struct Seat {
+    bool taken = true;
+    int owed = 0;  ///< Grants not yet delivered. In rounds they are of the last that were opened.
+  };
+  struct Round {
+    std::vector<DeliveryPtr> arrived;
+    int owed = 0;
+  };
 
-  void grant_round(const SnapshotPtr& snapshot);
-  void grant_idle();
+  bool in_rounds() const { return settings_.sync != Sync::async; }
+  void grant(int actor, const SnapshotPtr& snapshot);
+  void open_round(const SnapshotPtr& snapshot);
+  void grant_what_is_due();
 
   ActorSettings settings_;
   std::deque<SnapshotPtr> history_;
-  std::vector<int> owed_;                         ///< For each actor, the grants not yet delivered.
-  std::int64_t unlearned_ = 0;                    ///< Granted, and neither learned nor dropped.
-  std::vector<std::deque<DeliveryPtr>> arrived_;  ///< For each actor; only in rounds.
-  int actors_arrived_ = 0;
-  std::deque<int> idle_;  ///< Only in async.
+  std::vector<Seat> seats_;
+  int members_;
+  std::int64_t unlearned_ = 0;  ///< Granted, and neither learned nor dropped.
+  std::vector<Round> rounds_;   ///< Those that are being collected, oldest first.
+  std::deque<int> idle_;        ///< Only in async.
   std::vector<DeliveryPtr> batch_, pool_;
   std::vector<Grant> grants_;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "moments.h"
@@ -15,7 +16,8 @@ namespace troupe {
 /// their memory is allocated once. Whoever holds one owns it.
 struct Delivery {
   int actor = 0;
-  std::int64_t version = 0;  ///< Of the snapshot that acted.
+  std::optional<std::int64_t> worker;  ///< Its number in the roster, for a remote actor.
+  std::int64_t version = 0;            ///< Of the snapshot that acted.
 
   Rollout rollout;              ///< Empty if the actor sends gradients.
   std::vector<float> gradient;  ///< In the layout's order; empty if it sends rollouts.

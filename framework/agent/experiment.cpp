@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "machine.h"
+#include "memory_estimate.h"
 #include "plugins.h"
-#include "policy.h"
-#include "replay_buffer.h"
 #include "special_options.h"
 #include "spelling.h"
 #include "update_program.h"
@@ -66,7 +66,9 @@ ActorSettings read_actors(const Options& options, AgentTraits traits,
   }
   ActorSettings actors;
   actors.count = static_cast<int>(
-      options.integer("count", traits.actors, {1, 4096}, "how many agent actors play"));
+      options.integer("count", traits.actors, {0, ActorSettings::kMostActors},
+                      "how many agent actors play in this process; 0 leaves it to workers"));
+  const int usual_count = actors.count > 0 ? actors.count : static_cast<int>(traits.actors);
   actors.envs_each = static_cast<int>(options.integer("envs_each", traits.envs_each, {1, 262144},
                                                       "the environments of each actor"));
   if (actors.envs_each != fixed_batch.value_or(actors.envs_each)) {
@@ -92,16 +94,17 @@ ActorSettings read_actors(const Options& options, AgentTraits traits,
       async
           .optional_integer("rollouts_per_batch", {1, 4096},
                             "how many go into a round; null is actors.count, or 1 for gradients")
-          .value_or(actors.send_gradients && sync == "async" ? 1 : actors.count));
+          .value_or(actors.send_gradients && sync == "async" ? 1 : usual_count));
   actors.min_lag = async.integer("min_lag", 0, {0, 1024},
                                  "actors get a snapshot this many rounds old, to study lag");
-  const std::int64_t usual_lag = (actors.count - 1) / actors.rollouts_per_batch + 1;
-  actors.max_lag = async
-                       .optional_integer("max_lag", {0, 1e6},
-                                         "an older rollout is dropped, except by replay; null is "
-                                         "min_lag + 12 + 4 count / rollouts_per_batch")
-                       .value_or(actors.min_lag + 12 + 4 * usual_lag);
-  if (actors.max_lag < actors.min_lag) async.refuse("max_lag", "must not be below actors.min_lag");
+  const std::optional<std::int64_t> max_lag =
+      async.optional_integer("max_lag", {0, 1e6},
+                             "an older rollout is dropped, except by replay; null is "
+                             "min_lag + 12 + 4 actors / rollouts_per_batch");
+  actors.max_lag_follows = sync == "async" && !max_lag;
+  actors.max_lag = max_lag.value_or(actors.max_lag_with(actors.count));
+  if (max_lag && *max_lag < actors.min_lag)
+    async.refuse("max_lag", "must not be below actors.min_lag");
 
   if (sync == "async") {
     actors.sync = Sync::async;
@@ -134,42 +137,9 @@ Periods read_periods(const Options& root) {
                   .integer("every_steps", 0, {0}, "steps between greedy evaluations; 0 is never")};
 }
 
-/// Builds the graphs at their real sizes, which checks them and tells the memory that they take.
-double estimate_memory(const Experiment& experiment) {
-  const Model& model = experiment.model;
-  const ActorSettings& actors = experiment.actors;
-  Layout layout = model.layout;
-  const auto real = [](auto count) { return static_cast<double>(count); };
-  const auto update_bytes = [&](std::int64_t envs, UpdateRole role) {
-    const UpdateProgram update = trace_update(model, layout, envs, role);
-    const auto is_plain = [](const UpdateProgram::Loop& loop) {
-      return loop.units == 0 && (!loop.is_periodic() || loop.stages[0].updates == 0);
-    };
-    if (role != UpdateRole::whole &&
-        (update.updates() != 1 || !std::ranges::all_of(update.loops, is_plain))) {
-      throw ConfigError(experiment.agent_type + " does not make one update from each batch");
-    }
-    return real(update.lowered.arena_bytes + update.lowered.region_bytes);
-  };
-  const double weights = real(layout.size() * sizeof(float));
-  const double step = real(row_bytes(model.seen) + model.env.action_type().bytes() + 16);
-  const double rollout = step * actors.envs_each * real(model.traits.rollout_steps + 2);
-
-  const Lowered policy = trace_policy(model, layout, actors.envs_each, {}).lowered;
-  double actor =
-      weights + 2 * step * actors.envs_each + real(policy.arena_bytes + policy.region_bytes);
-  // The weights, gradient and slots; a backup; two checkpoints on their way to disk; snapshots.
-  double learner =
-      weights * (17 + real(std::min(actors.min_lag + actors.count, actors.max_lag + 2)));
-  if (actors.send_gradients) {
-    actor += weights + rollout + update_bytes(actors.envs_each, UpdateRole::gradient_only);
-  } else {
-    learner += update_bytes(experiment.update_envs(), UpdateRole::whole);
-  }
-  if (experiment.data) learner += step * real(experiment.data->capacity);
-  if (model.traits.replay) learner += ReplayBuffer::memory_needed(model.env, *model.traits.replay);
-  return learner + actor * actors.count +
-         (actors.send_gradients ? weights : rollout) * real(actors.rollouts_alive());
+/// Fewer, and the frames that a stack needs could be gone before it is drawn.
+std::int64_t least_buffer(const Experiment& experiment, int members) {
+  return 2 * (experiment.model.env.frame_stack + 1) * members * experiment.actors.envs_each;
 }
 
 Experiment read_options(ConfigReader& reader, const Catalog& known, const ReadingContext& context) {
@@ -180,7 +150,7 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Readin
   const DeviceSettings cuda = read_cuda(root.section("cuda"));
   const auto threads = root.integer("threads", usable_cores(), {1, 1024},
                                     "how many threads compute; by default the usable cores");
-  const Catalog catalog = with_configured_plugins(root, known);
+  const Catalog catalog = with_configured_plugins(root, known, !context.permits);
   const StopSettings stop = read_stop(root.section("stop"));
   reader.set_schedule_steps(stop.steps);
   EnvSetup env = read_env(root.section("env"), catalog, context);
@@ -246,6 +216,19 @@ std::pair<bool, bool> read_normalize(const Options& options, const Experiment& e
 
 }  // namespace
 
+ActorSettings ActorSettings::with(int members) const {
+  ActorSettings settings = *this;
+  settings.count = members;
+  settings.max_lag = max_lag_with(members);
+  if (sync != Sync::async && members > 0) settings.rollouts_per_batch = members;
+  return settings;
+}
+
+std::int64_t ActorSettings::max_lag_with(int members) const {
+  const std::int64_t usual_lag = std::max(members - 1, 0) / rollouts_per_batch + 1;
+  return max_lag_follows ? min_lag + 12 + 4 * usual_lag : max_lag;
+}
+
 std::int64_t ActorSettings::rollouts_alive() const {
   return sync == Sync::async ? count + rollouts_per_batch : count * (max_lag + 1);
 }
@@ -265,6 +248,33 @@ void Experiment::require_memory() const {
       advice_to_lower(
           *this, {"actors.count", "actors.envs_each", "agent.rollout_steps", "agent.buffer_size",
                   "agent.batch_size", "data.min_after_dequeue", "data.capacity"})));
+}
+
+void Experiment::require_actors() const {
+  if (actors.count > 0) return;
+  throw ConfigError(
+      source +
+      ": actors.count is 0, so nobody would play; raise it, or take workers with --listen");
+}
+
+void Experiment::require_room(int members) const {
+  const auto refuse = [&](const std::string& reason) {
+    throw Error(fmt::format("the learner has no room for {} actors in all: {}", members, reason));
+  };
+  if (members > ActorSettings::kMostActors) {
+    refuse(fmt::format("the limit is {}", ActorSettings::kMostActors));
+  }
+  if (actors.with(members).rollouts_per_batch * rollout_rows() > kMaxBatchRows) {
+    refuse("a batch would be over the limit of 2^30 steps");
+  }
+  if (model.traits.replay && model.traits.replay->buffer_size < least_buffer(*this, members)) {
+    refuse(fmt::format("agent.buffer_size would have to be {}", least_buffer(*this, members)));
+  }
+  const MemoryEstimate memory(*this, members);
+  const double bytes = memory.learner + memory.actor * actors.count;
+  if (bytes > static_cast<double>(usable_memory_bytes())) {
+    refuse(fmt::format("it would need about {:.1f} GiB of memory", bytes / (1 << 30)));
+  }
 }
 
 void Experiment::require_data() const {
@@ -292,6 +302,9 @@ std::vector<Declaration> declared_options(const Config& config, const Catalog& c
 
 ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
                               const ReadingContext& context) {
+  if (config.json().contains("config") && !config.json().contains("env")) {
+    throw ConfigError(config.source() + " looks like a sweep's file, which is for troupe sweep");
+  }
   ConfigReader reader(config);
   auto experiment = std::make_shared<Experiment>(read_options(reader, catalog, context));
   Model& model = experiment->model;
@@ -308,16 +321,15 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
       kMaxBatchRows / std::max<std::int64_t>(model.traits.rollout_steps, 1)) {
     reader.fail("actors", "and agent.rollout_steps make a batch over the limit of 2^30 steps");
   }
-  // Otherwise the frames that a stack needs could be gone before it is drawn.
-  const std::int64_t least_buffer =
-      2 * (model.env.frame_stack + 1) * experiment->actors.count * experiment->actors.envs_each;
-  if (model.traits.replay && model.traits.replay->buffer_size < least_buffer) {
+  const std::int64_t least = least_buffer(*experiment, experiment->actors.count);
+  if (model.traits.replay && model.traits.replay->buffer_size < least) {
     reader.fail("agent.buffer_size",
-                fmt::format("must be at least {} for so many environments", least_buffer));
+                fmt::format("must be at least {} for so many environments", least));
   }
   try {
     model.complete(observations, rewards, experiment->update_envs());
-    experiment->memory_bytes = estimate_memory(*experiment);
+    const MemoryEstimate memory(*experiment, experiment->actors.count);
+    experiment->memory_bytes = memory.learner + memory.actor * experiment->actors.count;
   } catch (const ConfigError& error) {
     reader.fail("actors.send", fmt::format("cannot be gradients: {}", error.what()));
   } catch (const Error& error) {

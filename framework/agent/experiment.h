@@ -19,16 +19,22 @@ namespace troupe {
 enum class Sync : std::uint8_t { lockstep, pipelined, async };
 
 struct ActorSettings {
+  static constexpr int kMostActors = 4096;
+
+  /// As they stand while so many actors play, here and on workers.
+  ActorSettings with(int members) const;
+  std::int64_t max_lag_with(int members) const;
   /// How many rollouts can exist at once.
   std::int64_t rollouts_alive() const;
 
-  int count = 1;
+  int count = 1;  ///< In this process.
   int envs_each = 1;
   Sync sync = Sync::lockstep;
   int rollouts_per_batch = 1;
   std::int64_t min_lag = 0;
   std::int64_t max_lag = 0;
-  bool drops_old = true;  ///< Replay takes a rollout of any age.
+  bool max_lag_follows = false;  ///< It was not given, and so grows with the actors.
+  bool drops_old = true;         ///< Replay takes a rollout of any age.
   bool send_gradients = false;
   std::string device = "cpu";  ///< Of the local networks.
 };
@@ -61,7 +67,8 @@ struct Experiment {
   std::int64_t batch_envs() const {
     return std::int64_t{actors.rollouts_per_batch} * actors.envs_each;
   }
-  std::int64_t round_steps() const { return batch_envs() * model.traits.rollout_steps; }
+  std::int64_t rollout_rows() const { return model.traits.rollout_steps * actors.envs_each; }
+  std::int64_t round_steps() const { return actors.rollouts_per_batch * rollout_rows(); }
   /// The keys of the config that give the weights their meaning.
   std::vector<std::string> weight_keys() const;
   /// What `trace_update` takes for the learner.
@@ -75,6 +82,10 @@ struct Experiment {
   /// first steps of every file.
   void require_memory() const;
   void require_data() const;
+  /// Throws `ConfigError` if nobody would play, for a run without workers.
+  void require_actors() const;
+  /// Throws `Error` if the learner could not serve so many actors in all.
+  void require_room(int members) const;
   std::unique_ptr<Device> open(const std::string& name) const { return open_device(name, cuda); }
 
   std::int64_t seed;

@@ -155,6 +155,11 @@ NamedTensors Learner::checkpoint() {
   return tensors;
 }
 
+Seats Learner::admit(const Applicant& applicant) {
+  experiment_->require_room(credits_->members() + applicant.actors);
+  return roster_.add(applicant, credits_->join(applicant.actors));
+}
+
 void Learner::receive(DeliveryPtr delivery) {
   out_of_data_ |= delivery->out_of_data;
   if (out_of_data_ || credits_->receive(delivery)) return;
@@ -167,8 +172,8 @@ bool Learner::begin_round(const std::atomic<bool>& halt) {
   const std::span<const DeliveryPtr> batch = credits_->batch();
   if (batch.empty()) return false;
   round_began_ = Stopwatch::Clock::now();
-  const Moment moment{counters_.steps, counters_.steps + experiment_->round_steps(),
-                      counters_.rounds};
+  const std::int64_t steps = std::ssize(batch) * experiment_->rollout_rows();
+  const Moment moment{counters_.steps, counters_.steps + steps, counters_.rounds};
   in_round_ = rounds_->begin(batch, moment,
                              experiment_->random(Stream::learning).fork(counters_.rounds), halt);
   return in_round_;
@@ -197,18 +202,22 @@ void Learner::end_round() {
 }
 
 void Learner::count(Delivery& delivery) {
-  const std::int64_t steps = model_->traits.rollout_steps * experiment_->actors.envs_each;
+  const std::int64_t steps = experiment_->rollout_rows(), lag = counters_.rounds - delivery.version;
   counters_.steps += steps;
-  ActorTally& tally = tallies_[delivery.actor];
-  tally.steps += steps;
-  tally.lag = counters_.rounds - delivery.version;
-  tally.busy_seconds +=
-      delivery.spent.environment + delivery.spent.acting + delivery.spent.gradients;
+  if (delivery.worker) {
+    roster_.count(*delivery.worker, steps, lag);
+  } else {
+    ActorTally& tally = tallies_[delivery.actor];
+    tally.steps += steps;
+    tally.lag = lag;
+    tally.busy_seconds +=
+        delivery.spent.environment + delivery.spent.acting + delivery.spent.gradients;
+    actor_states_[delivery.actor].swap(delivery.actor_state);
+  }
   spent_.add(delivery.spent);
   counters_.episodes += std::ssize(delivery.episodes);
   for (const Episode& episode : delivery.episodes) recent_.add(episode);
   for (std::size_t i = 0; i < moments_.size(); ++i) moments_[i].merge(delivery.moments[i]);
-  actor_states_[delivery.actor].swap(delivery.actor_state);
 }
 
 void Learner::write_statistics() {
@@ -241,7 +250,8 @@ Progress Learner::progress() const {
                       static_cast<double>(std::max<std::int64_t>(lag_.count, 1)),
           .max_lag = lag_.most,
           .learning = metrics_.named(model_->metrics),
-          .actors = tallies_};
+          .actors = tallies_,
+          .workers = roster_.tallies()};
 }
 
 }  // namespace troupe

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "credits.h"
+#include "roster.h"
 #include "rounds.h"
 
 namespace troupe {
@@ -26,6 +27,11 @@ class Learner {
   ~Learner();
 
   Credits& credits() { return *credits_; }
+  /// Throws `Error` if there is no room for it. These two may be called during a round.
+  Seats admit(const Applicant& applicant);
+  void dismiss(std::int64_t worker) { credits_->leave(roster_.remove(worker)); }
+  const Roster& roster() const { return roster_; }
+
   /// Starts the upload of a delivery, which may be done during a round. Optional.
   void send_ahead(Delivery& delivery) { rounds_->send_ahead(delivery); }
   /// Only between rounds. Try to begin one after each, so that no more than one batch gathers.
@@ -91,6 +97,7 @@ class Learner {
   std::vector<Moments> moments_;
   std::vector<std::vector<std::byte>> actor_states_;
   std::vector<ActorTally> tallies_;
+  Roster roster_;
   MetricMeans metrics_;
   Lag lag_;
   TimeSpent spent_;

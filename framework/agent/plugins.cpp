@@ -73,13 +73,14 @@ void load_plugin(const std::string& file, Catalog& catalog) {
   }
 }
 
-Catalog with_configured_plugins(const Options& root, Catalog catalog) {
+Catalog with_configured_plugins(const Options& root, Catalog catalog, bool trusted) {
   const std::vector<std::string> given = catalog.plugins;
   const auto file_name = [](const std::filesystem::path& path) { return path.filename(); };
   for (const std::string& file : read_paths_beside_config(
            root, "plugins", {}, "shared libraries with more environments, agents and ops")) {
     try {
-      if (std::ranges::count(given, file_name(file), file_name) == 0) load_plugin(file, catalog);
+      if (trusted && std::ranges::count(given, file_name(file), file_name) == 0)
+        load_plugin(file, catalog);
     } catch (const ConfigError& error) {
       root.refuse("plugins", fmt::format("has a fault: {}", error.what()));
     }

@@ -9,7 +9,8 @@ namespace troupe {
 void load_plugin(const std::string& file, Catalog& catalog);
 
 /// Gives `catalog` with the config's "plugins" too, and has the run remember all of them. One that
-/// `catalog` has takes the place of any with the same file name, which may have moved.
-Catalog with_configured_plugins(const Options& root, Catalog catalog);
+/// `catalog` has takes the place of any with the same file name, which may have moved. A config
+/// that is not `trusted` loads none.
+Catalog with_configured_plugins(const Options& root, Catalog catalog, bool trusted = true);
 
 }  // namespace troupe

@@ -10,29 +10,37 @@ namespace {
 class DirectRounds final : public Rounds {
  public:
   DirectRounds(const Experiment& experiment, VariableStore& store)
-      : experiment_(&experiment),
-        store_(&store),
-        trainer_(experiment.model, store, experiment.batch_envs(), experiment.learner_role()) {}
+      : experiment_(&experiment), store_(&store) {
+    plan_for(experiment.actors.rollouts_per_batch);
+  }
 
   void send_ahead(Delivery& delivery) override { delivery.rollout.send_ahead(store_->device()); }
 
   bool begin(std::span<const DeliveryPtr> batch, const Moment& moment, Random random,
              const std::atomic<bool>& halt) override {
     experiment_->actors.send_gradients ? load_gradients(batch) : load_rollouts(batch);
-    return trainer_.begin(moment, random, halt);
+    return trainer_->begin(moment, random, halt);
   }
 
   std::int64_t end(std::span<const DeliveryPtr> /*batch*/, MetricMeans& metrics) override {
-    trainer_.end();
-    metrics.add(trainer_.metrics());
-    return trainer_.updates();
+    trainer_->end();
+    metrics.add(trainer_->metrics());
+    return trainer_->updates();
   }
 
  private:
+  /// A batch changes its size only when workers come or go, so one plan is kept.
+  void plan_for(std::int64_t rollouts) {
+    if (std::exchange(planned_rollouts_, rollouts) == rollouts) return;
+    trainer_.emplace(experiment_->model, *store_, rollouts * experiment_->actors.envs_each,
+                     experiment_->learner_role());
+  }
+
   void load_rollouts(std::span<const DeliveryPtr> batch) {
+    plan_for(std::ssize(batch));
     rollouts_.clear();
     for (const DeliveryPtr& delivery : batch) rollouts_.push_back(&delivery->rollout);
-    trainer_.load(rollouts_);
+    trainer_->load(rollouts_);
   }
 
   void load_gradients(std::span<const DeliveryPtr> batch) {
@@ -48,7 +56,8 @@ class DirectRounds final : public Rounds {
 
   const Experiment* experiment_;
   VariableStore* store_;
-  Trainer trainer_;
+  std::optional<Trainer> trainer_;
+  std::int64_t planned_rollouts_ = 0;
   std::vector<const Rollout*> rollouts_;
 };
 

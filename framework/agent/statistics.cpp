@@ -32,6 +32,21 @@ std::optional<std::size_t> MetricMeans::first_not_finite() const {
   return std::nullopt;
 }
 
+void MetricMeans::save(ByteWriter& writer) const {
+  writer.write(sums_);
+  writer.write(counts_);
+}
+
+void MetricMeans::load(ByteReader& reader, std::size_t count) {
+  reader.read(sums_);
+  reader.read(counts_);
+  const auto is_count = [](std::int64_t each) { return each >= 0 && each < 1 << 20; };
+  if (sums_.size() != count || counts_.size() != count || first_not_finite() ||
+      !std::ranges::all_of(counts_, is_count)) {
+    throw Error("its metrics are impossible");
+  }
+}
+
 EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spec) {
   if (episodes.empty()) return {};
   const auto mean_of = [&](auto quantity) {

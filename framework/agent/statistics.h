@@ -30,6 +30,10 @@ class MetricMeans {
   /// The first whose mean is not finite.
   std::optional<std::size_t> first_not_finite() const;
 
+  void save(ByteWriter& writer) const;
+  /// Throws `Error` unless it reads `count` finite means.
+  void load(ByteReader& reader, std::size_t count);
+
  private:
   std::vector<double> sums_;
   std::vector<std::int64_t> counts_;
@@ -75,6 +79,16 @@ struct ActorTally {
   double busy_seconds = 0;  ///< That those rollouts took.
 };
 
+/// The same for a worker.
+struct WorkerTally {
+  std::string name;
+  std::int64_t actors = 0;
+  bool present = false;
+  std::int64_t steps = 0, rollouts = 0, total_lag = 0;
+  std::int64_t bytes_to = 0, bytes_from = 0;
+  double seconds = 0;  ///< For which it was here.
+};
+
 /// Where a run stands.
 struct Progress {
   std::int64_t steps = 0;
@@ -88,8 +102,9 @@ struct Progress {
   double mean_lag = 0;
   std::int64_t max_lag = 0;
   NamedValues learning;
-  std::optional<TimeSplit> time;  ///< Since this process began to train, once it has made a step.
-  std::vector<ActorTally> actors;
+  std::optional<TimeSplit> time;   ///< Since this process began to train, once it has made a step.
+  std::vector<ActorTally> actors;  ///< Of this process.
+  std::vector<WorkerTally> workers;
 };
 
 }  // namespace troupe

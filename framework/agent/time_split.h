@@ -42,12 +42,17 @@ struct TimeSpent {
 struct TimeSplit {
   static constexpr std::array kNames{"environment", "acting", "learning", "waiting"};
 
+  /// `remote_actors` is how many played on workers, on average.
   static TimeSplit of(const TimeSpent& spent, double seconds, const Experiment& experiment,
-                      bool on_cpu);
+                      bool on_cpu, double remote_actors = 0);
+
+  /// Fills `advice`, which is too slow to do for every report.
+  void advise(const Experiment& experiment, bool on_cpu);
 
   std::array<double, kNames.size()> shares{};
   std::size_t bottleneck = 0;  ///< The largest.
-  std::string advice;          ///< The settings that would shrink it.
+  bool has_workers = false;
+  std::string advice;  ///< The settings that would shrink it.
 };
 
 }  // namespace troupe

@@ -1,5 +1,5 @@
 troupe_layer(bridge
-  SOURCES batch_memory.cpp bridged_env.cpp channel.cpp remote_batch.cpp serving.cpp simulators.cpp
+  SOURCES address.cpp batch_memory.cpp bridged_env.cpp channel.cpp remote_batch.cpp serving.cpp simulators.cpp
           wire.cpp worker.cpp worker_process.cpp
   USES troupe_env)
 target_compile_options(troupe_bridge PRIVATE $<$<CONFIG:Release>:-O1>) # Asio compiles slowly

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
+#include <algorithm>
 #include <filesystem>
 
+#include "address.h"
 #include "modules.h"
 #include "simulators.h"
 #include "special_options.h"
@@ -65,18 +66,17 @@ void agree_on_time_limit(const EnvSetup& env, const Options& options, Json& setu
   }
 }
 
-std::pair<std::string, std::string> host_and_port(const std::string& id, const Options& options) {
-  const std::string address = id.substr(kExternalPrefix.size());
-  const std::size_t colon = address.rfind(':');
-  std::string host = address.substr(0, colon);
-  const std::string port = colon == std::string::npos ? "" : address.substr(colon + 1);
-  std::uint16_t number = 0;
-  const auto parsed = std::from_chars(port.data(), port.data() + port.size(), number);
-  if (host.empty() || parsed.ec != std::errc() || parsed.ptr != port.data() + port.size()) {
-    options.refuse("id", "must be external:HOST:PORT, such as external:127.0.0.1:5555");
+/// Keeps a config that came from elsewhere to the modules and folders that are permitted here.
+void keep_to(const Permits& permits, Json& setup) {
+  for (const std::string& module : python_modules(setup["id"], setup["wrappers"])) {
+    const auto covers = [&](const std::string& allowed) {
+      return (module + ".").starts_with(allowed + ".");
+    };
+    if (covers("gymnasium.wrappers") || std::ranges::any_of(permits.modules, covers)) continue;
+    throw ConfigError(fmt::format(
+        "the config needs the Python module {0}; if you trust it, join with --allow {0}", module));
   }
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  return {host, port};
+  setup["path"] = permits.python_path;
 }
 
 EnvSpec spec_from_python(const WorkerRecipe& recipe, const std::string& id,
@@ -105,6 +105,22 @@ bool has_prefix(std::string_view id, std::string_view prefix) {
   return same_name(id.substr(0, prefix.size()), prefix);
 }
 
+std::vector<std::string> python_modules(const std::string& name, const Json& wrappers) {
+  std::vector<std::string> modules;
+  const auto add = [&](const std::string& whole, char separator) {
+    const std::size_t end = whole.rfind(separator);
+    if (end != std::string::npos && end > 0) modules.push_back(whole.substr(0, end));
+  };
+  add(name, ':');
+  for (const Json& wrapper : wrappers) {
+    const Json& given = wrapper.contains("name") ? wrapper["name"] : wrapper;
+    std::string dotted = given.is_string() ? given.get<std::string>() : "";
+    std::ranges::replace(dotted, ':', '.');
+    add(dotted, '.');
+  }
+  return modules;
+}
+
 EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
                             const ReadingContext& context) {
   const char* python = std::getenv("TROUPE_PYTHON");
@@ -115,11 +131,12 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   recipe.setup["id"] = name;
   recipe.setup["options"] =
       read_verbatim(options, "options", Json::object(), "the arguments of gymnasium.make");
+  if (context.permits) keep_to(*context.permits, recipe.setup);
   const std::optional<wire::Hello> recorded = read_hello(options, true);
   const EnvSpec spec =
       recorded && !context.plays ? recorded->spec : spec_from_python(recipe, id, options);
   try {
-    if (recorded) wire::Hello{spec}.require_like(*recorded);
+    if (recorded && !context.permits) wire::Hello{spec}.require_like(*recorded);
   } catch (const Error& error) {
     context.notice(
         fmt::format("warning: {} has changed since the run began: {}", id, error.what()));
@@ -137,10 +154,13 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
 
 EnvSetup read_external_env(const std::string& id, const Options& options,
                            const ReadingContext& context) {
-  const auto [host, port] = host_and_port(id, options);
+  if (context.permits) options.refuse("id", "is a simulator, which a worker cannot play");
+  const std::optional<Address> address = Address::parse(id.substr(kExternalPrefix.size()));
+  if (!address) options.refuse("id", "must be external:HOST:PORT, such as external:127.0.0.1:5555");
   options.section("options");
   const std::optional<wire::Hello> expected = read_hello(options, true);
-  const auto simulators = std::make_shared<Simulators>(host, port, expected, context.notice);
+  const auto simulators = std::make_shared<Simulators>(
+      address.value().host, std::to_string(address.value().port), expected, context.notice);
   const auto listen = [simulators] {
     try {
       simulators->listen();

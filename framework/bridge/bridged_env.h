@@ -2,10 +2,17 @@
 #pragma once
 
 #include "env_setup.h"
+#include "json.h"
 
 namespace troupe {
 
 using Notice = std::function<void(const std::string&)>;
+
+/// What the operator of this process lets a config from elsewhere load.
+struct Permits {
+  std::vector<std::string> modules;      ///< Python's, each with its submodules.
+  std::vector<std::string> python_path;  ///< In place of the config's.
+};
 
 /// What reading a config needs from its caller, since that can mean waiting for another process.
 struct ReadingContext {
@@ -13,11 +20,15 @@ struct ReadingContext {
   std::function<bool()> should_stop;          ///< Once it is true, a wait throws `Error`.
   bool plays = true;   ///< If not, the spaces that a run recorded will do, and nothing is started.
   bool draws = false;  ///< Whether workers send a picture with every step.
+  std::optional<Permits> permits;  ///< If set, the config itself is not trusted to load anything.
 };
 
 constexpr std::string_view kGymnasiumPrefix = "gymnasium:";
 constexpr std::string_view kExternalPrefix = "external:";
 bool has_prefix(std::string_view id, std::string_view prefix);
+
+/// Those that the Python worker would import for an id, without its prefix, and for env.wrappers.
+std::vector<std::string> python_modules(const std::string& name, const Json& wrappers);
 
 /// Asks a Python worker for the spaces.
 EnvSetup read_gymnasium_env(const std::string& id, const Options& options,

@@ -11,6 +11,7 @@
 
 #include "bridged_env.h"
 #include "commands.h"
+#include "packet.h"
 #include "plugins.h"
 #include "spelling.h"
 #include "troupe/version.h"
@@ -23,6 +24,15 @@ Config Overrides::applied_to(Config config) const {
   if (seed) config.set("seed=" + *seed);
   if (device) config.set("device=" + *device);
   return config;
+}
+
+void require_ending(const std::string& file, const std::string& ending) {
+  const std::string given = std::filesystem::path(file).extension();
+  for (const char* known : {".gif", ".jpeg", ".jpg", ".mp4", ".pdf", ".png", ".svg", ".webm"}) {
+    if (known == ending || !same_name(given, known)) continue;
+    throw ConfigError(
+        fmt::format("--out cannot end in {}, as this command writes {} files", given, ending));
+  }
 }
 
 std::string shell_word(const std::string& text) {
@@ -59,6 +69,7 @@ class CommandLine {
     app_.set_version_flag("--version", "troupe " TROUPE_VERSION);
     app_.require_subcommand(1);
     add_training_commands();
+    add_cluster_commands();
     add_playing_commands();
     add_export_command();
     add_viewing_commands();
@@ -168,9 +179,47 @@ class CommandLine {
         ->needs("--out");
 
     CLI::App& go_on = add("resume", "Go on with a run from its newest whole checkpoint",
-                          [this](auto& c) { return resume(play_.run, train_.overrides, c); });
+                          [this](auto& c) { return resume(play_.run, train_, c); });
     go_on.add_option("run", play_.run, "The run folder")->required();
     add_overrides(go_on);
+
+    ClusterArguments& cluster = train_.cluster;
+    for (CLI::App* command : {&start, &go_on}) {
+      add_text(*command, "--listen", cluster.address, "HOST:PORT",
+               "Take workers there; under srun or mpirun, the ranks above 0 become workers");
+      add_cluster_flags(*command, "--worker-actors");
+      for (const char* flag : {"--certs", "--worker-actors"})
+        command->get_option(flag)->needs("--listen");
+    }
+  }
+
+  void add_cluster_flags(CLI::App& command, const std::string& actors_flag) {
+    add_text(command, "--certs", train_.cluster.certificates, "DIR",
+             "From troupe certs; needed beyond loopback");
+    within(command.add_option(actors_flag, train_.cluster.actors,
+                              "A worker's agent actors; by default its usable cores"),
+           1, kMostActorsOfAWorker);
+  }
+
+  void add_cluster_commands() {
+    ClusterArguments& cluster = train_.cluster;
+    CLI::App& work = add("join", "Play for a learner on another machine",
+                         [&cluster](auto& c) { return join_learner(cluster, c); });
+    add_text(work, "learner", cluster.address, "HOST:PORT", "Where it listens");
+    work.get_option("learner")->required();
+    add_cluster_flags(work, "--actors");
+    work.add_option("--allow", cluster.modules,
+                    "Let the learner's config import this Python module; may be repeated")
+        ->type_name("MODULE")
+        ->allow_extra_args(false);
+    work.add_option("--wait", cluster.wait_seconds,
+                    "How long to try to reach the learner; 600 by default, and 0 is for ever")
+        ->type_name("SECONDS")
+        ->check(CLI::NonNegativeNumber);
+
+    add("certs", "Make the certificates of a cluster", [this](auto&) { return certs(name_); })
+        .add_option("folder", name_, "Where to write them")
+        ->required();
   }
 
   void add_playing_commands() {

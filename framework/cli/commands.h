@@ -18,11 +18,20 @@ struct Overrides {
   std::optional<std::string> seed, device;
 };
 
+/// For join, and for a train or resume that listens.
+struct ClusterArguments {
+  std::optional<std::string> address, certificates;
+  int actors = 0;  ///< Of a worker; 0 is the usable cores.
+  std::vector<std::string> modules;
+  double wait_seconds = 600;
+};
+
 struct TrainArguments {
   std::string config;
   std::optional<std::string> out, from;
   bool resume_if_exists = false;
   Overrides overrides;
+  ClusterArguments cluster;
 };
 
 struct PlayArguments {
@@ -63,7 +72,9 @@ struct SweepArguments {
 };
 
 int train(const TrainArguments& arguments, const Catalog& catalog);
-int resume(const std::string& run, const Overrides& overrides, const Catalog& catalog);
+int resume(const std::string& run, const TrainArguments& arguments, const Catalog& catalog);
+int join_learner(const ClusterArguments& arguments, const Catalog& catalog);
+int certs(const std::string& folder);
 int eval(const PlayArguments& arguments, const Catalog& catalog);
 int predict(const PlayArguments& arguments, const Catalog& catalog);
 int record(const PlayArguments& arguments, const Catalog& catalog);
@@ -79,6 +90,8 @@ int new_project(const std::string& kind, const std::string& name, const Catalog&
 /// Not for users: this process is a worker that another has started.
 int work(Catalog catalog);
 
+/// Throws `ConfigError` if a picture's name promises another format than that of `ending`.
+void require_ending(const std::string& file, const std::string& ending);
 /// As a shell would need it typed.
 std::string shell_word(const std::string& text);
 /// To standard output, flushed. Throws if that fails.

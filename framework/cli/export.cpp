@@ -1,9 +1,28 @@
+#include <fmt/core.h>
+
 #include "commands.h"
 #include "freezing.h"
 #include "onnx_export.h"
 #include "signals.h"
+#include "spelling.h"
 
 namespace troupe::cli {
+
+namespace {
+
+std::string describe_calls(const EnvSetup& env) {
+  std::vector<std::string> leaves;
+  std::int64_t size = 0;
+  for (const Field& field : env.fields) {
+    leaves.push_back(fmt::format("{} at {}", field.label(), size));
+    size += field.space.type().size();
+  }
+  return fmt::format("a call takes an observation of size {}{}, and gives an action of size {}",
+                     size, leaves.size() > 1 ? " (" + join(leaves) + ")" : "",
+                     env.action_type().size());
+}
+
+}  // namespace
 
 int export_run(const ExportArguments& arguments, const Catalog& catalog) {
   if (!arguments.onnx && !arguments.policy)
@@ -17,6 +36,7 @@ int export_run(const ExportArguments& arguments, const Catalog& catalog) {
   }
   if (const auto& file = arguments.policy) {
     write_output(*file, export_policy(run), kPolicySignature);
+    print_notice(describe_calls(run.experiment->model.env));
     print_result(*file + "\n");
   }
   return 0;

@@ -6,6 +6,7 @@ namespace troupe::cli {
 
 int plot(const ViewArguments& arguments) {
   survive_failed_writes();
+  require_ending(arguments.out, ".svg");
   const RunSet runs({arguments.runs.begin(), arguments.runs.end()});
   for (const ViewedRun& run : runs.runs()) {
     if (!run.problem.empty()) print_notice("warning: " + run.folder.string() + ": " + run.problem);

@@ -11,6 +11,7 @@ namespace troupe::cli {
 
 int render(const PlayArguments& arguments, const Catalog& catalog) {
   survive_failed_writes();
+  require_ending(arguments.out, ".gif");
   require_replaceable(arguments.out, kGifSignature);
   const TrainedRun run =
       TrainedRun::load(arguments.run, arguments.weights, {arguments.env, arguments.settings},
@@ -26,6 +27,8 @@ int render(const PlayArguments& arguments, const Catalog& catalog) {
           ? "the episode went on past --steps"
           : fmt::format("{} episode(s), return {:.2f}", episodes,
                         std::reduce(film.returns.begin(), film.returns.end()) / episodes)));
+  if (episodes > 0 && episodes < static_cast<double>(arguments.episodes.value_or(1)))
+    print_notice("--steps cut the film short");
   print_result(arguments.out + "\n");
   return 0;
 }

@@ -20,7 +20,7 @@ void handle_signals() {
   struct sigaction action {};
   action.sa_handler = [](int number) { last_signal = number; };
   action.sa_flags = SA_RESTART;
-  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+  for (const int number : {SIGINT, SIGTERM, SIGUSR1}) sigaction(number, &action, nullptr);
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN)
     sigaction(SIGHUP, &action, nullptr);  // as nohup asks
 }

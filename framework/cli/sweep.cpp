@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "commands.h"
@@ -30,7 +29,9 @@ int sweep(const SweepArguments& arguments, const Catalog& catalog) {
   replace_file(table, ranking.csv());
   if (ranking.best() == nullptr)
     throw Error("every trial failed; the first: " + folder.trials[0].failure);
-  replace_file(best, File(folder.config_of(*ranking.best()), O_RDONLY).read_all());
+  Json winner = object_in_file(folder.config_of(*ranking.best()));
+  winner.erase("threads");  // which was its share of the sweep's, and changes no result
+  replace_file(best, winner.dump(2) + "\n");
   print_result(ranking.table());
   print_notice(fmt::format(
       "scores are interquartile means over seeds; the table is in {}, and the config of {} in {}",

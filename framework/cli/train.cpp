@@ -4,7 +4,7 @@
 #include <array>
 #include <ctime>
 
-#include "commands.h"
+#include "join.h"
 #include "progress_display.h"
 #include "signals.h"
 #include "training.h"
@@ -29,28 +29,36 @@ Path claim_new_folder(const Path& config) {
   }
 }
 
-int run_session(Session session) {
+std::string describe_source(const Experiment& experiment) {
+  const ActorSettings& actors = experiment.actors;
+  if (experiment.data)
+    return fmt::format("from {} file(s) of recorded steps", experiment.data->find_files().size());
+  if (actors.count == 0)
+    return fmt::format("{} environments for each actor that joins", actors.envs_each);
+  return fmt::format("{} x {} environments", actors.count, actors.envs_each);
+}
+
+int run_session(Session session, std::optional<Door> door) {
   handle_signals();
   const ExperimentPtr experiment = session.experiment;
   const std::string folder = session.folder->reader().path().string();
   Progress start = session.learner->progress();
   start.seconds = session.seconds_before;
-  print_notice(fmt::format(
-      "{} {} on {} in {}: {} parameters on {}, {}",
-      start.steps > 0 ? fmt::format("from step {}, resuming", with_commas(start.steps))
-                      : "training",
-      experiment->agent_type, experiment->model.env.id, folder,
-      with_commas(experiment->model.layout.parameters()), session.device,
-      experiment->data
-          ? fmt::format("from {} file(s) of recorded steps", experiment->data->find_files().size())
-          : fmt::format("{} x {} environments", experiment->actors.count,
-                        experiment->actors.envs_each)));
+  print_notice(fmt::format("{} {} on {} in {}: {} parameters on {}, {}",
+                           start.steps > 0
+                               ? fmt::format("from step {}, resuming", with_commas(start.steps))
+                               : "training",
+                           experiment->agent_type, experiment->model.env.id, folder,
+                           with_commas(experiment->model.layout.parameters()), session.device,
+                           describe_source(*experiment)));
 
   ProgressDisplay display(experiment->stop, start);
-  const RunSummary summary = troupe::train(
-      std::move(session), {[&](const Progress& progress) { display.update(progress); },
-                           [&](const std::string& text) { display.notice(text); },
-                           [] { return received_signal() != 0; }});
+  const RunSummary summary =
+      troupe::train(std::move(session),
+                    {[&](const Progress& progress) { display.update(progress); },
+                     [&](const std::string& text) { display.notice(text); },
+                     [] { return received_signal() != 0; }},
+                    std::move(door));
   display.finish(summary.progress);
   if (summary.stop_reason == "error") throw Error(summary.error);
   if (const auto& time = summary.progress.time) {
@@ -70,27 +78,39 @@ int run_session(Session session) {
   return 0;
 }
 
+/// Learns, or under a launcher perhaps joins the rank that does.
+int take_part(const Config& config, const TrainArguments& arguments, const Catalog& catalog,
+              const std::function<Session(const ExperimentPtr&)>& open_session) {
+  survive_failed_writes();
+  const ExperimentPtr experiment =
+      read_experiment(arguments.overrides.applied_to(config), catalog, {print_notice});
+  const Ranks ranks = arguments.cluster.address ? Ranks::find() : Ranks();
+  if (ranks.rank > 0) return join_rank_zero(arguments.cluster, *experiment, catalog, ranks);
+  std::optional<Door> door = open_door(arguments.cluster, *experiment, ranks);
+  if (!door) experiment->require_actors();
+  return run_session(open_session(experiment), std::move(door));
+}
+
 }  // namespace
 
 int train(const TrainArguments& arguments, const Catalog& catalog) {
-  survive_failed_writes();
-  const ExperimentPtr experiment = read_experiment(
-      arguments.overrides.applied_to(Config::load(arguments.config)), catalog, {print_notice});
   if (arguments.out && arguments.out->empty()) throw ConfigError("--out is empty");
-  if (arguments.resume_if_exists && RunReader::holds_run(arguments.out.value())) {
-    return run_session(resume_run(experiment, *arguments.out, print_notice));
-  }
-  const auto folder = [&] {
-    return arguments.out ? Path(*arguments.out) : claim_new_folder(arguments.config);
-  };
-  return run_session(start_run(experiment, folder, arguments.from, print_notice));
+  return take_part(
+      Config::load(arguments.config), arguments, catalog, [&](const ExperimentPtr& experiment) {
+        if (arguments.resume_if_exists && RunReader::holds_run(arguments.out.value())) {
+          return resume_run(experiment, *arguments.out, print_notice);
+        }
+        const auto folder = [&] {
+          return arguments.out ? Path(*arguments.out) : claim_new_folder(arguments.config);
+        };
+        return start_run(experiment, folder, arguments.from, print_notice);
+      });
 }
 
-int resume(const std::string& run, const Overrides& overrides, const Catalog& catalog) {
-  survive_failed_writes();
-  const ExperimentPtr experiment =
-      read_experiment(overrides.applied_to(RunReader(run).config()), catalog, {print_notice});
-  return run_session(resume_run(experiment, run, print_notice));
+int resume(const std::string& run, const TrainArguments& arguments, const Catalog& catalog) {
+  return take_part(
+      RunReader(run).config(), arguments, catalog,
+      [&](const ExperimentPtr& experiment) { return resume_run(experiment, run, print_notice); });
 }
 
 }  // namespace troupe::cli

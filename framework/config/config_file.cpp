@@ -72,6 +72,10 @@ std::string read_text(const std::filesystem::path& file) {
 /// Removes the key "extends", and gives the files that it names.
 std::vector<std::string> take_bases(Json& config) {
   const std::optional<std::string> key = key_like(config, "extends");
+  for (auto member = config.begin(); !key && member != config.end(); ++member) {
+    if (!nearest(member.key(), {"extends"})) continue;
+    throw ConfigError(member.key() + " is not an option" + suggest(member.key(), {"extends"}));
+  }
   if (!key) return {};
   std::vector<std::string> bases;
   for (const Json& base : config[*key]) {
@@ -101,10 +105,10 @@ void lay_over(Json& base, const Json& changes) {
 
 /// What lies in a list counts as the list.
 bool gives(const Json& json, std::string_view path) {
+  if (key_like(json, path)) return true;  // even with dots in it, which is a mistake to be named
   const std::size_t dot = path.find('.');
   const std::optional<std::string> key = key_like(json, path.substr(0, dot));
-  return key && (dot == std::string_view::npos || json[*key].is_array() ||
-                 gives(json[*key], path.substr(dot + 1)));
+  return key && (json[*key].is_array() || gives(json[*key], path.substr(dot + 1)));
 }
 
 }  // namespace
@@ -168,7 +172,7 @@ const Config::File& Config::file_of(std::string_view path) const {
 }
 
 std::filesystem::path Config::folder_of(std::string_view path) const {
-  return is_overridden(path) ? "" : file_of(path).folder;
+  return is_overridden(path) ? override_of(path)->folder : file_of(path).folder;
 }
 
 std::vector<std::filesystem::path> Config::folders() const {
@@ -179,7 +183,7 @@ std::vector<std::filesystem::path> Config::folders() const {
   return all;
 }
 
-void Config::set(std::string_view assignment) {
+void Config::set(std::string_view assignment, const std::filesystem::path& folder) {
   try {
     const std::size_t equals = assignment.find('=');
     if (equals == std::string_view::npos) throw ConfigError("it must have the form KEY=VALUE");
@@ -195,19 +199,20 @@ void Config::set(std::string_view assignment) {
     }
     *target = parse_value(trim(assignment.substr(equals + 1)));
     json_ = std::move(changed);
-    overridden_.push_back(key);
+    overridden_.push_back({key, folder});
   } catch (const ConfigError& error) {
     throw ConfigError(fmt::format("--set {}: {}", assignment, error.what()));
   }
 }
 
-bool Config::is_overridden(std::string_view path) const {
-  const auto related = [&](std::string_view key) {
-    const std::string a = std::string(key) + ".";
+const Config::Override* Config::override_of(std::string_view path) const {
+  const auto related = [&](const Override& each) {
+    const std::string a = each.key + ".";
     const std::string b = std::string(path) + ".";
     return same_name(a.substr(0, b.size()), b.substr(0, a.size()));
   };
-  return std::ranges::any_of(overridden_, related);
+  const auto found = std::find_if(overridden_.rbegin(), overridden_.rend(), related);
+  return found == overridden_.rend() ? nullptr : &*found;
 }
 
 }  // namespace troupe

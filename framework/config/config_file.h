@@ -22,7 +22,8 @@ class Config {
                       const std::filesystem::path& folder = {});
 
   /// Applies "dotted.key=VALUE", where VALUE is JSON or a bare string. A null restores the default.
-  void set(std::string_view assignment);
+  /// A path in it starts from `folder`.
+  void set(std::string_view assignment, const std::filesystem::path& folder = {});
 
   const Json& json() const { return *json_; }
   const std::string& source() const { return files_.front().source; }
@@ -34,7 +35,7 @@ class Config {
   std::vector<std::filesystem::path> folders() const;
   bool has_overrides() const { return !overridden_.empty(); }
   /// Whether `set` touched the value at a dotted path.
-  bool is_overridden(std::string_view path) const;
+  bool is_overridden(std::string_view path) const { return override_of(path) != nullptr; }
 
   const char* changed_by = "on the command line";  ///< For messages about such a value.
 
@@ -45,14 +46,21 @@ class Config {
     std::shared_ptr<const Json> json;
   };
 
+  struct Override {
+    std::string key;
+    std::filesystem::path folder;
+  };
+
   Config() = default;
+  /// The last that touched the value, or null.
+  const Override* override_of(std::string_view path) const;
   void add_file(std::string_view text, const std::string& source,
                 const std::filesystem::path& folder);
   const File& file_of(std::string_view path) const;
 
   std::shared_ptr<const Json> json_;
   std::vector<File> files_;  ///< Each overrules those after it.
-  std::vector<std::string> overridden_;
+  std::vector<Override> overridden_;
 };
 
 }  // namespace troupe

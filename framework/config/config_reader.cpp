@@ -40,7 +40,13 @@ void ConfigReader::reject_leftovers() const {
       const auto unused = std::ranges::find_if(
           section.unused, [&](const auto& entry) { return is_key(entry.first); });
       if (key.find('.') != std::string::npos) fail(path, nesting_advice(key));
-      if (unused == section.unused.end()) fail(path, "is not an option" + advise(section, key));
+      if (unused == section.unused.end()) {
+        const bool inherited = config_.source_of(path) != config_.source() ||
+                               (config_.has_overrides() && !config_.is_overridden(path));
+        fail(path, fmt::format("is not an option{}{}",
+                               inherited ? " (null drops a key that no longer applies)" : "",
+                               advise(section, key)));
+      }
       // A run's config spells out every default. Those that --set makes idle were nobody's choice.
       const std::string& fallback = unused->second.fallback;
       const bool idle_default = config_.has_overrides() && !config_.is_overridden(path) &&
@@ -65,7 +71,8 @@ std::string ConfigReader::advise(const ConfigSection& section, const std::string
   }
   if (!nearest(key, names)) {
     for (const Declaration& declaration : declarations_) {
-      if (same_name(declaration.path.substr(declaration.path.rfind('.') + 1), key)) {
+      if (declaration.condition.empty() &&
+          same_name(declaration.path.substr(declaration.path.rfind('.') + 1), key)) {
         return "; did you mean \"" + declaration.path + "\"?";
       }
     }

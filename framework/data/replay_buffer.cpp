@@ -131,6 +131,7 @@ void ReplayBuffer::add(const Rollout& rollout, std::int64_t first_env) {
   };
   const std::span<const float> first = rollout.seen[parts_.size()].as<float>();
   std::size_t finals = 0;
+  if (first_env + rollout.envs > std::ssize(latest_)) latest_.resize(first_env + rollout.envs, -1);
   for (std::int64_t row = 0; row < rollout.steps * rollout.envs; ++row) {
     std::int64_t& latest = latest_.at(first_env + row % rollout.envs);
     if (first[row] != 0 || latest < 0) {

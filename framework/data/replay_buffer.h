@@ -21,7 +21,7 @@ class ReplayBuffer {
   static Columns sample_columns(const EnvSetup& env);
   static double memory_needed(const EnvSetup& env, const ReplaySettings& settings);
 
-  /// `env` must outlive the buffer. `envs` is how many environments fill it.
+  /// `env` must outlive the buffer. `envs` is how many environments fill it at first.
   ReplayBuffer(const EnvSetup& env, const ReplaySettings& settings, double gamma,
                std::int64_t envs);
 

@@ -74,6 +74,7 @@ Session open_session(const RunRequest& request, const TrainingObserver& observer
                       : Config::load(request.config);
   for (const std::string& setting : request.settings) config.set(setting);
   const ExperimentPtr experiment = read_experiment(config, catalog, {notice, observer.interrupted});
+  experiment->require_actors();
   if (request.resume_if_exists && RunReader::holds_run(request.out)) {
     return resume_run(experiment, request.out, notice);
   }

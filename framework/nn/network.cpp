@@ -138,7 +138,9 @@ Network::Network(const Options& options, std::int64_t smallest_image_side, const
                                                   {"a3c", {256}},      {"nature", {512}},
                                                   {"impala", {256}},   {"layers", {}}};
   const Shape hidden =
-      options.only_if(type != "layers", "network.type is not layers")
+      options
+          .only_if(type != "layers",
+                   "network.type is other than layers, whose sizes are in network.layers")
           .integers("hidden", usual_hidden.at(type), kWidth, "the widths of the dense layers");
   for (const std::int64_t units : hidden) flat_layers_.emplace_back(DenseLayer{units, activation});
   read_layers(options.only_if(type == "layers", "network.type is layers"), activation,

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstring>
+#include <limits>
 #include <memory>
 #include <numeric>
 
@@ -57,6 +58,17 @@ struct TroupePolicy {
             "the action has the wrong type");
     action_size = type_of(frozen.action).size();
     action_ = graph_.address(frozen.action);
+
+    const auto watch = [&](std::int64_t node) {
+      if (type_of(node).dtype != DType::f32) return;
+      results_.emplace_back(reinterpret_cast<const float*>(graph_.address(node)),
+                            type_of(node).size());
+    };
+    for (const FrozenPolicy::Node& node : frozen.nodes) {
+      if (node.op == "argmax") watch(node.inputs[0]);
+    }
+    for (const FrozenPolicy::Memory& memory : frozen.memories) watch(memory.after);
+    watch(frozen.action);
   }
 
   void reset() { started_ = false; }
@@ -66,7 +78,9 @@ struct TroupePolicy {
     if (mask != nullptr && !allows_a_choice(mask)) return "the mask allows no choice";
     feed(observation, mask);
     graph_.run();
-    started_ = true;
+    started_ = results_are_sound();
+    if (!started_)
+      return "the network's result is not finite, so its memory of the episode has been cleared";
     for (Memory& memory : memories_)
       std::memcpy(memory.kept.data(), memory.after, memory.kept.size());
     if (!counts_.empty()) {
@@ -75,12 +89,7 @@ struct TroupePolicy {
                      [](auto x) { return static_cast<float>(x); });
       return nullptr;
     }
-    const std::span values(reinterpret_cast<const float*>(action_), action_size);
-    if (!std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) {
-      reset();
-      return "the network's result is not finite, so its memory of the episode has been cleared";
-    }
-    std::ranges::copy(values, action);
+    std::copy_n(reinterpret_cast<const float*>(action_), action_size, action);
     return nullptr;
   }
 
@@ -115,6 +124,14 @@ struct TroupePolicy {
     return nullptr;
   }
 
+  /// A choice that a mask forbids may have the lowest score of all.
+  bool results_are_sound() const {
+    const float least = counts_.empty() ? std::numeric_limits<float>::lowest() : -INFINITY;
+    return std::ranges::all_of(results_, [&](std::span<const float> values) {
+      return std::ranges::all_of(values, [&](float x) { return x >= least && x < INFINITY; });
+    });
+  }
+
   bool allows_a_choice(const std::uint8_t* mask) const {
     return std::ranges::all_of(counts_, [&](std::int64_t count) {
       const std::uint8_t* part = std::exchange(mask, mask + count);
@@ -144,6 +161,7 @@ struct TroupePolicy {
   std::int64_t frames_;
   std::vector<Leaf> leaves_;
   std::vector<Memory> memories_;
+  std::vector<std::span<const float>> results_;  ///< The scores, next states and real actions.
   std::vector<std::int64_t> counts_;
   std::byte* mask_ = nullptr;
   float* first_ = nullptr;

@@ -16,7 +16,7 @@ namespace {
 using Proto = protozero::pbf_writer;
 
 namespace event_proto {
-enum { kWallTime = 1, kStep, kFileVersion, kSummary = 5 };
+enum { kWallTime = 1, kStep, kFileVersion, kSummary = 5, kSessionLog = 7, kStatus = 1, kStart = 1 };
 }
 namespace summary_proto {
 enum { kValue = 1, kTag = 1, kSimpleValue, kTensor = 8, kMetadata };
@@ -61,15 +61,23 @@ EventFile::EventFile(const Path& folder, const std::string& config, double secon
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
     const std::string name = entry.path().filename();
-    if (name.starts_with(kEventsPrefix) && name.ends_with(kEventsSuffix))
+    if (!name.starts_with(kEventsPrefix) || !name.ends_with(kEventsSuffix)) continue;
+    // A TensorBoard that is running would never get past the loss of the file that it reads.
+    if (entry.file_size(ignored) == 0) {
       std::filesystem::remove(entry, ignored);
+    } else {
+      std::filesystem::resize_file(entry, 0, ignored);
+    }
   }
-  // A TensorBoard that is running moves on only to a later name.
+  // It moves on only to a later name, and forgets what it has read at the start of a session.
   file_ = File(folder / fmt::format("{}{:.3f}{}", kEventsPrefix, now, kEventsSuffix),
                O_WRONLY | O_CREAT | O_TRUNC);
   std::string records;
   append_event(records, start_time_, 0,
                [](Proto& event) { event.add_string(event_proto::kFileVersion, "brain.Event:2"); });
+  append_event(records, start_time_, 0, [](Proto& event) {
+    Proto(event, event_proto::kSessionLog).add_enum(event_proto::kStatus, event_proto::kStart);
+  });
   append_event(records, start_time_, 0, [&](Proto& event) { add_text(event, "config", config); });
   file_.write(records);
 }

@@ -12,8 +12,8 @@
 
 namespace troupe {
 
-File::File(Path path, int flags)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+File::File(Path path, int flags, unsigned mode)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, mode)) {
   check(descriptor_ >= 0, "open");
 }
 

@@ -14,8 +14,8 @@ using Path = std::filesystem::path;
 class File {
  public:
   File() = default;
-  /// `flags` are those of open(2).
-  File(Path path, int flags);
+  /// `flags` and `mode` are those of open(2).
+  File(Path path, int flags, unsigned mode = 0666);
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File();

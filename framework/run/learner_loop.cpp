@@ -33,15 +33,32 @@ void LearnerLoop::resume() {
   advance();
 }
 
+void LearnerLoop::admit(const Applicant& applicant,
+                        const std::function<void(const Seats&)>& seated) {
+  seated(learner_->admit(applicant));
+  if (stop_reason_) return;
+  send_grants();
+  outbox_->show(progress());
+}
+
+void LearnerLoop::dismiss(std::int64_t worker) {
+  std::erase_if(waiting_, [&](const DeliveryPtr& delivery) { return delivery->worker == worker; });
+  learner_->dismiss(worker);
+  if (stop_reason_) return;
+  send_grants();
+  outbox_->show(progress());
+  advance();
+}
+
 void LearnerLoop::advance() {
   while (!stop_reason_ && !halt_->load()) {
     const std::int64_t before = learner_->steps();
     if (!learner_->in_round()) {
-      if (waiting_.empty()) return;
+      if (learner_->begin_round(*halt_)) continue;
+      if (waiting_.empty() || halt_->load()) return;
       learner_->receive(std::move(waiting_.front()));
       waiting_.pop_front();
       send_grants();
-      learner_->begin_round(*halt_);
     } else if (learner_->is_busy()) {
       if (!std::exchange(yielded_, true)) outbox_->yield();
       return;
@@ -72,6 +89,7 @@ const Progress& LearnerLoop::finish() {
   if (!final_) {
     if (learner_->in_round()) learner_->end_round();
     final_ = progress();
+    if (final_->time) final_->time->advise(*experiment_, learner_->is_on_cpu());
     if (final_->steps > logged_steps_) log();
     if (final_->steps > saved_steps_ || final_->steps == 0) save();
   }
@@ -114,8 +132,9 @@ Progress LearnerLoop::progress() const {
   Progress progress = learner_->progress();
   progress.seconds = clock_->seconds();
   if (learner_->spent().learner > 0) {
-    progress.time = TimeSplit::of(learner_->spent(), progress.seconds - first_seconds_,
-                                  *experiment_, learner_->is_on_cpu());
+    const double seconds = progress.seconds - first_seconds_;
+    progress.time = TimeSplit::of(learner_->spent(), seconds, *experiment_, learner_->is_on_cpu(),
+                                  learner_->roster().actor_seconds() / seconds);
   }
   return progress;
 }

@@ -51,6 +51,9 @@ class LearnerLoop {
   void start(std::int64_t evaluated_steps);
   void deliver(DeliveryPtr delivery);
   void resume();
+  /// Throws `Error` if there is no room. `seated` is called before the worker is granted anything.
+  void admit(const Applicant& applicant, const std::function<void(const Seats&)>& seated);
+  void dismiss(std::int64_t worker);
 
   void saved() { saving_ = false; }
   void scored();

@@ -1,5 +1,6 @@
 #include "reports.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "json.h"
@@ -40,12 +41,36 @@ Json progress_json(const Progress& progress) {
   return json;
 }
 
+/// A share is of the steps since this process began to train.
+void add_workers(Json& json, const Progress& progress) {
+  const auto ratio = [](std::int64_t part, std::int64_t whole) {
+    return static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1));
+  };
+  std::int64_t steps = 0;
+  for (const ActorTally& actor : progress.actors) steps += actor.steps;
+  for (const WorkerTally& worker : progress.workers) steps += worker.steps;
+  for (const WorkerTally& worker : progress.workers) {
+    json["workers"].push_back({{"name", worker.name},
+                               {"present", worker.present},
+                               {"actors", worker.actors},
+                               {"seconds", worker.seconds},
+                               {"steps", worker.steps},
+                               {"share", ratio(worker.steps, steps)},
+                               {"mean_lag", ratio(worker.total_lag, worker.rollouts)},
+                               {"bytes_to", worker.bytes_to},
+                               {"bytes_from", worker.bytes_from}});
+  }
+}
+
 }  // namespace
 
 std::string metrics_line(const Progress& progress) {
   Json json = progress_json(progress);
   json["mean_lag"] = progress.mean_lag;
   json["max_lag"] = progress.max_lag;
+  if (!progress.workers.empty()) {
+    json["worker_count"] = std::ranges::count(progress.workers, true, &WorkerTally::present);
+  }
   for (const auto& [name, value] : progress.learning) {
     json[json.contains(name) ? "agent/" + name : name] = value;
   }
@@ -67,6 +92,7 @@ std::string summary_json(const RunSummary& summary) {
     json["bottleneck"] = TimeSplit::kNames.at(time->bottleneck);
     json["advice"] = time->advice;
   }
+  add_workers(json, summary.progress);
   json["restarts"] = summary.restarts;
   json["parameters"] = summary.parameters;
   json["device"] = summary.device;
@@ -95,6 +121,7 @@ std::string status_json(const Progress& progress, double own_seconds,
                     {"busy_share", std::min(tally.busy_seconds / std::max(own_seconds, 1e-9), 1.0)},
                     {"restarts", actors[i].restarts}});
   }
+  add_workers(json, progress);
   json["format_version"] = kRunFormatVersion;
   return as_text(json, -1);
 }

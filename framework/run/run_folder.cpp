@@ -97,8 +97,9 @@ bool RunReader::holds_run(const Path& path) { return is_present(path / kConfigFi
 RunReader::RunReader(Path path) : path_(std::move(path)) {
   if (!is_present(path_)) throw ConfigError("there is no run folder " + path_.string());
   if (!holds_run(path_)) {
-    throw ConfigError(
-        fmt::format("{} is not a run folder: it has no {}", path_.string(), kConfigFile));
+    throw ConfigError(fmt::format(
+        "{} is not a run folder: it has no {}{}", path_.string(), kConfigFile,
+        is_present(path_ / "plan.json") ? "; a sweep's runs are its trial-NNN/seed-N" : ""));
   }
 }
 

@@ -86,6 +86,13 @@ void explain_schedules(const Experiment& experiment, const std::vector<std::stri
 Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& folder,
                   const std::optional<Path>& from, const Notice& notice) {
   Session session = without_folder(experiment, notice);
+  for (const auto& [key, schedule] : experiment->schedules) {
+    if (!key.ends_with("learning_rate") || schedule.to != 0 ||
+        !(experiment->stop.steps > schedule.steps))
+      continue;
+    notice(fmt::format("warning: {0} is 0 from step {1} on; set {0}.steps to null to stretch it",
+                       key, schedule.steps));
+  }
   std::optional<Checkpoint> first;
   if (from) {
     const std::optional<Checkpoint> source = RunReader(*from).newest_checkpoint(notice);

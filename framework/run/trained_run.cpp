@@ -18,7 +18,9 @@ Checkpoint find_checkpoint(const RunReader& run, const std::string& weights, con
                       "needs evaluation.every_steps");
   }
   std::optional<Checkpoint> newest = run.newest_checkpoint(notice);
-  if (!newest) throw ConfigError(run.path().string() + " has no checkpoint yet");
+  if (!newest)
+    throw ConfigError(run.path().string() +
+                      " has no checkpoint yet; checkpoint.every_seconds sets when one comes");
   return std::move(*newest);
 }
 

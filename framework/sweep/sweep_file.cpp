@@ -44,9 +44,9 @@ std::vector<std::int64_t> read_seeds(const Options& root) {
 /// Gives the dotted keys. They may also be nested as in a config, down to a list or a distribution.
 void add_axes(const Json& section, const std::string& prefix, Json& axes) {
   for (auto member = section.begin(); member != section.end(); ++member) {
-    const auto is_draw = [&](const char* name) { return member->contains(name); };
-    if (member->is_object() && !member->empty() && !is_draw("uniform") && !is_draw("log_uniform") &&
-        !is_draw("integer")) {
+    // A misspelt distribution counts as one, and is then refused.
+    if (member->is_object() && !member->empty() &&
+        !nearest(member->begin().key(), {"uniform", "log_uniform", "integer"})) {
       add_axes(*member, prefix + member.key() + ".", axes);
     } else {
       axes[prefix + member.key()] = *member;
@@ -156,6 +156,7 @@ Sweep Sweep::read(const Path& file) {
   sweep.episodes =
       root.only_if(sweep.score.starts_with(kEvaluationPrefix), "the score is an evaluation's")
           .integer("episodes", 100, {1, 1e7}, "");
+  sweep.folder = file.parent_path();
   reader.reject_leftovers();
   return sweep;
 }
@@ -163,7 +164,7 @@ Sweep Sweep::read(const Path& file) {
 Config Sweep::config_with(const Json& settings) const {
   Config config = base;
   config.changed_by = "by the sweep";
-  for (const auto& [key, value] : settings.items()) config.set(key + "=" + value.dump());
+  for (const auto& [key, value] : settings.items()) config.set(key + "=" + value.dump(), folder);
   return config;
 }
 

@@ -22,6 +22,7 @@ struct Sweep {
   std::string score;
   bool lower_is_better;
   std::int64_t episodes;
+  Path folder;  ///< Of the file, where the paths among its values start.
 };
 
 }  // namespace troupe

@@ -34,6 +34,8 @@ class Job {
       child_.reset();
       if (*status != 0) failure = last_words(*status);
       if (*status != 0) return true;
+    } else if (is_in_use()) {
+      return false;
     } else if (!is_trained()) {
       std::error_code ignored;
       std::filesystem::remove(evaluation_, ignored);
@@ -41,8 +43,7 @@ class Job {
           {"train", config_, "--out", run_, "--seed", std::to_string(seed), "--resume-if-exists"},
           "/dev/null");
     }
-    if (!sweep_.score.starts_with(kEvaluationPrefix))
-      return take_score(object_in_file(run_ / kSummaryFile), "");
+    if (!sweep_.score.starts_with(kEvaluationPrefix)) return take_from_summary();
     const Json result = object_in_file(evaluation_);
     if (std::exchange(evaluated_, true) || result.value("episodes", Json()) == sweep_.episodes) {
       return take_score(result, kEvaluationPrefix);
@@ -61,6 +62,24 @@ class Job {
   std::string failure;
 
  private:
+  /// As by the child of a sweep that was killed, while it saves.
+  bool is_in_use() const {
+    return RunReader::holds_run(run_) && !File(run_, O_RDONLY | O_DIRECTORY).try_lock();
+  }
+
+  /// The cost of reaching a return says nothing of a run that did not reach it.
+  bool take_from_summary() {
+    const Json summary = object_in_file(run_ / kSummaryFile);
+    const bool is_cost =
+        first_within({sweep_.score}, {"steps", "seconds", "updates", "episodes"}) &&
+        sweep_.lower_is_better;
+    const bool has_goal = object_in_file(config_)["stop"]["mean_return"].is_number();
+    if (!is_cost || !has_goal || summary.value("stop_reason", Json()) == "mean_return")
+      return take_score(summary, "");
+    failure = "it did not reach stop.mean_return";
+    return true;
+  }
+
   bool is_trained() const {
     const Json reason = object_in_file(run_ / kSummaryFile).value("stop_reason", Json());
     return reason.is_string() && reason != "signal" && reason != "error";
@@ -84,7 +103,10 @@ class Job {
       if (value.is_number() || value.is_null()) known.push_back(prefix + name);
     }
     const bool unknown = !result.empty() && !(result.contains(key) && result[key].is_null());
-    if (unknown && trial.scores.empty()) {
+    const bool others_may_have_it =
+        first_within(keys_of(trial.settings.get<std::map<std::string, Json>>()), {"env"})
+            .has_value();
+    if (unknown && trial.scores.empty() && !others_may_have_it) {
       throw ConfigError(fmt::format("{} has no score \"{}\"{}", trial.name, sweep_.score,
                                     suggest(sweep_.score, known)));
     }
@@ -125,10 +147,11 @@ bool run_trials(SweepFolder& folder, const Sweep& sweep, int threads, const Noti
     }
   }
   const std::size_t total = waiting.size();
-  std::size_t done = 0;
+  std::size_t done = 0, kept = 0;
   const auto has_ended = [&](Job& job) {
     if (!job.advance()) return false;
     ++done;
+    kept += job.worked ? 0 : 1;
     threads += job.trial.threads;
     if (job.trial.failure.empty()) job.trial.failure = job.failure;
     const std::string outcome = job.failure.empty()
@@ -148,6 +171,7 @@ bool run_trials(SweepFolder& folder, const Sweep& sweep, int threads, const Noti
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
   for (const Job& job : running) job.ask_to_end();  // all at once, before each is waited for
+  if (kept > 0) notice(fmt::format("{} finished run(s) were kept from before", kept));
   return done == total;
 }
 

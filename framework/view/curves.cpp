@@ -62,13 +62,16 @@ std::set<std::string> metrics_of(const RunGroup& group) {
 
 Curve curve_of(const RunGroup& group, const std::string& metric, Axis axis) {
   std::vector<Line> lines;
+  std::vector<bool> finished;
   for (const ViewedRun* run : group.runs) {
     Line line;
     for (const Track::Point& point : points_of(*run, metric)) {
       const double x = axis == Axis::steps ? point.steps : point.seconds;
       if (line.empty() || x > line.back().first) line.emplace_back(x, point.value);
     }
-    if (!line.empty()) lines.push_back(std::move(line));
+    if (line.empty()) continue;
+    lines.push_back(std::move(line));
+    finished.push_back(run->has_finished());
   }
   if (lines.empty()) return {};
 
@@ -77,8 +80,10 @@ Curve curve_of(const RunGroup& group, const std::string& metric, Axis axis) {
       *std::ranges::max_element(lines, {}, [](const Line& line) { return line.back().first; });
   for (const auto& [x, height] : longest) {
     CurvePoint& point = curve.emplace_back(CurvePoint{x, 0, height, height, 0});
-    for (const Line& line : lines) {
-      const std::optional<double> y = height_at(line, x);
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      // The best seeds often end first, and the mean would seem to fall without them.
+      const std::optional<double> y =
+          height_at(lines[i], finished[i] ? std::min(x, lines[i].back().first) : x);
       if (!y) continue;
       point = {x, point.mean + *y, std::min(point.low, *y), std::max(point.high, *y),
                point.runs + 1};

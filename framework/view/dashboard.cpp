@@ -61,6 +61,7 @@ Json overview_of(const RunSet& runs) {
 
 Json details_of(const ViewedRun& run) {
   return {{"actors", run.status.value("actors", Json::array())},
+          {"workers", run.status.value("workers", Json::array())},
           {"advice", run.summary.value("advice", Json())},
           {"config", run.config}};
 }

@@ -88,11 +88,13 @@ std::string value_in(const RunGroup& group, const std::string& key) {
 }
 
 std::string describe_settings(const RunGroup& group, const std::vector<std::string>& keys) {
+  const auto last_part = [](const std::string& key) { return key.substr(key.rfind('.') + 1); };
   std::vector<std::string> settings;
   for (const std::string& key : keys) {
     std::string value = value_in(group, key);
     std::erase(value, '"');
-    if (!value.empty()) settings.push_back(key.substr(key.rfind('.') + 1) + "=" + value);
+    const bool ambiguous = std::ranges::count(keys, last_part(key), last_part) > 1;
+    if (!value.empty()) settings.push_back((ambiguous ? key : last_part(key)) + "=" + value);
   }
   const std::string text = join(settings);
   return text.size() <= 72 ? text : "";
@@ -132,8 +134,13 @@ bool ViewedRun::refresh() {
   });
   const Json reason = summary.value("stop_reason", Json());
   const bool stirs = is_recent(folder / kStatusFile) || is_recent(folder / kConfigFile);
+  const bool had_finished = has_finished();
   state = reason.is_string() ? reason.get<std::string>() : stirs ? "running" : "stalled";
-  return changed;
+  return changed || had_finished != has_finished();
+}
+
+bool ViewedRun::has_finished() const {
+  return state != "running" && state != "stalled" && state != "signal" && state != "error";
 }
 
 RunSet::RunSet(std::vector<Path> paths) : paths_(std::move(paths)) {

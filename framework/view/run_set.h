@@ -13,6 +13,8 @@ struct ViewedRun {
   ViewedRun(std::size_t number, const Path& path);
   /// Returns whether its curves or its config have changed.
   bool refresh();
+  /// Whether it met one of its stop conditions.
+  bool has_finished() const;
 
   std::size_t id;
   Path folder;

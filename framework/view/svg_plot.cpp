@@ -135,6 +135,9 @@ std::string title_of(const RunSet& runs, const std::string& metric) {
   std::set<std::string> known;
   for (const RunGroup& group : runs.groups()) known.merge(metrics_of(group));
   if (known.empty()) throw ConfigError("no run has a line of metrics yet");
+  if (metric.starts_with("evaluation/") && !known.contains("evaluation/episodes")) {
+    throw ConfigError("no run has an evaluation; that needs evaluation.every_steps");
+  }
   if (metric == "mean_return") {
     throw ConfigError("no run has finished an episode; --metric can be " +
                       join({known.begin(), known.end()}));

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+from cluster import Cluster
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/python/envs"))
@@ -95,3 +96,9 @@ def troupe(tmp_path):
     for process in command.started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with Cluster(tmp_path) as made:
+        yield made

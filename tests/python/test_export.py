@@ -103,7 +103,8 @@ def run_library(path, episodes, action_size):
             flat = np.concatenate([x.ravel() for x in leaves(observation).values()], dtype="f4")
             allowed = NOTHING if mask is None else mask.astype(np.uint8)
             fault = library.troupe_policy_act(policy, *memory(flat), *memory(allowed), *memory(row))
-            assert fault is None
+            if fault is not None:
+                raise ValueError(fault.decode())
     library.troupe_policy_free(policy)
     return actions
 
@@ -142,6 +143,24 @@ def test_both_exports_answer_as_predict(troupe, observation, action, masks, sett
 def pole_episodes():
     states = np.random.default_rng(2).normal(0, 0.3, (EPISODES, STEPS, 4))
     return [[(state, None) for state in episode] for episode in states]
+
+
+@pytest.mark.parametrize("memory", ["none", "lstm"])
+def test_an_overflow_in_the_network_is_an_error_and_no_choice(troupe, memory):
+    settings = "stop.steps=2000", "network.activation=relu", f"network.memory={memory}"
+    troupe.train_built_in("cartpole_a3c", "run", *settings)
+    troupe("export", "run", "--policy", "policy.bin")
+    corners = 3.4e38 * (np.indices([2] * 4).reshape(4, -1).T * 2 - 1)
+    with pytest.raises(ValueError, match="result is not finite"):
+        run_library(troupe.folder / "policy.bin", [[(x, None) for x in corners]], 1)
+
+
+def test_a_stored_convolutional_policy_of_version_1_answers_as_onnx_runtime_did():
+    stored = ROOT / "tests/fixtures/policy_v1"
+    frames = (np.arange(4)[:, None] * 11 + np.arange(3 * 12 * 14) ** 2 * 37) % 256
+    (actions,) = run_library(stored / "convolutional", [[(x, None) for x in frames]], 2)
+    expected = json.loads((stored / "convolutional.json").read_text())
+    np.testing.assert_allclose(actions, expected, rtol=1e-5, atol=1e-6)
 
 
 def test_a_cloned_policy(troupe):

@@ -48,6 +48,16 @@ def test_a_plot_has_the_mean_and_the_range_of_seeds(troupe):
     np.testing.assert_allclose(in_units(svg, svg.find(SVG + "polyline"))[0], range(6), atol=0.01)
 
 
+def test_a_seed_that_has_finished_stays_in_the_mean(troupe):
+    troupe.write_run("runs/slow", line_of(1), seed=1)
+    quick = troupe.write_run("runs/quick", line_of(5, 3), seed=2)
+    (quick / "summary.json").write_text('{"stop_reason": "mean_return"}')
+    svg = plot(troupe, "runs")
+    expected = (np.arange(11) + np.minimum(5 * np.arange(11), 10)) / 2
+    np.testing.assert_allclose(in_units(svg, svg.find(SVG + "polyline"))[1], expected, atol=0.1)
+    assert "writes .svg" in troupe("plot", "runs", "--out", "a.png", status=2).stderr
+
+
 def test_names_stay_text_and_bad_lines_are_passed_over(troupe):
     name = "<script>&\x01]]>"
     with (troupe.write_run(name, line_of(1, 3)) / "metrics.jsonl").open("a") as file:

@@ -94,7 +94,6 @@ def test_an_interrupted_sweep_goes_on_to_the_same_results(troupe, ending):
     assert not (out / "trial-001/seed-3").exists()  # one thread is one run at a time
     process.send_signal(ending)
     troupe.finish(process, 130 if ending == signal.SIGINT else -9)
-    troupe.wait_until((out / "trial-001/seed-2/summary.json").exists)
 
     assert "seed 1" not in troupe(*command).stderr
     resumed = results(troupe)
@@ -112,6 +111,7 @@ def test_an_interrupted_sweep_goes_on_to_the_same_results(troupe, ending):
         ({"grid": {"seed": [1, 2]}}, 'under "seeds"'),
         ({"grid": {key: list(range(11)) for key in "abc"}}, "limit of 1000 trials"),
         ({"random": {"agent.gamma": {"log_uniform": [0, 1]}}}, "above 0"),
+        ({"random": {"agent.gamma": {"loguniform": [0.5, 1]}}}, "log_uniform"),
         ({"config": BASE | {"threads": 1000}}, "raise --threads"),
         ({"config": "absent.json"}, "absent.json"),
         ({"seeds": [1, 1]}, "all differ"),
@@ -146,3 +146,33 @@ def test_the_shipped_sweep_runs(troupe):
     sweep = ROOT / "experiments/sweeps/a3c_learning_rate.json"
     troupe("sweep", sweep, "--out", "out", "--set", "stop.steps=100")
     assert len(results(troupe)) == 12
+
+
+def test_a_run_that_misses_the_return_has_no_cost_of_reaching_it(troupe):
+    config = BASE | {"stop": {"steps": 300000, "mean_return": 60}}
+    grid = {"stop.steps": [100, 300000]}
+    troupe(*write(troupe, config=config, grid=grid, seeds=1, score="steps", lower_is_better=True))
+    reached, missed = results(troupe)
+    assert (reached["stop.steps"], missed["failure"]) == (
+        "300000",
+        "it did not reach stop.mean_return",
+    )
+
+
+def test_paths_start_at_its_file_and_a_score_may_be_missing_from_a_trial(troupe):
+    (troupe.folder / "inner").mkdir()
+    shutil.copy(ROOT / "build/test-plugins/libfragile.so", troupe.folder / "inner")
+    grid = {"plugins": ["libfragile.so"], "env.id": ["CartPole-v1", "Fragile"]}
+    write(troupe, grid=grid, seeds=1, score="evaluation/env/right")
+    (troupe.folder / "sweep.json").rename(troupe.folder / "inner/sweep.json")
+    troupe("sweep", "inner/sweep.json", "--out", "out")
+    assert [row["rank"] for row in results(troupe)] == ["1", ""]
+
+
+def test_training_the_winner_past_its_schedule_is_warned_of(troupe):
+    optimizer = {"learning_rate": {"schedule": "linear", "from": 1e-3, "to": 0}}
+    troupe(*write(troupe, config=BASE | {"optimizer": optimizer}, seeds=1))
+    assert "threads" not in json.loads((troupe.folder / "out/best.json").read_text())
+    longer = "train", "out/best.json", "--set", "stop.steps=6000"
+    assert "learning_rate is 0 from step 3000" in troupe(*longer).stderr
+    assert "warning" not in troupe(*longer, "--set", "optimizer.learning_rate.steps=null").stderr

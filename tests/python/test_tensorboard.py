@@ -12,8 +12,11 @@ SETTINGS = [
 ]
 
 
-def require_same_as_logs(run):
-    events = EventAccumulator(str(run), size_guidance={"scalars": 0}).Reload()
+def read(run):
+    return EventAccumulator(str(run), size_guidance={"scalars": 0}).Reload()
+
+
+def require_same_as_logs(run, events):
     expected = {}
     for file, prefix in [("metrics.jsonl", ""), ("evaluations.jsonl", "evaluation/")]:
         for line in map(json.loads, (run / file).read_text().splitlines()):
@@ -24,22 +27,23 @@ def require_same_as_logs(run):
     tags = events.Tags()["scalars"]
     assert {tag: [(x.step, x.value) for x in events.Scalars(tag)] for tag in tags} == expected
 
-    (config,) = events.Tensors("config")
+    config = events.Tensors("config")[-1]
     assert events.SummaryMetadata("config").plugin_data.plugin_name == "text"
     shown = json.loads(config.tensor_proto.string_val[0])
     assert shown == json.loads((run / "config.json").read_text())
 
 
 def test_it_reads_scalars_the_environments_metrics_and_the_config(troupe):
-    require_same_as_logs(
-        troupe.train_built_in("pickorder_ppo", "run", "stop.steps=12000", *SETTINGS)
-    )
+    run = troupe.train_built_in("pickorder_ppo", "run", "stop.steps=12000", *SETTINGS)
+    require_same_as_logs(run, read(run))
 
 
 def test_a_resume_from_an_older_checkpoint_leaves_no_step_twice(troupe):
     run = troupe.train_built_in("pickorder_ppo", "run", "stop.steps=12000", *SETTINGS)
+    running = read(run)
     (run / "checkpoints/last.safetensors").unlink()
     (events,) = run.glob("events.out.tfevents.*")
     events.write_bytes(events.read_bytes()[:-7])
     troupe("resume", "run", "--set", "stop.steps=20000")
-    require_same_as_logs(run)
+    require_same_as_logs(run, read(run))
+    require_same_as_logs(run, running.Reload())

@@ -9,7 +9,7 @@ const LEAST_PAUSE_MS = 3000;
 const slots = new Map();  // a colour for each group that is drawn
 const known = new Set();
 let axis = "steps";
-let chosen = 0;
+let chosen;
 let drawn = "";  // what the charts were last drawn from
 let turn = 0;
 
@@ -45,6 +45,9 @@ function showCurves(groups, curves) {
 async function update() {
   const own = ++turn;
   const { revision, groups, differing_keys: keys } = await ask("runs");
+  const isLive = (run) => run.state === "running";
+  groups.sort((a, b) => b.runs.some(isLive) - a.runs.some(isLive));
+  chosen ??= (groups[0].runs.find(isLive) ?? groups[0].runs[0]).id;
   settleSlots(groups);
   const ticked = groups.filter((group) => slots.has(group.id));
   const wanted = `${revision} ${axis} ${[...slots]}`;
@@ -58,7 +61,7 @@ async function update() {
   showDifferences(keys, ticked, slots);
   if (curves) showCurves(ticked, curves);
   drawn = wanted;
-  const running = runs.filter((run) => run.state === "running").length;
+  const running = runs.filter(isLive).length;
   report(`${runs.length} ${runs.length === 1 ? "run" : "runs"}${running ? `, ${running} running` : ""}`);
 }
 

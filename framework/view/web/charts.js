@@ -8,6 +8,7 @@ const TITLES = new Map([
   ["value_loss", "Value loss"], ["entropy", "Entropy"], ["", ""],
   ["gradient_norm", "Gradient norm"], ["learning_rate", "Learning rate"],
   ["throughput", "Steps a second"], ["mean_lag", "Policy lag"], ["dropped_rollouts", "Dropped rollouts"],
+  ["worker_count", "Workers"],
 ]);
 const LEFT_OUT = /^(evaluation\/(episodes|std_return|mean_length)|episodes|updates|std_return|max_lag|steps_per_second)$/;
 
@@ -55,14 +56,26 @@ function tooltipLine({ dataset, raw: { point: [, mean, low, high, runs] } }) {
   return ` ${dataset.label}: ${figure(mean)}${band}`;
 }
 
-function options(axis) {
+/** A few spikes would flatten a loss. Gives the bounds that leave them out, if there are any. */
+function withoutSpikes(metric, curves) {
+  const values = curves.flatMap(({ points }) => points.map((point) => point[1])).sort((a, b) => a - b);
+  if (!/loss|gradient_norm/.test(metric) || values.length < 40) return {};
+  const [low, high] = [0.03, 0.97].map((share) => values[Math.floor(share * values.length)]);
+  const range = high - low;
+  return {
+    ...(range > 0 && values[0] < low - 4 * range && { min: low - range }),
+    ...(range > 0 && values.at(-1) > high + 4 * range && { max: high + range }),
+  };
+}
+
+function options(axis, bounds) {
   const ticks = { color: themed("--soft"), maxTicksLimit: 6, maxRotation: 0, includeBounds: false, callback: (value) => figure(value) };
   return {
     animation: false, parsing: false, normalized: true, maintainAspectRatio: false,
     interaction: { mode: "eachCurve", intersect: false },
     scales: {
       x: { type: "linear", min: 0, bounds: "data", ticks, grid: { display: false, borderColor: themed("--line") } },
-      y: { ticks, grid: { color: themed("--line"), drawBorder: false } },
+      y: { ...bounds, ticks, grid: { color: themed("--line"), drawBorder: false } },
     },
     plugins: {
       legend: { display: false },
@@ -75,7 +88,9 @@ function draw(card) {
   if (!card.visible || !card.pending) return;
   const { curves, axis } = card.pending;
   card.pending = null;
-  const settings = { data: { datasets: curves.flatMap(datasets) }, options: options(axis) };
+  const bounds = withoutSpikes(card.dataset.metric, curves);
+  card.classList.toggle("cut", Object.keys(bounds).length > 0);
+  const settings = { data: { datasets: curves.flatMap(datasets) }, options: options(axis, bounds) };
   if (card.chart) Object.assign(card.chart, settings).update("none");
   else card.chart = new Chart(card.querySelector("canvas"), { type: "line", ...settings });
 }

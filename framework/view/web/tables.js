@@ -98,16 +98,29 @@ function actorRow(actor, index, run) {
     cell("number", percent(busy)), cell("", bar([[busy ?? 0, "var(--environment)"]])));
 }
 
-export function showRun(run, { actors, advice, config }) {
+function workerRow(worker, run) {
+  const playing = worker?.present && run.state === "running";
+  return row(cell("name", String(worker?.name)),
+    cell("", pill(playing ? "playing" : worker?.present ? "ended" : "left", playing ? "good" : "")),
+    cell("number", figure(worker?.actors)), cell("number", figure(worker?.steps)), cell("number", figure(worker?.mean_lag)),
+    cell("number", percent(worker?.share)), cell("", bar([[worker?.share ?? 0, "var(--environment)"]])));
+}
+
+function tableOf(list, titles, rowOf) {
+  if (!Array.isArray(list) || !list.length) return [];
+  const rest = list.length > MOST_ACTORS ? [note(`and ${list.length - MOST_ACTORS} more`)] : [];
+  return [headings(...titles), ...list.slice(0, MOST_ACTORS).map(rowOf), ...rest];
+}
+
+export function showRun(run, { actors, workers, advice, config }) {
   show("chosen", new Text(run.name));
   show("time", timeBar(run.figures),
     element("p", { className: "soft" }, ...SHARES.map((name) =>
       element("span", {}, swatch(`var(--${name})`), `${name} ${percent(run.figures[`time/${name}`])}`))),
     element("p", { className: "soft" }, advice ? `For more steps a second, try ${advice}.` : ""));
-  const all = Array.isArray(actors) ? actors : [];
-  const rows = all.slice(0, MOST_ACTORS).map((actor, index) => actorRow(actor, index, run));
-  if (all.length > rows.length) rows.push(note(`and ${all.length - rows.length} more`));
-  show("actors", ...(rows.length ? [headings("Actor", "State", "#Steps", "#Lag", "#Restarts", "#Busy", ""), ...rows]
-    : [note("The run has not reported on its actors.")]));
+  const local = tableOf(actors, ["Actor", "State", "#Steps", "#Lag", "#Restarts", "#Busy", ""], (actor, i) => actorRow(actor, i, run));
+  const remote = tableOf(workers, ["Worker", "State", "#Actors", "#Steps", "#Lag", "#Share", ""], (worker) => workerRow(worker, run));
+  show("actors", ...(local.length || remote.length ? local : [note("The run has not reported on any actors.")]));
+  show("workers", ...remote);
   show("config", ...Object.entries(config).map(([key, value]) => row(cell("", key), cell("value", value))));
 }

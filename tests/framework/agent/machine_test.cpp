@@ -54,9 +54,12 @@ TEST(Machine, TheDefaultsOfThreadsAndActorsKeepToTheAffinityMask) {
 
 TEST(TimeSplit, IsWhatAnActorWouldSee) {
   Rig rig;
-  const auto split = [&](const TimeSpent& spent, const Settings& settings) {
+  const auto split = [&](const TimeSpent& spent, const Settings& settings,
+                         double remote_actors = 0) {
     rig.configure("CartPole-v1", "ppo", settings);
-    return TimeSplit::of(spent, 8, *rig.experiment, true);
+    TimeSplit result = TimeSplit::of(spent, 8, *rig.experiment, true, remote_actors);
+    result.advise(*rig.experiment, true);
+    return result;
   };
   // Two actors at once play for 2 s and act for 1 s each; the learner then takes 4 s.
   const TimeSplit in_turn = split({4, 2, 0, 4}, {"threads=2"});
@@ -68,7 +71,14 @@ TEST(TimeSplit, IsWhatAnActorWouldSee) {
   // A learner that works beside busy actors holds nobody up.
   const TimeSplit beside = split({14, 2, 0, 4}, {"threads=4", "actors.sync=async"});
   EXPECT_THAT(beside.shares, testing::ElementsAre(0.875, 0.125, 0, 0));
-  EXPECT_EQ(beside.advice, "a higher actors.count");
+  EXPECT_THAT(beside.advice, testing::HasSubstr("actors.count"));
+  // Four remote actors play for 4 s each.
+  const TimeSplit remote = split({16, 0, 0, 1}, {"actors.count=0"}, 4);
+  EXPECT_THAT(remote.shares, testing::ElementsAre(0.5, 0, 0.125, 0.375));
+  EXPECT_EQ(remote.advice, "more workers");
+  // What is at its least already is not named.
+  EXPECT_EQ(split({0, 0, 0, 8}, {"agent.epochs=1", "network.hidden=[8]"}).advice,
+            "a smaller network.hidden (now [8])");
 }
 
 }  // namespace

@@ -32,11 +32,12 @@ size_t troupe_policy_mask_size(const TroupePolicy* policy);
 void troupe_policy_reset(TroupePolicy* policy);
 
 /* Writes the greedy action, in the environment's own units; a choice is a whole number. It
- * allocates nothing, and a call that is refused changes nothing.
+ * allocates nothing. Arguments that are refused change nothing; if the network's result is not
+ * finite, the call fails and a new episode begins.
  *
  * `observation` is one step's, as the environment gives it: not normalised or stacked, with pixels
- * from 0 to 255, and with the leaves of a Dict or Tuple end to end, depth first. `mask` is null, or
- * not 0 for each allowed choice of each part. */
+ * from 0 to 255, and with the leaves of a Dict or Tuple end to end, in the order that
+ * `troupe export` prints. `mask` is null, or not 0 for each allowed choice of each part. */
 const char* troupe_policy_act(TroupePolicy* policy, const float* observation,
                               size_t observation_size, const uint8_t* mask, size_t mask_size,
                               float* action, size_t action_size);

@@ -1,0 +1,68 @@
+#include "joining.h"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "visit.h"
+
+namespace troupe {
+namespace {
+
+using Clock = Stopwatch::Clock;
+
+/// Gives null if it is interrupted.
+TunnelPtr reach(Network& network, const JoinRequest& request, Clock::time_point since,
+                const TrainingObserver& observer) {
+  for (int attempt = 0; !observer.interrupted(); ++attempt) {
+    try {
+      return network.dial(request.learner, observer.interrupted);
+    } catch (const Unreachable& error) {
+      const std::string address = request.learner.text();
+      if (request.wait_seconds > 0 && Stopwatch::since(since) >= request.wait_seconds) {
+        throw Error(fmt::format("no learner answered at {} for {} s: {}", address,
+                                request.wait_seconds, error.what()));
+      }
+      if (attempt == 0)
+        observer.notice(fmt::format("waiting for a learner at {}: {}", address, error.what()));
+    }
+    for (int tick = 0; tick <= std::min(attempt, 20) && !observer.interrupted(); ++tick) {
+      std::this_thread::sleep_for(actors::kTick);
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+bool join_run(const JoinRequest& request, const Catalog& catalog,
+              const TrainingObserver& observer) {
+  constexpr int kMostFailures = 5;
+  constexpr double kForgivenSeconds = 60;
+  using End = actors::VisitEnding::Kind;
+  Clock::time_point lost = Clock::now(), failed = lost;
+  for (int failures = 0;;) {
+    Network network(Role::worker, request.certificates);
+    TunnelPtr tunnel = reach(network, request, lost, observer);
+    if (!tunnel) return false;
+    const auto [kind, reason] =
+        actors::visit(network, std::move(tunnel), request, catalog, observer);
+    lost = Clock::now();
+    if (kind == End::over || kind == End::interrupted) return kind == End::over;
+    if (kind == End::refused) throw ConfigError(reason);
+    if (kind == End::fatal) throw Error(reason);
+    if (kind == End::failed) {
+      failures =
+          Stopwatch::since(std::exchange(failed, lost)) > kForgivenSeconds ? 1 : failures + 1;
+      if (failures == kMostFailures) {
+        throw Error(fmt::format("this worker failed {} times in a row; the last time: {}", failures,
+                                reason));
+      }
+    }
+    observer.notice(kind == End::failed ? "starting anew after a failure: " + reason
+                                        : "lost the learner: " + reason);
+    std::this_thread::sleep_for(4 * actors::kTick);
+  }
+}
+
+}  // namespace troupe

@@ -1,0 +1,22 @@
+// A worker's life over one connection. Each has its own actor system and environments, so nothing
+// of an earlier learner can reach a later one.
+#pragma once
+
+#include "cast.h"
+#include "joining.h"
+
+namespace troupe::actors {
+
+struct VisitEnding {
+  /// After `lost` and `failed` the worker may join again.
+  enum class Kind : std::uint8_t { over, interrupted, lost, failed, refused, fatal };
+
+  Kind kind;
+  std::string reason;
+};
+
+/// The calling thread supervises the worker's actors. It stops `network` in the end.
+VisitEnding visit(Network& network, TunnelPtr tunnel, const JoinRequest& request,
+                  const Catalog& catalog, const TrainingObserver& observer);
+
+}  // namespace troupe::actors

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "experiment.h"
+
+namespace troupe {
+
+/// In bytes, without what environments allocate themselves.
+struct MemoryEstimate {
+  /// For so many actors, here and on workers. It builds the graphs at their real sizes, which
+  /// checks them, and throws `ConfigError` if the actors are to send gradients and cannot.
+  MemoryEstimate(const Experiment& experiment, int members);
+
+  double learner = 0;  ///< With replay, and the rollouts of all actors.
+  double actor = 0;
+};
+
+}  // namespace troupe

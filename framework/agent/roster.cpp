@@ -1,0 +1,67 @@
+#include "roster.h"
+
+namespace troupe {
+
+WorkerTally Roster::Entry::now() const {
+  WorkerTally result = tally;
+  if (!tally.present) return result;
+  result.seconds = Stopwatch::since(joined);
+  result.bytes_to = traffic->sent;
+  result.bytes_from = traffic->received;
+  return result;
+}
+
+Seats Roster::add(const Applicant& applicant, std::vector<int> actors) {
+  entries_[next_] = {{applicant.name, applicant.actors, true}, actors, applicant.traffic};
+  return {next_++, std::move(actors)};
+}
+
+std::vector<int> Roster::remove(std::int64_t worker) {
+  constexpr std::size_t kMostDeparted = 32;
+  Entry& entry = entries_.at(worker);
+  entry.tally = entry.now();
+  entry.tally.present = false;
+  departed_.push_back(worker);
+  if (departed_.size() > kMostDeparted) {
+    const WorkerTally old = entries_.extract(departed_.front()).mapped().tally;
+    departed_.pop_front();
+    earlier_.actors += old.actors;
+    earlier_.steps += old.steps;
+    earlier_.rollouts += old.rollouts;
+    earlier_.total_lag += old.total_lag;
+    earlier_.bytes_to += old.bytes_to;
+    earlier_.bytes_from += old.bytes_from;
+    earlier_.seconds += old.seconds;
+    earlier_actor_seconds_ += old.seconds * static_cast<double>(old.actors);
+  }
+  return std::move(entry.actors);
+}
+
+void Roster::count(std::int64_t worker, std::int64_t steps, std::int64_t lag) {
+  const auto found = entries_.find(worker);
+  WorkerTally& tally = found == entries_.end() ? earlier_ : found->second.tally;
+  tally.steps += steps;
+  ++tally.rollouts;
+  tally.total_lag += lag;
+}
+
+std::vector<WorkerTally> Roster::tallies() const {
+  std::vector<WorkerTally> all;
+  for (const bool present : {true, false}) {
+    for (const auto& [worker, entry] : entries_) {
+      if (entry.tally.present == present) all.push_back(entry.now());
+    }
+  }
+  if (earlier_.actors > 0) all.push_back(earlier_);
+  return all;
+}
+
+double Roster::actor_seconds() const {
+  double total = earlier_actor_seconds_;
+  for (const auto& [worker, entry] : entries_) {
+    total += entry.now().seconds * static_cast<double>(entry.tally.actors);
+  }
+  return total;
+}
+
+}  // namespace troupe

@@ -1,0 +1,72 @@
+#include "join.h"
+
+#include <fmt/core.h>
+
+#include "joining.h"
+#include "machine.h"
+#include "packet.h"
+#include "plugins.h"
+#include "signals.h"
+#include "terms.h"
+
+namespace troupe::cli {
+namespace {
+
+Address address_in(const ClusterArguments& arguments, bool needs_port) {
+  const std::string& text = arguments.address.value();
+  const std::optional<Address> address = Address::parse(text);
+  if (!address)
+    throw ConfigError(fmt::format("\"{}\" is not HOST:PORT, such as 127.0.0.1:4700", text));
+  if (address->port == 0 && needs_port)
+    throw ConfigError("workers cannot find port 0; name the learner's port");
+  return *address;
+}
+
+bool play_as_worker(const ClusterArguments& arguments, const Address& learner,
+                    const Permits& permits, const Catalog& catalog) {
+  handle_signals();
+  const int actors =
+      arguments.actors > 0 ? arguments.actors : std::min(usable_cores(), kMostActorsOfAWorker);
+  const bool over =
+      join_run({learner, arguments.certificates, actors, permits, arguments.wait_seconds}, catalog,
+               {.notice = print_notice, .interrupted = [] { return received_signal() != 0; }});
+  print_notice(over ? "the run is over" : "interrupted, and left the run");
+  return over;
+}
+
+}  // namespace
+
+std::optional<Door> open_door(const ClusterArguments& arguments, const Experiment& experiment,
+                              const Ranks& ranks) {
+  if (!arguments.address) return std::nullopt;
+  const Address wanted = address_in(arguments, ranks.size > 1);
+  Door door{std::make_unique<Network>(Role::learner, arguments.certificates), terms_of(experiment),
+            ranks.size - 1};
+  const Address address = door.network->listen(wanted, print_notice);
+  print_notice(fmt::format("listening for workers on {}{}", address.text(),
+                           arguments.certificates
+                               ? ""
+                               : " without certificates, so any program on this machine may join"));
+  return door;
+}
+
+int join_rank_zero(const ClusterArguments& arguments, const Experiment& experiment, Catalog catalog,
+                   const Ranks& ranks) {
+  Address learner = address_in(arguments, true);
+  if (learner.host == "0.0.0.0" || learner.host == "::") learner.host = ranks.first_host;
+  terms_of(experiment);  // to refuse what rank 0 refuses, rather than wait for it
+  for (const std::string& file : plugins_of(experiment)) load_plugin(file, catalog);
+  // Even after a signal: a launcher would take a failure as its cue to kill the learner, which is
+  // saving.
+  play_as_worker(arguments, learner, permits_of(experiment), catalog);
+  return 0;
+}
+
+int join_learner(const ClusterArguments& arguments, const Catalog& catalog) {
+  survive_failed_writes();
+  const bool over =
+      play_as_worker(arguments, address_in(arguments, true), {arguments.modules}, catalog);
+  return over ? 0 : 128 + received_signal();
+}
+
+}  // namespace troupe::cli

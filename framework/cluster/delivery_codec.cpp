@@ -1,0 +1,287 @@
+#include "delivery_codec.h"
+
+#include <zstd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace troupe {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+
+void expect(bool holds, std::string_view what, const char* fault) {
+  if (!holds) throw Error(std::string(what) + " " + fault);
+}
+
+/// Without an early exit, so that it compiles to vector instructions.
+template <class T>
+bool all_within(std::span<const T> values, double low, double high) {
+  using Real = std::conditional_t<std::is_same_v<T, float>, float, double>;
+  int outside = 0;
+  for (const T value : values) {
+    const auto x = static_cast<Real>(value);
+    outside |= static_cast<int>(!(x >= static_cast<Real>(low))) |
+               static_cast<int>(!(x <= static_cast<Real>(high)));
+  }
+  return outside == 0;
+}
+
+constexpr double kLargestFloat = std::numeric_limits<float>::max();
+constexpr double kLargestDouble = std::numeric_limits<double>::max();
+
+bool is_pixels(const Model& model, std::size_t column) {
+  const std::vector<Field>& fields = model.env.fields;
+  return column < fields.size() && fields[column].image &&
+         fields[column].stacked.dtype == DType::u8;
+}
+
+/// XORs each step with what the one before foretells: the same stack, moved on by a frame, with its
+/// newest frame twice. Little is left but what moved. If `known` is `pixels` itself, this undoes
+/// it.
+void xor_with_forecast(Bytes& pixels, const Bytes& known, std::size_t steps, std::size_t frames) {
+  const std::size_t size = pixels.size() / steps;
+  Bytes newest(size);
+  for (std::size_t i = frames - 1; i < size; i += frames) newest[i] = std::byte{0xff};
+  for (std::size_t step = 1; step < steps; ++step) {
+    std::byte* __restrict now = &pixels[step * size];
+    const std::byte* __restrict before = &known[(step - 1) * size];
+    const std::byte* __restrict stays = newest.data();
+    for (std::size_t i = 0; i + 1 < size; ++i)
+      now[i] ^= (before[i] & stays[i]) | (before[i + 1] & ~stays[i]);
+    now[size - 1] ^= before[size - 1];
+  }
+}
+
+void write_rollout(ByteWriter& writer, const Model& model, const Rollout& rollout) {
+  for (std::size_t i = 0; i < rollout.seen.size(); ++i) {
+    const Bytes& raw = rollout.seen[i].bytes;
+    if (!is_pixels(model, i)) {
+      writer.write(raw);
+      continue;
+    }
+    Bytes changes = raw, packed(ZSTD_compressBound(raw.size()));
+    xor_with_forecast(changes, raw, rollout.steps + 1, model.env.frame_stack);
+    const std::size_t size =
+        ZSTD_compress(packed.data(), packed.size(), changes.data(), changes.size(), 1);
+    expect(ZSTD_isError(size) == 0, model.seen[i].name, "cannot be compressed");
+    packed.resize(size);
+    writer.write(packed);
+  }
+  for (const HostTensor& column : rollout.acted) writer.write(column.bytes);
+  for (const Bytes& column : rollout.finals) writer.write(column);
+}
+
+/// In place, since a device may mirror that memory.
+void read_column(ByteReader& reader, Bytes& scratch, HostTensor& column, std::string_view name) {
+  reader.read(scratch);
+  expect(scratch.size() == column.bytes.size(), name, "has the wrong size");
+  std::ranges::copy(scratch, column.bytes.begin());
+}
+
+void check_flags(std::span<const float> flags, std::string_view name) {
+  expect(std::ranges::all_of(flags, [](float x) { return x == 0 || x == 1; }), name,
+         "is neither 0 nor 1");
+}
+
+template <class T>
+std::span<const T> view_as(const Bytes& bytes) {
+  return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
+
+/// Any number of rows of one of the model's `seen` columns.
+void check_seen(const Model& model, std::size_t index, const Bytes& rows) {
+  const Column& column = model.seen[index];
+  const EnvSetup& env = model.env;
+  const auto width = static_cast<std::size_t>(column.row.size());
+  if (index == model.first_column) return check_flags(view_as<float>(rows), column.name);
+  if (index >= env.fields.size() && index < model.first_column) {
+    const std::span masks = view_as<std::uint8_t>(rows);
+    for (std::size_t at = 0; at < masks.size(); at += width) {
+      expect(!env.mask_fault(masks.subspan(at, width)), column.name, "allows no action");
+    }
+    return;
+  }
+  with_type(column.row.dtype, [&]<class T>(T) {
+    const std::span<const T> values = view_as<T>(rows);
+    if (std::is_floating_point_v<T>) {
+      expect(all_within(values, -kLargestFloat, kLargestFloat), column.name, "is not finite");
+    }
+    if (index >= env.fields.size() || env.fields[index].space.kind() == Space::Kind::box) return;
+    const Space& space = env.fields[index].space;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::int64_t element = static_cast<std::int64_t>(i % width) / env.frame_stack;
+      expect(all_within(values.subspan(i, 1), space.low(element), space.high(element)), column.name,
+             "is out of range");
+    }
+  });
+}
+
+void check_choices(const Model& model, const Rollout& rollout) {
+  const EnvSetup& env = model.env;
+  const std::int32_t* choice = rollout.acted[Rollout::kAction].as<std::int32_t>().data();
+  const Bytes* masks = env.mask_size > 0 ? &rollout.seen[env.fields.size()].bytes : nullptr;
+  for (std::int64_t row = 0, first = 0; row < rollout.steps * rollout.envs; ++row) {
+    for (const std::int64_t count : env.action_counts) {
+      expect(*choice >= 0 && *choice < count, "action", "is out of range");
+      expect(masks == nullptr || (*masks)[first + *choice] != std::byte{0}, "action",
+             "is against its mask");
+      first += count;
+      ++choice;
+    }
+  }
+}
+
+void read_acted(ByteReader& reader, Bytes& scratch, const Model& model, Rollout& rollout) {
+  const Columns columns = Rollout::acted_columns(model.env.action_type());
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    HostTensor& column = rollout.acted[i];
+    read_column(reader, scratch, column, columns[i].name);
+    if (column.type.dtype != DType::f32) continue;
+    expect(all_finite(column.as<float>()), columns[i].name, "is not finite");
+    if (i >= Rollout::kTerminated) check_flags(column.as<float>(), columns[i].name);
+  }
+  rollout.final_rows.clear();
+  for (std::int64_t row = 0; row < rollout.steps * rollout.envs; ++row) {
+    if (rollout.acted[Rollout::kTruncated].as<float>()[row] >
+        rollout.acted[Rollout::kTerminated].as<float>()[row]) {
+      rollout.final_rows.push_back(row);
+    }
+  }
+}
+
+void read_rollout(ByteReader& reader, const Experiment& experiment, Rollout& rollout) {
+  const Model& model = experiment.model;
+  if (rollout.steps == 0) {
+    rollout = {model.seen, model.env.action_type(), model.traits.rollout_steps,
+               experiment.actors.envs_each};
+  }
+  Bytes scratch;
+  for (std::size_t i = 0; i < rollout.seen.size(); ++i) {
+    Bytes& raw = rollout.seen[i].bytes;
+    if (is_pixels(model, i)) {
+      reader.read(scratch);
+      expect(ZSTD_decompress(raw.data(), raw.size(), scratch.data(), scratch.size()) == raw.size(),
+             model.seen[i].name, "does not decompress to its size");
+      xor_with_forecast(raw, raw, rollout.steps + 1, model.env.frame_stack);
+    } else {
+      read_column(reader, scratch, rollout.seen[i], model.seen[i].name);
+    }
+    check_seen(model, i, raw);
+  }
+  read_acted(reader, scratch, model, rollout);
+  if (!model.env.is_continuous()) check_choices(model, rollout);
+  for (std::size_t i = 0; i < rollout.finals.size(); ++i) {
+    reader.read(rollout.finals[i]);
+    expect(rollout.finals[i].size() == rollout.final_rows.size() * model.seen[i].row.bytes(),
+           "a final observation", "is missing or has the wrong size");
+    check_seen(model, i, rollout.finals[i]);
+  }
+}
+
+void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery& delivery) {
+  const Model& model = experiment.model;
+  const std::int64_t rows = experiment.rollout_rows();
+  const auto read_reals = [&](std::vector<double>& values, std::size_t size, double low,
+                              const char* name) {
+    reader.read(values);
+    expect(values.size() == size && all_within<double>(values, low, kLargestDouble), name,
+           "has the wrong size or is not finite");
+  };
+  TimeSpent& spent = delivery.spent = {};
+  for (double* seconds : {&spent.environment, &spent.acting, &spent.gradients}) {
+    reader.read(*seconds);
+    expect(std::abs(*seconds) < 1e9, "a time", "is impossible");
+  }
+  std::int64_t episodes = 0;
+  reader.read(episodes);
+  expect(episodes >= 0 && episodes <= rows, "the count of episodes", "is impossible");
+  delivery.episodes.resize(episodes);
+  for (Episode& episode : delivery.episodes) {
+    reader.read(episode.total_reward);
+    reader.read(episode.length);
+    expect(std::isfinite(episode.total_reward) && episode.length > 0, "an episode",
+           "is impossible");
+    read_reals(episode.metrics, model.env.spec().metrics.size(), -kLargestDouble,
+               "an episode's metric");
+  }
+  delivery.moments.resize(model.normalized.size());
+  for (std::size_t i = 0; i < delivery.moments.size(); ++i) {
+    Moments& moments = delivery.moments[i];
+    moments.count = static_cast<double>(rows);
+    read_reals(moments.mean, model.normalized[i].width, -kLargestDouble, "a mean");
+    read_reals(moments.squares, model.normalized[i].width, 0, "a spread");
+  }
+}
+
+}  // namespace
+
+bool all_finite(std::span<const float> values) {
+  return all_within(values, -kLargestFloat, kLargestFloat);
+}
+
+std::string pack_delivery(const Experiment& experiment, int place, const Delivery& delivery) {
+  Bytes body;
+  ByteWriter writer(body);
+  writer.write(place);
+  for (const double seconds :
+       {delivery.spent.environment, delivery.spent.acting, delivery.spent.gradients}) {
+    writer.write(seconds);
+  }
+  writer.write(std::int64_t{std::ssize(delivery.episodes)});
+  for (const Episode& episode : delivery.episodes) {
+    writer.write(episode.total_reward);
+    writer.write(episode.length);
+    writer.write(episode.metrics);
+  }
+  for (const Moments& moments : delivery.moments) {
+    writer.write(moments.mean);
+    writer.write(moments.squares);
+  }
+  if (experiment.actors.send_gradients) {
+    delivery.metrics.save(writer);
+    writer.write(delivery.gradient);
+  } else {
+    write_rollout(writer, experiment.model, delivery.rollout);
+  }
+  return pack(Packet::Kind::delivery, body);
+}
+
+int place_of_delivery(const Packet& packet) {
+  int place = 0;
+  ByteReader(packet.body).read(place);
+  return place;
+}
+
+void read_delivery(const Packet& packet, const Experiment& experiment, Delivery& delivery) {
+  ByteReader reader(packet.body);
+  int place = 0;
+  reader.read(place);
+  read_statistics(reader, experiment, delivery);
+  if (experiment.actors.send_gradients) {
+    delivery.metrics.load(reader, experiment.model.metrics.size());
+    reader.read(delivery.gradient);
+    expect(
+        delivery.gradient.size() == experiment.model.layout.size() && all_finite(delivery.gradient),
+        "the gradient", "has the wrong size or is not finite");
+  } else {
+    read_rollout(reader, experiment, delivery.rollout);
+  }
+  expect(reader.at_end(), "a delivery", "goes on past its end");
+}
+
+std::size_t most_delivery_bytes(const Experiment& experiment) {
+  const Model& model = experiment.model;
+  const auto rows = static_cast<std::size_t>(experiment.rollout_rows());
+  std::size_t bytes = rows * (3 + model.env.spec().metrics.size()) * sizeof(double);
+  for (const Model::Normalized& column : model.normalized)
+    bytes += 2 * column.width * sizeof(double);
+  if (experiment.actors.send_gradients) return bytes + model.layout.size() * sizeof(float);
+  // Every step could be cut short, and so have a final observation.
+  const std::size_t seen = (2 * rows + experiment.actors.envs_each) * row_bytes(model.seen);
+  return bytes + ZSTD_compressBound(seen) +
+         rows * row_bytes(Rollout::acted_columns(model.env.action_type()));
+}
+
+}  // namespace troupe

@@ -1,0 +1,50 @@
+#include "dispatcher.h"
+
+#include <algorithm>
+
+#include "builtin_ops.h"
+#include "delivery_codec.h"
+
+namespace troupe {
+
+Dispatcher::Dispatcher(ExperimentPtr experiment, Seats seats)
+    : experiment_(std::move(experiment)), seats_(std::move(seats)), owed_(seats_.actors.size()) {}
+
+std::optional<CreditNote> Dispatcher::next() {
+  if (waiting_.empty()) return std::nullopt;
+  const bool takes_newest = experiment_->actors.sync == Sync::async;
+  const SnapshotPtr snapshot = (takes_newest ? waiting_.back() : waiting_.front()).snapshot;
+  CreditNote note;
+  if (snapshot->version != sent_version_) {
+    if (std::exchange(on_its_way_, true)) return std::nullopt;
+    sent_version_ = snapshot->version;
+    note.snapshot = snapshot;
+  }
+  for (; !waiting_.empty(); waiting_.pop_front()) {
+    Grant& grant = waiting_.front();
+    if (!takes_newest && grant.snapshot->version != sent_version_) break;
+    const auto place =
+        std::ranges::lower_bound(seats_.actors, grant.delivery->actor) - seats_.actors.begin();
+    grant.delivery->version = sent_version_;
+    grant.delivery->worker = seats_.worker;
+    note.places.push_back(static_cast<int>(place));
+    owed_.at(place).push_back(std::move(grant.delivery));
+  }
+  return note;
+}
+
+void Dispatcher::snapshot_taken() {
+  require(std::exchange(on_its_way_, false), "it acknowledged a snapshot that was not sent");
+}
+
+DeliveryPtr Dispatcher::receive(const Packet& packet) {
+  const int place = place_of_delivery(packet);
+  require(place >= 0 && place < std::ssize(owed_) && !owed_[place].empty(),
+          "it delivered a rollout that it was not granted");
+  DeliveryPtr delivery = std::move(owed_[place].front());
+  owed_[place].pop_front();
+  read_delivery(packet, *experiment_, *delivery);
+  return delivery;
+}
+
+}  // namespace troupe

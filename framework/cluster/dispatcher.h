@@ -1,0 +1,34 @@
+#pragma once
+
+#include <deque>
+
+#include "packet.h"
+
+namespace troupe {
+
+/// The learner's account with one worker. A snapshot goes to it once for all its actors, and at
+/// most one is on its way. Credits that need another wait for that one to arrive; in async they
+/// then all get the newest.
+class Dispatcher {
+ public:
+  Dispatcher(ExperimentPtr experiment, Seats seats);
+
+  void grant(const Grant& grant) { waiting_.push_back(grant); }
+  /// What may be sent now. Ask until there is nothing.
+  std::optional<CreditNote> next();
+
+  // These two throw `Error` if the worker breaks the rules.
+  void snapshot_taken();
+  /// Spends the actor's oldest credit, so no rollout can count twice.
+  DeliveryPtr receive(const Packet& packet);
+
+ private:
+  ExperimentPtr experiment_;
+  Seats seats_;
+  std::deque<Grant> waiting_;
+  std::vector<std::deque<DeliveryPtr>> owed_;  ///< For each place.
+  std::int64_t sent_version_ = -1;
+  bool on_its_way_ = false;
+};
+
+}  // namespace troupe

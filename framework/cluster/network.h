@@ -1,0 +1,68 @@
+// The way between machines, up to where CAF takes over. CAF's own listener trusts whatever arrives,
+// so it gets only a local socket, to which a peer that has proved itself is relayed.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "address.h"
+#include "bridged_env.h"
+#include "certificates.h"
+#include "roster.h"
+
+namespace troupe {
+
+/// A connection whose peer has shown its certificate and has our version. Any thread may use it.
+class Tunnel {
+ public:
+  /// For the header of CAF's messages, and their largest body until `allow` is called.
+  static constexpr std::size_t kHeaderBytes = 32, kFirstLimit = 4 << 20;
+  /// A peer that says nothing for so long is lost, so it must be made to say something more often.
+  static constexpr int kSilenceSeconds = 7;
+
+  /// Closes it.
+  virtual ~Tunnel() = default;
+
+  /// Gives the local socket, which the caller must own and keep reading. `closed` is called once,
+  /// on the network's thread, after the caller has read all that arrived and closed that socket.
+  virtual int start(std::function<void(const std::string& reason)> closed) = 0;
+  /// A message that announces more ends the connection unread.
+  virtual void allow(std::size_t bytes) = 0;
+  virtual void close(const std::string& reason) = 0;
+
+  std::string peer;  ///< Its IP address.
+  std::shared_ptr<Traffic> traffic;
+};
+using TunnelPtr = std::shared_ptr<Tunnel>;
+
+/// A failure to connect that may pass.
+class Unreachable : public Error {
+ public:
+  using Error::Error;
+};
+
+/// One end's sockets, and the thread that serves them.
+class Network {
+ public:
+  /// Without certificates it keeps to loopback. Throws `ConfigError`.
+  Network(Role role, const std::optional<Path>& certificates);
+  ~Network();
+
+  /// Claims the address, and gives it with the port that the system chose for 0.
+  Address listen(const Address& address, const Notice& notice);
+  /// From now on. Both run on the network's thread; `refused` once for each kind of stranger.
+  void accept(std::function<void(TunnelPtr)> arrived, Notice refused);
+
+  /// Throws `Unreachable`, also once `interrupted` is true, or `ConfigError` for a mismatch.
+  TunnelPtr dial(const Address& address, const std::function<bool()>& interrupted);
+
+  /// No callback runs after this.
+  void stop();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,73 @@
+// What a learner and a worker say to each other. Both have the same version, so this is private.
+//
+//   worker: hello      learner: terms      worker: ready      learner: seats
+//   then    learner: credits               worker: taken, if a snapshot came with them; delivery
+//   at last learner: over, aborted or refused      or worker: leaving
+//
+// Whoever hears one of the last four closes the connection. To CAF a packet is one string, since it
+// serializes floats wrongly and slowly.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "delivery.h"
+#include "experiment.h"
+#include "roster.h"
+
+namespace troupe {
+
+struct Packet {
+  enum class Kind : std::uint8_t {
+    hello,
+    terms,
+    ready,
+    seats,
+    credits,
+    taken,
+    delivery,
+    over,
+    aborted,
+    refused,
+    leaving
+  };
+
+  /// The result points into `bytes`. This and the readers below throw `Error`.
+  static Packet read(const std::string& bytes);
+  std::string_view text() const {
+    return {reinterpret_cast<const char*>(body.data()), body.size()};
+  }
+  /// The text, cut to a length that is fit to print.
+  std::string reason() const { return std::string(text().substr(0, 4000)); }
+
+  Kind kind;
+  std::span<const std::byte> body;
+};
+
+std::string pack(Packet::Kind kind, std::span<const std::byte> body);
+std::string pack(Packet::Kind kind, std::string_view text = {});
+
+constexpr int kMostActorsOfAWorker = 1024;
+
+std::string pack_ready(const Applicant& applicant);
+Applicant read_ready(const Packet& packet);
+
+/// `generation` is as for `make_producer`.
+struct Seating {
+  std::vector<int> actors;
+  std::uint64_t generation = 0;
+};
+std::string pack_seats(const Seating& seating);
+Seating read_seats(const Packet& packet, int actors);
+
+/// Leave for some of a worker's actors, which count from 0 here, to collect a rollout each.
+struct CreditNote {
+  std::vector<int> places;
+  SnapshotPtr snapshot;  ///< Null if the one before is to be used.
+};
+/// Throws `Error` if the weights are not finite.
+std::string pack_credits(const CreditNote& note);
+CreditNote read_credits(const Packet& packet, const Experiment& experiment);
+std::size_t most_credits_bytes(const Experiment& experiment);
+
+}  // namespace troupe

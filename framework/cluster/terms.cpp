@@ -1,0 +1,138 @@
+#include "terms.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <nlohmann/json.hpp>
+
+#include "delivery_codec.h"
+#include "files.h"
+#include "machine.h"
+#include "memory_estimate.h"
+#include "spelling.h"
+#include "wire.h"
+
+namespace troupe {
+namespace {
+
+std::uint64_t digest_of(const std::string& bytes) {
+  return XXH3_64bits(bytes.data(), bytes.size());
+}
+std::uint64_t digest_of_file(const Path& file) {
+  return digest_of(File(file, O_RDONLY).read_all());
+}
+
+/// Of all that the bytes of a snapshot and of a delivery depend on.
+std::uint64_t digest_of_shapes(const Experiment& experiment) {
+  const Model& model = experiment.model;
+  std::string text = fmt::format("{} {}", model.traits.rollout_steps, model.learns_from_log_probs);
+  for (const Variable& variable : model.layout.variables())
+    text += variable.name + to_string(variable.type());
+  for (const Column& column : model.seen) text += column.name + to_string(column.row);
+  return digest_of(text);
+}
+
+void require_same_plugins(const Json& wanted, const Catalog& catalog) {
+  for (const Json& plugin : wanted) {
+    const std::string name = plugin.at("name");
+    const auto own = std::ranges::find(catalog.plugins, name,
+                                       [](const Path& file) { return file.filename().string(); });
+    if (own == catalog.plugins.end()) {
+      throw ConfigError(fmt::format(
+          "the config needs the plug-in {}; if you trust it, join with --plugin and a copy of it",
+          name));
+    }
+    if (plugin.at("digest") != digest_of_file(*own)) {
+      throw ConfigError(
+          fmt::format("the plug-in {} is not the same file as the learner's; copy that one", *own));
+    }
+  }
+}
+
+Config config_of(const Json& given, int actors) {
+  for (auto member = given.begin(); member != given.end(); ++member) {
+    if (same_name(member.key(), "extends"))
+      throw ConfigError("the learner's config names another file");
+  }
+  Config config = Config::parse(given.dump(), "the learner's config");
+  config.changed_by = "for this worker";
+  config.set(fmt::format("actors.count={}", actors));
+  return config;
+}
+
+ExperimentPtr accept_parsed(const Json& terms, const Catalog& catalog, int actors,
+                            const ReadingContext& context) {
+  require_same_plugins(terms.at("plugins"), catalog);
+  ExperimentPtr experiment =
+      read_experiment(config_of(terms.at("config"), actors), catalog, context);
+  if (experiment->data) throw ConfigError("the learner's agent does not play");
+  const EnvSetup& env = experiment->model.env;
+  try {
+    const std::string hello = terms.at("spaces");
+    wire::Hello{env.spec()}.require_like(
+        wire::Hello::read({wire::Kind::hello, std::as_bytes(std::span(hello))}));
+  } catch (const Error& error) {
+    throw ConfigError(fmt::format("{} differs on this worker: {}", env.id, error.what()));
+  }
+  if (terms.at("shapes") != digest_of_shapes(*experiment)) {
+    throw ConfigError(
+        "the config gives another network on this worker, so the two builds must differ");
+  }
+  const double bytes = MemoryEstimate(*experiment, actors).actor * actors;
+  if (bytes > static_cast<double>(usable_memory_bytes())) {
+    throw ConfigError(fmt::format("{} actors need about {:.1f} GiB of memory; lower --actors",
+                                  actors, bytes / (1 << 30)));
+  }
+  return experiment;
+}
+
+}  // namespace
+
+std::string terms_of(const Experiment& experiment) {
+  if (experiment.data)
+    throw ConfigError("--listen needs an agent that plays, and this one reads recorded steps");
+  if (experiment.model.env.fixed_batch) {
+    throw ConfigError(
+        "--listen is not for external: environments, whose simulators connect by themselves");
+  }
+  if (std::max(most_delivery_bytes(experiment), most_credits_bytes(experiment)) > std::size_t{1}
+                                                                                      << 30) {
+    throw ConfigError(
+        "--listen: a rollout or a snapshot could be over the limit of 1 GiB; lower "
+        "actors.envs_each or "
+        "agent.rollout_steps, or shrink the network");
+  }
+  Json terms{{"config", Json::parse(experiment.resolved)},
+             {"spaces", wire::Hello{experiment.model.env.spec()}.text()},
+             {"shapes", digest_of_shapes(experiment)},
+             {"plugins", Json::array()}};
+  for (const Path file : plugins_of(experiment)) {
+    terms["plugins"].push_back(
+        {{"name", file.filename().string()}, {"digest", digest_of_file(file)}});
+  }
+  return terms.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+ExperimentPtr accept_terms(std::string_view terms, const Catalog& catalog, int actors,
+                           const ReadingContext& context) {
+  try {
+    return accept_parsed(parse_json(terms), catalog, actors, context);
+  } catch (const Json::exception& error) {
+    throw ConfigError(fmt::format("the learner's terms are malformed: {}", error.what()));
+  }
+}
+
+std::vector<std::string> plugins_of(const Experiment& experiment) {
+  return Json::parse(experiment.resolved).at("plugins");
+}
+
+Permits permits_of(const Experiment& experiment) {
+  const std::string& id = experiment.model.env.id;
+  if (!has_prefix(id, kGymnasiumPrefix)) return {};
+  const Json env = Json::parse(experiment.resolved).at("env");
+  return {python_modules(id.substr(kGymnasiumPrefix.size()), env.at("wrappers")),
+          env.at("python_path")};
+}
+
+}  // namespace troupe
