@@ -30,6 +30,7 @@ test: $(VENV)/tools/ready
 
 # Also the checks that need large outside programs, and every shipped experiment against its mark.
 test-full: test $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
+	@scripts/install-packages slurm
 	$(VENV)/tensorflow/bin/pytest -q tests/full/test_with_tensorflow.py
 	$(VENV)/gymnasium/bin/pytest -q tests/full --ignore tests/full/test_with_tensorflow.py
 	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py
@@ -40,12 +41,13 @@ results: build $(VENV)/gymnasium/ready
 bench: $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready $(VENV)/tools/ready
 	@scripts/install-packages browser
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
-	cmake --build build -j $(JOBS) --target troupe learner_benchmark pipeline_benchmark policy_benchmark
+	cmake --build build -j $(JOBS) --target troupe learner_benchmark pipeline_benchmark policy_benchmark fragile
 	$(VENV)/peers/bin/python tests/bench/workloads.py --write docs/speed.md $(PEERS)
 	python3 tests/bench/scaling.py docs/speed.md
 	$(VENV)/tensorflow/bin/python tests/bench/read_records.py
 	$(VENV)/gymnasium/bin/python tests/bench/bridge.py docs/speed.md
 	$(VENV)/tools/bin/python tests/bench/watching.py docs/speed.md
+	python3 tests/bench/many_workers.py docs/cluster.md
 
 gpu-bundle: test-packages
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING

@@ -42,8 +42,10 @@ troupe_tests(framework_tests
   framework/agent/acting_test.cpp framework/agent/credits_test.cpp
   framework/agent/learning_test.cpp framework/run/checkpoint_test.cpp
   framework/data/records_test.cpp framework/data/replay_buffer_test.cpp framework/run/fuzz_test.cpp
-  framework/agent/machine_test.cpp framework/agent/recovery_test.cpp framework/bridge/wire_test.cpp)
-target_link_libraries(framework_tests PRIVATE troupe_wire_reader RapidCheck::rapidcheck xxHash::xxhash)
+  framework/agent/machine_test.cpp framework/agent/recovery_test.cpp framework/bridge/wire_test.cpp
+  framework/cluster/packets_test.cpp)
+target_link_libraries(framework_tests PRIVATE
+  troupe_cluster troupe_wire_reader RapidCheck::rapidcheck xxHash::xxhash)
 
 # Free of CAF, whose Debian build ThreadSanitizer cannot see into.
 troupe_tests(thread_tests

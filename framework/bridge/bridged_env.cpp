@@ -79,13 +79,19 @@ void keep_to(const Permits& permits, Json& setup) {
   setup["path"] = permits.python_path;
 }
 
-EnvSpec spec_from_python(const WorkerRecipe& recipe, const std::string& id,
-                         const Options& options) {
+EnvSpec spec_from_python(const WorkerRecipe& recipe, const std::string& id, const Options& options,
+                         const ReadingContext& context) {
   try {
     return ask_worker_for_spec(recipe);
   } catch (const Error& error) {
+    std::string cause = error.what();
+    // A worker of a cluster ignores that key.
+    if (const std::size_t at = cause.find("env.python_path");
+        at != std::string::npos && context.permits) {
+      cause.replace(at, std::string_view("env.python_path").size(), "PYTHONPATH");
+    }
     const bool not_started = std::string_view(error.what()).starts_with("cannot start");
-    options.refuse("id", fmt::format("is {}, which could not be made: {}{}", id, error.what(),
+    options.refuse("id", fmt::format("is {}, which could not be made: {}{}", id, cause,
                                      not_started ? "; TROUPE_PYTHON names the interpreter" : ""));
   }
 }
@@ -134,7 +140,7 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   if (context.permits) keep_to(*context.permits, recipe.setup);
   const std::optional<wire::Hello> recorded = read_hello(options, true);
   const EnvSpec spec =
-      recorded && !context.plays ? recorded->spec : spec_from_python(recipe, id, options);
+      recorded && !context.plays ? recorded->spec : spec_from_python(recipe, id, options, context);
   try {
     if (recorded && !context.permits) wire::Hello{spec}.require_like(*recorded);
   } catch (const Error& error) {

@@ -157,7 +157,7 @@ class Wire(contextlib.AbstractContextManager):
 
     @staticmethod
     def is_possible():
-        probe = "unshare --net ip tuntap add mode tun".split()
+        probe = ["unshare", "--net", "ip", "tuntap", "add", "mode", "tun"]
         return os.geteuid() == 0 and subprocess.run(probe, capture_output=True).returncode == 0
 
     def __init__(self):

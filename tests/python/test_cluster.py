@@ -133,7 +133,9 @@ def test_a_worker_imports_only_allowed_modules_and_from_its_own_folders(cluster,
     cluster.worker().ends(2, "--allow shapes")
     cluster.worker("--allow", "shapes", "--allow", "mark").ends(2, "--allow marking")
     both = "--allow", "shapes", "--allow", "marking"
-    cluster.worker(*both).ends(2, "No module named 'shapes'")
+    cluster.worker(*both).ends(
+        2, "module shapes is missing; if it is your own, put its folder in PYTHONPATH"
+    )
     assert not (cluster.folder / "imported").exists()
 
     own = cluster.folder / "own"
@@ -160,8 +162,11 @@ def test_a_worker_for_which_there_is_no_room_is_told_why(cluster):
 
 def test_workers_hear_that_the_run_failed_or_give_up_waiting(cluster):
     cluster.worker("--wait", "0.3").ends(1, "no learner answered")
-    learner = cluster.learner(slow_config(), "optimizer.learning_rate=1e30", "optimizer.type=sgd")
-    cluster.worker().ends(1, "the run failed: training diverged")
+    learner = cluster.learner(slow_config())
+    worker = cluster.worker()
+    cluster.goes_on()
+    cluster.run.rename(cluster.folder / "moved")  # so that a write fails
+    worker.ends(1, "the run failed: cannot open")
     learner.ends(1)
 
 

@@ -81,7 +81,7 @@ def test_a_partition_heals(apart):
     time.sleep(1)
     apart.wire.loss = 0
     apart.goes_on(500)
-    assert "left" not in learner.log()
+    assert "left:" not in learner.log()
 
     apart.wire.loss = 1
     learner.says("left: it was silent", 2, seconds=10)

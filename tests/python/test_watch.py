@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 from browser import open_browser, set_theme
+from cluster import slow_config
 from conftest import ROOT
 from PIL import Image
 
@@ -182,3 +183,14 @@ def test_it_serves_nothing_else_to_nobody_else(troupe):
     assert "choose another --port" in taken.stderr
     watch.process.send_signal(signal.SIGINT)
     troupe.finish(watch.process, 130)
+
+
+def test_it_shows_each_workers_share_and_lag(troupe, cluster, browser):
+    cluster.learner(slow_config("pipelined"))
+    worker = cluster.worker(actors=2)
+    cluster.goes_on(500)
+    browser.get(Watch(troupe, "run").url)
+    troupe.wait_until(lambda: "playing" in text_of(browser, "#workers"))
+    name, _, actors, _, lag, share = text_of(browser, "#workers tr:last-child").split()
+    assert name.endswith(f"/{worker.process.pid}") and (actors, share) == ("2", "100%")
+    assert float(lag) == pytest.approx(1, abs=0.05)

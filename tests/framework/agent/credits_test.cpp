@@ -20,6 +20,34 @@ class Market {
     return std::ranges::all_of(mailboxes_, [](const auto& mailbox) { return mailbox.empty(); });
   }
 
+  void join(int actors) {
+    workers_.push_back(credits_.join(actors));
+    mailboxes_.resize(std::max<std::size_t>(mailboxes_.size(), workers_.back().back() + 1));
+    for (const int actor : workers_.back()) RC_ASSERT(mailboxes_[actor].empty());
+    post();
+  }
+
+  void leave(std::size_t which) {
+    if (workers_.empty()) return;
+    const auto worker = workers_.begin() + static_cast<std::ptrdiff_t>(which % workers_.size());
+    for (const int actor : *worker) {
+      for (const Grant& lost : std::exchange(mailboxes_[actor], {})) alive.erase(lost.delivery);
+    }
+    credits_.leave(*worker);
+    workers_.erase(worker);
+    has_lost_members_ = true;
+    post();
+    while (!credits_.batch().empty()) learn();
+    post();
+  }
+
+  int members() const { return credits_.members(); }
+  int seats() const { return static_cast<int>(mailboxes_.size()); }
+  /// Whether all that was delivered is learned or dropped, but for part of a batch or two rounds.
+  bool is_settled() const {
+    return std::ssize(unlearned_) <= std::max(settings_.rollouts_per_batch - 1, 2 * seats());
+  }
+
   void deliver(int actor) {
     if (mailboxes_[actor].empty()) return;
     const Grant grant = mailboxes_[actor].front();
@@ -28,8 +56,10 @@ class Market {
     if (!credits_.receive(grant.delivery)) {
       ++dropped;
       credits_.recycle(grant.delivery);
+    } else {
+      unlearned_.push_back(grant.delivery);
     }
-    if (!credits_.batch().empty()) learn();
+    while (!credits_.batch().empty()) learn();
     post();
   }
 
@@ -43,12 +73,20 @@ class Market {
   }
 
   void learn() {
-    RC_ASSERT(std::ssize(credits_.batch()) == settings_.rollouts_per_batch);
-    int place = 0;
+    const bool in_rounds = settings_.sync != Sync::async, is_fixed = seats() == settings_.count;
+    if (!in_rounds || is_fixed)
+      RC_ASSERT(std::ssize(credits_.batch()) == settings_.rollouts_per_batch);
+    int place = -1;
     for (const DeliveryPtr& delivery : credits_.batch()) {
-      RC_ASSERT(rounds - delivery->version >= std::min(settings_.min_lag, rounds));
-      RC_ASSERT(rounds - delivery->version <= settings_.max_lag);
-      if (settings_.sync != Sync::async) RC_ASSERT(delivery->actor == place++);
+      const std::int64_t lag = rounds - delivery->version;
+      RC_ASSERT(lag >= std::min(settings_.min_lag, rounds) || (in_rounds && has_lost_members_));
+      RC_ASSERT(lag <= settings_.max_lag);
+      if (in_rounds) RC_ASSERT(std::exchange(place, delivery->actor) < delivery->actor);
+      // Each is learned once, and an actor's in the order of their making, as replay needs.
+      const auto oldest = std::ranges::find(unlearned_, delivery->actor, &Delivery::actor);
+      RC_ASSERT(oldest != unlearned_.end());
+      RC_ASSERT(*oldest == delivery);
+      unlearned_.erase(oldest);
     }
     credits_.publish(snapshot(++rounds));
   }
@@ -63,6 +101,9 @@ class Market {
   ActorSettings settings_;
   Credits credits_;
   std::vector<std::deque<Grant>> mailboxes_;
+  std::vector<std::vector<int>> workers_;
+  std::vector<DeliveryPtr> unlearned_;
+  bool has_lost_members_ = false;
 };
 
 ActorSettings any_settings() {
@@ -90,6 +131,26 @@ TEST(Credits, BoundLagAndMemoryAndNeverStallInAnyOrderOfEvents) {
       market.deliver(event % settings.count);
       RC_ASSERT(!market.is_stuck());
       RC_ASSERT(std::ssize(market.alive) <= settings.rollouts_alive());
+    }
+  }));
+}
+
+TEST(Credits, AreNeitherLeakedNorSpentTwiceWhileWorkersComeAndGo) {
+  setenv("RC_PARAMS", "seed=1 max_success=300", 1);
+  EXPECT_TRUE(rc::check([] {
+    ActorSettings settings = any_settings();
+    settings = settings.with(settings.count % 3);
+    Market market(settings);
+    market.join(1);
+    for (const std::uint16_t event :
+         *rc::gen::scale(4, rc::gen::arbitrary<std::vector<std::uint16_t>>())) {
+      const int kind = event % 8, choice = event / 8;
+      if (kind == 0) market.join(1 + choice % 3);
+      if (kind == 1 || kind == 2) market.leave(choice);
+      if (kind > 2) market.deliver(choice % market.seats());
+      RC_ASSERT(market.is_stuck() == (market.members() == 0));
+      RC_ASSERT(market.is_settled());
+      RC_ASSERT(std::ssize(market.alive) <= settings.with(market.seats()).rollouts_alive());
     }
   }));
 }

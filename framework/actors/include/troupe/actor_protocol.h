@@ -30,7 +30,7 @@ struct Introduction {
   int index = 0;  ///< Of this actor among `peers`.
   caf::actor learner;
   caf::actor player;
-  std::vector<caf::actor> peers;  ///< The actors of your kind, one for each of actors.count.
+  std::vector<caf::actor> peers;  ///< The actors of your kind, in this process.
 };
 
 /// Leave to collect one rollout with a snapshot of the weights.
@@ -67,8 +67,8 @@ class CustomActor : public caf::event_based_actor {
 
 class AgentWithActor : public Agent {
  public:
-  /// Called once for each of actors.count. The run waits for the actors at its end, so drop every
-  /// handle in `on_exit`, and do not trap exit messages.
+  /// Called once for each player in a process. The run waits for the actors at its end, so drop
+  /// every handle in `on_exit`, and do not trap exit messages.
   virtual caf::actor spawn(caf::actor_system& system) const = 0;
 };
 
