@@ -136,9 +136,9 @@ TEST_F(ConfigTest, RefusesDuplicateAndUnusedKeys) {
 }
 
 TEST_F(ConfigTest, RefusesWrongTypesAndValuesOutOfRange) {
-  for (const char* count : {"0", "1.5", "true", "\"two\"", "\"1,000\"", "\"nan\"", "[2]", "1e30"}) {
+  for (const char* count : {"-1", "1.5", "true", "\"two\"", "\"1,000\"", "\"nan\"", "[2]", "1e30"}) {
     EXPECT_THAT(refusal(R"("actors": {"count": )" + std::string(count) + "}"),
-                HasSubstr("actors.count must be a whole number from 1 to 4096"));
+                HasSubstr("actors.count must be a whole number from 0 to 4096"));
   }
   EXPECT_THAT(refusal(R"("actors": 2)"), HasSubstr("actors must be an object"));
   EXPECT_THAT(refusal(R"("seed": 1e19)"), HasSubstr("seed must be below 2^53"));
