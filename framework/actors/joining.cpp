@@ -11,24 +11,30 @@ namespace {
 
 using Clock = Stopwatch::Clock;
 
+void rest(int ticks, const TrainingObserver& observer) {
+  for (; ticks > 0 && !observer.interrupted(); --ticks) std::this_thread::sleep_for(actors::kTick);
+}
+
+void require_patience(const JoinRequest& request, Clock::time_point since,
+                      const std::string& reason) {
+  if (request.wait_seconds == 0 || Stopwatch::since(since) < request.wait_seconds) return;
+  throw Error(fmt::format("no learner answered at {} for {} s: {}", request.learner.text(),
+                          request.wait_seconds, reason));
+}
+
 /// Gives null if it is interrupted.
 TunnelPtr reach(Network& network, const JoinRequest& request, Clock::time_point since,
                 const TrainingObserver& observer) {
-  for (int attempt = 0; !observer.interrupted(); ++attempt) {
+  for (int attempt = 1; !observer.interrupted(); ++attempt) {
     try {
       return network.dial(request.learner, observer.interrupted);
     } catch (const Unreachable& error) {
-      const std::string address = request.learner.text();
-      if (request.wait_seconds > 0 && Stopwatch::since(since) >= request.wait_seconds) {
-        throw Error(fmt::format("no learner answered at {} for {} s: {}", address,
-                                request.wait_seconds, error.what()));
-      }
-      if (attempt == 0)
-        observer.notice(fmt::format("waiting for a learner at {}: {}", address, error.what()));
+      require_patience(request, since, error.what());
+      if (attempt == 1)
+        observer.notice(
+            fmt::format("waiting for a learner at {}: {}", request.learner.text(), error.what()));
     }
-    for (int tick = 0; tick <= std::min(attempt, 20) && !observer.interrupted(); ++tick) {
-      std::this_thread::sleep_for(actors::kTick);
-    }
+    rest(std::min(attempt, 20), observer);
   }
   return nullptr;
 }
@@ -45,15 +51,16 @@ bool join_run(const JoinRequest& request, const Catalog& catalog,
     Network network(Role::worker, request.certificates);
     TunnelPtr tunnel = reach(network, request, lost, observer);
     if (!tunnel) return false;
-    const auto [kind, reason] =
+    const auto [kind, reason, played] =
         actors::visit(network, std::move(tunnel), request, catalog, observer);
-    lost = Clock::now();
+    if (played) lost = Clock::now();
     if (kind == End::over || kind == End::interrupted) return kind == End::over;
     if (kind == End::refused) throw ConfigError(reason);
     if (kind == End::fatal) throw Error(reason);
     if (kind == End::failed) {
-      failures =
-          Stopwatch::since(std::exchange(failed, lost)) > kForgivenSeconds ? 1 : failures + 1;
+      failures = Stopwatch::since(std::exchange(failed, Clock::now())) > kForgivenSeconds
+                     ? 1
+                     : failures + 1;
       if (failures == kMostFailures) {
         throw Error(fmt::format("this worker failed {} times in a row; the last time: {}", failures,
                                 reason));
@@ -61,7 +68,8 @@ bool join_run(const JoinRequest& request, const Catalog& catalog,
     }
     observer.notice(kind == End::failed ? "starting anew after a failure: " + reason
                                         : "lost the learner: " + reason);
-    std::this_thread::sleep_for(4 * actors::kTick);
+    if (!played) require_patience(request, lost, reason);
+    rest(played ? 4 : 40, observer);
   }
 }
 

@@ -47,6 +47,12 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
         for (const int actor : seats.actors) cast_.agents[actor] = link;
         send(link, seats);
       });
+      const ActorSettings& actors = context_->experiment->actors;
+      const bool grows = actors.sync != Sync::async && !context_->experiment->model.traits.replay;
+      if (grows && learner_->credits().members() > 4 * actors.rollouts_per_batch) {
+        send(supervisor_, Note{"warning: batches have grown over fourfold with the actors, so "
+                               "stop.steps buys fewer rounds; raise it, or use actors.sync=async"});
+      }
     } catch (const Error& error) {
       send(link, Farewell{Packet::Kind::refused, error.what()});
     }

@@ -10,7 +10,7 @@ namespace troupe::actors {
 namespace {
 
 /// Stands in for the agent actors of one worker. It checks all that the worker sends, and ends with
-/// the connection; nothing that a worker does ends the run.
+/// the connection. Of a worker's failures, only divergence ends the run.
 class LinkActor final : public Member {
  public:
   LinkActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
@@ -57,6 +57,13 @@ class LinkActor final : public Member {
       if (packet.kind == Kind::leaving) return tunnel_->close(packet.reason());
       if (farewell_) return;
       if (packet.kind == Kind::ready && actors_ == 0) return on_ready(read_ready(packet));
+      if (packet.kind == Kind::diverged && dispatcher_) {
+        return send(supervisor_, Failure{fmt::format("on worker {}: {}", name_, packet.reason())});
+      }
+      if (packet.kind == Kind::restarted && dispatcher_) {
+        ++tunnel_->traffic->restarts;
+        return tell("restarted environments", packet.reason());
+      }
       require(dispatcher_ && (packet.kind == Kind::delivery || packet.kind == Kind::taken),
               "it spoke out of turn");
       if (packet.kind == Kind::delivery)

@@ -21,7 +21,13 @@ Member::Member(caf::actor_config& config, RunContextPtr context, caf::actor supe
       context_(std::move(context)),
       supervisor_(std::move(supervisor)) {
   set_exception_handler([this](std::exception_ptr& exception) {
-    send(supervisor_, Failure{describe(exception)});
+    try {
+      std::rethrow_exception(exception);
+    } catch (const Divergence& divergence) {
+      send(supervisor_, Failure{divergence.what(), true});
+    } catch (...) {
+      send(supervisor_, Failure{describe(exception)});
+    }
     return caf::make_error(caf::exit_reason::unhandled_exception);
   });
 }

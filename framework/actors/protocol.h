@@ -127,6 +127,7 @@ struct Finished {
 struct Flushed {};
 struct Failure {
   std::string message;
+  bool diverged = false;
 };
 /// Of environments. It is answered with `Retry` or with the end of the run.
 struct Crash {

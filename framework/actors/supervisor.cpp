@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <caf/send.hpp>
 #include <set>
 
@@ -42,10 +44,11 @@ class Supervisor final : public caf::event_based_actor {
     });
     start();
     return {[this](Tick) { on_tick(); },
-            [this](const Progress& progress) { summary_.progress = progress; },
-            [this](const Note& note) {
-              if (noted_.insert(note.text).second) observer_.notice(note.text);
+            [this](const Progress& progress) {
+              summary_.progress = progress;
+              warn_of_drops();
             },
+            [this](const Note& note) { say_once(note.text); },
             [this](const News& news) { observer_.notice(news.text); },
             [this](const Arrival& arrival) { on_arrival(arrival.tunnel); },
             [this](const Failure& failure) { fail(failure.message); },
@@ -74,6 +77,28 @@ class Supervisor final : public caf::event_based_actor {
     const Cast cast(context_, this, std::move(starts));
     cast_.agents = cast.agents;
     for (const caf::actor& actor : cast.all) dismissed_.push_back(watched(actor));
+  }
+
+  void say_once(const std::string& text) {
+    if (noted_.insert(text).second) observer_.notice(text);
+  }
+
+  void warn_of_drops() {
+    for (const WorkerTally& worker : summary_.progress.workers) {
+      if (worker.rollouts < 50 || 4 * worker.dropped_rollouts < worker.rollouts) continue;
+      say_once(
+          "warning: over a quarter of a worker's rollouts come too late to be learned from; raise "
+          "actors.max_lag or agent.rollout_steps, or lower actors.count");
+    }
+  }
+
+  /// A launcher starts no new workers, and would keep its machines for a learner that waits.
+  void look_for_workers() {
+    if (door_ == nullptr || door_->expected_workers == 0 || experiment_.actors.count > 0) return;
+    lonely_seconds_ =
+        links_.empty() ? lonely_seconds_ + std::chrono::duration<double>(kTick).count() : 0;
+    if (door_->wait_seconds == 0 || lonely_seconds_ < door_->wait_seconds) return;
+    fail(fmt::format("no worker has been here for {} s", door_->wait_seconds));
   }
 
   void open_door() {
@@ -137,6 +162,7 @@ class Supervisor final : public caf::event_based_actor {
     summary_.progress.seconds = context_->clock.seconds();
     observer_.progress(summary_.progress);
     if (ticks_++ % kTicksForStatus == 0) send_status();
+    look_for_workers();
     if (const auto message = stuck_watch_.tick(*context_)) {
       stuck_ = true;
       fail(*message);
@@ -219,6 +245,7 @@ class Supervisor final : public caf::event_based_actor {
   std::set<caf::actor_addr> alive_;
   std::map<caf::actor_addr, caf::actor> links_;
   int farewells_ = 0;
+  double lonely_seconds_ = 0;
   StuckWatch stuck_watch_;
   std::set<std::string> noted_;
   RunSummary summary_;

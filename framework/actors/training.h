@@ -24,6 +24,7 @@ struct Door {
   std::string terms;
   int expected_workers =
       0;  ///< Started beside this process. The run's end waits a while to tell each.
+  double wait_seconds = 0;  ///< How long it does without those, if it has no actor; 0 is for ever.
 };
 
 /// Trains until a stop condition, an interruption or an error, and writes the summary. An

@@ -67,6 +67,7 @@ class Visit {
       self_->send_exit(actor, caf::exit_reason::user_shutdown);
     for (double waited = 0; awaits_anything(waited); waited = Stopwatch::since(ended))
       take_message();
+    ending_.value().played = !agents_.empty();
     return ending_.value();
   }
 
@@ -89,7 +90,11 @@ class Visit {
                      end(End::lost, cut.reason);
                    },
                    [this](const Crash& crash) { on_crash(crash.message); },
-                   [this](const Failure& failure) { leave(End::failed, failure.message); },
+                   [this](const Failure& failure) {
+                     if (!failure.diverged) return leave(End::failed, failure.message);
+                     say(pack(Kind::diverged, failure.message));
+                     leave(End::fatal, failure.message);
+                   },
                    [this](const caf::down_msg& down) {
                      alive_.erase(down.source);
                      leave(End::failed, unexpected_end(self_->system(), down));
@@ -100,6 +105,7 @@ class Visit {
                    caf::after(kTick) >> [] {});
     if (Stopwatch::Clock::now() < next_tick_ || ending_) return;
     next_tick_ = Stopwatch::Clock::now() + kTick;
+    if (!agents_.empty()) tunnel_->attend();
     if (observer_->interrupted()) return leave(End::interrupted, "it was told to stop");
     if (const auto message = context_ ? stuck_watch_.tick(*context_) : std::nullopt) {
       stuck_ = true;
@@ -146,6 +152,7 @@ class Visit {
     }
     const Cast cast(context_, caf::actor(self_), std::move(starts));
     agents_ = cast.agents;
+    tunnel_->attend();
     for (const caf::actor& actor : cast.all) watched(actor);
     const Experiment& experiment = *context_->experiment;
     observer_->notice(fmt::format("joined {} as {}: {} on {}, {} x {} environments",
@@ -173,6 +180,7 @@ class Visit {
     } catch (const Error& error) {
       return leave(End::failed, error.what());
     }
+    say(pack(Kind::restarted, message.substr(0, message.find('\n'))));
     self_->send(caf::actor_cast<caf::actor>(self_->current_sender()), Retry{});
   }
 

@@ -13,6 +13,7 @@ struct VisitEnding {
 
   Kind kind;
   std::string reason;
+  bool played = false;
 };
 
 /// The calling thread supervises the worker's actors. It stops `network` in the end.

@@ -11,8 +11,9 @@ Collector::Collector(ExperimentPtr experiment, int actor, std::uint64_t generati
               {actor * experiment_->actors.envs_each, experiment_->actors.envs_each,
                experiment_->random(Stream::acting).fork(generation), hooks},
               {.log_prob = experiment_->model.learns_from_log_probs}),
-      learning_random_(
-          experiment_->random(Stream::learning).fork(~static_cast<std::uint64_t>(actor))),
+      learning_random_(experiment_->random(Stream::learning)
+                           .fork(~static_cast<std::uint64_t>(actor))
+                           .fork(generation)),
       discounted_returns_(experiment_->actors.envs_each) {
   const Model& model = experiment_->model;
   const int envs = experiment_->actors.envs_each;

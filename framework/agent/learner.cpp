@@ -164,7 +164,7 @@ void Learner::receive(DeliveryPtr delivery) {
   out_of_data_ |= delivery->out_of_data;
   if (out_of_data_ || credits_->receive(delivery)) return;
   ++counters_.dropped_rollouts;
-  count(*delivery);
+  count(*delivery, true);
   credits_->recycle(std::move(delivery));
 }
 
@@ -191,7 +191,7 @@ void Learner::end_round() {
     const std::int64_t lag = counters_.rounds - delivery->version;
     lag_ = {lag_.total + lag, lag_.count + 1, std::max(lag_.most, lag)};
     metrics_.add(delivery->metrics);
-    count(*delivery);
+    count(*delivery, false);
   }
   // Only now, so that the updates saw the observations as the actors had seen them.
   write_statistics();
@@ -201,11 +201,11 @@ void Learner::end_round() {
   spent_.learner += Stopwatch::since(round_began_);
 }
 
-void Learner::count(Delivery& delivery) {
+void Learner::count(Delivery& delivery, bool dropped) {
   const std::int64_t steps = experiment_->rollout_rows(), lag = counters_.rounds - delivery.version;
   counters_.steps += steps;
   if (delivery.worker) {
-    roster_.count(*delivery.worker, steps, lag);
+    roster_.count(*delivery.worker, steps, lag, dropped);
   } else {
     ActorTally& tally = tallies_[delivery.actor];
     tally.steps += steps;
@@ -251,7 +251,8 @@ Progress Learner::progress() const {
           .max_lag = lag_.most,
           .learning = metrics_.named(model_->metrics),
           .actors = tallies_,
-          .workers = roster_.tallies()};
+          .workers = roster_.tallies(),
+          .earlier_workers = roster_.earlier()};
 }
 
 }  // namespace troupe

@@ -79,7 +79,7 @@ class Learner {
   /// Gives the snapshot before the newest, if the checkpoint has it.
   SnapshotPtr resume(const NamedTensors& checkpoint);
 
-  void count(Delivery& delivery);
+  void count(Delivery& delivery, bool dropped);
   void write_statistics();
   SnapshotPtr take_snapshot() {
     return store_.snapshot(counters_.rounds, counters_.steps, experiment_->actors.send_gradients);

@@ -1,5 +1,7 @@
 #include "roster.h"
 
+#include <algorithm>
+
 namespace troupe {
 
 WorkerTally Roster::Entry::now() const {
@@ -8,6 +10,7 @@ WorkerTally Roster::Entry::now() const {
   result.seconds = Stopwatch::since(joined);
   result.bytes_to = traffic->sent;
   result.bytes_from = traffic->received;
+  result.restarts = traffic->restarts;
   return result;
 }
 
@@ -25,23 +28,18 @@ std::vector<int> Roster::remove(std::int64_t worker) {
   if (departed_.size() > kMostDeparted) {
     const WorkerTally old = entries_.extract(departed_.front()).mapped().tally;
     departed_.pop_front();
-    earlier_.actors += old.actors;
-    earlier_.steps += old.steps;
-    earlier_.rollouts += old.rollouts;
-    earlier_.total_lag += old.total_lag;
-    earlier_.bytes_to += old.bytes_to;
-    earlier_.bytes_from += old.bytes_from;
-    earlier_.seconds += old.seconds;
+    earlier_.add(old);
     earlier_actor_seconds_ += old.seconds * static_cast<double>(old.actors);
   }
   return std::move(entry.actors);
 }
 
-void Roster::count(std::int64_t worker, std::int64_t steps, std::int64_t lag) {
+void Roster::count(std::int64_t worker, std::int64_t steps, std::int64_t lag, bool dropped) {
   const auto found = entries_.find(worker);
   WorkerTally& tally = found == entries_.end() ? earlier_ : found->second.tally;
   tally.steps += steps;
   ++tally.rollouts;
+  tally.dropped_rollouts += dropped ? 1 : 0;
   tally.total_lag += lag;
 }
 
@@ -49,10 +47,12 @@ std::vector<WorkerTally> Roster::tallies() const {
   std::vector<WorkerTally> all;
   for (const bool present : {true, false}) {
     for (const auto& [worker, entry] : entries_) {
-      if (entry.tally.present == present) all.push_back(entry.now());
+      if (entry.tally.present != present) continue;
+      const auto same =
+          present ? all.end() : std::ranges::find(all, entry.tally.name, &WorkerTally::name);
+      same == all.end() ? all.push_back(entry.now()) : same->add(entry.tally);
     }
   }
-  if (earlier_.actors > 0) all.push_back(earlier_);
   return all;
 }
 

@@ -10,9 +10,10 @@
 
 namespace troupe {
 
-/// The bytes of one connection, before encryption.
+/// What has passed over one connection.
 struct Traffic {
-  std::atomic<std::int64_t> sent{0}, received{0};
+  std::atomic<std::int64_t> sent{0}, received{0};  ///< Bytes, before encryption.
+  std::atomic<std::int64_t> restarts{0};           ///< Reports of such.
 };
 
 /// A worker that asks to join.
@@ -35,9 +36,11 @@ class Roster {
   /// Gives its actors.
   std::vector<int> remove(std::int64_t worker);
   /// The worker may have left since it delivered.
-  void count(std::int64_t worker, std::int64_t steps, std::int64_t lag);
+  void count(std::int64_t worker, std::int64_t steps, std::int64_t lag, bool dropped);
 
+  /// Those that are here come first. One that came back has a single tally.
   std::vector<WorkerTally> tallies() const;
+  const WorkerTally& earlier() const { return earlier_; }
   /// The sum over all their actors of how long each has been here.
   double actor_seconds() const;
 
@@ -53,7 +56,7 @@ class Roster {
 
   std::map<std::int64_t, Entry> entries_;
   std::deque<std::int64_t> departed_;
-  WorkerTally earlier_{.name = "earlier workers"};
+  WorkerTally earlier_;
   double earlier_actor_seconds_ = 0;
   std::int64_t next_ = 0;
 };

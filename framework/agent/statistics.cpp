@@ -66,6 +66,16 @@ EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spe
   return summary;
 }
 
+void WorkerTally::add(const WorkerTally& other) {
+  for (const auto count :
+       {&WorkerTally::steps, &WorkerTally::rollouts, &WorkerTally::dropped_rollouts,
+        &WorkerTally::total_lag, &WorkerTally::restarts, &WorkerTally::bytes_to,
+        &WorkerTally::bytes_from}) {
+    this->*count += other.*count;
+  }
+  seconds += other.seconds;
+}
+
 void RecentEpisodes::add(const Episode& episode) {
   if (episodes_.size() == kCapacity) episodes_.pop_front();
   episodes_.push_back(episode);

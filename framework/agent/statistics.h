@@ -81,11 +81,14 @@ struct ActorTally {
 
 /// The same for a worker.
 struct WorkerTally {
+  /// Adds the counts of another stay.
+  void add(const WorkerTally& other);
+
   std::string name;
   std::int64_t actors = 0;
   bool present = false;
-  std::int64_t steps = 0, rollouts = 0, total_lag = 0;
-  std::int64_t bytes_to = 0, bytes_from = 0;
+  std::int64_t steps = 0, rollouts = 0, dropped_rollouts = 0, total_lag = 0;
+  std::int64_t restarts = 0, bytes_to = 0, bytes_from = 0;
   double seconds = 0;  ///< For which it was here.
 };
 
@@ -105,6 +108,7 @@ struct Progress {
   std::optional<TimeSplit> time;   ///< Since this process began to train, once it has made a step.
   std::vector<ActorTally> actors;  ///< Of this process.
   std::vector<WorkerTally> workers;
+  WorkerTally earlier_workers;  ///< Those that left long ago, together.
 };
 
 }  // namespace troupe

@@ -167,7 +167,7 @@ bool Trainer::begin(const Moment& moment, Random random, const std::atomic<bool>
 void Trainer::end() {
   finish_epochs();
   if (const auto metric = metrics_.first_not_finite()) {
-    throw Error(
+    throw Divergence(
         fmt::format("training diverged at step {}: {} is not finite; a lower "
                     "optimizer.learning_rate or normalize.rewards may help",
                     steps_, model_->metrics[*metric]));

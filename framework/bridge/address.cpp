@@ -12,7 +12,9 @@ std::optional<Address> Address::parse(std::string_view text) {
   Address address{std::string(host)};
   const char* end = text.data() + text.size();
   const auto parsed = std::from_chars(text.data() + colon + 1, end, address.port);
-  if (host.empty() || parsed.ec != std::errc() || parsed.ptr != end) return std::nullopt;
+  if (host.empty() || host.find('/') != std::string_view::npos || parsed.ec != std::errc() ||
+      parsed.ptr != end)
+    return std::nullopt;
   return address;
 }
 

@@ -68,19 +68,22 @@ void agree_on_time_limit(const EnvSetup& env, const Options& options, Json& setu
 
 /// Keeps a config that came from elsewhere to the modules and folders that are permitted here.
 void keep_to(const Permits& permits, Json& setup) {
-  for (const std::string& module : python_modules(setup["id"], setup["wrappers"])) {
+  std::vector<std::string> missing;
+  for (const std::string module : setup["modules"]) {
     const auto covers = [&](const std::string& allowed) {
       return (module + ".").starts_with(allowed + ".");
     };
-    if (covers("gymnasium.wrappers") || std::ranges::any_of(permits.modules, covers)) continue;
-    throw ConfigError(fmt::format(
-        "the config needs the Python module {0}; if you trust it, join with --allow {0}", module));
+    if (std::ranges::none_of(permits.modules, covers)) missing.push_back("--allow " + module);
+  }
+  if (!missing.empty()) {
+    throw ConfigError("the config imports Python modules; if you trust them, join with " +
+                      join(missing, " "));
   }
   setup["path"] = permits.python_path;
 }
 
-EnvSpec spec_from_python(const WorkerRecipe& recipe, const std::string& id, const Options& options,
-                         const ReadingContext& context) {
+WorkerReport spec_from_python(const WorkerRecipe& recipe, const std::string& id,
+                              const Options& options, const ReadingContext& context) {
   try {
     return ask_worker_for_spec(recipe);
   } catch (const Error& error) {
@@ -115,7 +118,9 @@ std::vector<std::string> python_modules(const std::string& name, const Json& wra
   std::vector<std::string> modules;
   const auto add = [&](const std::string& whole, char separator) {
     const std::size_t end = whole.rfind(separator);
-    if (end != std::string::npos && end > 0) modules.push_back(whole.substr(0, end));
+    const std::string module = end == std::string::npos ? "" : whole.substr(0, end);
+    const bool is_new = !module.empty() && std::ranges::count(modules, module) == 0;
+    if (is_new && !(module + ".").starts_with("gymnasium.wrappers.")) modules.push_back(module);
   };
   add(name, ':');
   for (const Json& wrapper : wrappers) {
@@ -137,10 +142,12 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   recipe.setup["id"] = name;
   recipe.setup["options"] =
       read_verbatim(options, "options", Json::object(), "the arguments of gymnasium.make");
+  recipe.setup["modules"] = python_modules(name, recipe.setup["wrappers"]);
   if (context.permits) keep_to(*context.permits, recipe.setup);
   const std::optional<wire::Hello> recorded = read_hello(options, true);
-  const EnvSpec spec =
-      recorded && !context.plays ? recorded->spec : spec_from_python(recipe, id, options, context);
+  const auto [spec, sources] = recorded && !context.plays
+                                   ? WorkerReport{recorded->spec}
+                                   : spec_from_python(recipe, id, options, context);
   try {
     if (recorded && !context.permits) wire::Hello{spec}.require_like(*recorded);
   } catch (const Error& error) {
@@ -152,6 +159,7 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   const bool atari = recipe.setup["atari"].get<bool>();
   EnvSetup env(std::string(kGymnasiumPrefix) + name, {spec}, options,
                {atari ? 4 : 1, atari ? 1.0 : 0.0, kUsualRestarts});
+  env.sources = sources;
   recipe.setup["action_masks"] = spec.action_masks;
   agree_on_time_limit(env, options, recipe.setup);
   play_in_workers(env, std::move(recipe), context);

@@ -27,7 +27,8 @@ constexpr std::string_view kGymnasiumPrefix = "gymnasium:";
 constexpr std::string_view kExternalPrefix = "external:";
 bool has_prefix(std::string_view id, std::string_view prefix);
 
-/// Those that the Python worker would import for an id, without its prefix, and for env.wrappers.
+/// Those that the Python worker would import for an id, without its prefix, and for env.wrappers
+/// other than Gymnasium's own.
 std::vector<std::string> python_modules(const std::string& name, const Json& wrappers);
 
 /// Asks a Python worker for the spaces.

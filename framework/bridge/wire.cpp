@@ -63,7 +63,7 @@ std::optional<Message> Splitter::next(std::size_t limit) {
   Header header{};
   if (end_ - begin_ < sizeof header) return std::nullopt;
   std::memcpy(&header, &buffer_[begin_], sizeof header);
-  if (header.kind < Kind::setup || header.kind > Kind::picture) {
+  if (header.kind < Kind::setup || header.kind > Kind::sources) {
     throw Error("what it sent is not a message of Troupe's protocol");
   }
   if (header.bytes > limit) {

@@ -16,7 +16,7 @@ constexpr int kVersion = 1;
 /// For every message but commands and results, whose sizes are known beforehand.
 constexpr std::size_t kMaxTextBytes = 4 << 20;
 
-enum class Kind : std::uint32_t { setup = 1, hello, commands, results, failure, picture };
+enum class Kind : std::uint32_t { setup = 1, hello, commands, results, failure, picture, sources };
 enum class Command : std::uint8_t { none, step, reset };
 
 struct Message {

@@ -32,6 +32,10 @@ class Worker final : public Peer {
       const auto message = channel_.receive(wire::kMaxTextBytes, deadline_, wake);
       if (!message) return nullptr;
       if (message->kind == wire::Kind::failure) throw Error(wire::Failure::read(*message).text);
+      if (message->kind == wire::Kind::sources) {
+        sources = parse_json(message->text());
+        return channel(wake);
+      }
       hello = wire::Hello::read(*message);
     } catch (const ChannelClosed&) {
       throw Error(fmt::format("{} {} before it was ready", name(), how_it_left()));
@@ -52,6 +56,7 @@ class Worker final : public Peer {
   void dismiss(const std::string& /*reason*/) override { process_.abort(); }
 
   std::optional<wire::Hello> hello;
+  std::map<std::string, std::string> sources;
 
  private:
   std::optional<wire::Hello> expected_;
@@ -65,11 +70,11 @@ class Worker final : public Peer {
 
 }  // namespace
 
-EnvSpec ask_worker_for_spec(WorkerRecipe recipe) {
+WorkerReport ask_worker_for_spec(WorkerRecipe recipe) {
   Waker waker(nullptr);
   Worker worker(std::move(recipe), std::nullopt, 0);
   while (worker.channel(waker.wake()) == nullptr) waker.wait();
-  return worker.hello.value().spec;
+  return {worker.hello.value().spec, worker.sources};
 }
 
 std::unique_ptr<EnvBatch> start_worker(const WorkerRecipe& recipe, const EnvSpec& spec, int count) {

@@ -1,6 +1,7 @@
 // Environments in processes that Troupe starts.
 #pragma once
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "json.h"
@@ -14,8 +15,13 @@ struct WorkerRecipe {
   double timeout_seconds = 0;  ///< For a step. To start it has two minutes more.
 };
 
+struct WorkerReport {
+  EnvSpec spec;
+  std::map<std::string, std::string> sources;  ///< As in `EnvSetup`.
+};
+
 /// Starts a worker with one environment, waits for its spec, and ends it. Throws `Error`.
-EnvSpec ask_worker_for_spec(WorkerRecipe recipe);
+WorkerReport ask_worker_for_spec(WorkerRecipe recipe);
 
 std::unique_ptr<EnvBatch> start_worker(const WorkerRecipe& recipe, const EnvSpec& spec, int count);
 

@@ -37,7 +37,7 @@ void require_ending(const std::string& file, const std::string& ending) {
 
 std::string shell_word(const std::string& text) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::strchr("/._-", c) != nullptr;
+    return std::isalnum(c) != 0 || std::strchr("/._-:", c) != nullptr;
   };
   if (std::ranges::all_of(text, is_plain)) return text;
   std::string word = "'";
@@ -187,18 +187,24 @@ class CommandLine {
     for (CLI::App* command : {&start, &go_on}) {
       add_text(*command, "--listen", cluster.address, "HOST:PORT",
                "Take workers there; under srun or mpirun, the ranks above 0 become workers");
-      add_cluster_flags(*command, "--worker-actors");
-      for (const char* flag : {"--certs", "--worker-actors"})
+      add_cluster_flags(*command, "--worker-actors", "Under srun or mpirun, each rank's ");
+      for (const char* flag : {"--certs", "--worker-actors", "--wait"})
         command->get_option(flag)->needs("--listen");
     }
   }
 
-  void add_cluster_flags(CLI::App& command, const std::string& actors_flag) {
+  void add_cluster_flags(CLI::App& command, const std::string& actors_flag,
+                         const std::string& who) {
     add_text(command, "--certs", train_.cluster.certificates, "DIR",
              "From troupe certs; needed beyond loopback");
     within(command.add_option(actors_flag, train_.cluster.actors,
-                              "A worker's agent actors; by default its usable cores"),
+                              who + "agent actors; by default the usable cores"),
            1, kMostActorsOfAWorker);
+    command
+        .add_option("--wait", train_.cluster.wait_seconds,
+                    who + "longest wait for the other end; 600 by default, and 0 is for ever")
+        ->type_name("SECONDS")
+        ->check(CLI::NonNegativeNumber);
   }
 
   void add_cluster_commands() {
@@ -207,15 +213,11 @@ class CommandLine {
                          [&cluster](auto& c) { return join_learner(cluster, c); });
     add_text(work, "learner", cluster.address, "HOST:PORT", "Where it listens");
     work.get_option("learner")->required();
-    add_cluster_flags(work, "--actors");
+    add_cluster_flags(work, "--actors", "This worker's ");
     work.add_option("--allow", cluster.modules,
                     "Let the learner's config import this Python module; may be repeated")
         ->type_name("MODULE")
         ->allow_extra_args(false);
-    work.add_option("--wait", cluster.wait_seconds,
-                    "How long to try to reach the learner; 600 by default, and 0 is for ever")
-        ->type_name("SECONDS")
-        ->check(CLI::NonNegativeNumber);
 
     add("certs", "Make the certificates of a cluster", [this](auto&) { return certs(name_); })
         .add_option("folder", name_, "Where to write them")

@@ -41,7 +41,7 @@ std::optional<Door> open_door(const ClusterArguments& arguments, const Experimen
   if (!arguments.address) return std::nullopt;
   const Address wanted = address_in(arguments, ranks.size > 1);
   Door door{std::make_unique<Network>(Role::learner, arguments.certificates), terms_of(experiment),
-            ranks.size - 1};
+            ranks.size - 1, arguments.wait_seconds};
   const Address address = door.network->listen(wanted, print_notice);
   print_notice(fmt::format("listening for workers on {}{}", address.text(),
                            arguments.certificates

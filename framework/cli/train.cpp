@@ -33,12 +33,18 @@ std::string describe_source(const Experiment& experiment) {
   const ActorSettings& actors = experiment.actors;
   if (experiment.data)
     return fmt::format("from {} file(s) of recorded steps", experiment.data->find_files().size());
-  if (actors.count == 0)
-    return fmt::format("{} environments for each actor that joins", actors.envs_each);
+  if (actors.count == 0) return "with the actors of workers alone; waiting for one";
   return fmt::format("{} x {} environments", actors.count, actors.envs_each);
 }
 
-int run_session(Session session, std::optional<Door> door) {
+std::string resume_command(const std::string& folder, const ClusterArguments& cluster) {
+  std::string command = "troupe resume " + shell_word(folder);
+  if (cluster.address) command += " --listen " + shell_word(*cluster.address);
+  if (cluster.certificates) command += " --certs " + shell_word(*cluster.certificates);
+  return command;
+}
+
+int run_session(Session session, std::optional<Door> door, const ClusterArguments& cluster) {
   handle_signals();
   const ExperimentPtr experiment = session.experiment;
   const std::string folder = session.folder->reader().path().string();
@@ -66,10 +72,11 @@ int run_session(Session session, std::optional<Door> door) {
                              TimeSplit::kNames.at(time->bottleneck), time->advice));
   }
   if (summary.stop_reason == "signal") {
-    print_notice(
-        fmt::format("interrupted and saved; go on with: troupe resume {}", shell_word(folder)));
+    print_notice("interrupted and saved; go on with: " + resume_command(folder, cluster));
     return 128 + received_signal();
   }
+  if (cluster.address && summary.progress.workers.empty())
+    print_notice("warning: no worker joined");
   if (summary.progress.updates == 0)
     print_notice("warning: no update was made, so nothing was learned");
   print_notice(
@@ -84,11 +91,16 @@ int take_part(const Config& config, const TrainArguments& arguments, const Catal
   survive_failed_writes();
   const ExperimentPtr experiment =
       read_experiment(arguments.overrides.applied_to(config), catalog, {print_notice});
-  const Ranks ranks = arguments.cluster.address ? Ranks::find() : Ranks();
-  if (ranks.rank > 0) return join_rank_zero(arguments.cluster, *experiment, catalog, ranks);
+  const Ranks ranks = Ranks::find();
+  if (ranks.size > 1 && !arguments.cluster.address) {
+    print_notice(
+        fmt::format("without --listen, each of the {} ranks trains a run of its own", ranks.size));
+  }
+  if (ranks.rank > 0 && arguments.cluster.address)
+    return join_rank_zero(arguments.cluster, *experiment, catalog, ranks);
   std::optional<Door> door = open_door(arguments.cluster, *experiment, ranks);
   if (!door) experiment->require_actors();
-  return run_session(open_session(experiment), std::move(door));
+  return run_session(open_session(experiment), std::move(door), arguments.cluster);
 }
 
 }  // namespace

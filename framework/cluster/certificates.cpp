@@ -92,7 +92,8 @@ struct Identity {
 void require_readable(const Path& file) {
   if (access(file.c_str(), R_OK) != 0) {
     refuse_file(file,
-                fmt::format("cannot be read: {}; troupe certs DIR makes it", std::strerror(errno)));
+                fmt::format("cannot be read: {}; copy it from the folder that troupe certs made",
+                            std::strerror(errno)));
   }
   if (!fs::is_regular_file(file)) refuse_file(file, "is not a file");
 }

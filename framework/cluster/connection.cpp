@@ -166,11 +166,11 @@ void Connection::close(const std::string& reason, bool lasting) {
 void Connection::relay(int local_socket, std::function<void(const std::string&)> closed) {
   constexpr std::size_t kPiece = 64 << 10;
   closed_ = std::move(closed);
+  watch_silence();
   inner_.assign({}, local_socket);
   if (reason_) return finish();
   inward_.resize(kPiece);
   outward_.resize(kPiece);
-  watch_silence();
   relay_inward();
   relay_outward();
 }
@@ -184,6 +184,8 @@ void Connection::watch_silence() {
       if (reason_) return finish();
       close(fmt::format("it was silent for {} s", Tunnel::kSilenceSeconds));
     }
+    if (unattended_seconds >= 0 && ++unattended_seconds > Tunnel::kSilenceSeconds)
+      close("this process was stuck");
     watch_silence();
   });
 }

@@ -39,6 +39,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string peer;
   std::shared_ptr<Traffic> traffic = std::make_shared<Traffic>();
   std::atomic<std::size_t> limit{Tunnel::kFirstLimit};
+  std::atomic<int> unattended_seconds{-1};  ///< Negative while nobody has to attend.
 
  private:
   /// A signature, then T with TLS or else P, then the version, padded with zeros.

@@ -184,9 +184,9 @@ void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery&
   const Model& model = experiment.model;
   const std::int64_t rows = experiment.rollout_rows();
   const auto read_reals = [&](std::vector<double>& values, std::size_t size, double low,
-                              const char* name) {
+                              double high, const char* name) {
     reader.read(values);
-    expect(values.size() == size && all_within<double>(values, low, kLargestDouble), name,
+    expect(values.size() == size && all_within<double>(values, low, high), name,
            "has the wrong size or is not finite");
   };
   TimeSpent& spent = delivery.spent = {};
@@ -203,23 +203,20 @@ void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery&
     reader.read(episode.length);
     expect(std::isfinite(episode.total_reward) && episode.length > 0, "an episode",
            "is impossible");
-    read_reals(episode.metrics, model.env.spec().metrics.size(), -kLargestDouble,
+    read_reals(episode.metrics, model.env.spec().metrics.size(), -kLargestDouble, kLargestDouble,
                "an episode's metric");
   }
   delivery.moments.resize(model.normalized.size());
   for (std::size_t i = 0; i < delivery.moments.size(); ++i) {
     Moments& moments = delivery.moments[i];
     moments.count = static_cast<double>(rows);
-    read_reals(moments.mean, model.normalized[i].width, -kLargestDouble, "a mean");
-    read_reals(moments.squares, model.normalized[i].width, 0, "a spread");
+    read_reals(moments.mean, model.normalized[i].width, -kLargestFloat, kLargestFloat, "a mean");
+    read_reals(moments.squares, model.normalized[i].width, 0,
+               moments.count * kLargestFloat * kLargestFloat, "a spread");
   }
 }
 
 }  // namespace
-
-bool all_finite(std::span<const float> values) {
-  return all_within(values, -kLargestFloat, kLargestFloat);
-}
 
 std::string pack_delivery(const Experiment& experiment, int place, const Delivery& delivery) {
   Bytes body;

@@ -16,6 +16,4 @@ void read_delivery(const Packet& packet, const Experiment& experiment, Delivery&
 /// Apart from a few kilobytes of counts and headers.
 std::size_t most_delivery_bytes(const Experiment& experiment);
 
-bool all_finite(std::span<const float> values);
-
 }  // namespace troupe

@@ -1,7 +1,9 @@
 #include "network.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <future>
 #include <list>
@@ -25,6 +27,24 @@ namespace {
 using Tcp = Connection::Tcp;
 using ConnectionPtr = std::shared_ptr<Connection>;
 
+constexpr const char* kShortOfFiles = "too many files are open; raise ulimit -n";
+
+/// A new descriptor is the lowest that is free. The last few are kept for checkpoints and for
+/// environments, so that no crowd of peers can make the run fail.
+bool is_reserved(int descriptor) {
+  constexpr rlim_t kReserve = 32;
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 && descriptor + kReserve >= limit.rlim_cur;
+}
+
+void allow_most_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  constexpr rlim_t kEnough = 4 * 4096;
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kEnough));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 class ConnectionTunnel final : public Tunnel {
  public:
   ConnectionTunnel(std::shared_ptr<asio::io_context> context, ConnectionPtr connection)
@@ -41,10 +61,15 @@ class ConnectionTunnel final : public Tunnel {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
       throw Unreachable(std::string("cannot make a socket: ") + std::strerror(errno));
     }
+    if (is_reserved(ends[1])) {
+      for (const int end : ends) ::close(end);
+      throw Unreachable(kShortOfFiles);
+    }
     asio::post(*context_, [own = connection_, end = ends[0], closed] { own->relay(end, closed); });
     return ends[1];
   }
   void allow(std::size_t bytes) override { connection_->limit = bytes + kFirstLimit; }
+  void attend() override { connection_->unattended_seconds = 0; }
   void close(const std::string& reason) override {
     asio::post(*context_, [own = connection_, reason] { own->close(reason); });
   }
@@ -85,10 +110,16 @@ struct Network::Parts {
     acceptor.async_accept([this](Connection::Failure failure, Tcp::socket socket) {
       greeting.remove_if([](const ConnectionPtr& each) { return !each->is_greeting(); });
       // The oldest gives way, so that silent connections keep nobody out.
-      if (greeting.size() == kMostGreeting || (failure && !greeting.empty())) {
+      const bool is_full = failure || is_reserved(socket.native_handle());
+      if (greeting.size() == kMostGreeting || (is_full && !greeting.empty())) {
         greeting.front()->close("too many were waiting");
       }
-      failure ? note_stranger("", failure.message()) : welcome(std::move(socket));
+      try {
+        if (is_full) throw Error(failure ? failure.message() : kShortOfFiles);
+        welcome(std::move(socket));
+      } catch (const std::exception& error) {
+        note_stranger("", error.what());
+      }
       pause.expires_after(kPause * std::exchange(strangers, 0));
       pause.async_wait([this](Connection::Failure) { accept_next(); });
     });
@@ -128,7 +159,14 @@ Network::Network(Role role, const std::optional<Path>& certificates)
     : parts_(std::make_unique<Parts>()) {
   parts_->secure = certificates.has_value();
   if (certificates) use_certificates(parts_->tls.native_handle(), *certificates, role);
-  parts_->thread = std::thread([context = parts_->context.get()] { context->run(); });
+  parts_->thread = std::thread([context = parts_->context.get()] {
+    while (!context->stopped()) {
+      try {
+        context->run();
+      } catch (const std::exception&) {  // one connection has stalled, and its timer will end it
+      }
+    }
+  });
 }
 
 Network::~Network() { stop(); }
@@ -139,6 +177,7 @@ void Network::stop() {
 }
 
 Address Network::listen(const Address& address, const Notice& notice) {
+  allow_most_files();
   try {
     Tcp::endpoint endpoint = endpoints_of(*parts_->context, address).at(0);
     if (!parts_->secure && !endpoint.address().is_loopback()) {

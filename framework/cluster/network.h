@@ -26,9 +26,13 @@ class Tunnel {
 
   /// Gives the local socket, which the caller must own and keep reading. `closed` is called once,
   /// on the network's thread, after the caller has read all that arrived and closed that socket.
+  /// Throws `Unreachable` if the process is short of descriptors.
   virtual int start(std::function<void(const std::string& reason)> closed) = 0;
   /// A message that announces more ends the connection unread.
   virtual void allow(std::size_t bytes) = 0;
+  /// Once this has been called, the connection ends unless it is called again every few seconds.
+  /// A process whose own work is stuck then leaves, although CAF's heartbeats go on.
+  virtual void attend() = 0;
   virtual void close(const std::string& reason) = 0;
 
   std::string peer;  ///< Its IP address.

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "builtin_ops.h"
-#include "delivery_codec.h"
 
 namespace troupe {
 

@@ -2,6 +2,7 @@
 //
 //   worker: hello      learner: terms      worker: ready      learner: seats
 //   then    learner: credits               worker: taken, if a snapshot came with them; delivery
+//                                         worker: restarted; diverged, which fails the run
 //   at last learner: over, aborted or refused      or worker: leaving
 //
 // Whoever hears one of the last four closes the connection. To CAF a packet is one string, since it
@@ -29,6 +30,8 @@ struct Packet {
     over,
     aborted,
     refused,
+    restarted,
+    diverged,
     leaving
   };
 

@@ -75,6 +75,11 @@ ExperimentPtr accept_parsed(const Json& terms, const Catalog& catalog, int actor
   } catch (const Error& error) {
     throw ConfigError(fmt::format("{} differs on this worker: {}", env.id, error.what()));
   }
+  for (const auto& [module, digest] : env.sources) {
+    if (terms.at("sources").value(module, digest) == digest) continue;
+    throw ConfigError(fmt::format(
+        "the Python module {} is not the same file as the learner's; copy that one", module));
+  }
   if (terms.at("shapes") != digest_of_shapes(*experiment)) {
     throw ConfigError(
         "the config gives another network on this worker, so the two builds must differ");
@@ -106,6 +111,7 @@ std::string terms_of(const Experiment& experiment) {
   Json terms{{"config", Json::parse(experiment.resolved)},
              {"spaces", wire::Hello{experiment.model.env.spec()}.text()},
              {"shapes", digest_of_shapes(experiment)},
+             {"sources", experiment.model.env.sources},
              {"plugins", Json::array()}};
   for (const Path file : plugins_of(experiment)) {
     terms["plugins"].push_back(

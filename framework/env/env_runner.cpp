@@ -9,16 +9,6 @@
 namespace troupe {
 namespace {
 
-bool all_finite(const float* values, std::size_t size) {
-  constexpr std::size_t kRun = 16;  // of a fixed length and with no branch, so that it vectorises
-  int faults = 0;
-  for (; size >= kRun; size -= kRun, values += kRun) {
-    for (std::size_t i = 0; i < kRun; ++i) faults |= std::isfinite(values[i]) ? 0 : 1;
-  }
-  for (std::size_t i = 0; i < size; ++i) faults |= std::isfinite(values[i]) ? 0 : 1;
-  return faults == 0;
-}
-
 void require_sound(const Picture& picture) {
   const auto& [width, height, rgb, seconds] = picture;
   if (std::min(width, height) < 1 || std::max(width, height) > kLargestPictureSide) {
@@ -33,6 +23,18 @@ void require_sound(const Picture& picture) {
 }
 
 }  // namespace
+
+bool all_finite(std::span<const float> all) {
+  constexpr std::size_t kRun = 16;  // of a fixed length and with no branch, so that it vectorises
+  const float* values = all.data();
+  std::size_t size = all.size();
+  int faults = 0;
+  for (; size >= kRun; size -= kRun, values += kRun) {
+    for (std::size_t i = 0; i < kRun; ++i) faults |= std::isfinite(values[i]) ? 0 : 1;
+  }
+  for (std::size_t i = 0; i < size; ++i) faults |= std::isfinite(values[i]) ? 0 : 1;
+  return faults == 0;
+}
 
 template <class Function>
 void EnvRunner::guarded(int env, Function function) {
@@ -142,9 +144,8 @@ bool EnvRunner::exchange(void (EnvBatch::*start)(BatchStep&)) {
 
 bool EnvRunner::step(const HostTensor& actions) {
   if (!waiting_) {
-    if (actions.type.dtype == DType::f32 &&
-        !all_finite(actions.as<float>().data(), actions.as<float>().size())) {
-      throw Error("the policy gave an action that is not finite; training has diverged");
+    if (actions.type.dtype == DType::f32 && !all_finite(actions.as<float>())) {
+      throw Divergence("the policy gave an action that is not finite; training has diverged");
     }
     actions_ = &actions;
     at_work_ = all_;
@@ -219,13 +220,14 @@ void EnvRunner::check_field(std::size_t index, std::span<const int> envs) const 
   if (field.space.kind() == Space::Kind::box && !is_real(buffer.dtype)) return;
   const bool whole_batch = buffer.dtype == DType::f32 && envs.size() == all_.size();
   if (whole_batch &&
-      all_finite(static_cast<const float*>(buffer.data), envs.size() * buffer.size)) {
+      all_finite({static_cast<const float*>(buffer.data), envs.size() * buffer.size})) {
     return;
   }
   const std::size_t bytes = buffer.size * size_of(buffer.dtype);
   for (const int env : envs) {
     const void* value = static_cast<const std::byte*>(buffer.data) + env * bytes;
-    if (buffer.dtype == DType::f32 && all_finite(static_cast<const float*>(value), buffer.size)) {
+    if (buffer.dtype == DType::f32 &&
+        all_finite({static_cast<const float*>(value), static_cast<std::size_t>(buffer.size)})) {
       continue;
     }
     if (const auto fault = value_fault(field.space, value, false)) {

@@ -16,6 +16,14 @@ class EnvironmentCrash : public Error {
   using Error::Error;
 };
 
+/// The weights have stopped being of use, wherever that is noticed. No restart can help.
+class Divergence : public Error {
+ public:
+  using Error::Error;
+};
+
+bool all_finite(std::span<const float> values);
+
 /// A finished episode. Its return is before any clipping or scaling.
 struct Episode {
   int env = 0;  ///< Within its batch.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -87,6 +88,8 @@ struct EnvSetup {
   std::function<void()> prepare = [] {};
   /// Set for simulators that connect: a batch is one of them, and has so many environments.
   std::optional<int> fixed_batch;
+  /// A digest of each Python module of the user's, to compare between machines.
+  std::map<std::string, std::string> sources;
   std::vector<Field> fields;
   std::vector<std::int64_t> action_counts;  ///< Empty for continuous actions.
   std::int64_t mask_size = 0;               ///< 0 without masks.

@@ -46,20 +46,26 @@ void add_workers(Json& json, const Progress& progress) {
   const auto ratio = [](std::int64_t part, std::int64_t whole) {
     return static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1));
   };
-  std::int64_t steps = 0;
+  std::int64_t steps = progress.earlier_workers.steps;
   for (const ActorTally& actor : progress.actors) steps += actor.steps;
   for (const WorkerTally& worker : progress.workers) steps += worker.steps;
+  const auto with_counts = [&](Json row, const WorkerTally& worker) {
+    row.update({{"seconds", worker.seconds},
+                {"steps", worker.steps},
+                {"share", ratio(worker.steps, steps)},
+                {"mean_lag", ratio(worker.total_lag, worker.rollouts)},
+                {"dropped_rollouts", worker.dropped_rollouts},
+                {"restarts", worker.restarts},
+                {"bytes_to", worker.bytes_to},
+                {"bytes_from", worker.bytes_from}});
+    return row;
+  };
   for (const WorkerTally& worker : progress.workers) {
-    json["workers"].push_back({{"name", worker.name},
-                               {"present", worker.present},
-                               {"actors", worker.actors},
-                               {"seconds", worker.seconds},
-                               {"steps", worker.steps},
-                               {"share", ratio(worker.steps, steps)},
-                               {"mean_lag", ratio(worker.total_lag, worker.rollouts)},
-                               {"bytes_to", worker.bytes_to},
-                               {"bytes_from", worker.bytes_from}});
+    json["workers"].push_back(with_counts(
+        {{"name", worker.name}, {"present", worker.present}, {"actors", worker.actors}}, worker));
   }
+  if (progress.earlier_workers.seconds > 0)
+    json["earlier_workers"] = with_counts(Json::object(), progress.earlier_workers);
 }
 
 }  // namespace

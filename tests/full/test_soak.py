@@ -55,7 +55,9 @@ class Storm:
 @pytest.mark.skipif(not Wire.is_possible(), reason="network namespaces need root")
 @pytest.mark.parametrize("sync", ["async", "lockstep"])
 def test_a_long_run_under_random_faults_ends_well_with_flat_memory(tmp_path, sync):
-    config = slow_config(sync, seconds=0.005) | {"checkpoint": {"every_seconds": 5}}
+    # Each environment also throws after 20,000 steps, which makes its worker start anew.
+    config = slow_config(sync, seconds=0.005, fault="throw", life=20000)
+    config |= {"checkpoint": {"every_seconds": 5}}
     config |= {"metrics": {"every_steps": 1000}, "optimizer": {"learning_rate": 0.003}}
     with Wire() as wire, Cluster(tmp_path, wire) as cluster:
         storm, faults, memory = Storm(cluster, config), collections.Counter(), []
@@ -68,6 +70,7 @@ def test_a_long_run_under_random_faults_ends_well_with_flat_memory(tmp_path, syn
         while (share := (time.monotonic() - start) / SECONDS) < 1:
             cluster.goes_on()
             memory.append((share, storm.learner.megabytes(), storm.workers[0].megabytes()))
+            assert max(storm.learner.descriptors(), storm.workers[0].descriptors()) < 60
             # A new learner would hide a leak, so one lives through the last five sixths.
             fault = storm.chance.choice(
                 usual + [storm.learner_killed] * (2 if share < 1 / 6 else 0)

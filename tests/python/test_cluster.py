@@ -6,7 +6,7 @@ import signal
 
 import numpy as np
 import pytest
-from cluster import FRAGILE, TROUPE, slow_config
+from cluster import FRAGILE, TROUPE, slow_config, wait_for
 from conftest import ROOT
 from safetensors.numpy import load_file
 
@@ -130,7 +130,7 @@ def test_a_worker_imports_only_allowed_modules_and_from_its_own_folders(cluster,
     learner.says("listening")
     (cluster.folder / "imported").unlink()
 
-    cluster.worker().ends(2, "--allow shapes")
+    cluster.worker().ends(2, "--allow shapes --allow marking")
     cluster.worker("--allow", "shapes", "--allow", "mark").ends(2, "--allow marking")
     both = "--allow", "shapes", "--allow", "marking"
     cluster.worker(*both).ends(
@@ -144,6 +144,8 @@ def test_a_worker_imports_only_allowed_modules_and_from_its_own_folders(cluster,
     source = (ROOT / "tests/python/envs/shapes.py").read_text()
     (own / "shapes.py").write_text(source.replace('observation="vector"', 'observation="matrix"'))
     cluster.worker(*both).ends(2, "differs on this worker: its spec has the observation")
+    (own / "shapes.py").write_text(source + "STALE = True\n")
+    cluster.worker(*both).ends(2, "module shapes is not the same file as the learner's")
     (own / "shapes.py").write_text(source)
     cluster.worker(*both).ends()
     learner.ends()
@@ -207,6 +209,14 @@ def test_one_command_line_under_mpirun_trains_is_preempted_and_resumes(cluster, 
     assert job.log().count("the run is over") == 3
     logged = [line["steps"] for line in cluster.metrics()]
     assert logged == sorted(set(logged)) and logged[-1] >= steps
+
+
+def test_under_a_launcher_a_learner_without_workers_gives_up(cluster):
+    ranks = "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_SIZE=2"
+    learner = cluster.start("env", *ranks, *cluster.training(slow_config()), "--wait", "0.2")
+    wait_for(lambda: cluster.read("summary"))
+    learner.signal(signal.SIGTERM)  # or else it would stay to tell the other rank
+    learner.ends(1, "no worker has been here for 0.2 s")
 
 
 def test_a_rank_of_slurm_finds_the_first_node(cluster):

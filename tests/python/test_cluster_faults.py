@@ -1,13 +1,14 @@
 """Runs that go on through the faults of their machines and their network."""
 
-import json
+import os
 import random
+import re
 import signal
 import time
 
 import numpy as np
 import pytest
-from cluster import TROUPE, Cluster, Wire, slow_config, wait_for
+from cluster import FRAGILE, TROUPE, Cluster, Wire, slow_config, wait_for
 from conftest import ROOT
 
 SCHEDULES = ["lockstep", "pipelined", "async"]
@@ -29,7 +30,8 @@ def end_well(cluster, learner, *workers, earlier_steps=0):
     for worker in workers:
         worker.ends()
     summary = cluster.read("summary")
-    assert sum(each["steps"] for each in summary["workers"]) == summary["steps"] - earlier_steps
+    rows = [*summary["workers"], summary.get("earlier_workers", {"steps": 0})]
+    assert sum(each["steps"] for each in rows) == summary["steps"] - earlier_steps
     assert summary["mean_length"] == 10
     logged = [line["steps"] for line in cluster.metrics()]
     assert logged == sorted(set(logged))
@@ -53,9 +55,9 @@ def test_killed_workers_leak_no_credit_and_no_memory(cluster, sync):
         worker.kill()
     learner.says("no actor is left")
     summary = end_well(cluster, learner, cluster.worker())
-    assert [each["name"] for each in summary["workers"][33:]] == ["earlier workers"]
+    assert len(summary["workers"]) == 33 and summary["earlier_workers"]["seconds"] > 0
     # An actor that leaves takes at most half an episode with it.
-    actors = sum(each["actors"] for each in summary["workers"])
+    actors = sum(map(int, re.findall(r"joined with (\d+)", learner.log())))
     assert 0 <= summary["steps"] - 10 * summary["episodes"] <= 5 * actors
 
 
@@ -69,7 +71,21 @@ def test_a_frozen_worker_holds_lockstep_up_for_under_ten_seconds_and_comes_back(
     cluster.goes_on()
     frozen.signal(signal.SIGCONT)
     learner.says("joined with", 3)
-    end_well(cluster, learner, healthy, frozen)
+    assert len(end_well(cluster, learner, healthy, frozen)["workers"]) == 2
+
+
+def test_a_worker_that_is_stuck_at_its_own_output_leaves_too(cluster):
+    learner = cluster.learner(slow_config("lockstep"))
+    healthy = cluster.worker()
+    os.mkfifo(cluster.folder / "full")
+    with open(os.open(cluster.folder / "full", os.O_RDWR | os.O_NONBLOCK), "wb", 0) as pipe:
+        cluster.goes_on()
+        while pipe.write(b"x"):
+            pass
+        join = f"exec {TROUPE} join {cluster.address} --certs certs --plugin {FRAGILE} 2> full"
+        cluster.start("sh", "-c", join)
+        learner.says("left:")
+        end_well(cluster, learner, healthy)
 
 
 def test_a_partition_heals(apart):
@@ -86,7 +102,7 @@ def test_a_partition_heals(apart):
     apart.wire.loss = 1
     learner.says("left: it was silent", 2, seconds=10)
     for worker in workers:
-        worker.says("lost the learner", seconds=3)
+        worker.says("lost the learner")
     apart.wire.loss = 0
     learner.says("joined with", 4)
     end_well(apart, learner, *workers)
@@ -141,6 +157,45 @@ def test_a_worker_whose_actor_throws_starts_anew_and_in_the_end_gives_up(cluster
     learner.ends(130)
 
 
+def test_restarts_on_a_worker_are_reported(cluster):
+    learner = cluster.learner(
+        slow_config(fault="throw", life=30), "env.max_restarts=9", "stop.steps=100"
+    )
+    cluster.worker().ends()
+    learner.ends(saying="restarted environments: environment 0 (Fragile)")
+    assert cluster.read("summary")["workers"][0]["restarts"] == 3
+
+
+def test_divergence_that_only_a_worker_sees_fails_the_run(cluster):
+    config = {"extends": str(ROOT / "experiments/pendulum_a3c.json")}
+    optimizer = 'optimizer={"type": "sgd", "learning_rate": 100, "clip_norm": 0}'
+    learner = cluster.learner(config, "actors.count=0", "actors.send=gradients", optimizer)
+    cluster.worker().ends(1, "diverged")
+    learner.ends(1, "diverged")
+
+
+def test_rollouts_that_come_too_late_are_counted_and_warned_of(cluster):
+    learner = cluster.learner(
+        slow_config(), "actors.rollouts_per_batch=1", "actors.max_lag=1", "actors.count=1"
+    )
+    worker = cluster.worker()
+    while "come too late" not in learner.log():
+        worker.signal(signal.SIGSTOP)
+        time.sleep(0.05)
+        worker.signal(signal.SIGCONT)
+        time.sleep(0.015)
+        assert cluster.read("status").get("seconds", 0) < 100
+    wait_for(lambda: cluster.read("status")["workers"][0]["dropped_rollouts"] > 12)
+
+
+def test_more_workers_than_descriptors_leave_the_run_whole(cluster):
+    learner = cluster.start("prlimit", "--nofile=64", *cluster.training(slow_config()))
+    workers = [cluster.worker("--wait", "1") for _ in range(16)]
+    learner.says("raise ulimit -n")
+    wait_for(lambda: any(each.process.poll() == 1 for each in workers))
+    end_well(cluster, learner)
+
+
 def test_a_worker_whose_environment_hangs_leaves(cluster):
     learner = cluster.learner(
         slow_config("lockstep", fault="hang", life=8), "env.step_timeout_seconds=1"
@@ -167,13 +222,15 @@ def test_a_slow_learner_holds_its_workers_back(cluster):
 
 
 def test_impala_solves_cartpole_on_workers_that_keep_being_killed(troupe, cluster):
-    config = json.loads((ROOT / "experiments/cartpole_impala.json").read_text())
-    learner = cluster.learner(config, "actors.count=0", "stop.steps=3e6", "stop.mean_return=480")
+    config = {"extends": str(ROOT / "experiments/cartpole_impala.json")}
+    stop = 'stop={"steps": 3e6, "seconds": 300, "mean_return": 480}'
+    learner = cluster.learner(config, "actors.count=0", stop)
     workers, chance = [cluster.worker() for _ in range(3)], random.Random(1)
     learner.says("joined with", 3)
-    while learner.process.poll() is None:
+    while learner.process.poll() is None:  # it is over in seconds, so they die faster than that
         workers.pop(chance.randrange(3)).kill()
         workers.append(cluster.worker())
-        time.sleep(0.4)
-    learner.ends(saying="left")
+        time.sleep(0.2)
+    learner.ends()
+    assert learner.log().count("left:") >= 3
     assert cluster.read("summary")["stop_reason"] == "mean_return"

@@ -191,6 +191,6 @@ def test_it_shows_each_workers_share_and_lag(troupe, cluster, browser):
     cluster.goes_on(500)
     browser.get(Watch(troupe, "run").url)
     troupe.wait_until(lambda: "playing" in text_of(browser, "#workers"))
-    name, _, actors, _, lag, share = text_of(browser, "#workers tr:last-child").split()
+    name, _, actors, _, lag, _, share = text_of(browser, "#workers tr:last-child").split()
     assert name.endswith(f"/{worker.process.pid}") and (actors, share) == ("2", "100%")
     assert float(lag) == pytest.approx(1, abs=0.05)

@@ -11,7 +11,7 @@ import numpy as np
 from . import protocol
 from .actions import ActionFormat
 from .failures import Refusal
-from .making import Env, make_env
+from .making import Env, digests_of, make_env
 from .observations import ObservationFormat
 from .pictures import picture_of
 from .protocol import HEADER, RESET, STEP, TERMINATED, TRUNCATED, Connection, Kind
@@ -67,6 +67,7 @@ class Batch:
             masked = may_mask and find_mask(self._envs[0], self._reset(0, 0)[1]) is not None
             for part in observations.left_out:
                 print(f"troupe: the agent will not see observation.{part}", file=sys.stderr)
+            connection.send(Kind.SOURCES, json.dumps(digests_of(self._setup["modules"])).encode())
 
         spec = {
             "observation": observations.description,

@@ -1,7 +1,10 @@
 """Makes the environment that a config asks for."""
 
+import hashlib
 import importlib
 import re
+import sys
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -81,3 +84,15 @@ def make_env(setup: dict[str, Any]) -> tuple[Env, int]:
     for entry in setup["wrappers"]:
         env = wrap(env, entry)
     return env, int(time_limit or 0)
+
+
+def digests_of(modules: list[str]) -> dict[str, str]:
+    """Of each source file that has been imported from the packages of these modules."""
+    packages = {module.partition(".")[0] for module in modules}
+    digests = {}
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] in packages:
+            file = Path(getattr(module, "__file__", None) or "")
+            if file.suffix == ".py" and file.is_file():
+                digests[name] = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+    return digests

@@ -24,6 +24,7 @@ class Kind(IntEnum):
     RESULTS = 4
     FAILURE = 5
     PICTURE = 6
+    SOURCES = 7
 
 
 class ConnectionClosed(BaseException):

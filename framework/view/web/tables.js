@@ -103,6 +103,7 @@ function workerRow(worker, run) {
   return row(cell("name", String(worker?.name)),
     cell("", pill(playing ? "playing" : worker?.present ? "ended" : "left", playing ? "good" : "")),
     cell("number", figure(worker?.actors)), cell("number", figure(worker?.steps)), cell("number", figure(worker?.mean_lag)),
+    cell("number", figure(worker?.dropped_rollouts)),
     cell("number", percent(worker?.share)), cell("", bar([[worker?.share ?? 0, "var(--environment)"]])));
 }
 
@@ -119,7 +120,7 @@ export function showRun(run, { actors, workers, advice, config }) {
       element("span", {}, swatch(`var(--${name})`), `${name} ${percent(run.figures[`time/${name}`])}`))),
     element("p", { className: "soft" }, advice ? `For more steps a second, try ${advice}.` : ""));
   const local = tableOf(actors, ["Actor", "State", "#Steps", "#Lag", "#Restarts", "#Busy", ""], (actor, i) => actorRow(actor, i, run));
-  const remote = tableOf(workers, ["Worker", "State", "#Actors", "#Steps", "#Lag", "#Share", ""], (worker) => workerRow(worker, run));
+  const remote = tableOf(workers, ["Worker", "State", "#Actors", "#Steps", "#Lag", "#Dropped", "#Share", ""], (worker) => workerRow(worker, run));
   show("actors", ...(local.length || remote.length ? local : [note("The run has not reported on any actors.")]));
   show("workers", ...remote);
   show("config", ...Object.entries(config).map(([key, value]) => row(cell("", key), cell("value", value))));

@@ -32,8 +32,8 @@ class Packets : public FuzzTest {
   }
   static Grant grant(int actor, std::int64_t version) {
     const auto delivery = std::make_shared<Delivery>();
- delivery->actor = actor;
- return {std::make_shared<Snapshot>(version, 0, std::vector<float>()), delivery};
+    delivery->actor = actor;
+    return {std::make_shared<Snapshot>(version, 0, std::vector<float>()), delivery};
   }
 
   Rig rig_;

@@ -136,7 +136,8 @@ TEST_F(ConfigTest, RefusesDuplicateAndUnusedKeys) {
 }
 
 TEST_F(ConfigTest, RefusesWrongTypesAndValuesOutOfRange) {
-  for (const char* count : {"-1", "1.5", "true", "\"two\"", "\"1,000\"", "\"nan\"", "[2]", "1e30"}) {
+  for (const char* count :
+       {"-1", "1.5", "true", "\"two\"", "\"1,000\"", "\"nan\"", "[2]", "1e30"}) {
     EXPECT_THAT(refusal(R"("actors": {"count": )" + std::string(count) + "}"),
                 HasSubstr("actors.count must be a whole number from 0 to 4096"));
   }
