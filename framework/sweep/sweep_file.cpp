@@ -73,6 +73,7 @@ std::optional<Json> draw(const Json& axis, Random random) {
   const Json& ends = axis.front();
   if (!ends.is_array() || ends.size() != 2 || !ends[0].is_number() || !ends[1].is_number())
     return std::nullopt;
+  if (kind != "uniform" && kind != "log_uniform" && kind != "integer") return std::nullopt;
   const double low = ends[0], high = ends[1];
   if (low > high || !std::isfinite(high - low) || (kind == "log_uniform" && low <= 0))
     return std::nullopt;

@@ -147,8 +147,9 @@ def pole_episodes():
 
 @pytest.mark.parametrize("memory", ["none", "lstm"])
 def test_an_overflow_in_the_network_is_an_error_and_no_choice(troupe, memory):
-    settings = "stop.steps=2000", "network.activation=relu", f"network.memory={memory}"
-    troupe.train_built_in("cartpole_a3c", "run", *settings)
+    settings = "normalize=null", "stop.steps=2000", "network.activation=relu", f"network.memory={memory}"
+    large_weights = 'optimizer={"type": "adam", "learning_rate": 0.01}', "actors.sync=lockstep"
+    troupe.train_built_in("cartpole_a3c", "run", *settings, *large_weights)
     troupe("export", "run", "--policy", "policy.bin")
     corners = 3.4e38 * (np.indices([2] * 4).reshape(4, -1).T * 2 - 1)
     with pytest.raises(ValueError, match="result is not finite"):
