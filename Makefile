@@ -37,6 +37,7 @@ test-full: test $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
 
 results: build $(VENV)/gymnasium/ready
 	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py --write docs/results.md
+	python3 tests/bench/averaging.py docs/averaging.md
 
 bench: $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready $(VENV)/tools/ready
 	@scripts/install-packages browser

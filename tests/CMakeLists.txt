@@ -32,7 +32,8 @@ endfunction()
 
 troupe_tests(maths_tests
   kernels/op_cases_test.cpp kernels/registry_test.cpp framework/graph/graph_test.cpp
-  framework/nn/nn_test.cpp framework/optim/optimizer_test.cpp framework/data/returns_test.cpp
+  framework/nn/nn_test.cpp framework/optim/optimizer_test.cpp
+  framework/optim/weight_average_test.cpp framework/data/returns_test.cpp
   agents/reference_test.cpp agents/value_rules_test.cpp framework/policy/policy_test.cpp
   support/allocations.cpp)
 target_link_libraries(maths_tests PRIVATE troupe_policy troupe_frozen)

@@ -177,6 +177,7 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Readin
                     ? reading_actor(root.section("actors"), *traits.recorded_batch_size)
                     : read_actors(root.section("actors"), traits, fixed_batch),
       .every = read_periods(root)};
+  experiment.averaging = WeightAverage::Settings::read(root.section("swa"));
   const auto if_recorded = [&](const char* section) {
     return root.section(section).only_if(traits.recorded_batch_size.has_value(),
                                          "the agent learns from recorded steps");
@@ -329,6 +330,7 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
   }
   try {
     model.complete(observations, rewards, experiment->update_envs());
+    if (experiment->averaging) WeightAverage::add_slots(model.layout);
     const MemoryEstimate memory(*experiment, experiment->actors.count);
     experiment->memory_bytes = memory.learner + memory.actor * experiment->actors.count;
   } catch (const ConfigError& error) {

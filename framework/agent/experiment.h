@@ -13,6 +13,7 @@
 #include "model.h"
 #include "step_pipeline.h"
 #include "update_program.h"
+#include "weight_average.h"
 
 namespace troupe {
 
@@ -98,6 +99,7 @@ struct Experiment {
   ActorSettings actors;
   Periods every;
   std::int64_t evaluation_episodes;
+  std::optional<WeightAverage::Settings> averaging;
   std::optional<DataSettings> data;  ///< Set if the agent learns from recorded steps.
 
   std::string source;    ///< The config's name, for messages.

@@ -42,7 +42,11 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
       model_(&experiment_->model),
       device_(std::move(device)),
       store_(*device_, model_->layout),
-      rounds_(make_rounds(*experiment_, store_)),
+      average_(experiment_->averaging
+                   ? std::make_unique<WeightAverage>(*experiment_->averaging, *model_->ops,
+                                                     model_->layout, store_)
+                   : nullptr),
+      rounds_(make_rounds(*experiment_, store_, average_.get())),
       actor_states_(experiment_->actors.count),
       tallies_(experiment_->actors.count),
       metrics_(model_->metrics.size()) {
@@ -88,7 +92,9 @@ void Learner::take_weights(const NamedTensors& checkpoint) {
 SnapshotPtr Learner::resume(const NamedTensors& checkpoint) {
   take_weights(checkpoint);
   store_.import_variables(checkpoint);
-  store_.import_slots(checkpoint);
+  store_.import_slots(checkpoint,
+                      [](const Slot& slot) { return slot.kind != WeightAverage::kSlot; });
+  if (average_) average_->load(checkpoint);
   const auto counts = require_tensor(checkpoint, kCounters, {DType::i64, {5}}).as<std::int64_t>();
   counters_ = {counts[0], counts[1], counts[2], counts[3], counts[4]};
   const std::int64_t width = 2 + std::ssize(model_->env.spec().metrics);
@@ -127,6 +133,7 @@ NamedTensors Learner::checkpoint() {
   };
   static_assert(sizeof counters_ == 5 * sizeof(std::int64_t));
   add(kCounters, {DType::i64, {5}}, &counters_);
+  if (average_) average_->save(tensors);
   tensors[kEpisodes] = recent_.to_tensor(model_->env.spec().metrics.size());
   for (std::size_t i = 0; i < moments_.size(); ++i) {
     tensors[kMoments + model_->normalized[i].name] = moments_[i].to_tensor();
@@ -172,6 +179,7 @@ bool Learner::begin_round(const std::atomic<bool>& halt) {
   const std::span<const DeliveryPtr> batch = credits_->batch();
   if (batch.empty()) return false;
   round_began_ = Stopwatch::Clock::now();
+  if (average_) average_->begin_round(counters_.updates);
   const std::int64_t steps = std::ssize(batch) * experiment_->rollout_rows();
   const Moment moment{counters_.steps, counters_.steps + steps, counters_.rounds};
   in_round_ = rounds_->begin(batch, moment,
@@ -187,6 +195,7 @@ void Learner::end_round() {
     lag_ = {};
   }
   counters_.updates += rounds_->end(credits_->batch(), metrics_);
+  if (average_) average_->end_round();
   for (const DeliveryPtr& delivery : credits_->batch()) {
     const std::int64_t lag = counters_.rounds - delivery->version;
     lag_ = {lag_.total + lag, lag_.count + 1, std::max(lag_.most, lag)};

@@ -89,6 +89,7 @@ class Learner {
   const Model* model_;
   std::unique_ptr<Device> device_;
   VariableStore store_;
+  std::unique_ptr<WeightAverage> average_;  ///< Null unless the config asks for it.
   std::unique_ptr<Rounds> rounds_;
   std::unique_ptr<Credits> credits_;
 

@@ -38,6 +38,7 @@ MemoryEstimate::MemoryEstimate(const Experiment& experiment, int members) {
     learner += update_bytes(model.traits.replay ? experiment.update_envs() : batch_envs,
                             UpdateRole::whole);
   }
+  if (experiment.averaging) learner += 7 * weights;  // the slot, its copies, and its plan
   if (experiment.data) learner += step * real(experiment.data->capacity);
   if (model.traits.replay) learner += ReplayBuffer::memory_needed(model.env, *model.traits.replay);
   const double delivery = actors.send_gradients ? weights : rollout;

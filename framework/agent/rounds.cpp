@@ -9,8 +9,8 @@ namespace {
 /// The deliveries are the batch.
 class DirectRounds final : public Rounds {
  public:
-  DirectRounds(const Experiment& experiment, VariableStore& store)
-      : experiment_(&experiment), store_(&store) {
+  DirectRounds(const Experiment& experiment, VariableStore& store, WeightAverage* average)
+      : experiment_(&experiment), store_(&store), average_(average) {
     plan_for(experiment.actors.rollouts_per_batch);
   }
 
@@ -34,6 +34,7 @@ class DirectRounds final : public Rounds {
     if (std::exchange(planned_rollouts_, rollouts) == rollouts) return;
     trainer_.emplace(experiment_->model, *store_, rollouts * experiment_->actors.envs_each,
                      experiment_->learner_role());
+    trainer_->keep_up(average_);
   }
 
   void load_rollouts(std::span<const DeliveryPtr> batch) {
@@ -56,6 +57,7 @@ class DirectRounds final : public Rounds {
 
   const Experiment* experiment_;
   VariableStore* store_;
+  WeightAverage* average_;
   std::optional<Trainer> trainer_;
   std::int64_t planned_rollouts_ = 0;
   std::vector<const Rollout*> rollouts_;
@@ -65,7 +67,7 @@ class DirectRounds final : public Rounds {
 /// the actors back meanwhile, so the ratio is kept whichever side is faster.
 class ReplayRounds final : public Rounds {
  public:
-  ReplayRounds(const Experiment& experiment, VariableStore& store)
+  ReplayRounds(const Experiment& experiment, VariableStore& store, WeightAverage* average)
       : store_(&store),
         settings_(experiment.model.traits.replay.value()),
         envs_each_(experiment.actors.envs_each),
@@ -73,7 +75,9 @@ class ReplayRounds final : public Rounds {
         trainer_(experiment.model, store, settings_.batch_size, UpdateRole::whole),
         replay_(experiment.model.env, settings_, experiment.model.traits.gamma,
                 experiment.actors.count * envs_each_),
-        metrics_(experiment.model.metrics.size()) {}
+        metrics_(experiment.model.metrics.size()) {
+    trainer_.keep_up(average);
+  }
 
   bool begin(std::span<const DeliveryPtr> /*batch*/, const Moment& round, Random random,
              const std::atomic<bool>& halt) override {
@@ -132,9 +136,11 @@ class ReplayRounds final : public Rounds {
 
 }  // namespace
 
-std::unique_ptr<Rounds> make_rounds(const Experiment& experiment, VariableStore& store) {
-  if (experiment.model.traits.replay) return std::make_unique<ReplayRounds>(experiment, store);
-  return std::make_unique<DirectRounds>(experiment, store);
+std::unique_ptr<Rounds> make_rounds(const Experiment& experiment, VariableStore& store,
+                                    WeightAverage* average) {
+  if (experiment.model.traits.replay)
+    return std::make_unique<ReplayRounds>(experiment, store, average);
+  return std::make_unique<DirectRounds>(experiment, store, average);
 }
 
 }  // namespace troupe

@@ -24,7 +24,8 @@ class Rounds {
   virtual ReplayBuffer* replay() { return nullptr; }
 };
 
-/// Both must outlive the result.
-std::unique_ptr<Rounds> make_rounds(const Experiment& experiment, VariableStore& store);
+/// All three must outlive the result. The last may be null.
+std::unique_ptr<Rounds> make_rounds(const Experiment& experiment, VariableStore& store,
+                                    WeightAverage* average);
 
 }  // namespace troupe

@@ -200,6 +200,7 @@ bool Trainer::run_epoch(BoundLoop& bound, Random& random, const std::atomic<bool
       if (key_port_) feed(key_port_, &(*key++ = random.bits()));
       plan_.run(stage.phase);
       updates_ += stage.updates;
+      if (average_ != nullptr) average_->after_updates(stage.updates, steps_);
       for (const auto& report : stage.reports) {
         device_->download(reported++, plan_.output(report.first).address, sizeof(float));
       }

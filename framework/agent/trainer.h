@@ -8,6 +8,7 @@
 #include "statistics.h"
 #include "update_program.h"
 #include "variable_store.h"
+#include "weight_average.h"
 
 namespace troupe {
 
@@ -17,6 +18,9 @@ class Trainer {
   /// `envs` is as for `trace_update`. The model and the store must outlive the trainer.
   Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdateRole role);
   Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdateProgram program);
+
+  /// It is then told of every update. It may be null, and must outlive the trainer.
+  void keep_up(WeightAverage* average) { average_ = average; }
 
   /// Each sets the batch, which must stay as it is until `end`: rollouts side by side, or a sample
   /// from replay.
@@ -66,6 +70,7 @@ class Trainer {
   const Model* model_;
   VariableStore* store_;
   Device* device_;
+  WeightAverage* average_ = nullptr;
   std::int64_t envs_;
   UpdateProgram program_;
   Plan plan_;

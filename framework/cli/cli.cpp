@@ -146,8 +146,8 @@ class CommandLine {
 
   static void add_trained_run(CLI::App& command, std::string& run, std::string& weights) {
     command.add_option("run", run, "The run folder")->required();
-    command.add_option("--weights", weights, "Which checkpoint to use; last by default")
-        ->check(CLI::IsMember({"last", "best"}));
+    command.add_option("--weights", weights, "Which to use; last by default")
+        ->check(CLI::IsMember({"last", "best", "swa"}));
   }
 
   void add_overrides(CLI::App& command) {

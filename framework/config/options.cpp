@@ -296,14 +296,27 @@ Schedule Options::schedule(std::string_view name, double fallback, Range range,
   if (!given->is_object()) return Schedule::constant(option.resolve(option.number(*given, range)));
 
   const Options parts = option.open(given);
-  const std::string curve = parts.choice("schedule", "", {"linear", "cosine", "exponential"},
-                                         "the path from the first value to the last");
-  Schedule schedule{
-      .from = parts.number("from", fallback, range, "the value at step 0"),
-      .to = parts.number("to", std::max(range.low, 0.0), range, "the last value"),
-      .steps = parts.integer("steps", option.schedule_steps().value_or(0), {1},
-                             "the step that reaches the last value; stop.steps by default")};
-  if (schedule.steps == 0) parts.refuse("steps", "is required when there is no stop.steps");
+  const std::string curve =
+      parts.choice("schedule", "", {"linear", "cosine", "exponential", "constant", "cyclic"},
+                   "the path from the first value to the last");
+  const bool jumps = curve == "constant", cycles = curve == "cyclic";
+  Schedule schedule{.from = parts.number("from", fallback, range, "the value at step 0")};
+  schedule.to =
+      parts.number("to", jumps ? schedule.from : std::max(range.low, 0.0), range, "the last value");
+  schedule.start = parts.integer("start", 0, {0}, "the step until which the first value holds");
+  const std::int64_t period = parts.only_if(cycles, "the schedule is cyclic")
+                                  .integer("period", 0, {1}, "the steps of one cycle");
+  const std::int64_t end =
+      parts.only_if(!jumps && !cycles, "the schedule is linear, cosine or exponential")
+          .integer("steps", option.schedule_steps().value_or(0), {1},
+                   "the step that reaches the last value; stop.steps by default");
+  schedule.steps = jumps || cycles ? schedule.start + period : end;
+  if (cycles && period == 0) parts.refuse("period", "is required for a cyclic schedule");
+  if (!jumps && schedule.steps == 0)
+    parts.refuse("steps", "is required when there is no stop.steps");
+  if (schedule.steps < schedule.start)
+    parts.refuse("start", "must not lie after the schedule's steps");
+  if (cycles) schedule.curve = Schedule::Curve::cyclic;
   if (curve == "cosine") schedule.curve = Schedule::Curve::cosine;
   if (curve == "exponential") {
     schedule.curve = Schedule::Curve::exponential;

@@ -101,9 +101,9 @@ void VariableStore::import_variables(const NamedTensors& tensors) {
   }
 }
 
-void VariableStore::import_slots(const NamedTensors& tensors) {
+void VariableStore::import_slots(const NamedTensors& tensors, bool (*wanted)(const Slot&)) {
   for (const Slot& slot : layout_->slots()) {
-    import_tensor(tensors, slot.name, slot.kind, layout_->at(slot.variable));
+    if (wanted(slot)) import_tensor(tensors, slot.name, slot.kind, layout_->at(slot.variable));
   }
 }
 

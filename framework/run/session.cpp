@@ -70,6 +70,7 @@ void require_bearable(const Experiment& experiment, const std::vector<std::strin
 void explain_schedules(const Experiment& experiment, const std::vector<std::string>& changed,
                        std::int64_t steps, const Notice& notice) {
   for (const auto& [key, schedule] : experiment.schedules) {
+    if (schedule.curve == Schedule::Curve::cyclic || schedule.steps == schedule.start) continue;
     if (first_within(changed, {key})) {
       notice(fmt::format("{} now goes on from {:.6g}, and reaches {} at step {}", key,
                          schedule.at(steps), schedule.to, schedule.steps));
@@ -90,6 +91,7 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
     if (!key.ends_with("learning_rate") || schedule.to != 0 ||
         !(experiment->stop.steps > schedule.steps))
       continue;
+    if (schedule.curve == Schedule::Curve::cyclic) continue;
     notice(fmt::format("warning: {0} is 0 from step {1} on; set {0}.steps to null to stretch it",
                        key, schedule.steps));
   }

@@ -21,6 +21,11 @@ Checkpoint find_checkpoint(const RunReader& run, const std::string& weights, con
   if (!newest)
     throw ConfigError(run.path().string() +
                       " has no checkpoint yet; checkpoint.every_seconds sets when one comes");
+  if (weights == "swa" && !WeightAverage::take_over(newest->tensors)) {
+    throw ConfigError(fmt::format(
+        "{} has no averaged weights at step {}; they begin with an update after swa.start_step",
+        run.path().string(), newest->steps));
+  }
   return std::move(*newest);
 }
 

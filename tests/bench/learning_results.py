@@ -47,6 +47,7 @@ ROWS = [
     Row("cartpole_fast", 475),
     Row("acrobot_a3c", -100, "-83"),
     Row("pendulum_a3c", -250, "-163"),
+    Row("pendulum_a3c_swa", -250),
     Row("cartpole_impala", 475),
     Row("cartpole_impala", 475, settings="actors.min_lag=8"),
     Row("cartpole_ppo", 495, "500"),

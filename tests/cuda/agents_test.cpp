@@ -56,6 +56,19 @@ TEST_F(GpuAgents, RainbowLearnsAsOnTheCpu) {
   expect_to_learn_as_on_the_cpu(rig);
 }
 
+TEST_F(GpuAgents, AverageTheirWeightsAsOnTheCpu) {
+  Rig rig;
+  rig.configure_small("CartPole-v1", "ppo",
+                      {"optimizer.type=sgd", "optimizer.learning_rate=0.1",
+                       R"(swa={"start_step": 0, "every_updates": 1})"});
+  const auto average_on = [&](const std::string& device) {
+    rig.start({}, rig.experiment->open(device));
+    rig.rounds();
+    return rig.learner->checkpoint().at("value/dense0/weights/swa").values();
+  };
+  EXPECT_LT(worst_error(average_on(kGpu), average_on("cpu")), 1e-4);
+}
+
 TEST_F(GpuAgents, ActorsActAndDifferentiateAsOnTheCpu) {
   Rig rig;
   for (auto [env, settings] : kTasks) {

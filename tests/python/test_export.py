@@ -147,7 +147,12 @@ def pole_episodes():
 
 @pytest.mark.parametrize("memory", ["none", "lstm"])
 def test_an_overflow_in_the_network_is_an_error_and_no_choice(troupe, memory):
-    settings = "normalize=null", "stop.steps=2000", "network.activation=relu", f"network.memory={memory}"
+    settings = (
+        "normalize=null",
+        "stop.steps=2000",
+        "network.activation=relu",
+        f"network.memory={memory}",
+    )
     large_weights = 'optimizer={"type": "adam", "learning_rate": 0.01}', "actors.sync=lockstep"
     troupe.train_built_in("cartpole_a3c", "run", *settings, *large_weights)
     troupe("export", "run", "--policy", "policy.bin")

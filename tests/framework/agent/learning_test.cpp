@@ -194,7 +194,8 @@ TEST(DeviceBoundary, TheLearnerGivesTheSameBitsOnADeviceWhoseMemoryItCannotRead)
 TEST(Halting, InTheMiddleOfARoundLeavesTheStateOfTheRoundBefore) {
   Rig rig;
   rig.configure("CartPole-v1", "ppo",
-                {"actors.count=1", "agent.rollout_steps=8", "agent.minibatch_size=16"});
+                {"actors.count=1", "agent.rollout_steps=8", "agent.minibatch_size=16",
+                 R"(swa={"start_step": 0, "every_updates": 2})"});
   auto owned = std::make_unique<RemoteDevice>();
   RemoteDevice& device = *owned;
   rig.start({}, std::move(owned));

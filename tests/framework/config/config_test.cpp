@@ -210,6 +210,24 @@ TEST_F(ConfigTest, NetworksHaveThePublishedSizes) {
             592 + 4 * 2320 + 4640 + 9 * 9248 + (11 * 11 * 32 + 1) * 256 + 257 * 4);
 }
 
+TEST_F(ConfigTest, SchedulesHoldUntilTheirStartAndThenJumpFallOrCycle) {
+  const auto rates = [&](const std::string& keys) {
+    rig_.configure("CartPole-v1", "a3c",
+                   {R"(optimizer.learning_rate={"from": 9, "to": 1, "start": 100, )" + keys + "}"});
+    EXPECT_EQ(read(rig_.experiment->resolved)->resolved, rig_.experiment->resolved);
+    Values values;
+    for (const int step : {0, 99, 100, 110, 130, 140, 150})
+      values.push_back(rig_.experiment->model.optimizer.learning_rate().at(step));
+    return values;
+  };
+  EXPECT_EQ(rates(R"("schedule": "constant")"), (Values{9, 9, 1, 1, 1, 1, 1}));
+  EXPECT_EQ(rates(R"("schedule": "linear", "steps": 140)"), (Values{9, 9, 9, 7, 3, 1, 1}));
+  EXPECT_EQ(rates(R"("schedule": "cyclic", "period": 40)"), (Values{9, 9, 9, 7, 3, 9, 7}));
+  EXPECT_THAT(error_of([&] { rates(R"("schedule": "cyclic")"); }), HasSubstr("period is required"));
+  EXPECT_THAT(error_of([&] { rates(R"("schedule": "linear", "steps": 50)"); }),
+              HasSubstr("start must not"));
+}
+
 TEST(Schedules, FollowTheirCurvesAndThenStay) {
   EXPECT_DOUBLE_EQ((Schedule{1, 0.1, 1000}).at(500), 0.55);
   EXPECT_DOUBLE_EQ((Schedule{1, 0.1, 1000}).at(5000), 0.1);

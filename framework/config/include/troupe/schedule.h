@@ -7,7 +7,7 @@ namespace troupe {
 /// A value that moves from `from` to `to` over the first `steps` steps of a run, and stays there.
 /// It is a function of the step count alone, so a resumed run picks it up where it was.
 struct Schedule {
-  enum class Curve : std::uint8_t { linear, cosine, exponential };
+  enum class Curve : std::uint8_t { linear, cosine, exponential, cyclic };
 
   static Schedule constant(double value) { return {value, value}; }
 
@@ -16,8 +16,10 @@ struct Schedule {
 
   double from = 0;
   double to = 0;
-  std::int64_t steps = 1;
+  std::int64_t steps =
+      1;  ///< The step that reaches `to`. A cyclic one then falls again from `from`.
   Curve curve = Curve::linear;
+  std::int64_t start = 0;  ///< Before this step the value is `from`.
 };
 
 }  // namespace troupe
