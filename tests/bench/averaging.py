@@ -9,12 +9,15 @@ from pathlib import Path
 from measuring import BIN, ROOT, run, write_section
 
 SEEDS = range(1, 11)
+REPEATABLE = "actors.sync=lockstep"
 CONSTANT = "optimizer.learning_rate=1e-3"
+CYCLIC = 'optimizer.learning_rate={"schedule":"cyclic","to":1e-4,"start":499200,"period":12800}'
 # Each averages the second half of its run.
 ROWS = [
-    ("pendulum_a3c_swa", "cyclic", []),
-    ("pendulum_a3c_swa", "constant", [CONSTANT]),
+    ("acrobot_a3c_swa", "cyclic", []),
     ("acrobot_a3c", "constant", ["swa.start_step=250000"]),
+    ("pendulum_a3c", "cyclic", ["swa.start_step=499200", "swa.every_updates=100", CYCLIC]),
+    ("pendulum_a3c", "constant", ["swa.start_step=499200", "swa.every_updates=100"]),
     ("cartpole_dqn", "constant", ["swa.start_step=50000", CONSTANT]),
     ("pendulum_ppo", "falling to 0", ["swa.start_step=150000"]),
 ]
@@ -22,7 +25,9 @@ ROWS = [
 
 def scores(experiment: str, settings: list[str], seed: int) -> tuple[float, ...]:
     with tempfile.TemporaryDirectory() as folder:
-        changes = [word for each in (f"seed={seed}", *settings) for word in ("--set", each)]
+        changes = [
+            word for each in (f"seed={seed}", REPEATABLE, *settings) for word in ("--set", each)
+        ]
         run(
             BIN / "troupe",
             "train",
