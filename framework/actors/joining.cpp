@@ -49,10 +49,9 @@ bool join_run(const JoinRequest& request, const Catalog& catalog,
   Clock::time_point lost = Clock::now(), failed = lost;
   for (int failures = 0;;) {
     Network network(Role::worker, request.certificates);
-    TunnelPtr tunnel = reach(network, request, lost, observer);
+    const TunnelPtr tunnel = reach(network, request, lost, observer);
     if (!tunnel) return false;
-    const auto [kind, reason, played] =
-        actors::visit(network, std::move(tunnel), request, catalog, observer);
+    const auto [kind, reason, played] = actors::visit(network, *tunnel, request, catalog, observer);
     if (played) lost = Clock::now();
     if (kind == End::over || kind == End::interrupted) return kind == End::over;
     if (kind == End::refused) throw ConfigError(reason);

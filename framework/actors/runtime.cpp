@@ -31,6 +31,19 @@ caf::actor broker_of(caf::actor_system& system) {
   return system.middleman().named_broker<caf::io::basp_broker>(caf::atom("BASP"));
 }
 
+/// CAF keeps a helper actor for every node that it has ever met.
+void forget_lost_nodes(caf::actor_system& system) {
+  system.middleman().run_later([handle = broker_of(system)] {
+    auto* broker =
+        dynamic_cast<caf::io::basp_broker*>(caf::actor_cast<caf::abstract_actor*>(handle));
+    std::erase_if(broker->spawn_servers, [&](const auto& entry) {
+      if (broker->instance.tbl().lookup_direct(entry.first)) return false;
+      caf::anon_send_exit(entry.second, caf::exit_reason::kill);
+      return true;
+    });
+  });
+}
+
 caf::io::scribe_ptr start(Tunnel& tunnel, const caf::actor& told) {
   const int socket = tunnel.start([address = told.address()](const std::string& reason) {
     caf::anon_send(caf::actor_cast<caf::actor>(address), Cut{reason});
@@ -51,6 +64,7 @@ void abandon(std::unique_ptr<Runtime> runtime) {
 }
 
 void publish_through(Tunnel& tunnel, const caf::actor& link) {
+  forget_lost_nodes(link.home_system());
   caf::anon_send(broker_of(link.home_system()), caf::publish_atom_v, start(tunnel, link),
                  kNominalPort, caf::actor_cast<caf::strong_actor_ptr>(link),
                  std::set<std::string>());

@@ -70,6 +70,7 @@ class Supervisor final : public caf::event_based_actor {
 
   void start_agents(const Learner& learner) {
     std::vector<PlayerStart> starts;
+    starts.reserve(experiment_.actors.count);
     for (int index = 0; index < experiment_.actors.count; ++index) {
       starts.push_back(
           {index, index, learner_, context_->generation(0), learner.actor_state(index)});

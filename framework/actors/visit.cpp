@@ -225,11 +225,11 @@ class Visit {
 
 }  // namespace
 
-VisitEnding visit(Network& network, TunnelPtr tunnel, const JoinRequest& request,
+VisitEnding visit(Network& network, Tunnel& tunnel, const JoinRequest& request,
                   const Catalog& catalog, const TrainingObserver& observer) {
   using End = VisitEnding::Kind;
   auto runtime = std::make_unique<Runtime>(request.actors, false, true);
-  Visit one(runtime->system, *tunnel, request, catalog, observer);
+  Visit one(runtime->system, tunnel, request, catalog, observer);
   VisitEnding ending = one.run();
   network.stop();
   if (!one.has_stuck_actors()) return ending;

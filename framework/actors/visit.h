@@ -17,7 +17,7 @@ struct VisitEnding {
 };
 
 /// The calling thread supervises the worker's actors. It stops `network` in the end.
-VisitEnding visit(Network& network, TunnelPtr tunnel, const JoinRequest& request,
+VisitEnding visit(Network& network, Tunnel& tunnel, const JoinRequest& request,
                   const Catalog& catalog, const TrainingObserver& observer);
 
 }  // namespace troupe::actors
