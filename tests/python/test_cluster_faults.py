@@ -227,10 +227,13 @@ def test_impala_solves_cartpole_on_workers_that_keep_being_killed(troupe, cluste
     learner = cluster.learner(config, "actors.count=0", stop)
     workers, chance = [cluster.worker() for _ in range(3)], random.Random(1)
     learner.says("joined with", 3)
-    while learner.process.poll() is None:  # it is over in seconds, so they die faster than that
-        workers.pop(chance.randrange(3)).kill()
-        workers.append(cluster.worker())
-        time.sleep(0.2)
+    kills = 0
+    while learner.process.poll() is None:  # it is over in seconds, so they die by its steps
+        if any(line["steps"] > 25000 * (kills + 1) for line in cluster.metrics()[-1:]):
+            workers.pop(chance.randrange(3)).kill()
+            workers.append(cluster.worker())
+            kills += 1
+        time.sleep(0.01)
     learner.ends()
     assert learner.log().count("left:") >= 3
     assert cluster.read("summary")["stop_reason"] == "mean_return"
