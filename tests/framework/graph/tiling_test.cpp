@@ -116,12 +116,11 @@ struct TiledRun {
   Settings settings;
 };
 
-/// Gives the instructions of the run's update. With plain SGD, the change of a weight is its
-/// gradient.
-std::vector<Instruction> expect_the_plain_update(TiledRun run) {
+/// Gives the instructions of the run's update, which point to the rig's ops. With plain SGD, the
+/// change of a weight is its gradient.
+std::vector<Instruction> expect_the_plain_update(Rig& rig, TiledRun run) {
   run.settings.insert(run.settings.end(), {"actors.sync=lockstep", "optimizer.type=sgd",
                                            "optimizer.learning_rate=0.1"});
-  Rig rig;
   rig.configure(run.env, run.agent, run.settings);
   const auto change = [&](std::unique_ptr<Device> device) {
     rig.start({}, std::move(device));
@@ -171,8 +170,9 @@ TEST(Tiles, ChangeNoUpdateAndHelpersChangeNoBit) {
   const auto is_shared = [](const Instruction& each) {
     return each.region && each.region->shards > 1;
   };
+  Rig rig;
   for (const TiledRun& run : runs) {
-    EXPECT_TRUE(std::ranges::any_of(expect_the_plain_update(run), is_shared)) << run.agent;
+    EXPECT_TRUE(std::ranges::any_of(expect_the_plain_update(rig, run), is_shared)) << run.agent;
   }
 }
 
@@ -188,10 +188,11 @@ TEST(Forks, ChangeNoUpdateAndShareTheWorkEvenly) {
        "sac",
        {"agent.batch_size=100", "agent.warmup_steps=2", "network.hidden=[64, 64]",
         "actors.count=2"}}};
+  Rig rig;
   for (const TiledRun& run : runs) {
     double total = 0, saved = 0;
     std::map<const Fork*, std::array<double, 2>> forks;
-    for (const Instruction& each : expect_the_plain_update(run)) {
+    for (const Instruction& each : expect_the_plain_update(rig, run)) {
       const double work = multiply_adds(each.op->def, each.call);
       total += work;
       if (each.fork) forks[each.fork.get()].at(each.lane) += work;
@@ -202,8 +203,9 @@ TEST(Forks, ChangeNoUpdateAndShareTheWorkEvenly) {
 }
 
 TEST(Forks, AreNotMadeOfOneSharedNetwork) {
+  Rig rig;
   for (const Instruction& each :
-       expect_the_plain_update({"CartPole-v1", "a3c", {"network.shared=true"}})) {
+       expect_the_plain_update(rig, {"CartPole-v1", "a3c", {"network.shared=true"}})) {
     ASSERT_EQ(each.fork, nullptr);
   }
 }
