@@ -17,7 +17,7 @@ sys.path.append(str(ROOT / "tests/python"))
 from browser import open_browser  # noqa: E402
 
 TROUPE = BIN / "troupe"
-TURNS, SECONDS = 20, 9
+TURNS, SECONDS = 12, 12
 
 
 def call_microseconds(folder: Path, experiment: str) -> float:
@@ -35,9 +35,10 @@ def descendants(pid: int) -> list[int]:
     return [pid, *(each for child in children for each in descendants(child))]
 
 
-def processor_seconds(pids: list[int]) -> float:
+def processor_seconds(pids: list[int], waiting: bool = False) -> float:
+    """That their threads ran, or else were ready to and had no core."""
     threads = (path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+    return sum(int(path.read_text().split()[waiting]) for path in threads) / 1e9
 
 
 def speed(folder: Path) -> float:
@@ -66,7 +67,9 @@ def watching_costs(folder: Path) -> str:
             stack.callback(process.terminate)
             return process
 
-        start("train", config, "--out", folder, "--set", "stop.steps=1e12", "--device", "cpu")
+        run_id = start(
+            "train", config, "--out", folder, "--set", "stop.steps=1e12", "--device", "cpu"
+        ).pid
         time.sleep(2)
         server = start("watch", folder, "--port", "0")
         browser = stack.enter_context(open_browser())
@@ -76,11 +79,14 @@ def watching_costs(folder: Path) -> str:
         watchers = [server.pid, *chromium]
         stack.callback(signal_all, watchers, signal.SIGCONT)
         used = processor_seconds([server.pid]), processor_seconds(chromium)
-        ratios = []
+        ratios, held_up = [], 0.0
         for _ in range(TURNS):
+            first = processor_seconds([run_id], waiting=True)
             watched = speed(folder)
             signal_all(watchers, signal.SIGSTOP)
+            second = processor_seconds([run_id], waiting=True)
             ratios.append(watched / speed(folder))
+            held_up += (second - first) - (processor_seconds([run_id], waiting=True) - second)
             signal_all(watchers, signal.SIGCONT)
         whole = TURNS * SECONDS * len(os.sched_getaffinity(0))
         own = (processor_seconds([server.pid]) - used[0]) / whole
@@ -88,6 +94,7 @@ def watching_costs(folder: Path) -> str:
     low, median, high = (1 - x for x in reversed(statistics.quantiles(ratios, n=4)))
     return (
         f"| throughput lost while watched | **{median:.1%}** ({low:.1%} to {high:.1%}) | 2% |\n"
+        f"| the run's added waiting for a core | {held_up / TURNS / SECONDS:.2%} | |\n"
         f"| share of the cores that the server and Chromium take | {own:.2%}; {theirs:.2%} | |\n"
     )
 

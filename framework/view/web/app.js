@@ -5,6 +5,7 @@ import { colourOf, showDifferences, showRun, showRuns } from "./tables.js";
 
 const SLOTS = [0, 1, 2, 3, 4, 5, 6, 7];
 const LEAST_PAUSE_MS = 3000;
+const MOST_PAUSE_MS = 20000;
 
 const slots = new Map();  // a colour for each group that is drawn
 const known = new Set();
@@ -79,7 +80,7 @@ async function keepUp() {
   const start = performance.now();
   if (!document.hidden) await refresh();
   const cost = known.size > 0 && turn > 1 ? performance.now() - start : 0;
-  setTimeout(keepUp, Math.min(Math.max(LEAST_PAUSE_MS, 100 * cost), 5 * LEAST_PAUSE_MS));
+  setTimeout(keepUp, Math.min(Math.max(LEAST_PAUSE_MS, 400 * cost), MOST_PAUSE_MS));
 }
 
 byId("axis").addEventListener("click", ({ target }) => {
