@@ -10,6 +10,7 @@ void add_builtin_agents(Registry& registry) {
   add_ddpg(registry);
   add_dqn(registry);
   add_impala(registry);
+  add_pathnet(registry);
   add_ppo(registry);
   add_sac(registry);
 }

@@ -13,6 +13,7 @@ void add_d4pg(Registry& registry);
 void add_ddpg(Registry& registry);
 void add_dqn(Registry& registry);
 void add_impala(Registry& registry);
+void add_pathnet(Registry& registry);
 void add_ppo(Registry& registry);
 void add_sac(Registry& registry);
 

@@ -30,4 +30,7 @@ set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "cmake, g++, libcaf-dev, python3")
 set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "troupe (= ${PROJECT_VERSION})")
 set(CPACK_COMPONENT_CUDA_DESCRIPTION
     "The CUDA back end. It needs NVIDIA's driver, and cuBLAS and cuDNN 9 for CUDA 13.")
+set(CPACK_DEBIAN_HDF5_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_HDF5_PACKAGE_DEPENDS "troupe (= ${PROJECT_VERSION})")
+set(CPACK_COMPONENT_HDF5_DESCRIPTION "Reads and writes the scenes of Navigation-v0 as HDF5 files.")
 include(CPack)

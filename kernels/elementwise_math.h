@@ -34,6 +34,7 @@ constexpr V select(bool condition, V chosen, V otherwise) {
 TROUPE_ELEMENTWISE(Identity,    "identity",     (V x),           x);
 TROUPE_ELEMENTWISE(Negate,      "negate",       (V x),           V(0) - x);
 TROUPE_ELEMENTWISE(Abs,         "abs",          (V x),           abs(x));
+TROUPE_ELEMENTWISE(Sign,        "sign",         (V x),           select(x < V(0), V(-1), V(1)));
 TROUPE_ELEMENTWISE(Square,      "square",       (V x),           (x * x));
 TROUPE_ELEMENTWISE(Sqrt,        "sqrt",         (V x),           sqrt(x));
 TROUPE_ELEMENTWISE(Exp,         "exp",          (V x),           exp(x));
@@ -62,7 +63,8 @@ TROUPE_ELEMENTWISE(Where,       "where",        (V c, V x, V z), select(V(0) < a
 template <class... Functions>
 struct List {};
 
-using UnaryOps = List<Negate, Abs, Square, Sqrt, Exp, Log, Tanh, Sigmoid, Relu, Elu, Softplus>;
+using UnaryOps =
+    List<Negate, Abs, Sign, Square, Sqrt, Exp, Log, Tanh, Sigmoid, Relu, Elu, Softplus>;
 using BinaryOps = List<Add, Subtract, Multiply, Divide, Minimum, Maximum, Less, TanhGrad,
                        SigmoidGrad, ReluGrad, EluGrad>;
 /// What `dense` and `conv2d` can apply to their result.

@@ -29,7 +29,7 @@ std::filesystem::path module_path(const std::string& name) {
 void* find_entry_point(const std::string& name, const char* symbol) {
   void* module = dlopen(module_path(name).c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = module == nullptr ? nullptr : dlsym(module, symbol);
-  if (entry == nullptr) throw Error("cannot load the " + name + " kernels: " + dlerror());
+  if (entry == nullptr) throw Error("cannot load the " + name + " module: " + dlerror());
   return entry;
 }
 

@@ -1,4 +1,4 @@
-// Kernel modules: shared libraries that lie in the installed tree and are loaded when needed.
+// Modules: shared libraries that lie in the installed tree and are loaded when needed.
 #pragma once
 
 #include <filesystem>

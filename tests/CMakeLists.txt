@@ -8,7 +8,7 @@ add_compile_definitions(TROUPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 add_library(troupe_test_envs STATIC support/test_envs.cpp ../docs/examples/my_env/my_env.cpp)
 target_include_directories(troupe_test_envs PUBLIC .)
-target_link_libraries(troupe_test_envs PUBLIC troupe_agents troupe_envs)
+target_link_libraries(troupe_test_envs PUBLIC troupe_agents troupe_envs PRIVATE troupe_tensor)
 
 add_library(troupe_test_support STATIC
   support/graphs.cpp support/op_cases.cpp support/process.cpp support/rig.cpp support/vectors.cpp)
@@ -31,7 +31,8 @@ function(troupe_tests name)
 endfunction()
 
 troupe_tests(maths_tests
-  kernels/op_cases_test.cpp kernels/registry_test.cpp framework/graph/graph_test.cpp
+  kernels/binary_test.cpp kernels/op_cases_test.cpp kernels/registry_test.cpp
+  framework/graph/graph_test.cpp
   framework/nn/nn_test.cpp framework/optim/optimizer_test.cpp
   framework/optim/weight_average_test.cpp framework/data/returns_test.cpp
   agents/reference_test.cpp agents/value_rules_test.cpp framework/policy/policy_test.cpp
@@ -44,7 +45,7 @@ troupe_tests(framework_tests
   framework/agent/learning_test.cpp framework/run/checkpoint_test.cpp
   framework/data/records_test.cpp framework/data/replay_buffer_test.cpp framework/run/fuzz_test.cpp
   framework/agent/machine_test.cpp framework/agent/recovery_test.cpp framework/bridge/wire_test.cpp
-  framework/cluster/packets_test.cpp)
+  framework/cluster/packets_test.cpp agents/pathnet_test.cpp envs/navigation_test.cpp)
 target_link_libraries(framework_tests PRIVATE
   troupe_cluster troupe_wire_reader RapidCheck::rapidcheck xxHash::xxhash)
 

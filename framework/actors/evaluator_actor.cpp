@@ -1,3 +1,4 @@
+#include "direction.h"
 #include "evaluation.h"
 #include "protocol.h"
 
@@ -38,9 +39,10 @@ class EvaluatorActor final : public Member {
     checkpoint_ = checkpoint;
     // The same seeds every time, so that scores differ by the weights alone.
     evaluation_ = std::make_unique<Evaluation>(
-        experiment.model, Evaluation::Settings{.episodes = experiment.evaluation_episodes,
-                                               .seed = experiment.random(Stream::evaluation),
-                                               .hooks = hooks(context_->heartbeats.back())});
+        experiment.model_in(role_in(checkpoint->tensors)),
+        Evaluation::Settings{.episodes = experiment.evaluation_episodes,
+                             .seed = experiment.random(Stream::evaluation),
+                             .hooks = hooks(context_->heartbeats.back())});
     evaluation_->store().import_variables(checkpoint->tensors);
     advance();
   }

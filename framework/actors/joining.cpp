@@ -23,11 +23,11 @@ void require_patience(const JoinRequest& request, Clock::time_point since,
 }
 
 /// Gives null if it is interrupted.
-TunnelPtr reach(Network& network, const JoinRequest& request, Clock::time_point since,
+TunnelPtr reach(Switchboard& switchboard, const JoinRequest& request, Clock::time_point since,
                 const TrainingObserver& observer) {
   for (int attempt = 1; !observer.interrupted(); ++attempt) {
     try {
-      return network.dial(request.learner, observer.interrupted);
+      return switchboard.dial(request.learner, observer.interrupted);
     } catch (const Unreachable& error) {
       require_patience(request, since, error.what());
       if (attempt == 1)
@@ -48,10 +48,11 @@ bool join_run(const JoinRequest& request, const Catalog& catalog,
   using End = actors::VisitEnding::Kind;
   Clock::time_point lost = Clock::now(), failed = lost;
   for (int failures = 0;;) {
-    Network network(Role::worker, request.certificates);
-    const TunnelPtr tunnel = reach(network, request, lost, observer);
+    Switchboard switchboard(Party::worker, request.certificates);
+    const TunnelPtr tunnel = reach(switchboard, request, lost, observer);
     if (!tunnel) return false;
-    const auto [kind, reason, played] = actors::visit(network, *tunnel, request, catalog, observer);
+    const auto [kind, reason, played] =
+        actors::visit(switchboard, *tunnel, request, catalog, observer);
     if (played) lost = Clock::now();
     if (kind == End::over || kind == End::interrupted) return kind == End::over;
     if (kind == End::refused) throw ConfigError(reason);

@@ -101,7 +101,7 @@ class LinkActor final : public Member {
     while (!farewell_) {
       const std::optional<CreditNote> note = dispatcher_.value().next();
       if (!note) return;
-      send(worker_, pack_credits(*note));
+      send(worker_, pack_credits(*note, *context_->experiment));
     }
   }
 

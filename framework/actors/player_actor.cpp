@@ -52,7 +52,7 @@ class PlayerActor final : public Member {
 
   void set_up() {
     producer_ = make_producer(context_->experiment, start_.index, start_.generation,
-                              hooks(context_->heartbeats[start_.place]));
+                              hooks(context_->heartbeats[start_.place]), start_.place);
     if (const auto notice =
             start_.state.empty() ? std::nullopt : producer_->restore(start_.state)) {
       send(supervisor_, Note{*notice});

@@ -4,7 +4,7 @@
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 
-#include "network.h"
+#include "switchboard.h"
 
 namespace troupe::actors {
 

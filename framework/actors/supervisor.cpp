@@ -106,8 +106,8 @@ class Supervisor final : public caf::event_based_actor {
     const auto post = [self = address()](auto message) {
       caf::anon_send(caf::actor_cast<caf::actor>(self), std::move(message));
     };
-    door_->network->accept([post](TunnelPtr tunnel) { post(Arrival{std::move(tunnel)}); },
-                           [post](const std::string& text) { post(News{text}); });
+    door_->switchboard->accept([post](TunnelPtr tunnel) { post(Arrival{std::move(tunnel)}); },
+                               [post](const std::string& text) { post(News{text}); });
   }
 
   void on_arrival(const TunnelPtr& tunnel) {

@@ -20,7 +20,7 @@ RunSummary train(Session session, const TrainingObserver& observer, std::optiona
       actors::spawn_supervisor(runtime->system, std::make_shared<Session>(std::move(session)),
                                door ? &*door : nullptr, observer, promise);
   future.wait();
-  if (door) door->network->stop();
+  if (door) door->switchboard->stop();
   try {
     actors::Ending ending = future.get();
     if (ending.actors_left) abandon(std::move(runtime));

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <functional>
 
-#include "network.h"
 #include "reports.h"
 #include "session.h"
+#include "switchboard.h"
 
 namespace troupe {
 
@@ -20,7 +20,7 @@ struct TrainingObserver {
 
 /// Where workers come in.
 struct Door {
-  std::unique_ptr<Network> network;  ///< It listens already.
+  std::unique_ptr<Switchboard> switchboard;  ///< It listens already.
   std::string terms;
   int expected_workers =
       0;  ///< Started beside this process. The run's end waits a while to tell each.

@@ -167,9 +167,11 @@ class Visit {
       say(pack(Kind::taken));
     }
     require(snapshot_ != nullptr, "a credit came before any snapshot");
-    for (const int place : note.places) {
-      self_->send(agents_[place],
-                  Credit{std::make_shared<Grant>(Grant{snapshot_, std::make_shared<Delivery>()})});
+    for (std::size_t i = 0; i < note.places.size(); ++i) {
+      const auto delivery = std::make_shared<Delivery>();
+      if (!note.roles.empty()) delivery->role = note.roles[i];
+      self_->send(agents_[note.places[i]],
+                  Credit{std::make_shared<Grant>(Grant{snapshot_, delivery})});
     }
   }
 
@@ -225,13 +227,13 @@ class Visit {
 
 }  // namespace
 
-VisitEnding visit(Network& network, Tunnel& tunnel, const JoinRequest& request,
+VisitEnding visit(Switchboard& switchboard, Tunnel& tunnel, const JoinRequest& request,
                   const Catalog& catalog, const TrainingObserver& observer) {
   using End = VisitEnding::Kind;
   auto runtime = std::make_unique<Runtime>(request.actors, false, true);
   Visit one(runtime->system, tunnel, request, catalog, observer);
   VisitEnding ending = one.run();
-  network.stop();
+  switchboard.stop();
   if (!one.has_stuck_actors()) return ending;
   abandon(std::move(runtime));
   observer.notice("some environments did not return in time, and were not closed");

@@ -16,8 +16,8 @@ struct VisitEnding {
   bool played = false;
 };
 
-/// The calling thread supervises the worker's actors. It stops `network` in the end.
-VisitEnding visit(Network& network, Tunnel& tunnel, const JoinRequest& request,
+/// The calling thread supervises the worker's actors. It stops `switchboard` in the end.
+VisitEnding visit(Switchboard& switchboard, Tunnel& tunnel, const JoinRequest& request,
                   const Catalog& catalog, const TrainingObserver& observer);
 
 }  // namespace troupe::actors

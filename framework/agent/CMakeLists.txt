@@ -1,7 +1,8 @@
 troupe_layer(agent
-  SOURCES actor_critic.cpp catalog.cpp collector.cpp credits.cpp device_check.cpp env_section.cpp
+  SOURCES actor_critic.cpp catalog.cpp collector.cpp credits.cpp device_check.cpp direction.cpp
+          env_section.cpp
           evaluation.cpp experiment.cpp learner.cpp machine.cpp memory_estimate.cpp model.cpp
           observation_inputs.cpp placement.cpp player.cpp plugins.cpp policy.cpp producer.cpp
           roster.cpp rounds.cpp schedule_inputs.cpp
-          statistics.cpp time_split.cpp trainer.cpp update_program.cpp
+          statistics.cpp tasks.cpp time_split.cpp trainer.cpp update_program.cpp
   USES troupe_bridge troupe_data)

@@ -20,14 +20,15 @@ ActorCritic::ActorCritic(const AgentSetup& setup)
 ActorCritic::Heads ActorCritic::operator()(const Observations& observations) const {
   const Expr features = body_(observations, shared_ ? "shared" : "policy");
   const auto policy_head = [&](std::int64_t units) {
-    return dense_layer(features, "policy/head", {.units = units, .gain = 0.01});  // nearly uniform
+    return dense_layer(features, prefix_ + "policy/head",
+                       {.units = units, .gain = 0.01});  // nearly uniform
   };
 
   Heads heads;
   if (action_space_.kind() == Space::Kind::box) {
     const std::int64_t parts = action_space_.type().size();
     const Expr mean = policy_head(parts);
-    heads.policy = gaussian(mean, mean.graph().variable("policy/log_std", {parts},
+    heads.policy = gaussian(mean, mean.graph().variable(prefix_ + "policy/log_std", {parts},
                                                         filled(std::log(initial_std_)), true));
   } else {
     const std::vector<std::int64_t> counts = action_space_.counts();
@@ -35,8 +36,16 @@ ActorCritic::Heads ActorCritic::operator()(const Observations& observations) con
                                observations.action_mask);
   }
   const Expr value_features = shared_ ? features : body_(observations, "value");
-  heads.value = reshape(dense_layer(value_features, "value/head", {.units = 1, .gain = 1}), {-1});
+  heads.value =
+      reshape(dense_layer(value_features, prefix_ + "value/head", {.units = 1, .gain = 1}), {-1});
   return heads;
+}
+
+ActorCritic ActorCritic::routed(const Network::Routing& routing) const {
+  ActorCritic other = *this;
+  other.body_ = body_.routed(routing);
+  other.prefix_ = routing.prefix;
+  return other;
 }
 
 Decision ActorCritic::act(const Situation& situation) const {

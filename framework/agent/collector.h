@@ -13,7 +13,7 @@ namespace troupe {
 class Collector final : public Producer {
  public:
   Collector(ExperimentPtr experiment, int actor, std::uint64_t generation,
-            const EnvHooks& hooks = {});
+            const EnvHooks& hooks = {}, std::optional<int> place = {});
 
   std::optional<std::string> restore(std::span<const std::byte> state) override;
   bool collect(const Grant& grant, const std::atomic<bool>& halt) override;
@@ -22,6 +22,7 @@ class Collector final : public Producer {
   void recover(const Grant& grant) override;
 
  private:
+  void take_role(const Role& role);
   Rollout& rollout_of(const Grant& grant);
   bool play(Rollout& rollout, const std::atomic<bool>& halt);
   void record_step(Rollout& rollout);
@@ -29,7 +30,9 @@ class Collector final : public Producer {
   void measure(const Rollout& rollout, std::vector<Moments>& moments);
 
   ExperimentPtr experiment_;
-  Player player_;
+  EnvGroup group_;
+  Model model_;  ///< In the present role.
+  std::unique_ptr<Player> player_;
   bool under_way_ = false;  ///< Whether a rollout is.
   Stopwatch::Clock::time_point began_;
   std::int64_t step_ = 0;       ///< Within it.

@@ -5,8 +5,12 @@
 namespace troupe {
 
 Credits::Credits(const ActorSettings& settings, const SnapshotPtr& first,
-                 const SnapshotPtr& earlier)
-    : settings_(settings), history_{first}, seats_(settings.count), members_(settings.count) {
+                 const SnapshotPtr& earlier, std::function<void(Delivery&)> assign)
+    : settings_(settings),
+      assign_(std::move(assign)),
+      history_{first},
+      seats_(settings.count),
+      members_(settings.count) {
   for (int actor = 0; !in_rounds() && actor < members_; ++actor) idle_.push_back(actor);
   if (settings.sync == Sync::pipelined) {
     history_.push_front(earlier ? earlier : first);
@@ -47,6 +51,7 @@ void Credits::grant(int actor, const SnapshotPtr& snapshot) {
   if (pool_.empty()) pool_.push_back(std::make_shared<Delivery>());
   pool_.back()->actor = actor;
   pool_.back()->worker.reset();
+  if (assign_) assign_(*pool_.back());
   grants_.push_back({snapshot, std::move(pool_.back())});
   pool_.pop_back();
 }
@@ -73,7 +78,7 @@ void Credits::grant_what_is_due() {
   for (; !idle_.empty() && unlearned_ < limit; idle_.pop_front()) grant(idle_.front(), oldest());
 }
 
-bool Credits::receive(const DeliveryPtr& delivery) {
+bool Credits::receive(const DeliveryPtr& delivery, bool of_present_task) {
   Seat& seat = seats_.at(delivery->actor);
   if (seat.owed == 0) throw Error("an actor delivered a rollout that it was not granted");
   --seat.owed;
@@ -85,7 +90,8 @@ bool Credits::receive(const DeliveryPtr& delivery) {
   }
   idle_.push_back(delivery->actor);
   const std::int64_t lag = newest()->version - delivery->version;
-  if (settings_.drops_old && lag > settings_.max_lag_with(members_)) return false;
+  if (!of_present_task || (settings_.drops_old && lag > settings_.max_lag_with(members_)))
+    return false;
   batch_.push_back(delivery);
   grant_what_is_due();
   return true;

@@ -16,8 +16,10 @@ namespace troupe {
 ///   async      an actor is granted the newest snapshot as soon as it delivers
 class Credits {
  public:
-  /// `earlier` is the snapshot before `first`, if a pipelined run is being resumed.
-  Credits(const ActorSettings& settings, const SnapshotPtr& first, const SnapshotPtr& earlier);
+  /// `earlier` is the snapshot before `first`, if a pipelined run is being resumed. `assign`
+  /// gives each delivery its role as it is granted.
+  Credits(const ActorSettings& settings, const SnapshotPtr& first, const SnapshotPtr& earlier,
+          std::function<void(Delivery&)> assign = {});
 
   /// Grants to send, each to its delivery's actor. The caller clears the list.
   std::vector<Grant>& grants() { return grants_; }
@@ -28,8 +30,9 @@ class Credits {
   void leave(std::span<const int> actors);
   int members() const { return members_; }
 
-  /// Returns false if the delivery is too old to learn from; it must then be given to `recycle`.
-  bool receive(const DeliveryPtr& delivery);
+  /// Returns false if the delivery is too old to learn from, or in async of a task that has ended.
+  /// It must then be given to `recycle`.
+  bool receive(const DeliveryPtr& delivery, bool of_present_task = true);
   void recycle(DeliveryPtr delivery);
 
   /// The next batch, or nothing while it is incomplete. In rounds it is in the order of the actors.
@@ -57,6 +60,7 @@ class Credits {
   void grant_what_is_due();
 
   ActorSettings settings_;
+  std::function<void(Delivery&)> assign_;
   std::deque<SnapshotPtr> history_;
   std::vector<Seat> seats_;
   int members_;

@@ -8,6 +8,7 @@
 #include "moments.h"
 #include "rollout.h"
 #include "statistics.h"
+#include "troupe/agent.h"
 #include "variable_store.h"
 
 namespace troupe {
@@ -18,6 +19,7 @@ struct Delivery {
   int actor = 0;
   std::optional<std::int64_t> worker;  ///< Its number in the roster, for a remote actor.
   std::int64_t version = 0;            ///< Of the snapshot that acted.
+  Role role;                           ///< Set when it is granted.
 
   Rollout rollout;              ///< Empty if the actor sends gradients.
   std::vector<float> gradient;  ///< In the layout's order; empty if it sends rollouts.

@@ -32,7 +32,7 @@ struct Trial {
 };
 
 UpdateProgram first_update(const Model& model, std::int64_t envs, Packing packing) {
-  UpdateProgram program = trace_update(model, envs, UpdateRole::whole, packing);
+  UpdateProgram program = trace_update(model, envs, UpdatePart::whole, packing);
   if (!model.traits.replay) program.end_after_first_update();
   return program;
 }
@@ -144,7 +144,9 @@ std::optional<double> check_against_cpu(const Experiment& experiment, const std:
 
   // Rounding switches a few ReLUs, so gradients differ by far more than one rounding error. A step
   // that follows their signs alone, as Adam's first does, differs by the root of that.
-  const double gradient_share = experiment.cuda.tf32 ? 0.2 : 0.02;
+  // It also flips a few of the signs that binary layers take, which is coarser still.
+  const double gradient_share =
+      experiment.cuda.tf32 || !model.acting_reads.binarized.empty() ? 0.2 : 0.02;
   const std::vector<float> zeros(model.layout.size());
   double worst = 0;
   for (const auto& [buffer, after] : expected.after) {

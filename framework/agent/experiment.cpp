@@ -54,11 +54,12 @@ std::string advice_to_lower(const Experiment& experiment, const std::vector<std:
 }
 
 ActorSettings read_actors(const Options& options, AgentTraits traits,
-                          std::optional<int> fixed_batch = {}) {
+                          std::optional<int> fixed_batch = {}, bool fits_cores = true) {
   if (fixed_batch) {
     traits.actors = 1;
     traits.envs_each = *fixed_batch;
-  } else if (peek(options, "count") == nullptr && peek(options, "envs_each") == nullptr) {
+  } else if (fits_cores && peek(options, "count") == nullptr &&
+             peek(options, "envs_each") == nullptr) {
     // No more actors than cores, with the same environments in all.
     std::int64_t count = std::min<std::int64_t>(traits.actors, usable_cores());
     while (count > 1 && traits.actors % count != 0) --count;
@@ -143,6 +144,34 @@ std::int64_t least_buffer(const Experiment& experiment, int members) {
   return 2 * (experiment.model.env.frame_stack + 1) * members * experiment.actors.envs_each;
 }
 
+void require_room_for_roles(const Options& root, const Experiment& experiment) {
+  if (experiment.has_roles() && experiment.actors.sync == Sync::pipelined) {
+    root.section("actors").refuse(
+        "sync", fmt::format("must be lockstep or async with {}",
+                            experiment.next_tasks.empty() ? experiment.agent_type : "next_tasks"));
+  }
+  if (experiment.model.directed() == nullptr || experiment.next_tasks.empty() ||
+      !experiment.averaging)
+    return;
+  if (const std::int64_t last = experiment.next_tasks.back().start_step;
+      experiment.averaging->start_step < last) {
+    root.section("swa").refuse(
+        "start_step",
+        fmt::format("must be at least {}, since {} starts some weights again with the last task",
+                    last, experiment.agent_type));
+  }
+}
+
+/// Between them, their graphs have every variable.
+std::vector<Role> widest_roles(const Experiment& experiment) {
+  const DirectedAgent* agent = experiment.model.directed();
+  std::vector<Role> roles;
+  for (std::int64_t task = 0; task < experiment.tasks(); ++task) {
+    roles.push_back({task, agent != nullptr ? agent->widest_variant() : Variant()});
+  }
+  return roles;
+}
+
 Experiment read_options(ConfigReader& reader, const Catalog& known, const ReadingContext& context) {
   const Options root = reader.root();
   const auto seed = root.integer("seed", 1, {0}, "fixes the first weights and all randomness");
@@ -163,6 +192,7 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Readin
   const std::shared_ptr<const Agent> agent = catalog.agents().at(type).make(
       {agent_options, root.section("network"), env.spec(), env.smallest_image_side()});
   const AgentTraits traits = agent->traits();
+  const bool is_directed = dynamic_cast<const DirectedAgent*>(agent.get()) != nullptr;
   const Optimizer optimizer(root.section("optimizer"),
                             {traits.optimizer, traits.learning_rate, traits.clip_norm});
   Experiment experiment{
@@ -175,9 +205,14 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Readin
       .model = {catalog.ops(), std::move(env), agent, traits, optimizer},
       .actors = traits.recorded_batch_size
                     ? reading_actor(root.section("actors"), *traits.recorded_batch_size)
-                    : read_actors(root.section("actors"), traits, fixed_batch),
+                    : read_actors(root.section("actors"), traits, fixed_batch, !is_directed),
       .every = read_periods(root)};
   experiment.averaging = WeightAverage::Settings::read(root.section("swa"));
+  const bool from_rollouts = !traits.replay && !traits.recorded_batch_size;
+  experiment.next_tasks =
+      read_next_tasks(root.only_if(from_rollouts, "the agent learns from rollouts"),
+                      experiment.model.env, catalog, context);
+  require_room_for_roles(root, experiment);
   const auto if_recorded = [&](const char* section) {
     return root.section(section).only_if(traits.recorded_batch_size.has_value(),
                                          "the agent learns from recorded steps");
@@ -233,6 +268,13 @@ std::int64_t ActorSettings::max_lag_with(int members) const {
 
 std::int64_t ActorSettings::rollouts_alive() const {
   return sync == Sync::async ? count + rollouts_per_batch : count * (max_lag + 1);
+}
+
+Model Experiment::model_in(const Role& role) const {
+  Model copy = model;
+  copy.env = env_of(role.task);
+  copy.take_role(role);
+  return copy;
 }
 
 std::vector<std::string> Experiment::weight_keys() const {
@@ -303,7 +345,7 @@ std::vector<Declaration> declared_options(const Config& config, const Catalog& c
 }
 
 ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
-                              const ReadingContext& context) {
+                              const ReadingContext& context, const std::optional<Role>& only_role) {
   if (config.json().contains("config") && !config.json().contains("env")) {
     throw ConfigError(config.source() + " looks like a sweep's file, which is for troupe sweep");
   }
@@ -329,7 +371,8 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
                 fmt::format("must be at least {} for so many environments", least));
   }
   try {
-    model.complete(observations, rewards, experiment->update_envs());
+    model.complete(observations, rewards, experiment->update_envs(),
+                   only_role ? std::vector{*only_role} : widest_roles(*experiment));
     if (experiment->averaging) WeightAverage::add_slots(model.layout);
     const MemoryEstimate memory(*experiment, experiment->actors.count);
     experiment->memory_bytes = memory.learner + memory.actor * experiment->actors.count;

@@ -12,6 +12,7 @@
 #include "env_section.h"
 #include "model.h"
 #include "step_pipeline.h"
+#include "tasks.h"
 #include "update_program.h"
 #include "weight_average.h"
 
@@ -56,7 +57,15 @@ struct Periods {
 };
 
 /// What each independent stream of a run's randomness is for.
-enum class Stream : std::uint8_t { weights, acting, learning, evaluation, playing, recording };
+enum class Stream : std::uint8_t {
+  weights,
+  acting,
+  learning,
+  evaluation,
+  playing,
+  recording,
+  directing
+};
 
 inline Random random_stream(std::int64_t seed, Stream stream) {
   return Random(seed).fork(static_cast<std::uint64_t>(stream));
@@ -70,14 +79,22 @@ struct Experiment {
   }
   std::int64_t rollout_rows() const { return model.traits.rollout_steps * actors.envs_each; }
   std::int64_t round_steps() const { return actors.rollouts_per_batch * rollout_rows(); }
+  /// Whether actors are ever asked for another role than the model's own.
+  bool has_roles() const { return !next_tasks.empty() || model.directed() != nullptr; }
+  std::int64_t tasks() const { return 1 + std::ssize(next_tasks); }
+  const EnvSetup& env_of(std::int64_t task) const {
+    return task == 0 ? model.env : next_tasks.at(task - 1).env;
+  }
+  Model model_in(const Role& role) const;
   /// The keys of the config that give the weights their meaning.
   std::vector<std::string> weight_keys() const;
   /// What `trace_update` takes for the learner.
   std::int64_t update_envs() const {
+    if (model.directed() != nullptr) return actors.envs_each;
     return model.traits.replay ? model.traits.replay->batch_size : batch_envs();
   }
-  UpdateRole learner_role() const {
-    return actors.send_gradients ? UpdateRole::apply_only : UpdateRole::whole;
+  UpdatePart learner_part() const {
+    return actors.send_gradients ? UpdatePart::apply_only : UpdatePart::whole;
   }
   /// These throw `ConfigError` if this machine lacks what training needs. The second reads the
   /// first steps of every file.
@@ -98,6 +115,7 @@ struct Experiment {
   Model model;
   ActorSettings actors;
   Periods every;
+  std::vector<Task> next_tasks;
   std::int64_t evaluation_episodes;
   std::optional<WeightAverage::Settings> averaging;
   std::optional<DataSettings> data;  ///< Set if the agent learns from recorded steps.
@@ -111,9 +129,11 @@ struct Experiment {
 using ExperimentPtr = std::shared_ptr<const Experiment>;
 
 /// Throws `ConfigError`, naming the file and the key. It allocates nothing large, and starts an
-/// environment only if another process must be asked for its spaces.
+/// environment only if another process must be asked for its spaces. With `only_role`, the model
+/// has only what that plays with.
 ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
-                              const ReadingContext& context = {});
+                              const ReadingContext& context = {},
+                              const std::optional<Role>& only_role = {});
 
 /// The options that reading the config declares, up to its first fault. No graph is built.
 std::vector<Declaration> declared_options(const Config& config, const Catalog& catalog);

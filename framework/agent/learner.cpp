@@ -18,28 +18,14 @@ constexpr const char* kEarlier = "state/earlier/";
 constexpr const char* kTargetSuffix = "/target";
 std::string actor_name(std::size_t actor) { return fmt::format("state/actor/{}", actor); }
 
-/// A size of -1 in `type` matches any.
-const HostTensor& require_tensor(const NamedTensors& tensors, const std::string& name,
-                                 const TensorType& type) {
-  const auto found = tensors.find(name);
-  if (found == tensors.end()) throw Error("it has no tensor " + name);
-  const auto fits = [](std::int64_t size, std::int64_t wanted) {
-    return wanted < 0 || size == wanted;
-  };
-  const TensorType& actual = found->second.type;
-  if (actual.dtype != type.dtype || !std::ranges::equal(actual.shape, type.shape, fits)) {
-    throw Error(
-        fmt::format("its {} is {}, but {} is needed", name, to_string(actual), to_string(type)));
-  }
-  return found->second;
-}
-
 }  // namespace
 
 Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
                  const LearnerStart& start)
     : experiment_(std::move(experiment)),
       model_(&experiment_->model),
+      direction_(*experiment_),
+      normalized_(model_->normalized),
       device_(std::move(device)),
       store_(*device_, model_->layout),
       average_(experiment_->averaging
@@ -61,7 +47,8 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
     store_.initialize(experiment_->random(Stream::weights));
     if (start.weights != nullptr) take_weights(*start.weights);
   }
-  credits_ = std::make_unique<Credits>(experiment_->actors, take_snapshot(), earlier);
+  credits_ = std::make_unique<Credits>(experiment_->actors, take_snapshot(), earlier,
+                                       [this](Delivery& delivery) { direction_.assign(delivery); });
 }
 
 Learner::~Learner() {
@@ -90,6 +77,9 @@ void Learner::take_weights(const NamedTensors& checkpoint) {
 }
 
 SnapshotPtr Learner::resume(const NamedTensors& checkpoint) {
+  direction_.load(checkpoint);
+  direction_.dismiss_from(experiment_->actors.count);
+  follow_task();
   take_weights(checkpoint);
   store_.import_variables(checkpoint);
   store_.import_slots(checkpoint,
@@ -97,7 +87,7 @@ SnapshotPtr Learner::resume(const NamedTensors& checkpoint) {
   if (average_) average_->load(checkpoint);
   const auto counts = require_tensor(checkpoint, kCounters, {DType::i64, {5}}).as<std::int64_t>();
   counters_ = {counts[0], counts[1], counts[2], counts[3], counts[4]};
-  const std::int64_t width = 2 + std::ssize(model_->env.spec().metrics);
+  const std::int64_t width = 2 + std::ssize(played_spec().metrics);
   recent_ =
       RecentEpisodes::from_tensor(require_tensor(checkpoint, kEpisodes, {DType::f64, {-1, width}}));
 
@@ -134,13 +124,13 @@ NamedTensors Learner::checkpoint() {
   static_assert(sizeof counters_ == 5 * sizeof(std::int64_t));
   add(kCounters, {DType::i64, {5}}, &counters_);
   if (average_) average_->save(tensors);
-  tensors[kEpisodes] = recent_.to_tensor(model_->env.spec().metrics.size());
+  tensors[kEpisodes] = recent_.to_tensor(played_spec().metrics.size());
+  direction_.save(tensors);
   for (std::size_t i = 0; i < moments_.size(); ++i) {
     tensors[kMoments + model_->normalized[i].name] = moments_[i].to_tensor();
   }
   for (std::size_t actor = 0; actor < actor_states_.size(); ++actor) {
-    add(actor_name(actor), {DType::u8, {std::ssize(actor_states_[actor])}},
-        actor_states_[actor].data());
+    tensors[actor_name(actor)] = tensor_of(DType::u8, actor_states_[actor]);
   }
   if (experiment_->actors.sync == Sync::pipelined) {
     const Snapshot& earlier = *credits_->oldest();
@@ -155,10 +145,7 @@ NamedTensors Learner::checkpoint() {
           &earlier.targets->weights()[variable->offset]);
     }
   }
-  if (replay() != nullptr) {
-    const std::vector<std::byte> state = replay()->state();
-    add(kReplayState, {DType::u8, {std::ssize(state)}}, state.data());
-  }
+  if (replay() != nullptr) tensors[kReplayState] = tensor_of(DType::u8, replay()->state());
   return tensors;
 }
 
@@ -167,9 +154,15 @@ Seats Learner::admit(const Applicant& applicant) {
   return roster_.add(applicant, credits_->join(applicant.actors));
 }
 
+void Learner::dismiss(std::int64_t worker) {
+  const std::vector<int> actors = roster_.remove(worker);
+  for (const int actor : actors) direction_.dismiss(actor);
+  credits_->leave(actors);
+}
+
 void Learner::receive(DeliveryPtr delivery) {
   out_of_data_ |= delivery->out_of_data;
-  if (out_of_data_ || credits_->receive(delivery)) return;
+  if (out_of_data_ || credits_->receive(delivery, delivery->role.task == direction_.task())) return;
   ++counters_.dropped_rollouts;
   count(*delivery, true);
   credits_->recycle(std::move(delivery));
@@ -204,6 +197,10 @@ void Learner::end_round() {
   }
   // Only now, so that the updates saw the observations as the actors had seen them.
   write_statistics();
+  if (direction_.is_next_task_due(counters_.steps)) {
+    direction_.begin_next_task(store_);
+    follow_task();
+  }
 
   ++counters_.rounds;
   credits_->publish(take_snapshot());
@@ -225,13 +222,22 @@ void Learner::count(Delivery& delivery, bool dropped) {
   }
   spent_.add(delivery.spent);
   counters_.episodes += std::ssize(delivery.episodes);
+  if (delivery.role.task != direction_.task()) return;
+  if (direction_.played_task() != direction_.task()) recent_ = {};
+  direction_.hear(delivery);
   for (const Episode& episode : delivery.episodes) recent_.add(episode);
   for (std::size_t i = 0; i < moments_.size(); ++i) moments_[i].merge(delivery.moments[i]);
 }
 
+void Learner::follow_task() {
+  if (model_->directed() == nullptr) return;
+  normalized_ = experiment_->model_in({direction_.task()}).normalized;
+  for (std::size_t i = 0; i < moments_.size(); ++i) moments_[i] = Moments(normalized_[i].width);
+}
+
 void Learner::write_statistics() {
   for (std::size_t i = 0; i < moments_.size(); ++i) {
-    const Model::Normalized& column = model_->normalized[i];
+    const Model::Normalized& column = normalized_[i];
     floats_.assign(moments_[i].mean.begin(), moments_[i].mean.end());
     store_.write(Layout::kWeights, floats_, model_->layout.at(column.mean_name()).offset);
     for (std::size_t j = 0; j < floats_.size(); ++j) {
@@ -243,22 +249,28 @@ void Learner::write_statistics() {
 
 std::optional<std::string> Learner::met_stop() const {
   const StopSettings& stop = experiment_->stop;
-  if (stop.mean_return && recent_.settled_mean_return() >= stop.mean_return) return "mean_return";
+  const bool in_last_task = direction_.played_task() + 1 == experiment_->tasks();
+  if (stop.mean_return && in_last_task && recent_.settled_mean_return() >= stop.mean_return)
+    return "mean_return";
   if (stop.steps && counters_.steps >= *stop.steps) return "steps";
   if (out_of_data_) return "epochs";
   return std::nullopt;
 }
 
 Progress Learner::progress() const {
+  NamedValues learning = metrics_.named(model_->metrics);
+  std::ranges::move(direction_.metrics(), std::back_inserter(learning));
   return {.steps = counters_.steps,
           .updates = counters_.updates,
           .episodes = counters_.episodes,
           .dropped_rollouts = counters_.dropped_rollouts,
-          .recent = summarize(recent_.all(), model_->env.spec()),
+          .task = experiment_->next_tasks.empty() ? std::nullopt
+                                                  : std::optional(direction_.played_task()),
+          .recent = summarize(recent_.all(), played_spec()),
           .mean_lag = static_cast<double>(lag_.total) /
                       static_cast<double>(std::max<std::int64_t>(lag_.count, 1)),
           .max_lag = lag_.most,
-          .learning = metrics_.named(model_->metrics),
+          .learning = std::move(learning),
           .actors = tallies_,
           .workers = roster_.tallies(),
           .earlier_workers = roster_.earlier()};

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "credits.h"
+#include "direction.h"
 #include "roster.h"
 #include "rounds.h"
 
@@ -29,7 +30,7 @@ class Learner {
   Credits& credits() { return *credits_; }
   /// Throws `Error` if there is no room for it. These two may be called during a round.
   Seats admit(const Applicant& applicant);
-  void dismiss(std::int64_t worker) { credits_->leave(roster_.remove(worker)); }
+  void dismiss(std::int64_t worker);
   const Roster& roster() const { return roster_; }
 
   /// Starts the upload of a delivery, which may be done during a round. Optional.
@@ -80,13 +81,20 @@ class Learner {
   SnapshotPtr resume(const NamedTensors& checkpoint);
 
   void count(Delivery& delivery, bool dropped);
+  /// With a director, each task has statistics of its own.
+  void follow_task();
   void write_statistics();
+  const EnvSpec& played_spec() const {
+    return experiment_->env_of(direction_.played_task()).spec();
+  }
   SnapshotPtr take_snapshot() {
     return store_.snapshot(counters_.rounds, counters_.steps, experiment_->actors.send_gradients);
   }
 
   ExperimentPtr experiment_;
   const Model* model_;
+  Direction direction_;
+  std::vector<Model::Normalized> normalized_;  ///< In the present task.
   std::unique_ptr<Device> device_;
   VariableStore store_;
   std::unique_ptr<WeightAverage> average_;  ///< Null unless the config asks for it.

@@ -12,12 +12,12 @@ MemoryEstimate::MemoryEstimate(const Experiment& experiment, int members) {
   const ActorSettings actors = experiment.actors.with(members);
   Layout layout = model.layout;
   const auto real = [](auto count) { return static_cast<double>(count); };
-  const auto update_bytes = [&](std::int64_t envs, UpdateRole role) {
-    const UpdateProgram update = trace_update(model, layout, envs, role);
+  const auto update_bytes = [&](std::int64_t envs, UpdatePart part) {
+    const UpdateProgram update = trace_update(model, layout, envs, part);
     const auto is_plain = [](const UpdateProgram::Loop& loop) {
       return loop.units == 0 && (!loop.is_periodic() || loop.stages[0].updates == 0);
     };
-    if (role != UpdateRole::whole &&
+    if (part != UpdatePart::whole &&
         (update.updates() != 1 || !std::ranges::all_of(update.loops, is_plain))) {
       throw ConfigError(experiment.agent_type + " does not make one update from each batch");
     }
@@ -32,11 +32,13 @@ MemoryEstimate::MemoryEstimate(const Experiment& experiment, int members) {
   // The weights, gradient and slots; a backup; two checkpoints on their way to disk; snapshots.
   learner = weights * (17 + real(std::min(actors.min_lag + actors.count, actors.max_lag + 2)));
   if (actors.send_gradients) {
-    actor += weights + rollout + update_bytes(actors.envs_each, UpdateRole::gradient_only);
+    actor += weights + rollout + update_bytes(actors.envs_each, UpdatePart::gradient_only);
+  } else if (model.directed() != nullptr) {
+    learner += members * update_bytes(actors.envs_each, UpdatePart::whole);
   } else {
     const std::int64_t batch_envs = std::int64_t{actors.rollouts_per_batch} * actors.envs_each;
     learner += update_bytes(model.traits.replay ? experiment.update_envs() : batch_envs,
-                            UpdateRole::whole);
+                            UpdatePart::whole);
   }
   if (experiment.averaging) learner += 7 * weights;  // the slot, its copies, and its plan
   if (experiment.data) learner += step * real(experiment.data->capacity);

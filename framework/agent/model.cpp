@@ -1,5 +1,7 @@
 #include "model.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "policy.h"
@@ -7,7 +9,39 @@
 
 namespace troupe {
 
-void Model::complete(bool normalize_observations, bool normalize_rewards, std::int64_t batch_envs) {
+namespace {
+
+void add_acting(Model& model) {
+  const PolicyProgram acting = trace_policy(model, model.layout, 1, {});
+  if (!model.is_recurrent())
+    model.seen.insert(model.seen.end(), acting.memories.begin(), acting.memories.end());
+  model.acting_reads.add(acting.reads);
+  trace_policy(model, model.layout, 1, {.greedy = true});
+
+  const bool unrelated_steps = model.traits.replay || model.traits.recorded_batch_size;
+  if (model.is_recurrent() && unrelated_steps)
+    throw Error("it learns from unrelated steps, so it can have no memory");
+  if (model.directed() == nullptr) return;
+  if (model.is_recurrent())
+    throw Error("its network changes within episodes, so it can have no memory");
+  if (unrelated_steps) throw Error("it has a director, so it must learn from rollouts");
+}
+
+void add_learning(Model& model, std::int64_t batch_envs) {
+  const UpdateProgram update = trace_update(model, model.layout, batch_envs, UpdatePart::whole);
+  for (const char* unrecorded : {"reward", "terminated", "truncated", "log_prob"}) {
+    if (!model.traits.recorded_batch_size || !update.lowered.inputs.contains(unrecorded)) continue;
+    throw Error("a batch of recorded steps has only observations and actions");
+  }
+  model.learns_from_log_probs |= update.lowered.inputs.contains("log_prob");
+  model.metrics = update.metrics;
+  if (model.learns_from_log_probs) trace_policy(model, model.layout, 1, {.log_prob = true});
+}
+
+}  // namespace
+
+void Model::complete(bool normalize_observations, bool normalize_rewards, std::int64_t batch_envs,
+                     const std::vector<Role>& roles) {
   if (traits.replay && traits.recorded_batch_size)
     throw Error("it asks for both replay and recorded steps");
   seen = observed_columns(env);
@@ -21,22 +55,28 @@ void Model::complete(bool normalize_observations, bool normalize_rewards, std::i
   first_column = seen.size();
   seen.push_back({"first"});
 
-  const PolicyProgram acting = trace_policy(*this, layout, 1, {});
-  seen.insert(seen.end(), acting.memories.begin(), acting.memories.end());
-  trace_policy(*this, layout, 1, {.greedy = true});
-
-  if (is_recurrent() && (traits.replay || traits.recorded_batch_size)) {
-    throw Error("it learns from unrelated steps, so it can have no memory");
+  for (const Role& each : roles) {
+    take_role(each);
+    add_acting(*this);
+    add_learning(*this, batch_envs);
   }
+  take_role(roles.at(0));
+}
 
-  const UpdateProgram update = trace_update(*this, layout, batch_envs, UpdateRole::whole);
-  for (const char* unrecorded : {"reward", "terminated", "truncated", "log_prob"}) {
-    if (!traits.recorded_batch_size || !update.lowered.inputs.contains(unrecorded)) continue;
-    throw Error("a batch of recorded steps has only observations and actions");
+void Model::require_unchanged(const Layout& copy) const {
+  if (copy.slots().size() == layout.slots().size() && copy.size() == layout.size()) return;
+  throw Error(fmt::format(
+      "the agent uses {}, which its graphs did not have when the run began",
+      copy.size() == layout.size() ? copy.slots().back().name : copy.variables().back().name));
+}
+
+void Model::take_role(const Role& next) {
+  role = next;
+  if (directed() == nullptr) return;
+  // What a director keeps of a task means nothing without that task's statistics.
+  for (Normalized& column : normalized) {
+    column.scope = Normalized::kScope + (role.task > 0 ? fmt::format("task{}/", role.task) : "");
   }
-  learns_from_log_probs = update.lowered.inputs.contains("log_prob");
-  metrics = update.metrics;
-  if (learns_from_log_probs) trace_policy(*this, layout, 1, {.log_prob = true});
 }
 
 const Model::Normalized* Model::find_normalized(const std::string& name) const {

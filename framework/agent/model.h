@@ -4,12 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "binary_weights.h"
 #include "env_setup.h"
 #include "layout.h"
 #include "op_registry.h"
 #include "optimizer.h"
 #include "rollout.h"
-#include "troupe/agent.h"
+#include "troupe/director.h"
 
 namespace troupe {
 
@@ -17,17 +18,29 @@ namespace troupe {
 struct Model {
   /// A column whose running mean and deviation are variables.
   struct Normalized {
-    std::string mean_name() const { return "normalize/" + name + "/mean"; }
-    std::string deviation_name() const { return "normalize/" + name + "/deviation"; }
+    static constexpr const char* kScope = "normalize/";
+
+    std::string mean_name() const { return scope + name + "/mean"; }
+    std::string deviation_name() const { return scope + name + "/deviation"; }
 
     std::string name;
     std::int64_t width;
     std::optional<std::size_t> seen_column;  ///< Unset for the discounted return.
+    std::string scope = kScope;
   };
 
   /// Builds the graphs once, for a learner that takes `batch_envs` environments at a time, to find
-  /// the members below. Throws `Error` if the agent does not fit the environment.
-  void complete(bool normalize_observations, bool normalize_rewards, std::int64_t batch_envs);
+  /// the members below for all these roles. It is left in the first. Throws `Error` if the agent
+  /// does not fit the environment.
+  void complete(bool normalize_observations, bool normalize_rewards, std::int64_t batch_envs,
+                const std::vector<Role>& roles);
+  /// Throws `Error` if tracing has added to this copy of the layout.
+  void require_unchanged(const Layout& copy) const;
+
+  /// Null for any other agent.
+  const DirectedAgent* directed() const { return dynamic_cast<const DirectedAgent*>(agent.get()); }
+  /// For a copy of the shared model.
+  void take_role(const Role& next);
 
   const Normalized* find_normalized(const std::string& name) const;
   bool is_recurrent() const { return seen.size() > first_column + 1; }
@@ -38,12 +51,14 @@ struct Model {
   AgentTraits traits;
   Optimizer optimizer;
 
+  Role role;
   Layout layout;
   /// What the agent sees at a step: the fields, the mask if any, "first", then recurrent states.
   Columns seen;
   std::size_t first_column = 0;
   std::vector<Normalized> normalized;
   bool learns_from_log_probs = false;
+  WeightReads acting_reads;
   std::vector<std::string> metrics;  ///< What a round of learning reports.
 };
 

@@ -40,7 +40,7 @@ std::string choose_for(const Experiment& experiment, const Tell& tell) {
     return "cpu";
   };
   const UpdateProgram update = trace_update(experiment.model, experiment.update_envs(),
-                                            experiment.learner_role(), Packing::tight);
+                                            experiment.learner_part(), Packing::tight);
   const std::int64_t updates = experiment.model.traits.replay ? 1 : update.updates();
   if (update.multiply_adds() < kWorthAGpu * static_cast<double>(updates)) {
     return cpu_because("the learner's updates are too small to gain from a GPU");
@@ -54,7 +54,7 @@ std::string choose_for(const Experiment& experiment, const Tell& tell) {
     const std::unique_ptr<Device> device = experiment.open(gpu);
     VariableStore store(*device, experiment.model.layout);
     const Trainer trainer(experiment.model, store, experiment.update_envs(),
-                          experiment.learner_role());
+                          experiment.learner_part());
   } catch (const Error& error) {
     tell(fmt::format("warning: {}", error.what()));
     return cpu_because(gpu + " cannot do this run");

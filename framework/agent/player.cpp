@@ -10,22 +10,29 @@ Player::Player(const Model& model, std::unique_ptr<Device> device, const EnvGrou
                PolicyMode mode)
     : device_(std::move(device)),
       store_(*device_, model.layout),
-      policy_(model, store_, group.count, mode),
+      mode_(mode),
+      policy_(std::make_unique<Policy>(model, store_, group.count, mode)),
       seen_(make_table(model.seen, group.count)),
       envs_(model.env, group, seen_),
       keys_(group.seed.fork(~static_cast<std::uint64_t>(group.first))) {}  // no environment's label
+
+void Player::change_policy(const Model& model) {
+  const Stopwatch watch(acting_seconds_);
+  policy_ = std::make_unique<Policy>(model, store_, seen_[0].type.shape[0], mode_);
+  version_ = -1;
+}
 
 void Player::sync(const Snapshot& snapshot) {
   if (snapshot.version == version_) return;
   const Stopwatch watch(acting_seconds_);
   store_.load(snapshot);
-  policy_.set_steps(snapshot.steps);
+  policy_->set_steps(snapshot.steps);
   version_ = snapshot.version;
 }
 
 bool Player::start_episodes() {
   if (!envs_.start_episodes()) return false;
-  for (const int env : envs_.started()) policy_.begin_episode(seen_, env);
+  for (const int env : envs_.started()) policy_->begin_episode(seen_, env);
   return true;
 }
 
@@ -34,10 +41,10 @@ bool Player::step() {
   if (!envs_.is_waiting()) {
     const bool timed = ++steps_ % kTimedEvery == 0;
     const auto start = timed ? Stopwatch::Clock::now() : Stopwatch::Clock::time_point();
-    policy_.act(seen_, keys_.bits());
+    policy_->act(seen_, keys_.bits());
     if (timed) acting_seconds_ += kTimedEvery * Stopwatch::since(start);
   }
-  return envs_.step(policy_.env_actions());
+  return envs_.step(policy_->env_actions());
 }
 
 void Player::save(ByteWriter& writer) {

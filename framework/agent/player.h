@@ -14,6 +14,8 @@ class Player {
   Player(const Model& model, std::unique_ptr<Device> device, const EnvGroup& group,
          PolicyMode mode);
 
+  /// Acts with the graph of another variant from now on. `sync` must follow.
+  void change_policy(const Model& model);
   /// Copies a snapshot into the local network, unless it is there already.
   void sync(const Snapshot& snapshot);
   // These two return false while they wait, as those of `EnvRunner` do.
@@ -26,7 +28,7 @@ class Player {
   double take_acting_seconds() { return std::exchange(acting_seconds_, 0); }
 
   const Table& seen() const { return seen_; }
-  const Policy& policy() const { return policy_; }
+  const Policy& policy() const { return *policy_; }
   EnvRunner& envs() { return envs_; }
   VariableStore& store() { return store_; }
 
@@ -37,7 +39,8 @@ class Player {
  private:
   std::unique_ptr<Device> device_;
   VariableStore store_;
-  Policy policy_;
+  PolicyMode mode_;
+  std::unique_ptr<Policy> policy_;
   Table seen_;
   EnvRunner envs_;
   Random keys_;

@@ -31,7 +31,9 @@ Expr to_env_units(Expr actions, const EnvSetup& env) {
 
 PolicyProgram policy_of(const Model& model, std::int64_t envs, PolicyMode mode, Packing packing) {
   Layout layout = model.layout;
-  return trace_policy(model, layout, envs, mode, packing);
+  PolicyProgram program = trace_policy(model, layout, envs, mode, packing);
+  model.require_unchanged(layout);
+  return program;
 }
 
 }  // namespace
@@ -52,7 +54,7 @@ ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, Po
   const auto value_of = [&](const Schedule& schedule) {
     return schedule_input(trace, program.schedules, schedule);
   };
-  const Decision decision = model.agent->act({observations, mode.greedy, value_of});
+  const Decision decision = model.agent->act({observations, mode.greedy, value_of, model.role});
 
   const auto add_output = [&](const Column& column, Expr value) {
     if (!value || value.type() != column.rows(envs)) {
@@ -77,7 +79,10 @@ PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs
                            Packing packing) {
   Trace trace(*model.ops, layout);
   const ActingGraph graph = trace_acting(model, trace, envs, mode);
-  return {lower(trace, graph.outputs, packing), graph.decided, graph.memories, graph.schedules};
+  WeightReads reads;
+  reads.add(trace);
+  return {lower(trace, graph.outputs, packing, Weights::steady), reads, graph.decided,
+          graph.memories, graph.schedules};
 }
 
 Model with_action_masks(Model model) {
@@ -94,7 +99,8 @@ Policy::Policy(const Model& model, VariableStore& store, std::int64_t envs, Poli
 
 Policy::Policy(const Model& model, VariableStore& store, std::int64_t envs,
                const PolicyProgram& program)
-    : device_(&store.device()),
+    : store_(&store),
+      device_(&store.device()),
       plan_(store.compile(program.lowered)),
       schedules_(program.schedules, plan_),
       first_column_(model.first_column),
@@ -118,6 +124,7 @@ void Policy::act(Table& seen, std::uint64_t random_key) {
     if (inputs_[i]) device_->upload(inputs_[i].address, seen[i].bytes.data(), inputs_[i].bytes);
   }
   if (key_) device_->upload(key_.address, &random_key, sizeof random_key);
+  if (std::exchange(revision_, store_->revision()) != store_->revision()) plan_.set_up();
   plan_.run();
   std::size_t output = 0;
   const auto download = [&](HostTensor& to) {

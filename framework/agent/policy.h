@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "binary_weights.h"
 #include "lowering.h"
 #include "model.h"
 #include "schedule_inputs.h"
@@ -26,6 +27,7 @@ ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, Po
 
 struct PolicyProgram {
   Lowered lowered;
+  WeightReads reads;
   Columns decided;
   Columns memories;
   std::vector<Schedule> schedules;
@@ -36,7 +38,8 @@ PolicyProgram trace_policy(const Model& model, Layout& layout, std::int64_t envs
 /// A caller may forbid actions even if the environment never did.
 Model with_action_masks(Model model);
 
-/// Chooses actions for a batch of environments with the weights in a store.
+/// Chooses actions for a batch of environments with the weights in a store, which no plan may
+/// change.
 class Policy {
  public:
   Policy(const Model& model, VariableStore& store, std::int64_t envs, PolicyMode mode);
@@ -59,6 +62,8 @@ class Policy {
  private:
   Policy(const Model& model, VariableStore& store, std::int64_t envs, const PolicyProgram& program);
 
+  const VariableStore* store_;
+  std::int64_t revision_ = -1;  ///< Of the store, when the plan was last set up.
   Device* device_;
   Plan plan_;
   ScheduleFeed schedules_;

@@ -75,9 +75,10 @@ class RecordFeeder final : public Producer {
 }  // namespace
 
 std::unique_ptr<Producer> make_producer(const ExperimentPtr& experiment, int actor,
-                                        std::uint64_t generation, const EnvHooks& hooks) {
+                                        std::uint64_t generation, const EnvHooks& hooks,
+                                        std::optional<int> place) {
   if (experiment->data) return std::make_unique<RecordFeeder>(experiment);
-  return std::make_unique<Collector>(experiment, actor, generation, hooks);
+  return std::make_unique<Collector>(experiment, actor, generation, hooks, place);
 }
 
 }  // namespace troupe

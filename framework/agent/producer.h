@@ -21,8 +21,10 @@ class Producer {
 };
 
 /// One that plays or, if the agent learns from recorded steps, one that reads them. `generation`
-/// keeps an actor that starts afresh in mid-run from replaying the episodes of the first.
+/// keeps an actor that starts afresh in mid-run from replaying the episodes of the first. `place`
+/// is its number within this process, if that differs.
 std::unique_ptr<Producer> make_producer(const ExperimentPtr& experiment, int actor,
-                                        std::uint64_t generation, const EnvHooks& hooks = {});
+                                        std::uint64_t generation, const EnvHooks& hooks = {},
+                                        std::optional<int> place = {});
 
 }  // namespace troupe

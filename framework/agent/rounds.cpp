@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace troupe {
 namespace {
@@ -9,10 +10,16 @@ namespace {
 /// The deliveries are the batch.
 class DirectRounds final : public Rounds {
  public:
-  DirectRounds(const Experiment& experiment, VariableStore& store, WeightAverage* average)
-      : experiment_(&experiment), store_(&store), average_(average) {
-    plan_for(experiment.actors.rollouts_per_batch);
+  DirectRounds(const Experiment& experiment, const Role& role, std::int64_t rollouts,
+               VariableStore& store, WeightAverage* average)
+      : experiment_(&experiment),
+        model_(experiment.model_in(role)),
+        store_(&store),
+        average_(average) {
+    plan_for(rollouts);
   }
+
+  const Role& role() const { return model_.role; }
 
   void send_ahead(Delivery& delivery) override { delivery.rollout.send_ahead(store_->device()); }
 
@@ -32,8 +39,8 @@ class DirectRounds final : public Rounds {
   /// A batch changes its size only when workers come or go, so one plan is kept.
   void plan_for(std::int64_t rollouts) {
     if (std::exchange(planned_rollouts_, rollouts) == rollouts) return;
-    trainer_.emplace(experiment_->model, *store_, rollouts * experiment_->actors.envs_each,
-                     experiment_->learner_role());
+    trainer_.emplace(model_, *store_, rollouts * experiment_->actors.envs_each,
+                     experiment_->learner_part());
     trainer_->keep_up(average_);
   }
 
@@ -56,11 +63,73 @@ class DirectRounds final : public Rounds {
   }
 
   const Experiment* experiment_;
+  Model model_;
   VariableStore* store_;
   WeightAverage* average_;
   std::optional<Trainer> trainer_;
   std::int64_t planned_rollouts_ = 0;
   std::vector<const Rollout*> rollouts_;
+};
+
+/// Each role has graphs of its own. With a director, each delivery makes its own update.
+class RoleRounds final : public Rounds {
+ public:
+  RoleRounds(const Experiment& experiment, VariableStore& store, WeightAverage* average)
+      : experiment_(&experiment),
+        store_(&store),
+        average_(average),
+        metrics_(experiment.model.metrics.size()) {}
+
+  void send_ahead(Delivery& delivery) override { delivery.rollout.send_ahead(store_->device()); }
+
+  bool begin(std::span<const DeliveryPtr> batch, const Moment& moment, Random random,
+             const std::atomic<bool>& halt) override {
+    metrics_.clear();
+    updates_ = 0;
+    if (experiment_->model.directed() == nullptr) return learn(batch, moment, random, halt);
+    const std::atomic<bool> never(false);  // since the earlier updates could not be undone
+    for (std::int64_t i = 0; i < std::ssize(batch); ++i) {
+      const std::int64_t rows = experiment_->rollout_rows(), steps = moment.steps + i * rows;
+      learn(batch.subspan(i, 1), {steps, steps + rows, steps / rows}, random.fork(i), never);
+    }
+    return true;
+  }
+
+  std::int64_t end(std::span<const DeliveryPtr> /*batch*/, MetricMeans& metrics) override {
+    metrics.add(metrics_);
+    return updates_;
+  }
+
+ private:
+  bool learn(std::span<const DeliveryPtr> batch, const Moment& moment, Random random,
+             const std::atomic<bool>& halt) {
+    DirectRounds& rounds = plan_for(batch);
+    if (!rounds.begin(batch, moment, random, halt)) return false;
+    updates_ += rounds.end(batch, metrics_);
+    return true;
+  }
+
+  /// Keeps a plan for as long as it is the last that some actor used.
+  DirectRounds& plan_for(std::span<const DeliveryPtr> batch) {
+    const Role& role = batch[0]->role;
+    std::shared_ptr<DirectRounds>& own =
+        plans_[experiment_->model.directed() != nullptr ? batch[0]->actor : 0];
+    if (own && own->role() == role) return *own;
+    own.reset();
+    const auto same = std::ranges::find_if(
+        plans_, [&](const auto& other) { return other.second && other.second->role() == role; });
+    own = same != plans_.end() ? same->second
+                               : std::make_shared<DirectRounds>(
+                                     *experiment_, role, std::ssize(batch), *store_, average_);
+    return *own;
+  }
+
+  const Experiment* experiment_;
+  VariableStore* store_;
+  WeightAverage* average_;
+  std::map<int, std::shared_ptr<DirectRounds>> plans_;
+  MetricMeans metrics_;
+  std::int64_t updates_ = 0;
 };
 
 /// A round makes the updates that its steps have earned, and only then stores them. Credits hold
@@ -72,7 +141,7 @@ class ReplayRounds final : public Rounds {
         settings_(experiment.model.traits.replay.value()),
         envs_each_(experiment.actors.envs_each),
         warmup_(std::max(settings_.warmup_steps, experiment.round_steps())),
-        trainer_(experiment.model, store, settings_.batch_size, UpdateRole::whole),
+        trainer_(experiment.model, store, settings_.batch_size, UpdatePart::whole),
         replay_(experiment.model.env, settings_, experiment.model.traits.gamma,
                 experiment.actors.count * envs_each_),
         metrics_(experiment.model.metrics.size()) {
@@ -140,7 +209,9 @@ std::unique_ptr<Rounds> make_rounds(const Experiment& experiment, VariableStore&
                                     WeightAverage* average) {
   if (experiment.model.traits.replay)
     return std::make_unique<ReplayRounds>(experiment, store, average);
-  return std::make_unique<DirectRounds>(experiment, store, average);
+  if (experiment.has_roles()) return std::make_unique<RoleRounds>(experiment, store, average);
+  return std::make_unique<DirectRounds>(experiment, Role(), experiment.actors.rollouts_per_batch,
+                                        store, average);
 }
 
 }  // namespace troupe

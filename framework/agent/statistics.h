@@ -99,6 +99,7 @@ struct Progress {
   std::int64_t episodes = 0;
   std::int64_t dropped_rollouts = 0;
   double seconds = 0;
+  std::optional<std::int64_t> task;  ///< Of the recent episodes, if the run has several.
   EpisodeSummary recent;
   /// Since the last line of metrics: how many snapshots behind the rollouts were, and what the
   /// agent reported.

@@ -19,8 +19,8 @@ std::vector<Port> ports_of(const Plan& plan, const Columns& columns,
 
 }  // namespace
 
-Trainer::Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdateRole role)
-    : Trainer(model, store, envs, trace_update(model, envs, role, packing_for(store.device()))) {}
+Trainer::Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdatePart part)
+    : Trainer(model, store, envs, trace_update(model, envs, part, packing_for(store.device()))) {}
 
 Trainer::Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdateProgram program)
     : model_(&model),

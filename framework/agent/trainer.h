@@ -16,7 +16,7 @@ namespace troupe {
 class Trainer {
  public:
   /// `envs` is as for `trace_update`. The model and the store must outlive the trainer.
-  Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdateRole role);
+  Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdatePart part);
   Trainer(const Model& model, VariableStore& store, std::int64_t envs, UpdateProgram program);
 
   /// It is then told of every update. It may be null, and must outlive the trainer.

@@ -17,9 +17,10 @@ constexpr std::int64_t kBootstrapRows = 8;
 
 class UpdateTracer final : public Update {
  public:
-  UpdateTracer(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role,
+  UpdateTracer(const Model& model, Layout& layout, std::int64_t envs, UpdatePart part,
                Packing packing)
-      : model_(model), role_(role), packing_(packing), trace_(*model.ops, layout) {
+      : model_(model), part_(part), packing_(packing), trace_(*model.ops, layout) {
+    program_.metrics = model.metrics;  // so that all variants number them alike
     const std::int64_t steps = model.traits.replay ? 1 : model.traits.rollout_steps;
     loss_rows_ = steps * envs;
     if (model.traits.replay) {
@@ -39,6 +40,8 @@ class UpdateTracer final : public Update {
     if (!model_.traits.replay) throw Error("only an agent with replay has transitions");
     return transitions_;
   }
+
+  const Role& role() const override { return model_.role; }
 
   void prioritize(Expr errors) override {
     if (errors.type() != transitions().weights.type() || in_loop_) {
@@ -87,12 +90,13 @@ class UpdateTracer final : public Update {
     const std::vector<const Variable*> variables = write_gradients(loss, scope);
     trace_.next_phase();
     const Expr rate = value_of(model_.optimizer.learning_rate());
-    const bool applies = role_ != UpdateRole::gradient_only;
+    const bool applies = part_ != UpdatePart::gradient_only;
     const std::string name = scope.empty() ? "optimizer" : "optimizer/" + scope;
     add_report(prefix + "gradient_norm",
                applies ? model_.optimizer.apply(trace_, variables, rate, name) : Expr());
     add_report("learning_rate", applies ? rate : Expr());
     trace_.next_phase();
+    if (applies) clip_binary_weights(trace_, variables);
     ++stage_.updates;
     minimized_ = true;
   }
@@ -120,7 +124,7 @@ class UpdateTracer final : public Update {
   }
 
   void move_targets(double rate) override {
-    if (role_ != UpdateRole::gradient_only) move_target_weights(trace_, rate);
+    if (part_ != UpdatePart::gradient_only) move_target_weights(trace_, rate);
     trace_.next_phase();
   }
 
@@ -133,7 +137,7 @@ class UpdateTracer final : public Update {
   }
 
   void report(const std::string& name, Expr value) override {
-    add_report(name, role_ == UpdateRole::apply_only ? Expr() : mean(cast(value, DType::f32)));
+    add_report(name, part_ == UpdatePart::apply_only ? Expr() : mean(cast(value, DType::f32)));
   }
 
   UpdateProgram finish() {
@@ -245,7 +249,7 @@ class UpdateTracer final : public Update {
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (!found[i]) continue;
       variables.push_back(candidates[i]);
-      if (role_ == UpdateRole::apply_only) continue;
+      if (part_ == UpdatePart::apply_only) continue;
       trace_.assign(trace_.state(Layout::kGradients, candidates[i]->offset, found[i].shape()),
                     found[i]);
     }
@@ -256,7 +260,7 @@ class UpdateTracer final : public Update {
     return variables;
   }
 
-  /// Every role lists the same names, whether or not it computes the value.
+  /// Every part lists the same names, whether or not it computes the value.
   void add_report(const std::string& name, Expr scalar) {
     std::vector<std::string>& names = program_.metrics;
     const std::size_t index = std::ranges::find(names, name) - names.begin();
@@ -267,7 +271,7 @@ class UpdateTracer final : public Update {
   }
 
   const Model& model_;
-  UpdateRole role_;
+  UpdatePart part_;
   Packing packing_;
   Trace trace_;
   Batch batch_;
@@ -320,17 +324,23 @@ void UpdateProgram::end_after_first_update() {
   }
 }
 
-UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role,
+UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdatePart part,
                            Packing packing) {
-  UpdateTracer tracer(model, layout, envs, role, packing);
+  UpdateTracer tracer(model, layout, envs, part, packing);
   model.agent->learn(tracer);
   return tracer.finish();
 }
 
-UpdateProgram trace_update(const Model& model, std::int64_t envs, UpdateRole role,
+UpdateProgram trace_update(const Model& model, std::int64_t envs, UpdatePart part,
                            Packing packing) {
   Layout layout = model.layout;
-  return trace_update(model, layout, envs, role, packing);
+  UpdateProgram program = trace_update(model, layout, envs, part, packing);
+  model.require_unchanged(layout);
+  if (program.metrics.size() > model.metrics.size()) {
+    throw Error("the agent reports " + program.metrics.back() +
+                ", which it did not when the run began");
+  }
+  return program;
 }
 
 }  // namespace troupe

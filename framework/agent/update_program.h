@@ -10,7 +10,7 @@
 namespace troupe {
 
 /// When actors send gradients, they run one half of the update and the learner runs the other.
-enum class UpdateRole : std::uint8_t { whole, gradient_only, apply_only };
+enum class UpdatePart : std::uint8_t { whole, gradient_only, apply_only };
 
 /// Where in a run a batch is learned from. It stands for the steps from `steps` up to
 /// `steps_after`.
@@ -70,9 +70,9 @@ struct UpdateProgram {
 inline constexpr const char* kAfterLastStep = "last/";
 
 /// `envs` is the environments of a batch, or its rows if they come from replay.
-UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdateRole role,
+UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdatePart part,
                            Packing packing = Packing::tight);
 /// The same for a model that is complete.
-UpdateProgram trace_update(const Model& model, std::int64_t envs, UpdateRole role, Packing packing);
+UpdateProgram trace_update(const Model& model, std::int64_t envs, UpdatePart part, Packing packing);
 
 }  // namespace troupe

@@ -21,7 +21,12 @@ std::string describe_batch(const Experiment& experiment) {
   if (experiment.data)
     return fmt::format("{} recorded steps, from {} file(s)", experiment.batch_envs(),
                        experiment.data->find_files().size());
-  return fmt::format("{} steps x {} environments", traits.rollout_steps, experiment.batch_envs());
+  return fmt::format("{} steps x {} environments", traits.rollout_steps, experiment.update_envs());
+}
+
+void warn_of(const EnvReport& report, const EnvSetup& env) {
+  for (const std::string& finding : report.findings)
+    print_notice(fmt::format("warning: {}: {}", env.id, finding));
 }
 
 /// Tries the first call that learning makes of each op that is not built in.
@@ -30,7 +35,7 @@ void check_added_ops(const Experiment& experiment) {
   const std::vector<std::string> builtin = keys_of(Catalog().ops()->all());
   std::set<std::string> done(builtin.begin(), builtin.end());
   const UpdateProgram update =
-      trace_update(model, experiment.update_envs(), UpdateRole::whole, Packing::tight);
+      trace_update(model, experiment.update_envs(), UpdatePart::whole, Packing::tight);
   for (const std::vector<Instruction>& phase : update.lowered.phases) {
     for (const Instruction& each : phase) {
       const Op& op = each.op->def;
@@ -77,8 +82,12 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
                   experiment->data ? "goes on in mid-epoch"
                   : report.saves   ? "goes on in mid-episode"
                                    : "starts new episodes"));
-  for (const std::string& finding : report.findings) {
-    print_notice(fmt::format("warning: {}: {}", model.env.id, finding));
+  warn_of(report, model.env);
+  for (const Task& task : experiment->next_tasks) {
+    const EnvReport later = check_environment(task.env, {.seconds = 0.5, .timed_batch = batch});
+    print_result(fmt::format("  next task     {} from step {}, played at random for {} steps\n",
+                             task.env.id, with_commas(task.start_step), with_commas(later.steps)));
+    warn_of(later, task.env);
   }
   return 0;
 }

@@ -144,10 +144,14 @@ class CommandLine {
         ->check(CLI::Range(least, most));
   }
 
-  static void add_trained_run(CLI::App& command, std::string& run, std::string& weights) {
-    command.add_option("run", run, "The run folder")->required();
-    command.add_option("--weights", weights, "Which to use; last by default")
+  static void add_trained_run(CLI::App& command, PolicyChoice& choice) {
+    command.add_option("run", choice.run, "The run folder")->required();
+    command.add_option("--weights", choice.weights, "Which to use; last by default")
         ->check(CLI::IsMember({"last", "best", "swa"}));
+    within(command.add_option_function<std::int64_t>(
+               "--task", [&choice](std::int64_t task) { choice.task = task; },
+               "For a run with next_tasks, counting from 0; by default the last that it reached"),
+           0, 256);
   }
 
   void add_overrides(CLI::App& command) {
@@ -234,7 +238,7 @@ class CommandLine {
     CLI::App& draw = add("render", "Draw a trained policy at play, as a GIF",
                          [this](auto& c) { return render(play_, c); });
     for (CLI::App* command : {&score, &answer, &write, &draw}) {
-      add_trained_run(*command, play_.run, play_.weights);
+      add_trained_run(*command, play_);
       command->add_flag("--sample", play_.sample, "Sample actions instead of taking the likeliest");
       command
           ->add_option_function<std::int64_t>(
@@ -262,7 +266,7 @@ class CommandLine {
   void add_export_command() {
     CLI::App& command = add("export", "Write a trained policy for other programs",
                             [this](auto& c) { return export_run(export_, c); });
-    add_trained_run(command, export_.run, export_.weights);
+    add_trained_run(command, export_);
     add_text(command, "--onnx", export_.onnx, "FILE", "For ONNX Runtime and the like");
     add_text(command, "--policy", export_.policy, "FILE", "For Troupe's inference library");
   }
@@ -271,7 +275,7 @@ class CommandLine {
     CLI::App& serve = add("watch", "Show live and finished runs in a browser",
                           [this](auto&) { return watch(view_); });
     CLI::App& draw =
-        add("plot", "Draw learning curves as an SVG", [this](auto&) { return plot(view_); });
+        add("plot", "Draw learning curves as an SVG", [this](auto& c) { return plot(view_, c); });
     for (CLI::App* command : {&serve, &draw}) {
       command->add_option("runs", view_.runs, "Run folders, or folders that hold them")->required();
     }
@@ -285,6 +289,9 @@ class CommandLine {
         ->type_name("KEY");
     draw.add_option("--x", view_.x, "The horizontal axis; steps by default")
         ->check(CLI::IsMember({"steps", "seconds"}));
+    draw.add_flag("--paths", view_.paths, "Draw the paths of a pathnet run instead")
+        ->excludes("--metric")
+        ->excludes("--x");
   }
 
   void add_sweep_command() {

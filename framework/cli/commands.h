@@ -34,9 +34,14 @@ struct TrainArguments {
   ClusterArguments cluster;
 };
 
-struct PlayArguments {
+/// Which policy of a run to use.
+struct PolicyChoice {
   std::string run;
   std::string weights = "last";
+  std::optional<std::int64_t> task;
+};
+
+struct PlayArguments : PolicyChoice {
   bool sample = false;
   std::optional<std::int64_t> seed;
   // Not for predict.
@@ -50,9 +55,7 @@ struct PlayArguments {
 
 constexpr std::int64_t kUsualEpisodes = 100;
 
-struct ExportArguments {
-  std::string run;
-  std::string weights = "last";
+struct ExportArguments : PolicyChoice {
   std::optional<std::string> onnx, policy;
 };
 
@@ -63,6 +66,7 @@ struct ViewArguments {
   std::uint16_t port = 8765;
   // For plot.
   std::string out, metric = "mean_return", x = "steps";
+  bool paths = false;
 };
 
 struct SweepArguments {
@@ -81,7 +85,7 @@ int record(const PlayArguments& arguments, const Catalog& catalog);
 int render(const PlayArguments& arguments, const Catalog& catalog);
 int export_run(const ExportArguments& arguments, const Catalog& catalog);
 int watch(const ViewArguments& arguments);
-int plot(const ViewArguments& arguments);
+int plot(const ViewArguments& arguments, const Catalog& catalog);
 int sweep(const SweepArguments& arguments, const Catalog& catalog);
 int schema(const Catalog& catalog);
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog);

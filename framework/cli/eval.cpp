@@ -8,9 +8,9 @@
 namespace troupe::cli {
 
 int eval(const PlayArguments& arguments, const Catalog& catalog) {
-  const TrainedRun run =
-      TrainedRun::load(arguments.run, arguments.weights, {arguments.env, arguments.settings},
-                       catalog, {print_notice});
+  const TrainedRun run = TrainedRun::load(arguments.run, arguments.weights,
+                                          {arguments.task, arguments.env, arguments.settings},
+                                          catalog, {print_notice});
   const Experiment& experiment = *run.experiment;
   Evaluation evaluation(
       experiment.model,

@@ -40,9 +40,9 @@ std::optional<Door> open_door(const ClusterArguments& arguments, const Experimen
                               const Ranks& ranks) {
   if (!arguments.address) return std::nullopt;
   const Address wanted = address_in(arguments, ranks.size > 1);
-  Door door{std::make_unique<Network>(Role::learner, arguments.certificates), terms_of(experiment),
-            ranks.size - 1, arguments.wait_seconds};
-  const Address address = door.network->listen(wanted, print_notice);
+  Door door{std::make_unique<Switchboard>(Party::learner, arguments.certificates),
+            terms_of(experiment), ranks.size - 1, arguments.wait_seconds};
+  const Address address = door.switchboard->listen(wanted, print_notice);
   print_notice(fmt::format("listening for workers on {}{}", address.text(),
                            arguments.certificates
                                ? ""

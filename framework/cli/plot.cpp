@@ -1,20 +1,43 @@
 #include "commands.h"
+#include "direction.h"
+#include "run_folder.h"
 #include "signals.h"
 #include "svg_plot.h"
 
 namespace troupe::cli {
+namespace {
 
-int plot(const ViewArguments& arguments) {
-  survive_failed_writes();
-  require_ending(arguments.out, ".svg");
+std::string draw_curves(const ViewArguments& arguments) {
   const RunSet runs({arguments.runs.begin(), arguments.runs.end()});
   for (const ViewedRun& run : runs.runs()) {
     if (!run.problem.empty()) print_notice("warning: " + run.folder.string() + ": " + run.problem);
   }
-  write_output(
-      arguments.out,
-      plot_svg(runs, arguments.metric, arguments.x == "steps" ? Axis::steps : Axis::seconds),
-      kSvgSignature);
+  return plot_svg(runs, arguments.metric, arguments.x == "steps" ? Axis::steps : Axis::seconds);
+}
+
+std::string draw_paths(const ViewArguments& arguments, const Catalog& catalog) {
+  if (arguments.runs.size() != 1) throw ConfigError("--paths draws one run at a time");
+  const RunReader run(arguments.runs[0]);
+  const ExperimentPtr experiment =
+      read_experiment(run.config(), catalog, {.notice = print_notice, .plays = false});
+  const std::optional<Checkpoint> checkpoint = run.newest_checkpoint(print_notice);
+  if (!checkpoint) throw ConfigError(arguments.runs[0] + " has no checkpoint yet");
+  Direction direction(*experiment);
+  direction.load(checkpoint->tensors);
+  std::string picture = direction.picture();
+  if (picture.empty())
+    throw ConfigError("the agent " + experiment->agent_type + " has no paths to draw");
+  return picture;
+}
+
+}  // namespace
+
+int plot(const ViewArguments& arguments, const Catalog& catalog) {
+  survive_failed_writes();
+  require_ending(arguments.out, ".svg");
+  write_output(arguments.out,
+               arguments.paths ? draw_paths(arguments, catalog) : draw_curves(arguments),
+               kSvgSignature);
   print_result(arguments.out + "\n");
   return 0;
 }

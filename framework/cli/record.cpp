@@ -7,9 +7,9 @@
 namespace troupe::cli {
 
 int record(const PlayArguments& arguments, const Catalog& catalog) {
-  const TrainedRun run =
-      TrainedRun::load(arguments.run, arguments.weights, {arguments.env, arguments.settings},
-                       catalog, {print_notice});
+  const TrainedRun run = TrainedRun::load(arguments.run, arguments.weights,
+                                          {arguments.task, arguments.env, arguments.settings},
+                                          catalog, {print_notice});
   const Random seed =
       random_stream(arguments.seed.value_or(run.experiment->seed), Stream::recording);
   survive_failed_writes();

@@ -13,9 +13,9 @@ int render(const PlayArguments& arguments, const Catalog& catalog) {
   survive_failed_writes();
   require_ending(arguments.out, ".gif");
   require_replaceable(arguments.out, kGifSignature);
-  const TrainedRun run =
-      TrainedRun::load(arguments.run, arguments.weights, {arguments.env, arguments.settings},
-                       catalog, {.notice = print_notice, .draws = true});
+  const TrainedRun run = TrainedRun::load(arguments.run, arguments.weights,
+                                          {arguments.task, arguments.env, arguments.settings},
+                                          catalog, {.notice = print_notice, .draws = true});
   const Random seed = random_stream(arguments.seed.value_or(run.experiment->seed), Stream::playing);
   const Film film =
       film_policy(run, {arguments.episodes.value_or(1), arguments.steps, seed, !arguments.sample});

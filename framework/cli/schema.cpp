@@ -43,7 +43,8 @@ std::vector<Declaration> options_with(const std::string& agent, const Catalog& k
     config.set(std::string("env.id=") + kSampleTask);
     config.set("agent.type=" + agent);
     append(options, with_schedules(config, catalog));
-    config.set(R"(network={"type": "layers", "layers": [{"type": "conv"}, {"type": "max_pool"},
+    config.set(
+        R"(network={"type": "layers", "layers": [{"type": "binary_conv"}, {"type": "max_pool"},
         {"type": "op", "op": "relu", "variables": [{}]}, {"type": "dense"}]})");
     append(options, declared_options(config, catalog));
   }
@@ -80,6 +81,9 @@ int schema(const Catalog& catalog) {
        .help = "configs to start from, relative to this file",
        .kind = {Form::paths}},
       {.path = "env.options", .help = "the environment's own", .kind = {Form::object}}};
+  all.push_back({.path = "next_tasks.0.start_step",
+                 .help = "the step of the run at which it begins",
+                 .kind = {Form::integer, {1}}});
   Json rules = Json::array();
   for (const auto& [type, entry] : catalog.agents()) {
     const std::vector<Declaration> options = options_with(type, catalog);
@@ -103,6 +107,9 @@ int schema(const Catalog& catalog) {
   Json& id = schema["properties"]["env"]["properties"]["id"];
   id.erase("enum");
   id["anyOf"] = {{{"enum", ids}}, {{"pattern", "^(gymnasium|external):."}}};
+  Json& task = schema["properties"]["next_tasks"]["items"];
+  task["properties"]["env"] = {{"$ref", "#/properties/env"}};
+  task["required"] = {"start_step", "env"};
   rules.push_back(parse_json(R"({"if": {"required": ["extends"]}, "else": {
       "required": ["env", "agent", "stop"],
       "properties": {"env": {"type": "object", "required": ["id"]},

@@ -1,11 +1,11 @@
 troupe_layer(cluster
-  SOURCES certificates.cpp connection.cpp delivery_codec.cpp dispatcher.cpp launcher.cpp network.cpp
-          packet.cpp terms.cpp
+  SOURCES certificates.cpp connection.cpp delivery_codec.cpp dispatcher.cpp launcher.cpp switchboard.cpp
+          packet.cpp snapshot_codec.cpp terms.cpp
   USES troupe_run)
 target_link_libraries(troupe_cluster PRIVATE
   Boost::headers OpenSSL::SSL Threads::Threads xxHash::xxhash Zstd::zstd)
 target_compile_options(troupe_cluster PRIVATE $<$<CONFIG:Release>:-Og>) # Asio compiles slowly
-set_source_files_properties(delivery_codec.cpp PROPERTIES
+set_source_files_properties(delivery_codec.cpp snapshot_codec.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_UNITY_BUILD_INCLUSION ON)
 if(TROUPE_SANITIZE MATCHES thread AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   target_compile_options(troupe_cluster PRIVATE -Wno-tsan)

@@ -33,7 +33,7 @@ void must(bool succeeded) {
   if (!succeeded) throw Error("cannot make the certificates: " + openssl_reason());
 }
 
-std::string stem_of(Role role) { return role == Role::learner ? "learner" : "worker"; }
+std::string stem_of(Party party) { return party == Party::learner ? "learner" : "worker"; }
 
 struct Identity {
   /// Without an issuer it is an authority.
@@ -99,17 +99,17 @@ void require_readable(const Path& file) {
 }
 
 /// As the peer will.
-void require_trusted(SSL_CTX* context, const Path& file, Role role) {
+void require_trusted(SSL_CTX* context, const Path& file, Party party) {
   STACK_OF(X509)* chain = nullptr;
   SSL_CTX_get0_chain_certs(context, &chain);
   const Owned<X509_STORE_CTX> check(X509_STORE_CTX_new(), X509_STORE_CTX_free);
   X509_STORE_CTX_init(check.get(), SSL_CTX_get_cert_store(context),
                       SSL_CTX_get0_certificate(context), chain);
-  X509_STORE_CTX_set_default(check.get(), role == Role::learner ? "ssl_server" : "ssl_client");
+  X509_STORE_CTX_set_default(check.get(), party == Party::learner ? "ssl_server" : "ssl_client");
   if (X509_verify_cert(check.get()) == 1) return;
   ERR_clear_error();
   refuse_file(file,
-              fmt::format("is not valid for a {} under the ca.pem beside it: {}", stem_of(role),
+              fmt::format("is not valid for a {} under the ca.pem beside it: {}", stem_of(party),
                           X509_verify_cert_error_string(X509_STORE_CTX_get_error(check.get()))));
 }
 
@@ -118,11 +118,11 @@ void require_trusted(SSL_CTX* context, const Path& file, Role role) {
 void write_certificates(const Path& folder) {
   const Identity authority("Troupe cluster", nullptr, nullptr);
   std::map<Path, std::string> files{{folder / "ca.pem", authority.pem(false)}};
-  for (const Role role : {Role::learner, Role::worker}) {
-    const Identity own("Troupe " + stem_of(role), &authority,
-                       role == Role::learner ? "serverAuth" : "clientAuth");
-    files[folder / (stem_of(role) + ".pem")] = own.pem(false);
-    files[folder / (stem_of(role) + ".key")] = own.pem(true);
+  for (const Party party : {Party::learner, Party::worker}) {
+    const Identity own("Troupe " + stem_of(party), &authority,
+                       party == Party::learner ? "serverAuth" : "clientAuth");
+    files[folder / (stem_of(party) + ".pem")] = own.pem(false);
+    files[folder / (stem_of(party) + ".key")] = own.pem(true);
   }
   for (const auto& [path, text] : files) {
     std::error_code ignored;
@@ -138,9 +138,9 @@ void write_certificates(const Path& folder) {
   }
 }
 
-void use_certificates(SSL_CTX* context, const Path& folder, Role role) {
-  const Path authority = folder / "ca.pem", own = folder / (stem_of(role) + ".pem"),
-             key = folder / (stem_of(role) + ".key");
+void use_certificates(SSL_CTX* context, const Path& folder, Party party) {
+  const Path authority = folder / "ca.pem", own = folder / (stem_of(party) + ".pem"),
+             key = folder / (stem_of(party) + ".key");
   for (const Path& file : {authority, own, key}) require_readable(file);
   if ((fs::status(key).permissions() & (fs::perms::group_all | fs::perms::others_all)) !=
       fs::perms::none) {
@@ -159,7 +159,7 @@ void use_certificates(SSL_CTX* context, const Path& folder, Role role) {
     refuse_file(key, fmt::format("is not the unencrypted key of {}: {}", own.filename().string(),
                                  openssl_reason()));
   }
-  require_trusted(context, own, role);
+  require_trusted(context, own, party);
   SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   SSL_CTX_set_num_tickets(context, 0);

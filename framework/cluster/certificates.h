@@ -9,14 +9,14 @@ struct ssl_ctx_st;
 
 namespace troupe {
 
-enum class Role : std::uint8_t { learner, worker };
+enum class Party : std::uint8_t { learner, worker };
 
 /// Makes an authority for these two alone, and forgets its key. Throws `ConfigError` rather than
 /// replace a file.
 void write_certificates(const Path& folder);
 
-/// Makes `context` show the role's certificate and demand the other role's, over TLS 1.3. Throws
+/// Makes `context` show the party's certificate and demand the other party's, over TLS 1.3. Throws
 /// `ConfigError`, naming the file, for whatever would make every handshake fail.
-void use_certificates(ssl_ctx_st* context, const Path& folder, Role role);
+void use_certificates(ssl_ctx_st* context, const Path& folder, Party party);
 
 }  // namespace troupe

@@ -1,4 +1,4 @@
-// One TCP connection of a cluster: the handshake, and then the relay. For the network's thread.
+// One TCP connection of a cluster: the handshake, and then the relay. For the switchboard's thread.
 #pragma once
 
 // clang-format off
@@ -11,7 +11,7 @@
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
 
-#include "network.h"
+#include "switchboard.h"
 
 namespace troupe {
 

@@ -203,8 +203,8 @@ void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery&
     reader.read(episode.length);
     expect(std::isfinite(episode.total_reward) && episode.length > 0, "an episode",
            "is impossible");
-    read_reals(episode.metrics, model.env.spec().metrics.size(), -kLargestDouble, kLargestDouble,
-               "an episode's metric");
+    read_reals(episode.metrics, experiment.env_of(delivery.role.task).spec().metrics.size(),
+               -kLargestDouble, kLargestDouble, "an episode's metric");
   }
   delivery.moments.resize(model.normalized.size());
   for (std::size_t i = 0; i < delivery.moments.size(); ++i) {
@@ -271,7 +271,10 @@ void read_delivery(const Packet& packet, const Experiment& experiment, Delivery&
 std::size_t most_delivery_bytes(const Experiment& experiment) {
   const Model& model = experiment.model;
   const auto rows = static_cast<std::size_t>(experiment.rollout_rows());
-  std::size_t bytes = rows * (3 + model.env.spec().metrics.size()) * sizeof(double);
+  std::size_t metrics = model.env.spec().metrics.size();
+  for (const Task& task : experiment.next_tasks)
+    metrics = std::max(metrics, task.env.spec().metrics.size());
+  std::size_t bytes = rows * (3 + metrics) * sizeof(double);
   for (const Model::Normalized& column : model.normalized)
     bytes += 2 * column.width * sizeof(double);
   if (experiment.actors.send_gradients) return bytes + model.layout.size() * sizeof(float);

@@ -28,6 +28,7 @@ std::optional<CreditNote> Dispatcher::next() {
     grant.delivery->version = sent_version_;
     grant.delivery->worker = seats_.worker;
     note.places.push_back(static_cast<int>(place));
+    if (experiment_->has_roles()) note.roles.push_back(grant.delivery->role);
     owed_.at(place).push_back(std::move(grant.delivery));
   }
   return note;

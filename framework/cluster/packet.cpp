@@ -1,10 +1,9 @@
 #include "packet.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "builtin_ops.h"
+#include "snapshot_codec.h"
 
 namespace troupe {
 
@@ -64,54 +63,44 @@ Seating read_seats(const Packet& packet, int actors) {
   return seating;
 }
 
-std::string pack_credits(const CreditNote& note) {
+std::string pack_credits(const CreditNote& note, const Experiment& experiment) {
   std::vector<std::byte> body;
   ByteWriter writer(body);
   writer.write(note.places);
-  for (const Snapshot* each = note.snapshot.get(); each != nullptr; each = each->targets.get()) {
-    if (!all_finite(each->weights())) {
-      throw Error(fmt::format("training diverged at step {}: a weight is not finite", each->steps));
-    }
-    writer.write(each->version);
-    writer.write(each->steps);
-    writer.write(each->weights());
+  for (const Role& role : note.roles) {
+    writer.write(role.task);
+    writer.write(role.variant);
   }
+  if (note.snapshot) write_snapshot(writer, experiment, *note.snapshot);
   return pack(Packet::Kind::credits, body);
 }
 
 CreditNote read_credits(const Packet& packet, const Experiment& experiment) {
   ByteReader reader(packet.body);
-  const auto read_snapshot = [&] {
-    std::int64_t version = 0, steps = 0;
-    std::vector<float> weights;
-    reader.read(version);
-    reader.read(steps);
-    reader.read(weights);
-    require(version >= 0 && steps >= 0 && weights.size() == experiment.model.layout.size() &&
-                all_finite(weights),
-            "a snapshot does not fit the network, or is not finite");
-    return std::make_shared<Snapshot>(version, steps, std::move(weights));
-  };
   CreditNote note;
   reader.read(note.places);
   const auto is_place = [&](int place) { return place >= 0 && place < experiment.actors.count; };
   require(std::ssize(note.places) <= 2 * std::int64_t{experiment.actors.count} &&
               std::ranges::all_of(note.places, is_place),
           "a credit is for no actor of this worker");
-  if (reader.at_end()) return note;
-  const std::shared_ptr<Snapshot> snapshot = read_snapshot();
-  if (experiment.actors.send_gradients &&
-      !experiment.model.layout.variables_with(Layout::kTarget).empty()) {
-    snapshot->targets = read_snapshot();
+  note.roles.resize(experiment.has_roles() ? note.places.size() : 0);
+  for (Role& role : note.roles) {
+    reader.read(role.task);
+    reader.read(role.variant);
+    require(role.task >= 0 && role.task < experiment.tasks(),
+            "a credit is for no task of this run");
   }
+  if (!reader.at_end()) note.snapshot = read_snapshot(reader, experiment);
   require(reader.at_end(), "a snapshot goes on past its end");
-  note.snapshot = snapshot;
   return note;
 }
 
 std::size_t most_credits_bytes(const Experiment& experiment) {
-  return (experiment.actors.send_gradients ? 2 : 1) * experiment.model.layout.size() *
-         sizeof(float);
+  const Model& model = experiment.model;
+  const std::size_t weights =
+      model.layout.size() * sizeof(float) + 32 * model.layout.variables().size();
+  const std::size_t role = 16 + model.role.variant.size() * sizeof(std::int32_t);
+  return (experiment.actors.send_gradients ? 2 : 1) * weights + role * 2 * experiment.actors.count;
 }
 
 }  // namespace troupe

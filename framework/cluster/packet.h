@@ -66,10 +66,11 @@ Seating read_seats(const Packet& packet, int actors);
 /// Leave for some of a worker's actors, which count from 0 here, to collect a rollout each.
 struct CreditNote {
   std::vector<int> places;
-  SnapshotPtr snapshot;  ///< Null if the one before is to be used.
+  SnapshotPtr snapshot;     ///< Null if the one before is to be used.
+  std::vector<Role> roles;  ///< One for each of the places, if the experiment has roles.
 };
 /// Throws `Error` if the weights are not finite.
-std::string pack_credits(const CreditNote& note);
+std::string pack_credits(const CreditNote& note, const Experiment& experiment);
 CreditNote read_credits(const Packet& packet, const Experiment& experiment);
 std::size_t most_credits_bytes(const Experiment& experiment);
 

@@ -33,6 +33,22 @@ std::uint64_t digest_of_shapes(const Experiment& experiment) {
   return digest_of(text);
 }
 
+std::map<std::string, std::string> sources_of(const Experiment& experiment) {
+  std::map<std::string, std::string> sources = experiment.model.env.sources;
+  for (const Task& task : experiment.next_tasks)
+    sources.insert(task.env.sources.begin(), task.env.sources.end());
+  return sources;
+}
+
+void require_same_spaces(const EnvSetup& env, const std::string& hello) {
+  try {
+    wire::Hello{env.spec()}.require_like(
+        wire::Hello::read({wire::Kind::hello, std::as_bytes(std::span(hello))}));
+  } catch (const Error& error) {
+    throw ConfigError(fmt::format("{} differs on this worker: {}", env.id, error.what()));
+  }
+}
+
 void require_same_plugins(const Json& wanted, const Catalog& catalog) {
   for (const Json& plugin : wanted) {
     const std::string name = plugin.at("name");
@@ -67,15 +83,10 @@ ExperimentPtr accept_parsed(const Json& terms, const Catalog& catalog, int actor
   ExperimentPtr experiment =
       read_experiment(config_of(terms.at("config"), actors), catalog, context);
   if (experiment->data) throw ConfigError("the learner's agent does not play");
-  const EnvSetup& env = experiment->model.env;
-  try {
-    const std::string hello = terms.at("spaces");
-    wire::Hello{env.spec()}.require_like(
-        wire::Hello::read({wire::Kind::hello, std::as_bytes(std::span(hello))}));
-  } catch (const Error& error) {
-    throw ConfigError(fmt::format("{} differs on this worker: {}", env.id, error.what()));
+  for (std::int64_t task = 0; task < experiment->tasks(); ++task) {
+    require_same_spaces(experiment->env_of(task), terms.at("spaces").at(task));
   }
-  for (const auto& [module, digest] : env.sources) {
+  for (const auto& [module, digest] : sources_of(*experiment)) {
     if (terms.at("sources").value(module, digest) == digest) continue;
     throw ConfigError(fmt::format(
         "the Python module {} is not the same file as the learner's; copy that one", module));
@@ -109,10 +120,13 @@ std::string terms_of(const Experiment& experiment) {
         "agent.rollout_steps, or shrink the network");
   }
   Json terms{{"config", Json::parse(experiment.resolved)},
-             {"spaces", wire::Hello{experiment.model.env.spec()}.text()},
+
              {"shapes", digest_of_shapes(experiment)},
-             {"sources", experiment.model.env.sources},
+             {"sources", sources_of(experiment)},
              {"plugins", Json::array()}};
+  for (std::int64_t task = 0; task < experiment.tasks(); ++task) {
+    terms["spaces"].push_back(wire::Hello{experiment.env_of(task).spec()}.text());
+  }
   for (const Path file : plugins_of(experiment)) {
     terms["plugins"].push_back(
         {{"name", file.filename().string()}, {"digest", digest_of_file(file)}});
@@ -134,11 +148,17 @@ std::vector<std::string> plugins_of(const Experiment& experiment) {
 }
 
 Permits permits_of(const Experiment& experiment) {
-  const std::string& id = experiment.model.env.id;
-  if (!has_prefix(id, kGymnasiumPrefix)) return {};
-  const Json env = Json::parse(experiment.resolved).at("env");
-  return {python_modules(id.substr(kGymnasiumPrefix.size()), env.at("wrappers")),
-          env.at("python_path")};
+  const Json config = Json::parse(experiment.resolved);
+  Permits permits;
+  for (std::int64_t task = 0; task < experiment.tasks(); ++task) {
+    const std::string& id = experiment.env_of(task).id;
+    if (!has_prefix(id, kGymnasiumPrefix)) continue;
+    const Json& env = (task == 0 ? config : config.at("next_tasks").at(task - 1)).at("env");
+    std::ranges::move(python_modules(id.substr(kGymnasiumPrefix.size()), env.at("wrappers")),
+                      std::back_inserter(permits.modules));
+    for (const Json& folder : env.at("python_path")) permits.python_path.push_back(folder);
+  }
+  return permits;
 }
 
 }  // namespace troupe

@@ -191,13 +191,17 @@ void Config::set(std::string_view assignment, const std::filesystem::path& folde
     if (std::ranges::count(key, '.') >= 32) throw ConfigError("the key has too many parts");
 
     auto changed = std::make_shared<Json>(*json_);
-    Json* target = changed.get();
-    for (std::size_t begin = 0; begin <= key.size();) {
-      const std::size_t end = std::min(key.find('.', begin), key.size());
-      target = &child(*target, key.substr(begin, end - begin));
-      begin = end + 1;
+    Json *parent = nullptr, *target = changed.get();
+    std::string name;
+    for (std::size_t begin = 0; begin <= key.size(); begin += name.size() + 1) {
+      name = key.substr(begin, key.find('.', begin) - begin);
+      parent = std::exchange(target, &child(*target, name));
     }
+    const bool was_given = !target->is_null();
     *target = parse_value(trim(assignment.substr(equals + 1)));
+    // A key that was never given stays, so that a misspelling is found.
+    if (was_given && target->is_null() && parent->is_object())
+      parent->erase(key_like(*parent, name).value());
     json_ = std::move(changed);
     overridden_.push_back({key, folder});
   } catch (const ConfigError& error) {

@@ -28,7 +28,8 @@ class Trial {
       : setup_(&setup),
         envs_(envs),
         seen_(make_seen(setup, envs)),
-        runner_(setup, {0, envs, Random(seed)}, seen_),
+        // The first has the same place alone as it has beside another.
+        runner_(setup, {.count = envs, .seed = Random(seed), .places = std::max(envs, 2)}, seen_),
         actions_({setup.action_type().dtype, {envs, setup.action_type().size()}}) {
     start_episodes();
     working_ = {};

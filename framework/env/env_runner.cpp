@@ -85,7 +85,10 @@ EnvRunner::EnvRunner(const EnvSetup& setup, const EnvGroup& group, std::span<Hos
 }
 
 void EnvRunner::make_batch() {
-  guarded(kWholeBatch, [&] { batch_ = setup_->factory.make(group_.count); });
+  guarded(kWholeBatch, [&] {
+    batch_ = setup_->factory.make(group_.count);
+    for (const int env : all_) batch_->take_place(env, group_.first_place + env, group_.places);
+  });
 }
 
 Picture EnvRunner::render() {

@@ -47,6 +47,7 @@ struct EnvGroup {
   Random seed;
   EnvHooks hooks;
   const char* role = "environment";
+  int first_place = 0, places = count;  ///< As for `Environment::take_place`.
 };
 
 /// Plays a batch of environments through their episodes: seeds, resets, time limits, wrappers,

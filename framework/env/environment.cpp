@@ -15,6 +15,10 @@ class SerialBatch final : public EnvBatch {
     for (int i = 0; i < count; ++i) envs_.push_back(make_one());
   }
 
+  void take_place(int env, int place, int places) override {
+    envs_[env]->take_place(place, places);
+  }
+
   void reset(BatchStep& step) override {
     for (const int env : step.envs()) envs_[env]->reset(step.random(env), step.observation(env));
   }

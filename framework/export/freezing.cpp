@@ -95,14 +95,39 @@ class Freezer {
   std::int64_t keep(int id) {
     if (kept_.contains(id)) return kept_.at(id);
     const Node& node = trace_.nodes()[id];
+    if (node.op != nullptr && node.op->def.name == "binarize") {
+      const Node& weights = trace_.source_of(node.inputs[0]);
+      if (weights.kind == Node::Kind::state) return kept_[id] = keep_packed(weights);
+    }
     FrozenPolicy::Node frozen{
         .type = node.type, .attributes = node.attributes, .data = data_of(node)};
     if (node.op != nullptr) frozen.op = exportable(node.op->def.name);
-    for (const int source : node.inputs) frozen.inputs.push_back(keep(source));
-    std::vector<FrozenPolicy::Node>& nodes = result.policy.nodes;
-    if (frozen.is_input()) inputs_[node.name] = std::ssize(nodes);
-    nodes.push_back(std::move(frozen));
-    return kept_[id] = std::ssize(nodes) - 1;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      // A binary layer's real weights serve its gradient alone, so the binarized ones stand in.
+      frozen.inputs.push_back(keep(node.inputs[i == 1 && reads_binarized(node, i) ? 2 : i]));
+    }
+    if (frozen.is_input()) inputs_[node.name] = std::ssize(result.policy.nodes);
+    return kept_[id] = add(std::move(frozen));
+  }
+
+  std::int64_t keep_packed(const Node& state) {
+    HostTensor weights(state.type);
+    weights.bytes = data_of(state);
+    const PackedWeights packed = PackedWeights::of(weights.as<float>(), state.type.shape.back());
+    const auto add_constant = [&](DType dtype, const auto& values) {
+      const std::span bytes = std::as_bytes(std::span(values));
+      return add({.type = {dtype, {std::ssize(values)}}, .data = {bytes.begin(), bytes.end()}});
+    };
+    return add(
+        {.type = state.type,
+         .op = "unpack_signs",
+         .inputs = {add_constant(DType::u8, packed.signs), add_constant(DType::f32, packed.scales)},
+         .attributes = {{"shape", state.type.shape}}});
+  }
+
+  std::int64_t add(FrozenPolicy::Node node) {
+    result.policy.nodes.push_back(std::move(node));
+    return std::ssize(result.policy.nodes) - 1;
   }
 
   std::vector<std::byte> data_of(const Node& node) {

@@ -123,12 +123,31 @@ struct OnnxCall {
                       {{"transA", integer("transpose_a")}, {"transB", integer("transpose_b")}});
   }
   Name dense() const { return activated(model.node("Gemm", x)); }
-  Name conv2d() const {
-    Name image = model.cast(x[0], OnnxModel::type_of(dtype()));
+  Name convolved(const Name& pixels, const Name& filter, const std::vector<Name>& bias) const {
+    Name image = model.cast(pixels, OnnxModel::type_of(dtype()));
     if (call.inputs[0].dtype == DType::u8)
       image = model.node("Div", {image, model.scalar(dtype(), 255)});
-    return activated(
-        slide("Conv", {image, transposed(x[1], {3, 2, 0, 1}), x[2]}, call.inputs[1].shape[0]));
+    std::vector<Name> inputs{image, transposed(filter, {3, 2, 0, 1})};
+    inputs.insert(inputs.end(), bias.begin(), bias.end());
+    return slide("Conv", inputs, call.inputs[1].shape[0]);
+  }
+  Name conv2d() const { return activated(convolved(x[0], x[1], {x[2]})); }
+  /// ONNX's own gives 0 for 0.
+  Name sign() const {
+    return model.node("Where", {model.node("Less", {x[0], model.scalar(dtype(), 0)}),
+                                model.scalar(dtype(), -1), model.scalar(dtype(), 1)});
+  }
+  Name binary_layer_input() const { return integer("binary_input") != 0 ? sign() : x[0]; }
+  Name binary_conv2d() const { return convolved(binary_layer_input(), x[2], {}); }
+  Name binary_dense() const { return model.node("MatMul", {binary_layer_input(), x[2]}); }
+  Name unpack_signs() const {
+    const Name bytes = with_last_axis(model.cast(x[0], OnnxType::i64));
+    const Name shifted = model.node("Div", {bytes, model.integers({1, 2, 4, 8, 16, 32, 64, 128})});
+    const Name bits = model.reshape(model.node("Mod", {shifted, model.integers({2})}), {-1});
+    const Name negative =
+        model.reshape(model.slice(bits, 0, 0, call.output.size()), call.output.shape);
+    return model.node("Where",
+                      {model.cast(negative, OnnxType::boolean), model.node("Neg", {x[1]}), x[1]});
   }
   Name max_pool() const { return slide("MaxPool", x, integer("size")); }
   /// Acting takes one step at a time.
@@ -177,6 +196,10 @@ Name add_onnx_form(OnnxModel& model, const std::string& op, const Call& call,
       {"matmul", &OnnxCall::matmul},
       {"dense", &OnnxCall::dense},
       {"conv2d", &OnnxCall::conv2d},
+      {"sign", &OnnxCall::sign},
+      {"BinaryConv2D", &OnnxCall::binary_conv2d},
+      {"BinaryDense", &OnnxCall::binary_dense},
+      {"unpack_signs", &OnnxCall::unpack_signs},
       {"max_pool", &OnnxCall::max_pool},
       {"lstm", &OnnxCall::lstm}};
   const OnnxCall onnx{model, op, call, std::move(inputs)};

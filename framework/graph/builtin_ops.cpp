@@ -5,6 +5,7 @@ namespace troupe {
 OpRegistry builtin_ops() {
   OpRegistry ops;
   add_applier_ops(ops);
+  add_binary_layer_ops(ops);
   add_elementwise_ops(ops);
   add_layer_ops(ops);
   add_movement_ops(ops);

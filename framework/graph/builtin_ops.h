@@ -13,6 +13,7 @@ OpRegistry builtin_ops();
 
 // Each of the ops_*.cpp files defines a family of ops, and their functions in troupe/ops.h.
 void add_applier_ops(OpRegistry& ops);
+void add_binary_layer_ops(OpRegistry& ops);
 void add_elementwise_ops(OpRegistry& ops);
 void add_layer_ops(OpRegistry& ops);
 void add_movement_ops(OpRegistry& ops);
@@ -37,5 +38,12 @@ std::int64_t checked_axis(const Call& call);
 std::int64_t absolute_axis(Expr x, int axis);
 /// The shape of input 0 without its last axis.
 Shape leading_shape(const Call& call);
+/// Of the product of inputs 0 and 1.
+TensorType product_shape(const Call& call, bool transpose_a, bool transpose_b);
+Shape convolved(const TensorType& input, const Shape& filter, const Attributes& sliding);
+/// For input 0, the image, or input 1, the filter, given the other and the result's gradient.
+Expr convolution_gradient(const Backward& backward, int input, Expr other_factor, Expr gradient);
+/// Lets a gradient pass through the sign of `x` where that lies within [-1, 1].
+Expr straight_through(Expr x, Expr gradient);
 
 }  // namespace troupe

@@ -18,14 +18,15 @@ Place place_of_state(const Node& state) { return {state.name, state.offset * siz
 
 class Lowering {
  public:
-  Lowering(const Trace& trace, const std::vector<Expr>& outputs, Packing packing)
+  Lowering(const Trace& trace, const std::vector<Expr>& outputs, Packing packing, Weights weights)
       : trace_(trace),
         nodes_(trace.nodes()),
         facts_(nodes_.size()),
         packing_(packing),
         arena_(Device::kAlignment, packing == Packing::apart ? 32 << 20 : 0) {
     find_live(outputs);
-    find_views_and_constants();
+    find_views_and_constants(weights == Weights::steady &&
+                             std::ranges::none_of(nodes_, &Node::is_effect));
     find_uses(outputs);
     find_stale_reads();
     write_assignments_in_place();
@@ -78,12 +79,13 @@ class Lowering {
     }
   }
 
-  void find_views_and_constants() {
+  void find_views_and_constants(bool steady_state) {
     for (int id = 0; id < count(); ++id) {
       const Node& node = nodes_[id];
       Facts& facts = facts_[id];
       facts.root = id;
-      facts.constant = node.kind == Node::Kind::constant;
+      facts.constant =
+          node.kind == Node::Kind::constant || (steady_state && node.kind == Node::Kind::state);
       if (node.op == nullptr || !facts.live) continue;
       facts.constant = std::ranges::all_of(node.inputs, [&](int i) { return facts_[i].constant; });
       if (!node.op->def.view) continue;
@@ -370,8 +372,9 @@ class Lowering {
 
 }  // namespace
 
-Lowered lower(const Trace& trace, const std::vector<Expr>& outputs, Packing packing) {
-  return Lowering(trace, outputs, packing).take();
+Lowered lower(const Trace& trace, const std::vector<Expr>& outputs, Packing packing,
+              Weights weights) {
+  return Lowering(trace, outputs, packing, weights).take();
 }
 
 }  // namespace troupe

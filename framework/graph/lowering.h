@@ -45,7 +45,7 @@ struct Lowered {
   std::size_t arena_bytes = 0;
   std::size_t region_bytes = 0;  ///< About what the regions take beside the arena, at most.
   std::vector<Constant> constants;
-  std::vector<Instruction> setup;  ///< What depends on constants alone, and so runs once.
+  std::vector<Instruction> setup;  ///< What depends on constants alone; see `Weights`.
   std::vector<std::vector<Instruction>> phases;
   std::map<std::string, Value, std::less<>> inputs;  ///< Only those that are used.
   std::vector<Value> outputs;
@@ -56,9 +56,13 @@ struct Lowered {
 /// value at a multiple of 16 bytes, for the GPU's wide loads. Only `tight` has regions and forks.
 enum class Packing : std::uint8_t { tight, apart };
 
+/// `steady` weights change only between runs, and seldom. What depends on them and on constants
+/// alone then joins the set-up, which must be repeated after each change.
+enum class Weights : std::uint8_t { changing, steady };
+
 /// Keeps what the outputs and the writes need. Any run of consecutive phases may be repeated: what
 /// the earlier ones computed stays in place. Throws if one phase writes a variable twice.
 Lowered lower(const Trace& trace, const std::vector<Expr>& outputs,
-              Packing packing = Packing::tight);
+              Packing packing = Packing::tight, Weights weights = Weights::changing);
 
 }  // namespace troupe

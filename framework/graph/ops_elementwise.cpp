@@ -62,6 +62,8 @@ void add_unary_ops(OpRegistry& ops) {
   add("abs", "|x|", [](const Backward& b, int) {
     return b.gradient * (less(0, b.inputs[0]) - less(b.inputs[0], 0));
   });
+  add("sign", "-1 below 0, else 1; the gradient passes straight through within [-1, 1]",
+      [](const Backward& b, int) { return straight_through(b.inputs[0], b.gradient); });
   add("square", "x^2", [](const Backward& b, int) { return 2 * b.gradient * b.inputs[0]; });
   add("sqrt", "the square root",
       [](const Backward& b, int) { return b.gradient / (2 * b.output); });
@@ -157,6 +159,7 @@ Expr clamp(Expr x, Operand low, Operand high) { return minimum(maximum(x, low), 
 Expr less(Operand x, Operand y) { return elementwise("less", {x, y}); }
 Expr where(Expr condition, Operand x, Operand y) { return elementwise("where", {condition, x, y}); }
 Expr abs(Expr x) { return apply_op("abs", {x}); }
+Expr sign(Expr x) { return apply_op("sign", {x}); }
 Expr square(Expr x) { return apply_op("square", {x}); }
 Expr sqrt(Expr x) { return apply_op("sqrt", {x}); }
 Expr exp(Expr x) { return apply_op("exp", {x}); }
@@ -166,6 +169,8 @@ Expr sigmoid(Expr x) { return apply_op("sigmoid", {x}); }
 Expr relu(Expr x) { return apply_op("relu", {x}); }
 Expr elu(Expr x) { return apply_op("elu", {x}); }
 Expr softplus(Expr x) { return apply_op("softplus", {x}); }
+
+Expr straight_through(Expr x, Expr gradient) { return where(less(1, abs(x)), 0, gradient); }
 
 Expr cast(Expr x, DType dtype) {
   return x.dtype() == dtype ? x : apply_op("cast", {x}, {{"to", std::string(name_of(dtype))}});

@@ -23,14 +23,6 @@ Expr before_activation(const Backward& b) {
 
 Expr bias_gradient(Expr gradient) { return sum(reshape(gradient, {-1, gradient.size(-1)}), 0); }
 
-TensorType product_shape(const Call& call, bool transpose_a, bool transpose_b) {
-  const Shape& a = call.inputs[0].shape;
-  const Shape& b = call.inputs[1].shape;
-  require(a.size() == 2 && b.size() == 2, "it takes matrices");
-  require(a[transpose_a ? 0 : 1] == b[transpose_b ? 1 : 0], "the inner sizes differ");
-  return {call.inputs[0].dtype, {a[transpose_a ? 1 : 0], b[transpose_b ? 0 : 1]}};
-}
-
 TensorType matmul_shape(const Call& call) {
   return product_shape(call, call.attributes.integer("transpose_a") != 0,
                        call.attributes.integer("transpose_b") != 0);
@@ -74,13 +66,6 @@ Shape slid(const Shape& input, std::int64_t size, std::int64_t channels,
   return {window.images, window.out_height(), window.out_width(), channels};
 }
 
-Shape convolved(const TensorType& input, const Shape& filter, const Attributes& sliding) {
-  require(filter.size() == 4 && filter[0] == filter[1], "a filter is [size, size, in, out]");
-  Shape result = slid(input.shape, filter[0], filter[3], sliding);
-  require(input.shape[3] == filter[2], "the image and the filter differ in channels");
-  return result;
-}
-
 TensorType conv2d_shape(const Call& call) {
   check_activation(call);
   const Shape shape = convolved(call.inputs[0], call.inputs[1].shape, call.attributes);
@@ -104,12 +89,8 @@ TensorType input_gradient_shape(const Call& call) {
 
 Expr conv2d_gradient(const Backward& b, int input) {
   const Expr gradient = before_activation(b);
-  if (input == 2) return bias_gradient(gradient);
-  return apply_op(input == 0 ? "conv2d_input_grad" : "conv2d_filter_grad",
-                  {b.inputs[1 - input], gradient},
-                  {{"shape", b.inputs[input].shape()},
-                   {"stride", b.attributes.integer("stride")},
-                   {"padding", b.attributes.integer("padding")}});
+  return input == 2 ? bias_gradient(gradient)
+                    : convolution_gradient(b, input, b.inputs[1 - input], gradient);
 }
 
 TensorType max_pool_shape(const Call& call) {
@@ -200,6 +181,28 @@ void add_image_ops(OpRegistry& ops) {
 }
 
 }  // namespace
+
+TensorType product_shape(const Call& call, bool transpose_a, bool transpose_b) {
+  const Shape& a = call.inputs[0].shape;
+  const Shape& b = call.inputs[1].shape;
+  require(a.size() == 2 && b.size() == 2, "it takes matrices");
+  require(a[transpose_a ? 0 : 1] == b[transpose_b ? 1 : 0], "the inner sizes differ");
+  return {call.inputs[0].dtype, {a[transpose_a ? 1 : 0], b[transpose_b ? 0 : 1]}};
+}
+
+Shape convolved(const TensorType& input, const Shape& filter, const Attributes& sliding) {
+  require(filter.size() == 4 && filter[0] == filter[1], "a filter is [size, size, in, out]");
+  Shape result = slid(input.shape, filter[0], filter[3], sliding);
+  require(input.shape[3] == filter[2], "the image and the filter differ in channels");
+  return result;
+}
+
+Expr convolution_gradient(const Backward& b, int input, Expr other_factor, Expr gradient) {
+  return apply_op(input == 0 ? "conv2d_input_grad" : "conv2d_filter_grad", {other_factor, gradient},
+                  {{"shape", b.inputs[input].shape()},
+                   {"stride", b.attributes.integer("stride")},
+                   {"padding", b.attributes.integer("padding")}});
+}
 
 void add_layer_ops(OpRegistry& ops) {
   add_image_ops(ops);

@@ -99,9 +99,10 @@ Plan::Plan(const Lowered& lowered, Device& device, const Buffers& buffers)
     device.upload(address(value.place), tensor.bytes.data(), tensor.bytes.size());
     device.synchronize();
   }
-  phases_.back()();  // the set-up, which runs once
-  device.synchronize();
+  setup_ = std::move(phases_.back());
   phases_.pop_back();
+  set_up();
+  device.synchronize();
 }
 
 Port Plan::input(std::string_view name) const {

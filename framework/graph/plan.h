@@ -39,11 +39,14 @@ class Plan {
     for (const auto& phase : phases_) phase();
   }
   void run(std::size_t phase) const { phases_[phase](); }
+  /// The constructor does this once.
+  void set_up() const { setup_(); }
 
  private:
   DeviceMemory arena_;
   DeviceMemory scratch_;
   std::vector<std::function<void()>> phases_;
+  std::function<void()> setup_;
   std::map<std::string, Port, std::less<>> inputs_;
   std::vector<Port> outputs_;
 };

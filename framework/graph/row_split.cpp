@@ -56,7 +56,8 @@ std::optional<RowSplit> row_split(const Op& op, const Call& call) {
   }
   if (name == "repeat") return keeping({has("axis")});
   if (name == "sum") return has("axis") ? keeping(all) : summing();
-  if (is_among(name, {"dense", "conv2d"})) return keeping({true, false, false});
+  if (is_among(name, {"dense", "conv2d", "BinaryDense", "BinaryConv2D"}))
+    return keeping({true, false, false});
   if (is_among(name, {"gather", "conv2d_input_grad"})) return keeping({false, true});
   if (is_among(name, {"sum_squares", "conv2d_filter_grad"})) return summing();
   if (name != "matmul") return std::nullopt;

@@ -28,6 +28,12 @@ Call Trace::call_of(const Node& node) const {
   return call;
 }
 
+const Node& Trace::source_of(int id) const {
+  const Node& node = nodes_[id];
+  return node.op != nullptr && node.op->def.name == "stop_gradient" ? source_of(node.inputs[0])
+                                                                    : node;
+}
+
 Expr Trace::call(std::string_view op, const std::vector<Expr>& inputs, Attributes attributes) {
   Node node{.kind = Node::Kind::op, .op = &ops_->at(op), .attributes = std::move(attributes)};
   for (const Expr& input : inputs) {
@@ -78,8 +84,10 @@ Expr Trace::state(const std::string& buffer, std::size_t offset, const Shape& sh
 Expr Trace::variable(const std::string& name, const Shape& shape, const Initializer& initializer,
                      bool trainable) {
   const Variable& variable = layout_->declare({name, shape, initializer, trainable});
-  if (!reads_targets_ || !variable.trainable)
-    return state(Layout::kWeights, variable.offset, shape);
+  if (!reads_targets_ || !variable.trainable) {
+    const Expr weights = state(Layout::kWeights, variable.offset, shape);
+    return freezes_ && variable.trainable ? call("stop_gradient", {weights}, {}) : weights;
+  }
   layout_->slot(variable, Layout::kTarget, 0);
   return state(Layout::kTarget, variable.offset, shape);
 }
@@ -89,6 +97,13 @@ Expr Trace::with_target_weights(const std::function<Expr()>& function) {
   const Expr result = function();
   reads_targets_ = before;
   return call("stop_gradient", {result}, {});
+}
+
+Expr Trace::with_frozen_weights(const std::function<Expr()>& function) {
+  const bool before = std::exchange(freezes_, true);
+  const Expr result = function();
+  freezes_ = before;
+  return result;
 }
 
 void Trace::assign(Expr variable, Expr value) { call("assign", {variable, value}, {}); }

@@ -50,6 +50,7 @@ class Trace final : public Graph {
   Expr variable(const std::string& name, const Shape& shape, const Initializer& initializer,
                 bool trainable) override;
   Expr with_target_weights(const std::function<Expr()>& function) override;
+  Expr with_frozen_weights(const std::function<Expr()>& function) override;
   void assign(Expr variable, Expr value) override;
   void next_phase() override { ++phase_; }
   Expr random_uniform(const Shape& shape) override;
@@ -68,6 +69,8 @@ class Trace final : public Graph {
   const std::deque<Node>& nodes() const { return nodes_; }
   int phase() const { return phase_; }
   Call call_of(const Node& node) const;
+  /// The node itself, or what it is the stop_gradient of.
+  const Node& source_of(int id) const;
 
  private:
   const TensorType& type_of(int id) const override { return nodes_[id].type; }
@@ -80,6 +83,7 @@ class Trace final : public Graph {
   std::multimap<std::size_t, int> ids_by_hash_;
   int phase_ = 0;
   bool reads_targets_ = false;
+  bool freezes_ = false;
   bool portable_ = false;
   std::int64_t random_streams_ = 0;
 };

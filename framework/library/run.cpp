@@ -5,6 +5,7 @@
 #include "builtin_agents.h"
 #include "builtin_envs.h"
 #include "cli.h"
+#include "modules.h"
 
 #include "training.h"
 
@@ -13,7 +14,7 @@ namespace {
 
 void populate(Registry& registry, const std::function<void(Registry&)>& add) {
   add_builtin_agents(registry);
-  add_builtin_envs(registry);
+  add_builtin_envs(registry, find_entry_point);
   if (add) add(registry);
 }
 

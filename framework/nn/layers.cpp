@@ -13,14 +13,21 @@ std::pair<Expr, Expr> dense_variables(Expr x, const std::string& name, const Den
       graph.variable(name + "/bias", {layer.units}, filled(0), true)};
 }
 
+Expr activated(Expr x, const std::string& activation) {
+  return activation == "identity" ? x : x.graph().call(activation, {x}, {});
+}
+
 }  // namespace
 
 Expr dense_layer(Expr x, const std::string& name, const DenseLayer& layer) {
   const auto [weights, bias] = dense_variables(x, name, layer);
-  return dense(x, weights, bias, layer.activation);
+  if (layer.binary == Binary::nothing) return dense(x, weights, bias, layer.activation);
+  return activated(binary_dense(x, weights, layer.binary == Binary::weights_and_input) + bias,
+                   layer.activation);
 }
 
 Expr noisy_dense_layer(Expr x, const std::string& name, const DenseLayer& layer) {
+  if (layer.binary != Binary::nothing) return dense_layer(x, name, layer);
   Graph& graph = x.graph();
   const auto [weights, bias] = dense_variables(x, name, layer);
   const auto size_of_noise = [&](const char* suffix, Expr variable) {
@@ -43,7 +50,22 @@ Expr conv_layer(Expr x, const std::string& name, const ConvLayer& layer) {
   const Shape shape{layer.size, layer.size, x.size(-1), layer.filters};
   const Expr filter = graph.variable(name + "/filter", shape, orthogonal(layer.gain), true);
   const Expr bias = graph.variable(name + "/bias", {layer.filters}, filled(0), true);
-  return conv2d(x, filter, bias, layer.sliding, layer.activation);
+  if (layer.binary == Binary::nothing)
+    return conv2d(x, filter, bias, layer.sliding, layer.activation);
+  const Expr sums =
+      binary_conv2d(x, filter, layer.sliding, layer.binary == Binary::weights_and_input);
+  return reshape(activated(reshape(sums, {-1, layer.filters}) + bias, layer.activation),
+                 sums.shape());
+}
+
+Expr layer_norm(Expr x, const std::string& name) {
+  constexpr double kLeastVariance = 1e-5;
+  const Expr rows = reshape(x, {x.size(0), -1});
+  const Expr centred = rows - reshape(mean(rows, 1), {-1, 1});
+  const Expr factor = 1 / sqrt(reshape(mean(square(centred), 1), {-1, 1}) + kLeastVariance);
+  const Expr gain = x.graph().variable(name + "/gain", {x.size(-1)}, filled(1), true);
+  const Expr bias = x.graph().variable(name + "/bias", {x.size(-1)}, filled(0), true);
+  return reshape(reshape(centred * factor, {-1, x.size(-1)}) * gain + bias, x.shape());
 }
 
 }  // namespace troupe

@@ -1,7 +1,5 @@
 #include "variable_store.h"
 
-#include <fmt/core.h>
-
 #include "troupe/error.h"
 
 namespace troupe {
@@ -36,6 +34,18 @@ void VariableStore::initialize(const Random& random) {
   reset_targets();
 }
 
+void VariableStore::initialize_again(const Variable& variable, Random random) {
+  std::vector<float> weights(variable.type().size());
+  variable.initializer(weights, variable.shape, random);
+  write(Layout::kWeights, weights, variable.offset);
+  for (const Slot& slot : layout_->slots()) {
+    if (slot.variable != variable.name) continue;
+    write(slot.kind,
+          slot.kind == Layout::kTarget ? weights : std::vector(weights.size(), slot.initial),
+          variable.offset);
+  }
+}
+
 void VariableStore::reset_targets() {
   if (layout_->variables_with(Layout::kTarget).empty()) return;
   device_->copy(buffer(Layout::kTarget), buffer(Layout::kWeights), layout_->size() * sizeof(float));
@@ -44,6 +54,7 @@ void VariableStore::reset_targets() {
 void VariableStore::write(const std::string& name, std::span<const float> values,
                           std::size_t offset) {
   if (offset + values.size() > layout_->size()) throw Error("a write passes the end of " + name);
+  ++revision_;
   device_->upload(buffer(name) + offset * sizeof(float), values.data(), values.size_bytes());
   device_->synchronize();
 }
@@ -86,13 +97,7 @@ NamedTensors VariableStore::export_tensors() {
 
 void VariableStore::import_tensor(const NamedTensors& tensors, const std::string& name,
                                   const std::string& to, const Variable& variable) {
-  const auto found = tensors.find(name);
-  if (found == tensors.end()) throw Error(fmt::format("it has no tensor {}", name));
-  if (found->second.type != variable.type()) {
-    throw Error(fmt::format("its {} is {}, but {} is needed", name, to_string(found->second.type),
-                            to_string(variable.type())));
-  }
-  write(to, found->second.as<float>(), variable.offset);
+  write(to, require_tensor(tensors, name, variable.type()).as<float>(), variable.offset);
 }
 
 void VariableStore::import_variables(const NamedTensors& tensors) {

@@ -9,12 +9,11 @@
 #include "device.h"
 #include "host_tensor.h"
 #include "layout.h"
+#include "named_tensors.h"
 #include "plan.h"
 #include "snapshot.h"
 
 namespace troupe {
-
-using NamedTensors = std::map<std::string, HostTensor, std::less<>>;
 
 /// The values of a layout's variables, gradients and slots on one device. The learner's store holds
 /// the global variables, and each agent actor's holds its local network.
@@ -30,11 +29,16 @@ class VariableStore {
   Plan compile(const Lowered& lowered);
 
   void initialize(const Random& random);
+  /// One variable, with its slots.
+  void initialize_again(const Variable& variable, Random random);
   /// Sets the target weights, if there are any, to the weights.
   void reset_targets();
   /// A whole flat buffer, or a part of one from `offset`. Each returns once the copy is done.
   void write(const std::string& buffer, std::span<const float> values, std::size_t offset = 0);
   void read(const std::string& buffer, std::span<float> values, std::size_t offset = 0);
+
+  /// Grows with each `write`.
+  std::int64_t revision() const { return revision_; }
 
   /// The weights as they are now, and the target weights if asked for and there are any. Work that
   /// follows need not wait for their download.
@@ -62,6 +66,7 @@ class VariableStore {
   std::map<std::string, DeviceMemory> buffers_;
   std::map<std::string, DeviceMemory> backups_;
   SnapshotPool snapshots_;
+  std::int64_t revision_ = 0;
 };
 
 }  // namespace troupe

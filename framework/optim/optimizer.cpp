@@ -1,5 +1,6 @@
 #include "optimizer.h"
 
+#include "binary_weights.h"
 #include "troupe/layers.h"
 #include "troupe/ops.h"
 
@@ -127,6 +128,18 @@ Expr Optimizer::apply(Trace& trace, const std::vector<const Variable*>& variable
     trace.call(op_, inputs, attributes_);
   }
   return sqrt(total);
+}
+
+void clip_binary_weights(Trace& trace, const std::vector<const Variable*>& variables) {
+  WeightReads reads;
+  reads.add(trace);
+  if (reads.binarized.empty()) return;
+  for (const Variable* variable : variables) {
+    if (!reads.binarized.contains(variable->offset)) continue;
+    const Expr weights = trace.state(Layout::kWeights, variable->offset, variable->shape);
+    trace.assign(weights, clamp(weights, -1, 1));
+  }
+  trace.next_phase();
 }
 
 void move_target_weights(Trace& trace, double rate) {

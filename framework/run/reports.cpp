@@ -29,6 +29,7 @@ Json progress_json(const Progress& progress) {
   Json json;
   json["steps"] = progress.steps;
   json["seconds"] = progress.seconds;
+  if (progress.task) json["task"] = *progress.task;
   add_episodes(json, progress.recent);
   json["episodes"] = progress.episodes;
   json["updates"] = progress.updates;
@@ -83,10 +84,12 @@ std::string metrics_line(const Progress& progress) {
   return as_text(json, -1);
 }
 
-std::string evaluation_line(std::int64_t steps, double seconds, const EpisodeSummary& episodes) {
+std::string evaluation_line(std::int64_t steps, double seconds, std::optional<std::int64_t> task,
+                            const EpisodeSummary& episodes) {
   Json json;
   json["steps"] = steps;
   json["seconds"] = seconds;
+  if (task) json["task"] = *task;
   json["episodes"] = episodes.episodes;
   add_episodes(json, episodes);
   return as_text(json, -1);

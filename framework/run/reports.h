@@ -25,7 +25,8 @@ struct ActorStatus {
 
 /// Each ends in a newline.
 std::string metrics_line(const Progress& progress);
-std::string evaluation_line(std::int64_t steps, double seconds, const EpisodeSummary& episodes);
+std::string evaluation_line(std::int64_t steps, double seconds, std::optional<std::int64_t> task,
+                            const EpisodeSummary& episodes);
 std::string summary_json(const RunSummary& summary);
 std::string evaluation_json(const EpisodeSummary& episodes);
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "direction.h"
 #include "log_line.h"
 #include "reports.h"
 
@@ -172,7 +173,10 @@ RunWriter RunWriter::open(const Path& path) { return {path, lock_folder(RunReade
 
 std::int64_t RunWriter::rewind(std::int64_t steps, const std::string& config) {
   read_if_whole(reader_.checkpoint_path("last"));
-  if (const auto best = read_if_whole(reader_.checkpoint_path("best"))) best_score_ = best->score;
+  if (const auto best = read_if_whole(reader_.checkpoint_path("best"))) {
+    best_score_ = best->score;
+    best_task_ = played_task_in(best->tensors);
+  }
   const KeptLog evaluations = cut_log(reader_.path() / kEvaluationsFile, steps);
   const KeptLog metrics = cut_log(reader_.path() / kMetricsFile, steps);
   events_.emplace(reader_.path(), config, metrics.seconds);
@@ -211,6 +215,8 @@ void RunWriter::save_last(const Checkpoint& checkpoint) {
 }
 
 void RunWriter::save_evaluation(const Checkpoint& checkpoint, const EpisodeSummary& episodes) {
+  const std::optional<std::int64_t> task = played_task_in(checkpoint.tensors);
+  if (std::exchange(best_task_, task) != task) retire_best();
   if (episodes.mean_return >= best_score_) {
     Checkpoint scored = checkpoint;
     scored.score = episodes.mean_return;
@@ -218,7 +224,7 @@ void RunWriter::save_evaluation(const Checkpoint& checkpoint, const EpisodeSumma
     move_file(write_checkpoint(best, scored), best);
     best_score_ = scored.score;
   }
-  const std::string line = evaluation_line(checkpoint.steps, checkpoint.seconds, episodes);
+  const std::string line = evaluation_line(checkpoint.steps, checkpoint.seconds, task, episodes);
   File(reader_.path() / kEvaluationsFile, O_WRONLY | O_CREAT | O_APPEND).write(line);
   if (events_) events_->add(line, kEvaluationPrefix);
 }

@@ -64,7 +64,8 @@ class RunWriter {
   void log(const std::string& line);
   /// The last checkpoint becomes the previous one.
   void save_last(const Checkpoint& checkpoint);
-  /// Logs the evaluation of a checkpoint, and keeps it as the best unless an earlier one beat it.
+  /// Logs the evaluation of a checkpoint, and keeps it as the best unless an earlier one of its
+  /// task beat it.
   void save_evaluation(const Checkpoint& checkpoint, const EpisodeSummary& episodes);
   /// Not synced, since it says nothing that outlasts the process.
   void save_status(const std::string& json);
@@ -79,6 +80,7 @@ class RunWriter {
   std::optional<EventFile> events_;  ///< Unset between `open` and `rewind`.
   ReplaySegments replay_;
   std::optional<double> best_score_;
+  std::optional<std::int64_t> best_task_;
 };
 
 }  // namespace troupe

@@ -59,8 +59,8 @@ void require_bearable(const Experiment& experiment, const std::vector<std::strin
   if (!key && !experiment.model.env.fixed_batch) key = first_within(changed, {"env.id"});
   if (!key && has_checkpoint) {
     std::vector<std::string> fixed = experiment.weight_keys();
-    fixed.insert(fixed.end(),
-                 {"seed", "normalize", "optimizer.type", "optimizer.form", "optimizer.centered"});
+    fixed.insert(fixed.end(), {"seed", "normalize", "next_tasks", "optimizer.type",
+                               "optimizer.form", "optimizer.centered"});
     key = first_within(changed, fixed);
   }
   if (key)

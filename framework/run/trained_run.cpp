@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "bridged_env.h"
+#include "direction.h"
 #include "spelling.h"
 
 namespace troupe {
@@ -29,6 +32,14 @@ Checkpoint find_checkpoint(const RunReader& run, const std::string& weights, con
   return std::move(*newest);
 }
 
+void keep_only_task(Config& config, const Checkpoint& checkpoint, std::int64_t task) {
+  const Json later = parse_json(checkpoint.config).value("next_tasks", Json::array());
+  if (task > std::ssize(later))
+    throw Error("the checkpoint is in a task that its config does not have");
+  if (task > 0) config.set("env=" + later[task - 1].value("env", Json()).dump());
+  if (!later.empty()) config.set("next_tasks=null");
+}
+
 }  // namespace
 
 void require_same_network(const std::string& trained, const Experiment& experiment,
@@ -45,12 +56,16 @@ TrainedRun TrainedRun::load(const Path& folder, const std::string& weights, cons
                             const Catalog& catalog, const ReadingContext& context) {
   const RunReader run(folder);
   Config config = run.config();
+  Checkpoint checkpoint = find_checkpoint(run, weights, context.notice);
+  const Role role = role_in(checkpoint.tensors, changes.task);
+  keep_only_task(config, checkpoint, role.task);
   const auto read_changed = [&] {
     for (const std::string& setting : changes.settings) config.set(setting);
-    return read_experiment(config, catalog, context);
+    return read_experiment(config, catalog, context, role);
   };
   const std::optional<std::string>& env_id = changes.env_id;
-  ExperimentPtr experiment = env_id ? read_experiment(config, catalog, context) : read_changed();
+  ExperimentPtr experiment =
+      env_id ? read_experiment(config, catalog, context, role) : read_changed();
   if (env_id) {
     if (!same_name(*env_id, experiment->model.env.id)) {
       config.set("env.id=" + *env_id);
@@ -63,7 +78,6 @@ TrainedRun TrainedRun::load(const Path& folder, const std::string& weights, cons
                       experiment->model.env.describe_spaces(), own->model.env.describe_spaces()));
     }
   }
-  Checkpoint checkpoint = find_checkpoint(run, weights, context.notice);
   require_same_network(checkpoint.config, *experiment, folder);
   return {experiment, std::move(checkpoint)};
 }

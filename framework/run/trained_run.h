@@ -16,10 +16,11 @@ void require_same_network(const std::string& trained, const Experiment& experime
 /// A run's experiment and one of its checkpoints, for evaluation and prediction.
 struct TrainedRun {
   struct Changes {
+    std::optional<std::int64_t> task;   ///< By default the last that the weights were trained on.
     std::optional<std::string> env_id;  ///< Replaces the run's environment and its options.
     std::vector<std::string> settings;  ///< As for --set, after that.
   };
-  /// `weights` is "last" or "best".
+  /// `weights` is "last", "best" or "swa". The experiment has only the one task, as its "env".
   static TrainedRun load(const Path& folder, const std::string& weights, const Changes& changes,
                          const Catalog& catalog, const ReadingContext& context);
 

@@ -81,11 +81,8 @@ class Patches {
 };
 
 template <class T, class Pixel>
-Kernel bind_conv2d(const Call& call) {
-  const Window window(call.inputs[0].shape, call.inputs[1].shape[0], call.attributes);
+Kernel bind_forward(const Window& window, Index filters, const Activation<T>& activation) {
   const Patches<T> patches(window);
-  const Index filters = call.output.shape[3];
-  const Activation<T> activation(call.attributes.text("activation"));
   const auto run = [=](const Operands& operands) {
     patches.for_each_chunk([&](Index first, Index count) {
       const Index rows = count * window.positions();
@@ -99,6 +96,13 @@ Kernel bind_conv2d(const Call& call) {
     });
   };
   return {run, patches.scratch_size() * sizeof(T)};
+}
+
+template <class T>
+Kernel bind_conv2d(const Call& call) {
+  return bind_float_convolution<T>({call.inputs[0].shape, call.inputs[1].shape[0], call.attributes},
+                                   call.output.shape[3], call.inputs[0].dtype,
+                                   call.attributes.text("activation"));
 }
 
 template <class T, class Pixel>
@@ -209,10 +213,20 @@ Kernel bind_input_gradient(const Call& call) {
 
 }  // namespace
 
+template <class T>
+Kernel bind_float_convolution(const Window& window, Index filters, DType pixels,
+                              const std::string& activation) {
+  const auto bind = pixels == DType::u8 ? bind_forward<T, std::uint8_t> : bind_forward<T, T>;
+  return bind(window, filters, Activation<T>(activation));
+}
+
+template Kernel bind_float_convolution<float>(const Window&, Index, DType, const std::string&);
+template Kernel bind_float_convolution<double>(const Window&, Index, DType, const std::string&);
+
 void add_convolution_kernels(KernelTable& table) {
   using std::uint8_t;
-  table.add("conv2d", "(T, T, T) -> T", bind_conv2d<float, float>, bind_conv2d<double, double>);
-  table.add("conv2d", "(u8, T, T) -> T", bind_conv2d<float, uint8_t>, bind_conv2d<double, uint8_t>);
+  table.add("conv2d", "(T, T, T) -> T", bind_conv2d<float>, bind_conv2d<double>);
+  table.add("conv2d", "(u8, T, T) -> T", bind_conv2d<float>, bind_conv2d<double>);
   table.add("conv2d_filter_grad", "(T, T) -> T", bind_filter_gradient<float, float>,
             bind_filter_gradient<double, double>);
   table.add("conv2d_filter_grad", "(u8, T) -> T", bind_filter_gradient<float, uint8_t>,

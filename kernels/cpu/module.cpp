@@ -29,6 +29,7 @@ extern "C" [[gnu::visibility("default")]] void troupe_cpu_kernels(
   share = share_work;
   KernelTable table(*kernels);
   add_applier_kernels(table);
+  add_binary_kernels(table);
   add_convolution_kernels(table);
   add_dense_kernels(table);
   add_elementwise_kernels(table);

@@ -26,6 +26,7 @@ class KernelTable {
 };
 
 void add_applier_kernels(KernelTable& table);
+void add_binary_kernels(KernelTable& table);
 void add_convolution_kernels(KernelTable& table);
 void add_dense_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
@@ -34,6 +35,11 @@ void add_movement_kernels(KernelTable& table);
 void add_pooling_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);
 void add_sampling_kernels(KernelTable& table);
+
+/// That of conv2d. Its bias may be null.
+template <class T>
+Kernel bind_float_convolution(const Window& window, Index filters, DType pixels,
+                              const std::string& activation = math::Identity::kName);
 
 constexpr Index kShortRow = 4;
 

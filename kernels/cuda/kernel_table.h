@@ -26,13 +26,17 @@ class KernelTable {
   std::vector<KernelDef>* kernels_;
 };
 
+void add_binary_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
 void add_image_kernels(KernelTable& table);
 void add_movement_kernels(KernelTable& table);
 void add_product_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);
 
-// Steps that several families take.
+// What several families share.
+
+Kernel bind_conv2d(Context& context, const Call& call);
+Kernel bind_dense(Context& context, const Call& call);
 
 /// For sizes, which the table has checked against `kMostElements`.
 constexpr int narrow(std::int64_t size) { return static_cast<int>(size); }

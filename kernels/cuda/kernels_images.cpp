@@ -134,9 +134,13 @@ Kernel bind_max_pool_gradient(const Call& call) {
 
 }  // namespace
 
+Kernel bind_conv2d(Context& context, const Call& call) {
+  return bind_convolution<Pass::forward>(context, call);
+}
+
 void add_image_kernels(KernelTable& table) {
-  table.add("conv2d", "(f32, f32, f32) -> f32", bind_convolution<Pass::forward>);
-  table.add("conv2d", "(u8, f32, f32) -> f32", bind_convolution<Pass::forward>);
+  table.add("conv2d", "(f32, f32, f32) -> f32", bind_conv2d);
+  table.add("conv2d", "(u8, f32, f32) -> f32", bind_conv2d);
   table.add("conv2d_filter_grad", "(f32, f32) -> f32", bind_convolution<Pass::filter_gradient>);
   table.add("conv2d_filter_grad", "(u8, f32) -> f32", bind_convolution<Pass::filter_gradient>);
   table.add("conv2d_input_grad", "(f32, f32) -> f32", bind_convolution<Pass::input_gradient>);

@@ -62,22 +62,6 @@ Kernel bind_matmul(Context& context, const Call& call) {
   return kernel_of(plan, scratch.bytes());
 }
 
-Kernel bind_dense(Context& context, const Call& call) {
-  const std::int64_t rows = call.output.shape[0];
-  const std::int64_t depth = call.inputs[0].shape[1];
-  const std::int64_t columns = call.output.shape[1];
-  const int activation = function_number(call.attributes.text("activation"));
-  Scratch scratch;
-  const Product product(context, rows, depth, columns, scratch);
-  const auto plan = [=](const Operands& operands, Steps& steps) {
-    auto* to = operands.out<float>();
-    product.plan({operands.in<float>(0), depth}, {operands.in<float>(1), columns}, to, operands,
-                 steps);
-    steps.each(rows * columns, AddBias{to, operands.in<float>(2), narrow(columns), activation});
-  };
-  return kernel_of(plan, scratch.bytes());
-}
-
 Kernel bind_lstm(Context& context, const Call& call) {
   const std::int64_t rows = call.inputs[0].shape[0];
   const std::int64_t units = call.inputs[1].shape[0];
@@ -127,6 +111,22 @@ Kernel bind_lstm_gradient(Context& context, const Call& call) {
 }
 
 }  // namespace
+
+Kernel bind_dense(Context& context, const Call& call) {
+  const std::int64_t rows = call.output.shape[0];
+  const std::int64_t depth = call.inputs[0].shape[1];
+  const std::int64_t columns = call.output.shape[1];
+  const int activation = function_number(call.attributes.text("activation"));
+  Scratch scratch;
+  const Product product(context, rows, depth, columns, scratch);
+  const auto plan = [=](const Operands& operands, Steps& steps) {
+    auto* to = operands.out<float>();
+    product.plan({operands.in<float>(0), depth}, {operands.in<float>(1), columns}, to, operands,
+                 steps);
+    steps.each(rows * columns, AddBias{to, operands.in<float>(2), narrow(columns), activation});
+  };
+  return kernel_of(plan, scratch.bytes());
+}
 
 void add_product_kernels(KernelTable& table) {
   table.add("matmul", "(f32, f32) -> f32", bind_matmul);

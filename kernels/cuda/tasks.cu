@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cuda/task_binary.cuh"
 #include "cuda/task_elementwise.cuh"
 #include "cuda/task_layers.cuh"
 #include "cuda/task_movement.cuh"

@@ -153,6 +153,21 @@ struct RewardPoolWinners {
   PoolWindow window;
 };
 
+/// An index is a filter.
+struct FindScales {
+  const float* weights;
+  float* scales;
+  int fan_in, filters;
+};
+
+/// The signs are those of `packed` or, if that is null, of `weights`.
+struct ScaleSigns {
+  const std::uint8_t* packed;
+  const float *weights, *scales;
+  float* to;
+  int filters;
+};
+
 template <class Rule, int kState, int kScalars>
 struct Apply {
   float* state[kState];
@@ -166,9 +181,9 @@ struct Apply {
 using JoinableBodies = math::List<TROUPE_JOINABLE_BODIES>;
 using TaskBody =
     std::variant<TROUPE_JOINABLE_BODIES, Elementwise<4>, LstmStep, LstmStepBack, FindPoolWinners<1>,
-                 FindPoolWinners<4>, RewardPoolWinners<1>, RewardPoolWinners<4>,
-                 Apply<math::Sgd, 2, 1>, Apply<math::RmsProp, 3, 1>, Apply<math::RmsProp, 4, 1>,
-                 Apply<math::Adam, 3, 2>>;
+                 FindPoolWinners<4>, RewardPoolWinners<1>, RewardPoolWinners<4>, FindScales,
+                 ScaleSigns, Apply<math::Sgd, 2, 1>, Apply<math::RmsProp, 3, 1>,
+                 Apply<math::RmsProp, 4, 1>, Apply<math::Adam, 3, 2>>;
 #undef TROUPE_JOINABLE_BODIES
 
 struct Task {

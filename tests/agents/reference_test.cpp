@@ -50,7 +50,7 @@ TEST(Agents, LossGradientsAndTenUpdatesAgreeWithPyTorch) {
     }
     ASSERT_EQ(parameters, model.layout.parameters());
 
-    Trainer trainer(model, store, 2, UpdateRole::whole);
+    Trainer trainer(model, store, 2, UpdatePart::whole);
     const Rollout rollout = rollout_from(record, model);
     const std::vector batch{&rollout};
     const std::atomic<bool> halt{false};

@@ -56,6 +56,16 @@ TEST_F(GpuAgents, RainbowLearnsAsOnTheCpu) {
   expect_to_learn_as_on_the_cpu(rig);
 }
 
+TEST_F(GpuAgents, BinaryLayersLearnAsOnTheCpu) {
+  Rig rig;
+  configure_small(rig, "PaddleDuelSmall-v0", "a3c",
+                  {"optimizer.type=sgd", R"(network={"type": "layers", "layers": [
+      {"type": "binary_conv", "filters": 4, "stride": 3, "activation": "tanh"}, {"type": "layer_norm"},
+      {"type": "binary_conv", "filters": 4, "stride": 2, "padding": 1, "binary_input": true},
+      {"type": "binary_dense", "units": 8}]})"});
+  expect_to_learn_as_on_the_cpu(rig);
+}
+
 TEST_F(GpuAgents, AverageTheirWeightsAsOnTheCpu) {
   Rig rig;
   rig.configure_small("CartPole-v1", "ppo",

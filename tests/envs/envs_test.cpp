@@ -3,6 +3,7 @@
 #include "builtin_agents.h"
 #include "builtin_envs.h"
 #include "env_check.h"
+#include "modules.h"
 #include "support/rig.h"
 #include "support/vectors.h"
 
@@ -63,7 +64,7 @@ class Lone final : private BatchStep {
 
 TEST(Conformance, EveryBuiltInEnvironmentKeepsTheContract) {
   Catalog catalog;
-  add_builtin_envs(catalog);
+  add_builtin_envs(catalog, find_entry_point);
   ASSERT_GE(catalog.envs().size(), 11U);
   Rig rig;
   for (const auto& [id, entry] : catalog.envs()) {

@@ -134,7 +134,8 @@ void check_gradients(const OpCase& op_case) {
 TEST(OpCases, GradientsAgreeWithFiniteDifferences) {
   for (const OpCase& op_case : op_cases()) {
     const bool checkable = ops_for().at(op_case.op).def.gradient != nullptr && !op_case.large;
-    if (checkable && op_case.op != "stop_gradient") check_gradients(op_case);
+    const bool is_derivative = op_case.op != "stop_gradient" && op_case.op != "sign";
+    if (checkable && is_derivative) check_gradients(op_case);
   }
 }
 

@@ -22,6 +22,14 @@ LAYERS = [
     {"type": "dense", "units": 8, "activation": "sigmoid"},
     {"type": "op", "op": "softplus"},
 ]
+BINARY = [
+    {"type": "binary_conv", "filters": 5, "stride": 2, "activation": "tanh"},
+    {"type": "layer_norm"},
+    {"type": "binary_conv", "filters": 7, "stride": 2, "padding": 1, "binary_input": True},
+    {"type": "binary_dense", "units": 33},
+    {"type": "layer_norm"},
+    {"type": "binary_dense", "units": 9, "binary_input": True},
+]
 NOTHING = np.array([])
 
 
@@ -31,13 +39,18 @@ def agent(kind, **options):
     return "agent=" + json.dumps({"type": kind} | options)
 
 
+def network(layers, **options):
+    return "network=" + json.dumps({"type": "layers", "layers": layers} | options)
+
+
 CASES = [
     *((each, "box", False, []) for each in OBSERVATIONS),
     *(("vector", each, False, []) for each in ACTIONS if each != "box"),
     *(("vector", each, True, []) for each in CHOICES),
     *((each, "box", False, [STACK]) for each in ("vector", "discrete", "planes", "nested")),
     *(("image", "box", False, [f"network.type={x}"]) for x in ("mlp", "nature", "impala")),
-    ("image", "box", False, ["network=" + json.dumps({"type": "layers", "layers": LAYERS})]),
+    *(("image", "box", False, [network(x)]) for x in (LAYERS, BINARY)),
+    ("nested", "discrete", True, [agent("pathnet")]),
     ("vector", "box", False, [LSTM, agent("ppo", rollout_steps=8, minibatch_size=16)]),
     ("nested", "multi_discrete", True, [LSTM, STACK, "normalize.observations=true"]),
     ("vector", "box", False, [LSTM, "network.shared=true", agent("impala", rollout_steps=5)]),
@@ -176,13 +189,25 @@ def test_a_cloned_policy(troupe):
     require_agreement(troupe, pole_episodes())
 
 
+def test_binary_layers_are_exported_as_bits(troupe):
+    def sizes(units):
+        layers = [{"type": "dense", "units": 256}, {"type": "binary_dense", "units": units}]
+        troupe.train_built_in("cartpole_fast", str(units), network(layers, shared=True))
+        troupe("export", str(units), "--onnx", "policy.onnx", "--policy", "policy.bin")
+        return np.array([(troupe.folder / x).stat().st_size for x in ("policy.onnx", "policy.bin")])
+
+    # A unit also has a bias, and three weights in the heads, of which a policy file holds two.
+    each_unit = (sizes(300) - sizes(100)) / 200 - 4 * np.array([4, 3])
+    assert all(each_unit * 25 < 4 * 256)
+
+
 def train_with_op(troupe, plugin, op, variables):
     layers = [{"type": "dense"}, {"type": "op", "op": op, "variables": variables}]
     troupe.train_built_in(
         "cartpole_fast",
         "run",
         f"plugins={ROOT}/build/test-plugins/lib{plugin}.so",
-        "network=" + json.dumps({"type": "layers", "layers": layers}),
+        network(layers),
         'stop={"steps": 5000}',
     )
 

@@ -22,7 +22,7 @@ Input fixed(Shape shape) { return {std::move(shape), -1, 1, DType::f32, false}; 
 // Sizes such as 37 leave a partial vector at every width.
 void add_elementwise_cases(Cases& cases) {
   for (const char* op : {"negate", "abs", "square", "exp", "tanh", "sigmoid", "relu", "elu",
-                         "softplus", "copy", "stop_gradient", "sum_squares"}) {
+                         "softplus", "sign", "copy", "stop_gradient", "sum_squares"}) {
     cases.push_back({op, {real({3, 37}, -4, 4)}});
   }
   for (const char* op : {"sqrt", "log"}) cases.push_back({op, {real({37}, 0.01, 9)}});
@@ -164,6 +164,36 @@ void add_image_cases(Cases& cases) {
                    {{"size", 2}, {"stride", 3}, {"padding", 0}}});
 }
 
+/// With binarized weights of one magnitude, as the kernels may assume.
+void add_binary_cases(Cases& cases) {
+  const auto signs = [](Shape shape) {
+    return Input{.shape = std::move(shape), .differentiable = false, .signs = true};
+  };
+  const auto add_conv = [&](Input image, int size, int filters, int stride, int padding,
+                            int binary_input) {
+    const Shape filter{size, size, image.shape[3], filters};
+    const bool large = image.shape[0] > 2;
+    image.differentiable &= binary_input == 0;
+    cases.push_back({"BinaryConv2D",
+                     {image, fixed(filter), signs(filter)},
+                     {{"stride", stride}, {"padding", padding}, {"binary_input", binary_input}},
+                     large});
+  };
+  add_conv(integers({2, 6, 5, 2}, 256, DType::u8), 3, 2, 2, 1, 0);
+  for (const int binary_input : {0, 1}) {
+    add_conv(real({2, 5, 6, 2}), 3, 3, 1, 1, binary_input);
+    add_conv(real({3, 6, 5, 37}), 3, 70, 2, 2, binary_input);
+    cases.push_back(
+        {"BinaryDense",
+         {binary_input != 0 ? fixed({3, 37}) : real({3, 37}), fixed({37, 19}), signs({37, 19})},
+         {{"binary_input", binary_input}}});
+  }
+  cases.push_back({"binarize", {fixed({3, 3, 5, 19})}});
+  cases.push_back({"unpack_signs",
+                   {integers({17}, 256, DType::u8), real({19}, 0, 1)},
+                   {{"shape", Shape{7, 19}}}});
+}
+
 void add_applier_cases(Cases& cases) {
   const Input any = real({9155});
   const Input square = real({9155}, 1, 2);
@@ -190,6 +220,7 @@ const std::vector<OpCase>& op_cases() {
     add_arranging_cases(cases);
     add_product_cases(cases);
     add_image_cases(cases);
+    add_binary_cases(cases);
     add_applier_cases(cases);
     return cases;
   }();
@@ -204,6 +235,7 @@ std::vector<HostTensor> OpCase::make_inputs(DType real_type) const {
     for (double& value : values) {
       value = static_cast<float>(random.uniform(input.low, input.high));
       if (input.whole || !is_real(input.dtype)) value = std::round(value);
+      if (input.signs) value = value < 0 ? -0.5 : 0.5;
     }
     tensors.push_back(HostTensor::from_values(
         {is_real(input.dtype) ? real_type : input.dtype, input.shape}, values));

@@ -17,6 +17,7 @@ struct OpCase {
     DType dtype = DType::f32;
     bool differentiable = true;
     bool whole = false;  ///< Whether real values are rounded, as flags are.
+    bool signs = false;  ///< Whether they are all 0.5 or -0.5.
   };
 
   /// The same values each time, with `real` in the place of f32.

@@ -13,6 +13,7 @@
 
 #include "builtin_agents.h"
 #include "builtin_envs.h"
+#include "modules.h"
 
 extern "C" void troupe_plugin(troupe::Registry& registry);  // docs/examples/my_env
 
@@ -151,7 +152,7 @@ EnvFactory make_reference(const Options& options) {
 
 void add_everything(Registry& registry) {
   add_builtin_agents(registry);
-  add_builtin_envs(registry);
+  add_builtin_envs(registry, find_entry_point);
   troupe_plugin(registry);
   registry.add_env("Counter", "", [](const Options&) {
     return EnvFactory::of(Counter::spec(), [] { return std::make_unique<Counter>(); });

@@ -52,7 +52,7 @@ TEST(Threads, SixteenActorsBuildTheirGraphsAndCopyTheGlobalWeightsAtOnce) {
       actors.emplace_back([&, i] {
         line.arrive_and_wait();
         Player player(model, open_device("cpu"), {.first = i}, {});
-        const Trainer trainer(model, player.store(), 1, UpdateRole::gradient_only);
+        const Trainer trainer(model, player.store(), 1, UpdatePart::gradient_only);
         player.sync(*snapshot);
         player.store().read(Layout::kWeights, copies[i]);
       });

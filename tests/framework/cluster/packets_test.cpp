@@ -113,7 +113,7 @@ TEST_F(Packets, ThatAreMutatedAreRefusedOrCanBeLearnedFrom) {
     play(env, {"network.hidden=[4]"});
     const std::unique_ptr<Device> device = open_device("cpu");
     VariableStore store(*device, experiment().model.layout);
-    Trainer trainer(experiment().model, store, 2, UpdateRole::whole);
+    Trainer trainer(experiment().model, store, 2, UpdatePart::whole);
     const std::string bytes = packed();
     fuzz(500, [&] {
       const Delivery delivery = unpacked(mutated(bytes));
@@ -122,8 +122,25 @@ TEST_F(Packets, ThatAreMutatedAreRefusedOrCanBeLearnedFrom) {
       trainer.begin({}, Random(1), std::atomic<bool>());
     });
   }
-  const std::string credits = pack_credits({{0}, rig_.learner->credits().newest()});
+  const std::string credits = pack_credits({{0}, rig_.learner->credits().newest()}, experiment());
   fuzz(500, [&] { read_credits(Packet::read(mutated(credits, 64)), experiment()); });
+}
+
+TEST_F(Packets, CarryBinaryLayersAsBitsUnlessActorsDifferentiate) {
+  const auto bytes_with = [&](int layers, const char* send) {
+    std::string list = R"({"type": "dense", "units": 256})";
+    for (int i = 0; i < layers; ++i) list += R"(, {"type": "binary_dense", "units": 256})";
+    play("CartPole-v1",
+         {R"(network={"type": "layers", "shared": true, "layers": [)" + list + "]}", send});
+    const std::string bytes = pack_credits({{0}, rig_.learner->credits().newest()}, experiment());
+    EXPECT_LE(bytes.size(), most_credits_bytes(experiment()) + 64);
+    fuzz(100, [&] { read_credits(Packet::read(mutated(bytes, 64)), experiment()); });
+    return bytes.size();
+  };
+  const std::size_t real = sizeof(float) * 256 * 256, bias = sizeof(float) * 256;
+  EXPECT_LT(bytes_with(1, "actors.send=rollouts") - bytes_with(0, "actors.send=rollouts") - bias,
+            real / 25);
+  EXPECT_GT(bytes_with(1, "actors.send=gradients") - bytes_with(0, "actors.send=gradients"), real);
 }
 
 TEST_F(Packets, ASlowWorkerGetsOnlyTheNewestSnapshotAndEachOnce) {

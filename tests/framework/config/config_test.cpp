@@ -190,6 +190,9 @@ TEST_F(ConfigTest, SetReplacesAddsAndRemoves) {
   EXPECT_EQ(rig_.experiment->model.layout.at("policy/dense1/weights").shape, (Shape{8, 5}));
   EXPECT_EQ(rig_.experiment->actors.sync, Sync::lockstep);
   EXPECT_EQ(rig_.experiment->schedules.at("optimizer.learning_rate").steps, 1'000'000'000);
+  rig_.configure("CartPole-v1", "dqn", {"network.shared=true", "network.Shared=null"});
+  EXPECT_THAT(error_of([&] { rig_.configure("CartPole-v1", "a3c", {"network.shard=null"}); }),
+              HasSubstr("did you mean"));
   EXPECT_THAT(error_of([&] { rig_.configure("CartPole-v1", "a3c", {"seed"}); }),
               HasSubstr("KEY=VALUE"));
 }

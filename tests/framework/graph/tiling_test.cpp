@@ -135,7 +135,7 @@ std::vector<Instruction> expect_the_plain_update(Rig& rig, TiledRun run) {
 
   const Experiment& experiment = *rig.experiment;
   const UpdateProgram update =
-      trace_update(experiment.model, experiment.update_envs(), UpdateRole::whole, Packing::tight);
+      trace_update(experiment.model, experiment.update_envs(), UpdatePart::whole, Packing::tight);
   std::vector<Instruction> all;
   for (const auto& phase : update.lowered.phases) all.insert(all.end(), phase.begin(), phase.end());
   return all;
@@ -228,7 +228,7 @@ TEST(Tiles, KeepTheHiddenLayersOfALargeBatchOutOfMemory) {
                 {"actors.envs_each=512", "agent.rollout_steps=64", "agent.minibatch_size=32768",
                  "network.hidden=[256]"});
   const UpdateProgram update =
-      trace_update(rig.experiment->model, 1024, UpdateRole::whole, Packing::tight);
+      trace_update(rig.experiment->model, 1024, UpdatePart::whole, Packing::tight);
   EXPECT_LT(update.lowered.arena_bytes, 32768U * 256 * sizeof(float) / 4);
 }
 

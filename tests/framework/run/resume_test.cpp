@@ -48,6 +48,8 @@ TEST_F(Resume, EveryAgentEndsWithTheBitsOfAnUnbrokenRun) {
   for (const auto& [agent, entry] : rig.catalog.agents()) {
     int runs = 0;
     for (auto [env, settings] : variants) {
+      if (agent == "pathnet")
+        settings.insert(settings.end(), {"actors.sync=lockstep", "agent.episodes=1"});
       if (agent == "bc")
         std::erase_if(settings,
                       [](const std::string& each) { return each.starts_with("actors."); });

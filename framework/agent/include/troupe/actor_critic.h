@@ -24,8 +24,13 @@ class ActorCritic {
   /// `Update::at_next_step` for the values of the batch.
   Expr next_values(Update& update, Expr values) const;
 
+  const Network& body() const { return body_; }
+  /// The heads take the routing's prefix too.
+  ActorCritic routed(const Network::Routing& routing) const;
+
  private:
   Network body_;
+  std::string prefix_;
   Space action_space_;
   bool shared_;
   double initial_std_;

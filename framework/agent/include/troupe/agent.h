@@ -45,12 +45,25 @@ struct AgentTraits {
   std::optional<std::int64_t> recorded_batch_size;
 };
 
+/// Which of an agent's graphs to build, in numbers that only the agent reads; see
+/// troupe/director.h.
+using Variant = std::vector<std::int32_t>;
+
+/// What an actor has been asked to play.
+struct Role {
+  bool operator==(const Role&) const = default;
+
+  std::int64_t task = 0;  ///< 0 is the config's "env", and its "next_tasks" follow.
+  Variant variant;        ///< Empty unless the agent has a director.
+};
+
 /// What the agent acts on at one step.
 struct Situation {
   Observations observations;
   bool greedy = false;  ///< Whether to take the best action rather than explore.
   /// A schedule's value at the run's current step; its last value outside training.
   std::function<Expr(const Schedule&)> value_of;
+  Role role;
 };
 
 /// 1 until replay has had its steps of warm-up, and 0 from then on.
@@ -82,6 +95,8 @@ class Update {
   /// Each throws `Error` where the other applies; see `AgentTraits::replay`.
   virtual const Batch& batch() const = 0;
   virtual const Transitions& transitions() const = 0;
+  /// In which the batch was played.
+  virtual const Role& role() const = 0;
   /// Gives replay the error of each transition, [rows], if it draws by priority.
   virtual void prioritize(Expr errors) = 0;
 

@@ -90,6 +90,10 @@ class Environment {
  public:
   virtual ~Environment() = default;
 
+  /// Optional, for sharing out tasks: it is number `place` of the `places` that play together in
+  /// this process. It comes before all other calls, and not at all with env.isolated.
+  virtual void take_place(int /*place*/, int /*places*/) {}
+
   /// Starts an episode. Draw from `random` alone: it is seeded and saved for you.
   virtual void reset(Random& random, Observation observation) = 0;
   virtual Outcome step(Action action, Random& random, Observation observation) = 0;
@@ -151,6 +155,7 @@ class EnvBatch {
   /// and see that `step.wake()` is called later: the thread then does other work.
   virtual bool receive(BatchStep& /*step*/) { return true; }
 
+  virtual void take_place(int /*env*/, int /*place*/, int /*places*/) {}
   virtual void metrics(int /*env*/, std::span<double> /*values*/) const {}
   virtual Picture render(int /*env*/) const { return {}; }
   virtual bool save(ByteWriter& /*writer*/) const { return false; }

@@ -67,6 +67,8 @@ class Graph {
   /// starts equal to it and changes only by `Update::move_targets`. No gradient flows through the
   /// result.
   virtual Expr with_target_weights(const std::function<Expr()>& function) = 0;
+  /// Calls `function`, whose variables get no gradient from it. Its other inputs still do.
+  virtual Expr with_frozen_weights(const std::function<Expr()>& function) = 0;
   /// Writes to a variable when the current phase ends.
   virtual void assign(Expr variable, Expr value) = 0;
   virtual void next_phase() = 0;

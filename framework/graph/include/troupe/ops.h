@@ -34,6 +34,8 @@ Expr less(Operand x, Operand y);
 /// `x` where the condition is not 0, else `y`.
 Expr where(Expr condition, Operand x, Operand y);
 Expr abs(Expr x);
+/// -1 below 0, else 1. Its gradient is that of x within [-1, 1], and 0 beyond.
+Expr sign(Expr x);
 Expr square(Expr x);
 Expr sqrt(Expr x);
 Expr exp(Expr x);
@@ -95,6 +97,12 @@ struct Sliding {
 /// pixel / 255.
 Expr conv2d(Expr x, Expr filter, Expr bias, Sliding sliding, const std::string& activation);
 Expr max_pool(Expr x, std::int64_t size, Sliding sliding);
+
+/// The products of `conv2d` and `dense`, in which each filter or column counts as its signs times
+/// the mean of its magnitudes. With `binary_input`, x counts as its signs. Gradients pass straight
+/// through the signs, and a variable that is used so is clipped to [-1, 1] after each update.
+Expr binary_conv2d(Expr x, Expr filter, Sliding sliding, bool binary_input);
+Expr binary_dense(Expr x, Expr weights, bool binary_input);
 
 /// An LSTM over time-major rows, [steps * batch]. Gives the state after each step, [rows, 2 units].
 /// - `sums`, [rows, 4 units]: the input's share of the input, forget, candidate and output gates.

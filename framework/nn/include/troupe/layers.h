@@ -13,17 +13,21 @@ Initializer filled(double value);
 /// to factorise quickly, from about 1000 x 1000, gets normal values of the same variance.
 Initializer orthogonal(double gain);
 
+/// What counts only by its signs in a layer; see `binary_conv2d`.
+enum class Binary : std::uint8_t { nothing, weights, weights_and_input };
+
 struct DenseLayer {
   std::int64_t units;
   std::string activation = "identity";
   double gain = std::numbers::sqrt2;  ///< Of the orthogonal weights. Biases start at 0.
+  Binary binary = Binary::nothing;
 };
 /// For x [rows, features], with the variables `name`/weights and `name`/bias.
 Expr dense_layer(Expr x, const std::string& name, const DenseLayer& layer);
 
 /// The same with learned noise on every weight, factorised by input and output and drawn anew in
 /// each run of the graph (Fortunato et al. 2018). Its size is in `name`/weights_noise and
-/// `name`/bias_noise.
+/// `name`/bias_noise. A binary layer gets no noise.
 Expr noisy_dense_layer(Expr x, const std::string& name, const DenseLayer& layer);
 
 struct ConvLayer {
@@ -32,8 +36,13 @@ struct ConvLayer {
   Sliding sliding;
   std::string activation = "identity";
   double gain = std::numbers::sqrt2;
+  Binary binary = Binary::nothing;
 };
 /// For x [rows, height, width, channels], with the variables `name`/filter and `name`/bias.
 Expr conv_layer(Expr x, const std::string& name, const ConvLayer& layer);
+
+/// Standardises all the values of each row together. Each place along the last axis then has a
+/// factor, `name`/gain, and an offset, `name`/bias.
+Expr layer_norm(Expr x, const std::string& name);
 
 }  // namespace troupe

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
-#include <variant>
-#include <vector>
 
 #include "troupe/layers.h"
 #include "troupe/observations.h"
@@ -11,9 +10,12 @@
 
 namespace troupe {
 
+struct NetworkLayers;
+
 /// The body that the config's "network" section describes: it turns observations into features,
 /// to which an agent adds its heads. Each image passes through the image layers; the results and
-/// the other fields are then joined, and pass through the dense layers and the memory.
+/// the other fields are then joined, and pass through the dense layers, the memory and the
+/// branches.
 class Network {
  public:
   /// What an agent prefers for the type "mlp".
@@ -23,6 +25,16 @@ class Network {
   };
   using DenseMaker = std::function<Expr(Expr x, const std::string& name, const DenseLayer& layer)>;
 
+  /// Another way through the same layers.
+  struct Routing {
+    /// Builds the layer on its input, with `prefix` before the names of its variables.
+    using Copy = std::function<Expr(const std::string& prefix)>;
+
+    /// Stands in for each convolution, residual block and dense layer before the branches.
+    std::function<Expr(std::int64_t depth, Expr input, const Copy& copy)> combine;
+    std::string prefix;  ///< Goes before the names of all other variables.
+  };
+
   /// `smallest_image_side` picks the default type; 0 means that there is no image.
   Network(const Options& options, std::int64_t smallest_image_side,
           const MlpDefaults& mlp = {{64, 64}, "tanh"});
@@ -31,16 +43,14 @@ class Network {
   Expr operator()(const Observations& observations, const std::string& scope,
                   const DenseMaker& make_dense = dense_layer) const;
 
-  bool is_convolutional() const { return !image_layers_.empty(); }
+  bool is_convolutional() const;
+  /// How many layers `Routing::combine` stands in for.
+  std::int64_t depth() const;
+  Network routed(Routing routing) const;
 
  private:
-  using Layer = std::function<Expr(Expr x, const std::string& name)>;
-
-  void read_layers(const Options& options, const std::string& activation, bool has_image);
-
-  std::vector<Layer> image_layers_;
-  std::vector<std::variant<DenseLayer, Layer>> flat_layers_;
-  std::int64_t memory_units_ = 0;
+  std::shared_ptr<const NetworkLayers> layers_;
+  Routing routing_;
 };
 
 }  // namespace troupe

@@ -19,6 +19,7 @@ struct Observations {
 
     std::string name;
     Expr value;
+    std::int64_t choices = 0;  ///< Of a Discrete field, whose newest frame is the last; else 0.
   };
 
   std::vector<Field> fields;

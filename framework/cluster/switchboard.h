@@ -25,8 +25,8 @@ class Tunnel {
   virtual ~Tunnel() = default;
 
   /// Gives the local socket, which the caller must own and keep reading. `closed` is called once,
-  /// on the network's thread, after the caller has read all that arrived and closed that socket.
-  /// Throws `Unreachable` if the process is short of descriptors.
+  /// on the switchboard's thread, after the caller has read all that arrived and closed that
+  /// socket. Throws `Unreachable` if the process is short of descriptors.
   virtual int start(std::function<void(const std::string& reason)> closed) = 0;
   /// A message that announces more ends the connection unread.
   virtual void allow(std::size_t bytes) = 0;
@@ -47,15 +47,15 @@ class Unreachable : public Error {
 };
 
 /// One end's sockets, and the thread that serves them.
-class Network {
+class Switchboard {
  public:
   /// Without certificates it keeps to loopback. Throws `ConfigError`.
-  Network(Role role, const std::optional<Path>& certificates);
-  ~Network();
+  Switchboard(Party party, const std::optional<Path>& certificates);
+  ~Switchboard();
 
   /// Claims the address, and gives it with the port that the system chose for 0.
   Address listen(const Address& address, const Notice& notice);
-  /// From now on. Both run on the network's thread; `refused` once for each kind of stranger.
+  /// From now on. Both run on the switchboard's thread; `refused` once for each kind of stranger.
   void accept(std::function<void(TunnelPtr)> arrived, Notice refused);
 
   /// Throws `Unreachable`, also once `interrupted` is true, or `ConfigError` for a mismatch.

@@ -1,4 +1,4 @@
-#include "network.h"
+#include "switchboard.h"
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -101,7 +101,7 @@ constexpr const char* kNeedsCertificates =
 
 }  // namespace
 
-struct Network::Parts {
+struct Switchboard::Parts {
   static constexpr std::size_t kMostGreeting = 256, kMostReasons = 32;
   /// After each stranger, which bounds what a flood of them costs.
   static constexpr std::chrono::milliseconds kPause{5};
@@ -155,10 +155,10 @@ struct Network::Parts {
   std::thread thread;
 };
 
-Network::Network(Role role, const std::optional<Path>& certificates)
+Switchboard::Switchboard(Party party, const std::optional<Path>& certificates)
     : parts_(std::make_unique<Parts>()) {
   parts_->secure = certificates.has_value();
-  if (certificates) use_certificates(parts_->tls.native_handle(), *certificates, role);
+  if (certificates) use_certificates(parts_->tls.native_handle(), *certificates, party);
   parts_->thread = std::thread([context = parts_->context.get()] {
     while (!context->stopped()) {
       try {
@@ -169,14 +169,14 @@ Network::Network(Role role, const std::optional<Path>& certificates)
   });
 }
 
-Network::~Network() { stop(); }
+Switchboard::~Switchboard() { stop(); }
 
-void Network::stop() {
+void Switchboard::stop() {
   parts_->context->stop();
   if (parts_->thread.joinable()) parts_->thread.join();
 }
 
-Address Network::listen(const Address& address, const Notice& notice) {
+Address Switchboard::listen(const Address& address, const Notice& notice) {
   allow_most_files();
   try {
     Tcp::endpoint endpoint = endpoints_of(*parts_->context, address).at(0);
@@ -196,13 +196,13 @@ Address Network::listen(const Address& address, const Notice& notice) {
   }
 }
 
-void Network::accept(std::function<void(TunnelPtr)> arrived, Notice refused) {
+void Switchboard::accept(std::function<void(TunnelPtr)> arrived, Notice refused) {
   parts_->arrived = std::move(arrived);
   parts_->refused = std::move(refused);
   asio::post(*parts_->context, [parts = parts_.get()] { parts->accept_next(); });
 }
 
-TunnelPtr Network::dial(const Address& address, const std::function<bool()>& interrupted) {
+TunnelPtr Switchboard::dial(const Address& address, const std::function<bool()>& interrupted) {
   std::vector<Tcp::endpoint> endpoints;
   try {
     endpoints = endpoints_of(*parts_->context, address);

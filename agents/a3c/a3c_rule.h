@@ -1,0 +1,22 @@
+#pragma once
+
+#include "troupe/actor_critic.h"
+
+namespace troupe {
+
+/// The options and the loss of A3C, which PathNet learns by too.
+class A3cRule {
+ public:
+  explicit A3cRule(const AgentSetup& setup);
+
+  AgentTraits traits() const;
+  void learn(Update& update, const ActorCritic& network) const;
+
+ private:
+  std::int64_t rollout_steps_;
+  double gamma_, lambda_, value_weight_;
+  Schedule entropy_weight_;
+  bool normalize_advantages_, continuous_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,42 @@
+#include "binary_weights.h"
+
+#include "binary_math.h"
+
+namespace troupe {
+
+bool reads_binarized(const Node& node, std::size_t input) {
+  const std::string& op = node.op->def.name;
+  return op == "binarize" || (input == 1 && (op == "BinaryConv2D" || op == "BinaryDense"));
+}
+
+void WeightReads::add(const Trace& trace) {
+  for (const Node& node : trace.nodes()) {
+    if (node.op == nullptr || node.op->def.name == "stop_gradient") continue;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const Node& source = trace.source_of(node.inputs[i]);
+      if (source.kind != Node::Kind::state || source.name != Layout::kWeights) continue;
+      (reads_binarized(node, i) ? binarized : exact).insert(source.offset);
+    }
+  }
+}
+
+PackedWeights PackedWeights::of(std::span<const float> weights, std::int64_t filters) {
+  std::vector<double> scales(filters);
+  math::find_scales(weights, std::span(scales));
+  PackedWeights packed{std::vector<std::uint8_t>(math::packed_bytes(std::ssize(weights))),
+                       {scales.begin(), scales.end()}};
+  for (std::size_t i = 0; i < weights.size(); ++i)
+    packed.signs[i / 8] |= (weights[i] < 0 ? 1 : 0) << i % 8;
+  return packed;
+}
+
+void PackedWeights::unpack(std::span<float> weights) const {
+  for (std::int64_t i = 0; i < std::ssize(weights);) {
+    for (const float scale : scales) {
+      weights[i] = math::unpacked(signs.data(), i, scale);
+      ++i;
+    }
+  }
+}
+
+}  // namespace troupe

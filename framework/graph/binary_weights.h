@@ -1,0 +1,40 @@
+// The variables of binary layers, and their packed form.
+#pragma once
+
+#include <set>
+#include <span>
+#include <vector>
+
+#include "trace.h"
+
+namespace troupe {
+
+/// Whether this input of a node counts only as the op binarize leaves it.
+bool reads_binarized(const Node& node, std::size_t input);
+
+/// The offsets of the variables that a graph reads.
+struct WeightReads {
+  void add(const Trace& trace);
+  void add(WeightReads other) {
+    binarized.merge(other.binarized);
+    exact.merge(other.exact);
+  }
+  /// Whether the packed form of the variable gives the same results.
+  bool packs(const Variable& variable) const {
+    return binarized.contains(variable.offset) && !exact.contains(variable.offset);
+  }
+
+  std::set<std::size_t> binarized, exact;
+};
+
+/// The inputs of the op unpack_signs.
+struct PackedWeights {
+  static PackedWeights of(std::span<const float> weights, std::int64_t filters);
+  /// The sizes must fit.
+  void unpack(std::span<float> weights) const;
+
+  std::vector<std::uint8_t> signs;
+  std::vector<float> scales;
+};
+
+}  // namespace troupe

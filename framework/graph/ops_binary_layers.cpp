@@ -1,0 +1,106 @@
+// Layers with binary weights. The result comes from the binarized weights, and the gradient goes
+// to the real ones that they were made from.
+#include "binary_math.h"
+#include "builtin_ops.h"
+
+namespace troupe {
+namespace {
+
+bool takes_signs(const Attributes& attributes) { return attributes.integer("binary_input") != 0; }
+
+void check_binary_layer(const Call& call) {
+  require(call.inputs[2] == call.inputs[1], "the real and the binarized weights differ in shape");
+  require(!takes_signs(call.attributes) || is_real(call.inputs[0].dtype),
+          "pixels are never negative, so their signs say nothing");
+}
+
+TensorType binary_conv2d_shape(const Call& call) {
+  check_binary_layer(call);
+  return {call.inputs[1].dtype, convolved(call.inputs[0], call.inputs[1].shape, call.attributes)};
+}
+
+TensorType binary_dense_shape(const Call& call) {
+  check_binary_layer(call);
+  return product_shape(call, false, false);
+}
+
+/// The chain rule for scale x sign(weights), where the scale is the mean of a filter's magnitudes.
+Expr through_binarize(const Backward& b, Expr of_binarized) {
+  const auto as_matrix = [](Expr x) { return reshape(x, {-1, x.size(-1)}); };
+  const Expr weights = as_matrix(b.inputs[1]), gradient = as_matrix(of_binarized);
+  const Expr scales = abs(slice(as_matrix(b.inputs[2]), 0, 0, 1));
+  const Expr through_scale = sign(weights) * mean(gradient * sign(weights), 0);
+  return reshape(scales * straight_through(weights, gradient) + through_scale,
+                 of_binarized.shape());
+}
+
+/// `product_gradient` is as `convolution_gradient`.
+template <Expr (*product_gradient)(const Backward&, int, Expr, Expr)>
+Expr binary_layer_gradient(const Backward& b, int input) {
+  const Expr x = b.inputs[0];
+  const bool signs = takes_signs(b.attributes);
+  if (input == 2) return {};
+  if (input == 1)
+    return through_binarize(b, product_gradient(b, 1, signs ? sign(x) : x, b.gradient));
+  const Expr gradient = product_gradient(b, 0, b.inputs[2], b.gradient);
+  return signs ? straight_through(x, gradient) : gradient;
+}
+
+Expr matrix_product_gradient(const Backward& /*backward*/, int input, Expr other, Expr gradient) {
+  return input == 0 ? matmul(gradient, other, false, true) : matmul(other, gradient, true, false);
+}
+
+TensorType binarize_shape(const Call& call) {
+  require(call.inputs[0].shape.size() >= 2, "the weights are [..., filters]");
+  return call.inputs[0];
+}
+
+TensorType unpacked_shape(const Call& call) {
+  TensorType weights{call.inputs[1].dtype, call.attributes.shape("shape")};
+  require(!weights.shape.empty() && call.inputs[1].shape == Shape{weights.shape.back()},
+          "each filter needs one scale");
+  require(call.inputs[0].shape == Shape{math::packed_bytes(weights.size())},
+          "each weight needs one bit");
+  return weights;
+}
+
+}  // namespace
+
+void add_binary_layer_ops(OpRegistry& ops) {
+  ops.add(Op{.name = "binarize",
+             .signature = "(weights: T) -> T",
+             .help = "each filter's signs, times the mean of its magnitudes",
+             .shape_rule = binarize_shape,
+             .gradient = zero_gradient});
+  ops.add(Op{.name = "unpack_signs",
+             .signature = "(signs: u8, scales: T) -> T",
+             .attributes = {"shape"},
+             .help = "binarized weights, from a bit for each weight and a scale for each filter",
+             .shape_rule = unpacked_shape});
+  ops.add(Op{.name = "BinaryConv2D",
+             .signature = "(x: A, filter: T, binarized: T) -> T",
+             .attributes = {"stride", "padding", "binary_input"},
+             .help = "convolves x, or its signs, with binarize(filter), and trains the filter",
+             .shape_rule = binary_conv2d_shape,
+             .gradient = binary_layer_gradient<convolution_gradient>});
+  ops.add(Op{.name = "BinaryDense",
+             .signature = "(x: T, weights: T, binarized: T) -> T",
+             .attributes = {"binary_input"},
+             .help = "multiplies x, or its signs, by binarize(weights), and trains the weights",
+             .shape_rule = binary_dense_shape,
+             .gradient = binary_layer_gradient<matrix_product_gradient>});
+}
+
+Expr binary_conv2d(Expr x, Expr filter, Sliding sliding, bool binary_input) {
+  return apply_op("BinaryConv2D", {x, filter, apply_op("binarize", {filter})},
+                  {{"stride", sliding.stride},
+                   {"padding", sliding.padding},
+                   {"binary_input", binary_input ? 1 : 0}});
+}
+
+Expr binary_dense(Expr x, Expr weights, bool binary_input) {
+  return apply_op("BinaryDense", {x, weights, apply_op("binarize", {weights})},
+                  {{"binary_input", binary_input ? 1 : 0}});
+}
+
+}  // namespace troupe

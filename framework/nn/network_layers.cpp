@@ -1,0 +1,223 @@
+#include "network_layers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "special_options.h"
+#include "troupe/error.h"
+
+namespace troupe {
+namespace {
+
+using Function = NetworkLayer::Function;
+constexpr Range kWidth{1, 65536};
+
+/// Its depth is counted once all layers are known.
+NetworkLayer with_weights(Function function) { return {std::move(function), "", 0}; }
+NetworkLayer dense_of(const DenseLayer& layer) { return {layer, "dense", 0}; }
+
+NetworkLayer conv(const ConvLayer& layer) {
+  return with_weights([=](Expr x, const std::string& name) { return conv_layer(x, name, layer); });
+}
+
+NetworkLayer pool(std::int64_t size, Sliding sliding) {
+  return {[=](Expr x, const std::string&) { return max_pool(as_real(x), size, sliding); }};
+}
+
+Function activate(const std::string& activation) {
+  return [=](Expr x, const std::string&) {
+    return activation == "identity" ? x : x.graph().call(activation, {as_real(x)}, {});
+  };
+}
+
+/// x + conv(activation(conv(activation(x)))), as in IMPALA.
+NetworkLayer residual(const std::string& activation) {
+  return with_weights([=](Expr x, const std::string& name) {
+    x = as_real(x);
+    const std::int64_t filters = x.size(-1);
+    const Expr inner = conv_layer(activate(activation)(x, name), name + "/inner",
+                                  {filters, 3, {.padding = 1}, activation});
+    // A small gain keeps the sum of many blocks from growing at the start.
+    return x + conv_layer(inner, name + "/outer", {filters, 3, {.padding = 1}, "identity", 0.3});
+  });
+}
+
+std::vector<NetworkLayer> image_layers_of(const std::string& type, const std::string& activation) {
+  const auto plain = [&](std::int64_t filters, std::int64_t size, std::int64_t stride) {
+    return conv({filters, size, {.stride = stride}, activation});
+  };
+  if (type == "small_conv") return {plain(16, 3, 1)};
+  if (type == "a3c") return {plain(16, 8, 4), plain(32, 4, 2)};
+  if (type == "nature") return {plain(32, 8, 4), plain(64, 4, 2), plain(64, 3, 1)};
+  std::vector<NetworkLayer> layers;
+  if (type == "impala") {
+    for (const std::int64_t filters : {16, 32, 32}) {
+      layers.insert(layers.end(), {conv({filters, 3, {.padding = 1}, "identity", 1}),
+                                   pool(3, {2, 1}), residual(activation), residual(activation)});
+    }
+    layers.push_back({activate(activation)});
+  }
+  return layers;
+}
+
+std::string read_activation(const Options& options, const std::string& fallback) {
+  return options.choice("activation", fallback, {"tanh", "relu", "elu", "sigmoid", "identity"},
+                        "the function after each layer");
+}
+
+Sliding read_sliding(const Options& options, std::int64_t stride) {
+  return {options.integer("stride", stride, {1, 64}, "the distance between windows"),
+          options.integer("padding", 0, {0, 63}, "the margin added on each side")};
+}
+
+/// Any registered op, on the layer's input and then on variables of its own.
+Function read_op_layer(const Options& layer) {
+  const std::string op = layer.text("op", "", "the op's name; see troupe list ops");
+  if (op.empty()) layer.refuse("op", "is required; it is the name of an op");
+  const Attributes attributes = read_attributes(layer, "attributes", "the op's attributes");
+  std::vector<std::pair<Shape, Initializer>> variables;
+  for (const Options& variable :
+       layer.sections("variables", "its trainable inputs, after the first")) {
+    const Shape shape = variable.integers("shape", {-1}, {-1, kWidth.high},
+                                          "-1 stands for the size of the input's last axis");
+    if (std::ranges::count(shape, 0) > 0) variable.refuse("shape", "cannot hold a 0");
+    const std::optional<double> fill = variable.optional_number(
+        "fill", {}, "the first value; null is orthogonal for a matrix, and else 0");
+    variables.emplace_back(shape,
+                           fill || shape.size() < 2 ? filled(fill.value_or(0)) : orthogonal(1));
+  }
+  return [=](Expr x, const std::string& name) {
+    std::vector<Expr> inputs{as_real(x)};
+    for (auto [shape, initializer] : variables) {
+      std::ranges::replace(shape, -1, x.size(-1));
+      inputs.push_back(x.graph().variable(fmt::format("{}/input{}", name, inputs.size()), shape,
+                                          initializer, true));
+    }
+    const Expr result = x.graph().call(op, inputs, attributes);
+    if (result.shape().size() != x.shape().size() || result.size(0) != x.size(0)) {
+      throw Error(
+          fmt::format("as a layer, op {} must keep the rank and the rows of {}, but gives {}", op,
+                      to_string(x.type()), to_string(result.type())));
+    }
+    return result;
+  };
+}
+
+/// Reads the list network.layers, one element after another.
+class LayerListReader {
+ public:
+  LayerListReader(NetworkLayers& layers, std::string activation, bool has_image)
+      : layers_(&layers), activation_(std::move(activation)), flat_(!has_image) {}
+
+  void add(const Options& options) {
+    const std::string type = options.choice("type", "",
+                                            {"conv", "binary_conv", "max_pool", "residual", "dense",
+                                             "binary_dense", "layer_norm", "op"},
+                                            "the kind of layer");
+    const bool dense = type.ends_with("dense"),
+               of_either_kind = type == "op" || type == "layer_norm";
+    if (!dense && !of_either_kind && !layers_->flat.empty())
+      options.refuse("type", "cannot follow a dense layer");
+    flat_ |= dense;
+    (dense || (of_either_kind && flat_) ? layers_->flat : layers_->image)
+        .push_back(read(options, type));
+  }
+
+ private:
+  NetworkLayer read(const Options& options, const std::string& type) {
+    if (type == "max_pool") {
+      const std::int64_t size = options.integer("size", 2, {1, 64}, "the side of the window");
+      return pool(size, read_sliding(options, size));
+    }
+    const Binary binary = type.starts_with("binary") ? read_binary(options) : Binary::nothing;
+    last_activation_.clear();
+    if (type == "op") return {read_op_layer(options)};
+    if (type == "layer_norm")
+      return {[](Expr x, const std::string& name) { return layer_norm(as_real(x), name); }, "norm"};
+    if (type == "residual") return residual(read_activation(options, activation_));
+    last_activation_ = read_activation(options, activation_);
+    if (type.ends_with("dense")) {
+      return dense_of({.units = options.integer("units", 64, kWidth, "the width"),
+                       .activation = last_activation_,
+                       .binary = binary});
+    }
+    return conv({.filters = options.integer("filters", 16, kWidth, "the output channels"),
+                 .size = options.integer("size", 3, {1, 64}, "the side of the window"),
+                 .sliding = read_sliding(options, 1),
+                 .activation = last_activation_,
+                 .binary = binary});
+  }
+
+  Binary read_binary(const Options& options) const {
+    if (!options.flag("binary_input", false, "take only the signs of the input"))
+      return Binary::weights;
+    if (last_activation_ == "relu" || last_activation_ == "sigmoid") {
+      options.refuse("binary_input", "would see only +1 after " + last_activation_ +
+                                         "; put a layer_norm before this layer");
+    }
+    return Binary::weights_and_input;
+  }
+
+  NetworkLayers* layers_;
+  std::string activation_, last_activation_;
+  bool flat_;
+};
+
+}  // namespace
+
+NetworkLayers::NetworkLayers(const Options& options, std::int64_t smallest_image_side,
+                             const Network::MlpDefaults& mlp) {
+  const char* fitting = smallest_image_side >= 32 ? "a3c" : "small_conv";
+  const std::string type =
+      options.choice("type", smallest_image_side > 0 ? fitting : "mlp",
+                     {"mlp", "small_conv", "a3c", "nature", "impala", "layers"},
+                     "the kind of body; for images the default is a3c, or small_conv under 32x32");
+  const std::string activation = read_activation(options, type == "mlp" ? mlp.activation : "relu");
+  const auto dense_layers = [&](const Shape& widths) {
+    std::vector<NetworkLayer> layers;
+    for (const std::int64_t units : widths) layers.push_back(dense_of({units, activation}));
+    return layers;
+  };
+  image = image_layers_of(type, activation);
+
+  const std::map<std::string, Shape> usual_hidden{{"mlp", mlp.hidden}, {"small_conv", {128}},
+                                                  {"a3c", {256}},      {"nature", {512}},
+                                                  {"impala", {256}},   {"layers", {}}};
+  flat = dense_layers(
+      options
+          .only_if(type != "layers",
+                   "network.type is other than layers, whose sizes are in network.layers")
+          .integers("hidden", usual_hidden.at(type), kWidth, "the widths of the dense layers"));
+  LayerListReader reader(*this, activation, smallest_image_side > 0);
+  for (const Options& layer : options.only_if(type == "layers", "network.type is layers")
+                                  .sections("layers", "image layers, then dense layers")) {
+    reader.add(layer);
+  }
+  siamese = dense_layers(options.integers(
+      "siamese", {}, kWidth,
+      "the widths of dense layers that fields of one shape share, before they are joined"));
+  for (std::vector<NetworkLayer>* layers : {&image, &siamese, &flat}) {
+    for (NetworkLayer& layer : *layers) {
+      if (layer.depth) layer.depth = depth++;
+    }
+  }
+
+  const bool recurrent =
+      options.choice("memory", "none", {"none", "lstm"}, "a recurrent layer on top") == "lstm";
+  const std::int64_t units = options.only_if(recurrent, "network.memory is lstm")
+                                 .integer("memory_units", image.empty() ? 64 : 256, {1, 8192},
+                                          "the width of the LSTM; 256 by default for images");
+  memory_units = recurrent ? units : 0;
+
+  branch_by =
+      options.text("branch_by", "",
+                   "a Discrete field, each of whose values has last layers and heads of its own");
+  branch = dense_layers(
+      options.only_if(!branch_by.empty(), "network.branch_by is given")
+          .integers("branch_hidden", {}, kWidth, "the widths of each branch's dense layers"));
+  for (NetworkLayer& layer : branch) layer.depth.reset();
+}
+
+}  // namespace troupe

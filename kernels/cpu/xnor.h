@@ -1,0 +1,12 @@
+#pragma once
+
+#include "geometry.h"
+#include "simd.h"
+
+namespace troupe::cpu {
+
+/// The convolution of the signs of input 0 with the binarized filter, input 2.
+template <class T>
+Kernel bind_xnor_convolution(const Window& window, Index filters);
+
+}  // namespace troupe::cpu
