@@ -85,7 +85,7 @@ Courses::Courses(const Options& options, ModuleLoader load_module) {
   const std::vector<Options> files = options.sections(
       "scenes",
       R"(each {"file": an HDF5 file, "targets": [states]}; without any, rooms are generated)");
-  const std::int64_t rooms = options.only_if(files.empty(), "no scenes are listed")
+  const std::int64_t rooms = options.only_if(files.empty(), "env.options.scenes is empty")
                                  .integer("rooms", 4, {1, 64}, "how many are generated");
   const CourseRules rules(options);
   input = rules.input_of(

@@ -2,6 +2,7 @@
 
 #include <hdf5.h>
 
+#include <array>
 #include <mutex>
 #include <vector>
 
@@ -45,6 +46,18 @@ hid_t native_type(DType dtype) {
                                : H5T_NATIVE_FLOAT;
 }
 
+void require_known_filters(const Handle& dataset) {
+  const Handle properties(H5Dget_create_plist(dataset.id));
+  for (int i = 0; i < checked(H5Pget_nfilters(properties.id)); ++i) {
+    std::array<char, 64> name{};
+    const H5Z_filter_t filter = checked(H5Pget_filter2(properties.id, i, nullptr, nullptr, nullptr,
+                                                       name.size(), name.data(), nullptr));
+    if (H5Zfilter_avail(filter) > 0) continue;
+    throw Error(std::string("this HDF5 lacks its filter ") + name.data() +
+                "; save it with gzip, or with no compression");
+  }
+}
+
 class OpenFile final : public Hdf5File {
  public:
   OpenFile(const char* path, bool to_write) {
@@ -68,22 +81,17 @@ class OpenFile final : public Hdf5File {
     return Shape(sizes.begin(), sizes.end());
   }
 
-  bool holds_whole_numbers(const char* name) const override {
-    const auto lock = enter_library();
-    return H5Tget_class(Handle(H5Dget_type(open(name).id)).id) == H5T_INTEGER;
-  }
-
-  void read(const char* name, std::int64_t first_row, const TensorType& type,
-            void* to) const override {
+  void read(const char* name, std::int64_t first_row, const Shape& shape,
+            float* to) const override {
     const auto lock = enter_library();
     const Handle dataset = open(name), block(H5Dget_space(dataset.id));
-    const std::vector<hsize_t> sizes(type.shape.begin(), type.shape.end());
+    require_known_filters(dataset);
+    const std::vector<hsize_t> sizes(shape.begin(), shape.end());
     std::vector<hsize_t> start(sizes.size());
     start[0] = first_row;
     checked(H5Sselect_hyperslab(block.id, H5S_SELECT_SET, start.data(), nullptr, sizes.data(),
                                 nullptr));
-    checked(H5Dread(dataset.id, native_type(type.dtype), space_of(sizes).id, block.id, H5P_DEFAULT,
-                    to));
+    checked(H5Dread(dataset.id, H5T_NATIVE_FLOAT, space_of(sizes).id, block.id, H5P_DEFAULT, to));
   }
 
   void write(const char* name, const TensorType& type, const void* from) override {

@@ -15,10 +15,10 @@ class Hdf5File {
 
   /// Unset if there is no such dataset.
   virtual std::optional<Shape> shape_of(const char* dataset) const = 0;
-  virtual bool holds_whole_numbers(const char* dataset) const = 0;
-  /// Converts the block of `type.shape` that starts at a row into `type.dtype`: u8, i32 or f32.
-  virtual void read(const char* dataset, std::int64_t first_row, const TensorType& type,
-                    void* to) const = 0;
+  /// The block of this shape that starts at a row, whatever its kind of numbers.
+  virtual void read(const char* dataset, std::int64_t first_row, const Shape& shape,
+                    float* to) const = 0;
+  /// Of u8, i32 or f32.
   virtual void write(const char* dataset, const TensorType& type, const void* from) = 0;
 };
 

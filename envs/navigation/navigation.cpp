@@ -12,7 +12,7 @@ struct Walk {
   int shortest, length, collisions;
 };
 
-class Navigation final : public EnvironmentWith<Walk> {
+class Navigation final : public Environment {
  public:
   explicit Navigation(const Courses& courses) : owner_(courses.all), courses_(owner_.get()) {}
 
@@ -42,7 +42,7 @@ class Navigation final : public EnvironmentWith<Walk> {
 
   Outcome step(Action action, Random& /*random*/, Observation observation) override {
     const int next = scene().next(state_.state, action.choices[0]);
-    if (next == kNone) {
+    if (next == kNone || next == state_.state) {
       ++state_.collisions;
     } else {
       state_.state = next;
@@ -83,6 +83,24 @@ class Navigation final : public EnvironmentWith<Walk> {
     return picture;
   }
 
+  bool save(ByteWriter& writer) const override {
+    writer.write(state_);
+    writer.write(scene().states());
+    return true;
+  }
+
+  void load(ByteReader& reader) override {
+    int states = 0;
+    reader.read(state_);
+    reader.read(states);
+    const auto is_below = [](int index, std::int64_t size) { return index >= 0 && index < size; };
+    if (!is_below(state_.scene, std::ssize(courses_)) || states != scene().states() ||
+        !is_below(state_.state, states) ||
+        std::ranges::count(courses_[state_.scene].goals, state_.goal) == 0) {
+      throw Error("its scene has changed");
+    }
+  }
+
  private:
   const Scene& scene() const { return courses_[state_.scene].scene; }
   bool has_arrived() const { return state_.state == state_.goal; }
@@ -109,6 +127,7 @@ class Navigation final : public EnvironmentWith<Walk> {
   std::shared_future<std::vector<Course>> owner_;
   std::span<const Course> courses_;
   Range share_{0, 1};
+  Walk state_{};
 };
 
 }  // namespace

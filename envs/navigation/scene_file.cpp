@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <sstream>
 
 #include "navigation/hdf5_file.h"
 
@@ -54,39 +55,29 @@ class SceneFile {
                   ", which is over the limit of 2^30 values");
   }
 
-  std::vector<float> reals(const char* dataset, const Shape& shape) const {
+  std::vector<float> reals(const char* dataset, const Shape& shape,
+                           std::int64_t first_row = 0) const {
     require_room(dataset, shape);
     std::vector<float> values(element_count(shape));
-    read(dataset, 0, {DType::f32, shape}, values.data());
+    explained(subject(dataset) + " cannot be read",
+              [&] { file_->read(dataset, first_row, shape, values.data()); });
     if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
       throw Error(subject(dataset) + " holds a value that is not finite");
     return values;
   }
 
   /// The file may hold them as reals.
-  std::vector<std::int32_t> below(std::int64_t limit, const char* dataset,
-                                  const Shape& shape) const {
-    std::vector<std::int32_t> values;
-    for (const float value : reals(dataset, shape)) {
-      if (value < kNone || value >= static_cast<float>(limit) || value != std::floor(value)) {
-        const auto [row, column] = std::div(std::int64_t{std::ssize(values)}, shape[1]);
-        throw Error(subject(dataset) + " must hold whole numbers from -1 to " +
-                    std::to_string(limit - 1) + ", and does not at " +
-                    to_string(Shape{row, column}));
-      }
-      values.push_back(static_cast<std::int32_t>(value));
-    }
-    return values;
-  }
-
-  void require_bytes(const char* dataset) const {
-    if (!file_->holds_whole_numbers(dataset))
-      throw Error(subject(dataset) + " must hold whole numbers from 0 to 255");
-  }
-
-  void read(const char* dataset, std::int64_t first_row, const TensorType& type, void* to) const {
-    explained(subject(dataset) + " cannot be read",
-              [&] { file_->read(dataset, first_row, type, to); });
+  std::vector<std::int32_t> whole(const char* dataset, int least, int most, const Shape& shape,
+                                  std::int64_t first_row = 0) const {
+    const std::vector<float> given = reals(dataset, shape, first_row);
+    const auto wrong = std::ranges::find_if(given, [&](double value) {
+      return value < least || value > most || value != std::floor(value);
+    });
+    if (wrong == given.end()) return {given.begin(), given.end()};
+    std::ostringstream fault;
+    fault << " must hold whole numbers from " << least << " to " << most << ", but has " << *wrong
+          << " for state " << first_row + (wrong - given.begin()) / (std::ssize(given) / shape[0]);
+    throw Error(subject(dataset) + fault.str());
   }
 
  private:
@@ -121,10 +112,9 @@ Scene read_scene(const std::string& path, bool needs_views, ModuleLoader load_mo
     const Shape views =
         file.require(kViews, {states, kAnySize, kAnySize, 3}, rows + ", height, width, 3]");
     SceneFile::require_room(kViews, {needs_views ? states : 1, views[1], views[2], 3});
-    if (needs_views) file.require_bytes(kViews);
     scene.view_shape = {views.begin() + 1, views.end()};
     scene.draw_view = [file, views](int state, std::span<std::uint8_t> rgb) {
-      file.read(kViews, state, {DType::u8, {1, views[1], views[2], 3}}, rgb.data());
+      std::ranges::copy(file.whole(kViews, 0, 255, {1, views[1], views[2], 3}, state), rgb.begin());
     };
   }
   if (!needs_views) {
@@ -136,8 +126,9 @@ Scene read_scene(const std::string& path, bool needs_views, ModuleLoader load_mo
     scene.feature_size = shape.back();
     scene.features = file.reals(kFeatures, shape);
   }
-  scene.graph = file.below(states, kGraph, {states, kMoves});
-  scene.distances = file.below(states, kDistances, {states, states});
+  const int last = static_cast<int>(states) - 1;
+  scene.graph = file.whole(kGraph, kNone, last, {states, kMoves});
+  scene.distances = file.whole(kDistances, kNone, last, {states, states});
   return scene;
 }
 

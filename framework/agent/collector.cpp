@@ -47,7 +47,7 @@ void Collector::take_role(const Role& role) {
 
 std::optional<std::string> Collector::restore(std::span<const std::byte> state) {
   ByteReader reader(state);
-  if (!experiment_->next_tasks.empty()) {
+  if (experiment_->has_roles()) {
     Role role = model_.role;
     reader.read(role.task);
     if (role.task < 0 || role.task >= experiment_->tasks())
@@ -95,7 +95,7 @@ bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
   const Random learning_key(differentiator_ ? learning_random_.bits() : 0);
   delivery.actor_state.clear();
   ByteWriter writer(delivery.actor_state);
-  if (!experiment_->next_tasks.empty()) writer.write(model_.role.task);
+  if (experiment_->has_roles()) writer.write(model_.role.task);
   writer.write(learning_random_);
   writer.write(discounted_returns_);
   player_->save(writer);

@@ -113,7 +113,8 @@ std::span<const DeliveryPtr> Credits::batch() {
   return batch_;
 }
 
-void Credits::publish(SnapshotPtr snapshot) {
+void Credits::publish(SnapshotPtr snapshot, bool of_new_task) {
+  if (of_new_task) history_.clear();
   history_.push_back(std::move(snapshot));
   if (std::ssize(history_) > settings_.min_lag + 1) history_.pop_front();
   // In reverse, so that in rounds each actor gets back the memory that it last wrote.

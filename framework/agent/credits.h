@@ -37,8 +37,9 @@ class Credits {
 
   /// The next batch, or nothing while it is incomplete. In rounds it is in the order of the actors.
   std::span<const DeliveryPtr> batch();
-  /// Ends the round: takes the batch back, and grants what the new snapshot allows.
-  void publish(SnapshotPtr snapshot);
+  /// Ends the round: takes the batch back, and grants what the new snapshot allows. A new task
+  /// begins without the older snapshots.
+  void publish(SnapshotPtr snapshot, bool of_new_task = false);
 
   const SnapshotPtr& newest() const { return history_.back(); }
   /// The snapshot `min_lag` rounds before the newest, or the first.

@@ -94,7 +94,7 @@ void Direction::save(NamedTensors& checkpoint) const {
 }
 
 void Direction::load(const NamedTensors& checkpoint) {
-  if (!experiment_->has_roles()) return;
+  if (!director_ && !checkpoint.contains(kTasks)) return;
   const auto tasks = require_tensor(checkpoint, kTasks, {DType::i64, {2}}).as<std::int64_t>();
   task_ = tasks[0];
   played_task_ = tasks[1];
@@ -118,6 +118,11 @@ void Direction::load(const NamedTensors& checkpoint) {
 std::optional<std::int64_t> played_task_in(const NamedTensors& checkpoint) {
   if (!checkpoint.contains(kTasks)) return std::nullopt;
   return require_tensor(checkpoint, kTasks, {DType::i64, {2}}).as<std::int64_t>()[1];
+}
+
+std::int64_t tasks_begun_in(const NamedTensors& checkpoint) {
+  if (!checkpoint.contains(kTasks)) return 1;
+  return 1 + require_tensor(checkpoint, kTasks, {DType::i64, {2}}).as<std::int64_t>()[0];
 }
 
 Role role_in(const NamedTensors& checkpoint, std::optional<std::int64_t> task) {

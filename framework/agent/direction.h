@@ -51,6 +51,7 @@ class Direction {
 
 /// The last task that a checkpoint's weights were trained on. Unset for a run without roles.
 std::optional<std::int64_t> played_task_in(const NamedTensors& checkpoint);
+std::int64_t tasks_begun_in(const NamedTensors& checkpoint);
 /// In which those weights play a task, by default that one. Throws `ConfigError` for a later one.
 Role role_in(const NamedTensors& checkpoint, std::optional<std::int64_t> task = {});
 

@@ -144,24 +144,6 @@ std::int64_t least_buffer(const Experiment& experiment, int members) {
   return 2 * (experiment.model.env.frame_stack + 1) * members * experiment.actors.envs_each;
 }
 
-void require_room_for_roles(const Options& root, const Experiment& experiment) {
-  if (experiment.has_roles() && experiment.actors.sync == Sync::pipelined) {
-    root.section("actors").refuse(
-        "sync", fmt::format("must be lockstep or async with {}",
-                            experiment.next_tasks.empty() ? experiment.agent_type : "next_tasks"));
-  }
-  if (experiment.model.directed() == nullptr || experiment.next_tasks.empty() ||
-      !experiment.averaging)
-    return;
-  if (const std::int64_t last = experiment.next_tasks.back().start_step;
-      experiment.averaging->start_step < last) {
-    root.section("swa").refuse(
-        "start_step",
-        fmt::format("must be at least {}, since {} starts some weights again with the last task",
-                    last, experiment.agent_type));
-  }
-}
-
 /// Between them, their graphs have every variable.
 std::vector<Role> widest_roles(const Experiment& experiment) {
   const DirectedAgent* agent = experiment.model.directed();
@@ -212,7 +194,10 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Readin
   experiment.next_tasks =
       read_next_tasks(root.only_if(from_rollouts, "the agent learns from rollouts"),
                       experiment.model.env, catalog, context);
-  require_room_for_roles(root, experiment);
+  if (experiment.has_roles() && experiment.actors.sync == Sync::pipelined) {
+    root.section("actors").refuse(
+        "sync", "must be lockstep or async with " + (is_directed ? type : "next_tasks"));
+  }
   const auto if_recorded = [&](const char* section) {
     return root.section(section).only_if(traits.recorded_batch_size.has_value(),
                                          "the agent learns from recorded steps");

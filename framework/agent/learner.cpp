@@ -39,7 +39,8 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
   for (const Model::Normalized& column : model_->normalized) moments_.emplace_back(column.width);
   SnapshotPtr earlier;
   if (start.resume != nullptr) {
-    earlier = resume(*start.resume);
+    earlier = model_->directed() != nullptr ? resume(with_added_tasks(*start.resume))
+                                            : resume(*start.resume);
     for (std::size_t i = 0; i < actor_states_.size() && !start.new_episodes; ++i) {
       actor_states_[i] = require_tensor(*start.resume, actor_name(i), {DType::u8, {-1}}).bytes;
     }
@@ -76,6 +77,12 @@ void Learner::take_weights(const NamedTensors& checkpoint) {
   write_statistics();
 }
 
+NamedTensors Learner::with_added_tasks(NamedTensors checkpoint) {
+  store_.initialize(experiment_->random(Stream::weights));
+  checkpoint.merge(store_.export_tensors());
+  return checkpoint;
+}
+
 SnapshotPtr Learner::resume(const NamedTensors& checkpoint) {
   direction_.load(checkpoint);
   direction_.dismiss_from(experiment_->actors.count);
@@ -84,9 +91,10 @@ SnapshotPtr Learner::resume(const NamedTensors& checkpoint) {
   store_.import_variables(checkpoint);
   store_.import_slots(checkpoint,
                       [](const Slot& slot) { return slot.kind != WeightAverage::kSlot; });
-  if (average_) average_->load(checkpoint);
   const auto counts = require_tensor(checkpoint, kCounters, {DType::i64, {5}}).as<std::int64_t>();
   counters_ = {counts[0], counts[1], counts[2], counts[3], counts[4]};
+  if (average_ && counters_.steps >= experiment_->averaging.value().start_step)
+    average_->load(checkpoint);
   const std::int64_t width = 2 + std::ssize(played_spec().metrics);
   recent_ =
       RecentEpisodes::from_tensor(require_tensor(checkpoint, kEpisodes, {DType::f64, {-1, width}}));
@@ -197,13 +205,15 @@ void Learner::end_round() {
   }
   // Only now, so that the updates saw the observations as the actors had seen them.
   write_statistics();
-  if (direction_.is_next_task_due(counters_.steps)) {
+  const bool task_ends = direction_.is_next_task_due(counters_.steps);
+  if (task_ends) {
     direction_.begin_next_task(store_);
     follow_task();
+    if (average_ && model_->directed() != nullptr) average_->restart();
   }
 
   ++counters_.rounds;
-  credits_->publish(take_snapshot());
+  credits_->publish(take_snapshot(), task_ends);
   spent_.learner += Stopwatch::since(round_began_);
 }
 

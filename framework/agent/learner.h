@@ -77,6 +77,8 @@ class Learner {
   };
 
   void take_weights(const NamedTensors& checkpoint);
+  /// Adds the variables of the tasks that have been appended to the config since.
+  NamedTensors with_added_tasks(NamedTensors checkpoint);
   /// Gives the snapshot before the newest, if the checkpoint has it.
   SnapshotPtr resume(const NamedTensors& checkpoint);
 

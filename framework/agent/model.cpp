@@ -35,6 +35,8 @@ void add_learning(Model& model, std::int64_t batch_envs) {
   }
   model.learns_from_log_probs |= update.lowered.inputs.contains("log_prob");
   model.metrics = update.metrics;
+  model.acting_reads.add(
+      {.binarized = update.reads.binarized});  // such as a critic, which never acts
   if (model.learns_from_log_probs) trace_policy(model, model.layout, 1, {.log_prob = true});
 }
 

@@ -147,6 +147,7 @@ class UpdateTracer final : public Update {
     }
     program_.loops.push_back({.stages = {close_stage()}});
     program_.lowered = lower(trace_, outputs_, packing_);
+    program_.reads.add(trace_);
     join_phases();
     return std::move(program_);
   }

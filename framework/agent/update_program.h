@@ -59,6 +59,7 @@ struct UpdateProgram {
   void end_after_first_update();
 
   Lowered lowered;
+  WeightReads reads;
   std::vector<Loop> loops;
   std::vector<Bootstrap> bootstraps;
   std::vector<Schedule> schedules;

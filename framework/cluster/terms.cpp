@@ -120,7 +120,6 @@ std::string terms_of(const Experiment& experiment) {
         "agent.rollout_steps, or shrink the network");
   }
   Json terms{{"config", Json::parse(experiment.resolved)},
-
              {"shapes", digest_of_shapes(experiment)},
              {"sources", sources_of(experiment)},
              {"plugins", Json::array()}};

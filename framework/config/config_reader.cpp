@@ -107,6 +107,7 @@ std::vector<std::string> differences(const std::string& config, const std::strin
     std::string path = change.at("path").get<std::string>().substr(1);
     const bool in_list = path.ends_with("/-") || std::isdigit(path[path.rfind('/') + 1]) != 0;
     if (change.at("op") == "add" && !in_list) continue;
+    if (path.ends_with("/-")) path.resize(path.size() - 2);
     std::ranges::replace(path, '/', '.');
     paths.push_back(std::move(path));
   }

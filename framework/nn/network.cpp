@@ -55,15 +55,6 @@ struct NetworkPass {
         })) {
       throw Error("network.siamese needs two fields of the same shape, such as a view and a goal");
     }
-    const auto* first =
-        layers.flat.empty() ? nullptr : std::get_if<DenseLayer>(&layers.flat[0].form);
-    if (layers.image.empty() && layers.siamese.empty() && first != nullptr &&
-        first->binary == Binary::weights_and_input &&
-        std::ranges::any_of(seen.fields, [](const auto& field) {
-          return field.value.dtype() == DType::u8 || field.choices > 0;
-        })) {
-      throw Error("pixels and choices are never negative, so binary_input needs a layer before it");
-    }
   }
 
   const ObservedField* find_selector() const {
@@ -98,10 +89,11 @@ struct NetworkPass {
       try {
         x = apply(layers.image[i], x, fmt::format("{}/image{}", own, i));
       } catch (const Error& error) {
-        throw Error(fmt::format(
-            "image layer {} cannot take {}{} ({})", i, to_string(x.type()),
-            std::min(x.size(1), x.size(2)) < 32 ? "; small_conv suits small images" : "",
-            error.what()));
+        throw Error(fmt::format("image layer {} cannot take {}{} ({})", i, to_string(x.type()),
+                                std::string_view(error.what()).starts_with("op ")
+                                    ? "; small_conv suits small images"
+                                    : "",
+                                error.what()));
       }
     }
     x = reshape(as_real(x), {x.size(0), -1});

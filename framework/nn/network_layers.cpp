@@ -105,65 +105,50 @@ Function read_op_layer(const Options& layer) {
   };
 }
 
-/// Reads the list network.layers, one element after another.
-class LayerListReader {
- public:
-  LayerListReader(NetworkLayers& layers, std::string activation, bool has_image)
-      : layers_(&layers), activation_(std::move(activation)), flat_(!has_image) {}
+Binary read_binary(const Options& layer, const std::string& type) {
+  if (!type.starts_with("binary")) return Binary::nothing;
+  return layer.flag("binary_input", false, "take only the signs of the input")
+             ? Binary::weights_and_input
+             : Binary::weights;
+}
 
-  void add(const Options& options) {
-    const std::string type = options.choice("type", "",
-                                            {"conv", "binary_conv", "max_pool", "residual", "dense",
-                                             "binary_dense", "layer_norm", "op"},
-                                            "the kind of layer");
-    const bool dense = type.ends_with("dense"),
-               of_either_kind = type == "op" || type == "layer_norm";
-    if (!dense && !of_either_kind && !layers_->flat.empty())
-      options.refuse("type", "cannot follow a dense layer");
-    flat_ |= dense;
-    (dense || (of_either_kind && flat_) ? layers_->flat : layers_->image)
-        .push_back(read(options, type));
+NetworkLayer read_layer(const Options& layer, const std::string& type,
+                        const std::string& usual_activation) {
+  if (type == "op") return {read_op_layer(layer)};
+  if (type == "layer_norm")
+    return {[](Expr x, const std::string& name) { return layer_norm(as_real(x), name); }, "norm"};
+  if (type == "max_pool") {
+    const std::int64_t size = layer.integer("size", 2, {1, 64}, "the side of the window");
+    return pool(size, read_sliding(layer, size));
   }
-
- private:
-  NetworkLayer read(const Options& options, const std::string& type) {
-    if (type == "max_pool") {
-      const std::int64_t size = options.integer("size", 2, {1, 64}, "the side of the window");
-      return pool(size, read_sliding(options, size));
-    }
-    const Binary binary = type.starts_with("binary") ? read_binary(options) : Binary::nothing;
-    last_activation_.clear();
-    if (type == "op") return {read_op_layer(options)};
-    if (type == "layer_norm")
-      return {[](Expr x, const std::string& name) { return layer_norm(as_real(x), name); }, "norm"};
-    if (type == "residual") return residual(read_activation(options, activation_));
-    last_activation_ = read_activation(options, activation_);
-    if (type.ends_with("dense")) {
-      return dense_of({.units = options.integer("units", 64, kWidth, "the width"),
-                       .activation = last_activation_,
-                       .binary = binary});
-    }
-    return conv({.filters = options.integer("filters", 16, kWidth, "the output channels"),
-                 .size = options.integer("size", 3, {1, 64}, "the side of the window"),
-                 .sliding = read_sliding(options, 1),
-                 .activation = last_activation_,
-                 .binary = binary});
+  const std::string activation = read_activation(layer, usual_activation);
+  if (type == "residual") return residual(activation);
+  if (type.ends_with("dense")) {
+    return dense_of({.units = layer.integer("units", 64, kWidth, "the width"),
+                     .activation = activation,
+                     .binary = read_binary(layer, type)});
   }
+  return conv({.filters = layer.integer("filters", 16, kWidth, "the output channels"),
+               .size = layer.integer("size", 3, {1, 64}, "the side of the window"),
+               .sliding = read_sliding(layer, 1),
+               .activation = activation,
+               .binary = read_binary(layer, type)});
+}
 
-  Binary read_binary(const Options& options) const {
-    if (!options.flag("binary_input", false, "take only the signs of the input"))
-      return Binary::weights;
-    if (last_activation_ == "relu" || last_activation_ == "sigmoid") {
-      options.refuse("binary_input", "would see only +1 after " + last_activation_ +
-                                         "; put a layer_norm before this layer");
-    }
-    return Binary::weights_and_input;
+void read_layer_list(const Options& options, const std::string& activation, bool has_image,
+                     NetworkLayers& layers) {
+  for (const Options& layer : options.sections("layers", "image layers, then dense layers")) {
+    const std::string type = layer.choice("type", "",
+                                          {"conv", "binary_conv", "max_pool", "residual", "dense",
+                                           "binary_dense", "layer_norm", "op"},
+                                          "the kind of layer");
+    const bool of_either_kind = type == "op" || type == "layer_norm";
+    const bool flat =
+        type.ends_with("dense") || (of_either_kind && (!has_image || !layers.flat.empty()));
+    if (!flat && !layers.flat.empty()) layer.refuse("type", "cannot follow a dense layer");
+    (flat ? layers.flat : layers.image).push_back(read_layer(layer, type, activation));
   }
-
-  NetworkLayers* layers_;
-  std::string activation_, last_activation_;
-  bool flat_;
-};
+}
 
 }  // namespace
 
@@ -190,11 +175,8 @@ NetworkLayers::NetworkLayers(const Options& options, std::int64_t smallest_image
           .only_if(type != "layers",
                    "network.type is other than layers, whose sizes are in network.layers")
           .integers("hidden", usual_hidden.at(type), kWidth, "the widths of the dense layers"));
-  LayerListReader reader(*this, activation, smallest_image_side > 0);
-  for (const Options& layer : options.only_if(type == "layers", "network.type is layers")
-                                  .sections("layers", "image layers, then dense layers")) {
-    reader.add(layer);
-  }
+  read_layer_list(options.only_if(type == "layers", "network.type is layers"), activation,
+                  smallest_image_side > 0, *this);
   siamese = dense_layers(options.integers(
       "siamese", {}, kWidth,
       "the widths of dense layers that fields of one shape share, before they are joined"));

@@ -37,6 +37,7 @@ class VariableStore {
   void write(const std::string& buffer, std::span<const float> values, std::size_t offset = 0);
   void read(const std::string& buffer, std::span<float> values, std::size_t offset = 0);
 
+  const Layout& layout() const { return *layout_; }
   /// Grows with each `write`.
   std::int64_t revision() const { return revision_; }
 

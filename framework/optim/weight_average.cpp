@@ -74,6 +74,11 @@ void WeightAverage::after_updates(std::int64_t updates, std::int64_t steps) {
   plan_.run();
 }
 
+void WeightAverage::restart() {
+  count_ = 0;
+  store_->write(kSlot, std::vector<float>(store_->layout().size()));
+}
+
 void WeightAverage::save(NamedTensors& checkpoint) const {
   (checkpoint[kCount] = HostTensor({DType::i64, {}})).as<std::int64_t>()[0] = count_;
 }

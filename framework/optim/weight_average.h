@@ -37,6 +37,8 @@ class WeightAverage {
   /// Queues the averaging behind those updates, if it is due.
   void after_updates(std::int64_t updates, std::int64_t steps);
   void end_round() { count_ += std::ssize(shares_); }
+  /// Between rounds, forgets all samples.
+  void restart();
 
   void save(NamedTensors& checkpoint) const;
   /// A checkpoint without an average starts one. Throws `Error` for one that does not fit.

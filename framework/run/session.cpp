@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "direction.h"
 #include "placement.h"
 #include "spelling.h"
 #include "trained_run.h"
@@ -59,12 +60,54 @@ void require_bearable(const Experiment& experiment, const std::vector<std::strin
   if (!key && !experiment.model.env.fixed_batch) key = first_within(changed, {"env.id"});
   if (!key && has_checkpoint) {
     std::vector<std::string> fixed = experiment.weight_keys();
-    fixed.insert(fixed.end(), {"seed", "normalize", "next_tasks", "optimizer.type",
-                               "optimizer.form", "optimizer.centered"});
+    fixed.insert(fixed.end(),
+                 {"seed", "normalize", "optimizer.type", "optimizer.form", "optimizer.centered"});
     key = first_within(changed, fixed);
   }
   if (key)
     throw ConfigError(*key + " cannot change when a run is resumed; train a new run instead");
+}
+
+void require_same_past_tasks(const Experiment& experiment, const Checkpoint& checkpoint) {
+  const auto begun = [&](const std::string& config) {
+    Json tasks = parse_json(config).value("next_tasks", Json::array());
+    while (std::ssize(tasks) >= tasks_begun_in(checkpoint.tensors)) tasks.erase(tasks.size() - 1);
+    return tasks.dump();
+  };
+  if (differences(begun(checkpoint.config), begun(experiment.resolved)).empty()) return;
+  throw ConfigError(
+      "next_tasks cannot change in the tasks that have begun; only later ones can be changed or "
+      "added");
+}
+
+void warn_of_idle_settings(const Experiment& experiment, const Notice& notice) {
+  if (!experiment.stop.steps) return;
+  const auto warn_if_late = [&](const std::string& key, std::int64_t step) {
+    if (step >= experiment.stop.steps)
+      notice(fmt::format("warning: the run stops before {}, {}", key, step));
+  };
+  if (experiment.averaging) warn_if_late("swa.start_step", experiment.averaging->start_step);
+  if (!experiment.next_tasks.empty())
+    warn_if_late("the start_step of its last task", experiment.next_tasks.back().start_step);
+  for (const auto& [key, schedule] : experiment.schedules) {
+    if (!key.ends_with("learning_rate") || schedule.to != 0 ||
+        experiment.stop.steps <= schedule.steps)
+      continue;
+    if (schedule.curve == Schedule::Curve::cyclic) continue;
+    notice(fmt::format("warning: {0} is 0 from step {1} on; set {0}.steps to null to stretch it",
+                       key, schedule.steps));
+  }
+}
+
+void require_one_task(const Experiment& experiment, const Checkpoint& source, const Path& from,
+                      const Notice& notice) {
+  if (experiment.model.directed() == nullptr) return;
+  const std::string advice = "to go on with another task, add it to next_tasks in troupe resume";
+  if (tasks_begun_in(source.tensors) > 1) {
+    throw ConfigError(
+        fmt::format("--from cannot take the several tasks of {}; {}", from.string(), advice));
+  }
+  notice("warning: --from takes the weights, but neither chooses nor freezes a path; " + advice);
 }
 
 void explain_schedules(const Experiment& experiment, const std::vector<std::string>& changed,
@@ -87,19 +130,13 @@ void explain_schedules(const Experiment& experiment, const std::vector<std::stri
 Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& folder,
                   const std::optional<Path>& from, const Notice& notice) {
   Session session = without_folder(experiment, notice);
-  for (const auto& [key, schedule] : experiment->schedules) {
-    if (!key.ends_with("learning_rate") || schedule.to != 0 ||
-        !(experiment->stop.steps > schedule.steps))
-      continue;
-    if (schedule.curve == Schedule::Curve::cyclic) continue;
-    notice(fmt::format("warning: {0} is 0 from step {1} on; set {0}.steps to null to stretch it",
-                       key, schedule.steps));
-  }
+  warn_of_idle_settings(*experiment, notice);
   std::optional<Checkpoint> first;
   if (from) {
     const std::optional<Checkpoint> source = RunReader(*from).newest_checkpoint(notice);
     if (!source) throw ConfigError(from->string() + " has no checkpoint to start from");
     require_same_network(source->config, *experiment, *from);
+    require_one_task(*experiment, *source, *from, notice);
     make_learner(session, {.weights = &source->tensors}, *from);
     // Without it, a resume before the first checkpoint would start from random weights.
     first = {session.learner->checkpoint(), experiment->resolved};
@@ -121,8 +158,12 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   require_bearable(*experiment, changed, checkpoint.has_value());
 
   if (checkpoint) {
-    const auto reshaped = first_within(changed, {"actors.count", "actors.envs_each", "env.options",
-                                                 "env.wrappers", "env.isolated"});
+    require_same_past_tasks(*experiment, *checkpoint);
+    auto reshaped = first_within(changed, {"actors.count", "actors.envs_each", "env.options",
+                                           "env.wrappers", "env.isolated"});
+    // Actors save their task only in a run that has roles.
+    if (played_task_in(checkpoint->tensors).has_value() != experiment->has_roles())
+      reshaped = "next_tasks";
     make_learner(session, {.resume = &checkpoint->tensors, .new_episodes = reshaped.has_value()},
                  folder);
     restore_replay(session, *checkpoint, changed, notice);

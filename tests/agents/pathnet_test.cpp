@@ -179,6 +179,20 @@ TEST_F(PathNet, FreezesTheBestPathWithItsSlotsAndStartsTheRestAgain) {
   }
 }
 
+// With a rate of 0, the weights of a task never move, so they are their own average.
+TEST_F(PathNet, TheWeightAverageBeginsAnewWithEachTask) {
+  configure("CartPole-v1",
+            {R"(next_tasks=[{"start_step": 70, "env": {"id": "CartPole-v1"}}])",
+             R"(swa={"start_step": 0, "every_updates": 1})", "optimizer.learning_rate=0"});
+  rig_.start();
+  rig_.rounds(5);
+  const NamedTensors last = rig_.learner->checkpoint();
+  EXPECT_EQ(last.at("swa/count").values(), Values{4});
+  NamedTensors averaged = last;
+  ASSERT_TRUE(WeightAverage::take_over(averaged));
+  EXPECT_TRUE(averaged == last);
+}
+
 TEST_F(PathNet, AnEpisodeThatBeganOnAnotherPathIsNoPartOfAFitness) {
   configure("Pendulum-v1", {"agent.episodes=1", "agent.mutation_rate=0"});
   Direction direction(*rig_.experiment);
@@ -205,7 +219,6 @@ TEST_F(PathNet, RefusesWhatItCannotKeepItsPromisesWith) {
   EXPECT_THAT(refusal({"network.hidden=[]"}), HasSubstr("no layer"));
   EXPECT_THAT(refusal({"agent.active=11"}), HasSubstr("agent.active must not be above"));
   EXPECT_THAT(refusal({"actors.sync=pipelined"}), HasSubstr("must be lockstep or async"));
-  EXPECT_THAT(refusal({next, "swa.start_step=99"}), HasSubstr("must be at least 100"));
   EXPECT_THAT(refusal({next, "next_tasks.0.env.id=Acrobot-v1"}),
               HasSubstr("next_tasks.0.env.id must have the same shapes"));
   EXPECT_THAT(refusal({next, "env.frame_stack=2"}),

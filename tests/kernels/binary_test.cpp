@@ -133,11 +133,15 @@ TEST(BinaryLayers, AnInputThatIsNeverNegativeIsRefused) {
     });
   };
   const std::string conv = R"({"type": "binary_conv", "binary_input": true})";
-  EXPECT_THAT(refusal(conv), testing::HasSubstr("pixels are never negative"));
-  EXPECT_THAT(refusal(R"({"type": "binary_dense", "binary_input": true})"),
-              testing::HasSubstr("never negative"));
-  EXPECT_THAT(refusal(R"({"type": "conv"}, {"type": "max_pool"}, )" + conv),
-              testing::HasSubstr("layers.2.binary_input would see only +1 after relu"));
+  for (const std::string before :
+       {"", R"({"type": "max_pool"},)", R"({"type": "conv"}, {"type": "max_pool"},)",
+        R"({"type": "binary_conv", "activation": "sigmoid"},)",
+        R"({"type": "layer_norm"}, {"type": "op", "op": "relu"},)"}) {
+    EXPECT_THAT(refusal(before + conv), testing::HasSubstr("would see only +1")) << before;
+    EXPECT_THAT(refusal(before + R"({"type": "binary_dense", "binary_input": true})"),
+                testing::HasSubstr("would see only +1"))
+        << before;
+  }
   EXPECT_EQ(refusal(R"({"type": "conv"}, {"type": "layer_norm"}, )" + conv), "nothing was thrown");
 }
 

@@ -32,3 +32,15 @@ def test_eval_predict_and_export_take_the_averaged_weights(troupe):
         assert [answer["value"], exported] == pytest.approx([value(suffix)] * 2, rel=1e-4)
         scores.add(troupe("eval", "run", "--weights", weights, "--sample", "--json").stdout)
     assert len(scores) == 2
+
+
+def test_a_later_start_drops_the_samples_before_it(troupe):
+    settings = "actors.sync=lockstep", "stop.steps=9000"
+    whole = troupe.train_built_in("cartpole_a3c", "whole", *settings, "swa.start_step=6000")
+    run = troupe.train_built_in(
+        "cartpole_a3c", "run", *settings, "swa.start_step=0", "stop.steps=4000"
+    )
+    troupe("resume", "run", "--set", "swa.start_step=6000", "--set", "stop.steps=9000")
+    np.testing.assert_equal(*(load_file(x / "checkpoints/last.safetensors") for x in (run, whole)))
+    late = troupe("train", run / "config.json", "--set", "swa.start_step=1e6")
+    assert "the run stops before swa.start_step" in late.stderr

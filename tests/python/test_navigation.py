@@ -21,7 +21,7 @@ def ring(states=8):
     distances[:states, :states] = (np.arange(states) - np.arange(states)[:, None]) % states
     features = np.full((states + 1, 3, 2048), np.nan)
     features[:, 0] = np.eye(states + 1, 2048)
-    views = np.arange(states + 1, dtype=np.uint8) * 25
+    views = np.arange(states + 1, dtype=np.float32) * 25
     return {
         "observation": np.broadcast_to(views[:, None, None, None], (states + 1, 300, 400, 3)),
         "resnet_feature": features,
@@ -32,11 +32,11 @@ def ring(states=8):
     }
 
 
-def write_scene(path, datasets):
+def write_scene(path, datasets, compression="gzip"):
     with h5py.File(path, "w") as file:
         for name, values in datasets.items():
             if values is not None:
-                file.create_dataset(name, data=values, compression="gzip")
+                file.create_dataset(name, data=values, compression=compression)
 
 
 def options(*scenes, **more):
@@ -79,6 +79,13 @@ def test_the_metrics_of_random_walks_are_as_derived(troupe):
     assert {key: score[f"env/{key}"] for key in expected} == pytest.approx(expected, rel=0.04)
 
 
+def test_a_resume_starts_new_episodes_in_a_scene_that_has_changed(troupe):
+    write_scene(troupe.folder / "scene.h5", ring())
+    troupe.train_built_in("navigation_a3c", "run", options({"file": "scene.h5"}), *SMALL)
+    write_scene(troupe.folder / "scene.h5", ring(5))
+    assert "its scene has changed" in troupe("resume", "run", "--set", "stop.steps=600").stderr
+
+
 FAULTS = [
     ({"graph": None}, {}, "dataset graph is missing"),
     ({"graph": np.zeros((9, 3))}, {}, "dataset graph is [9, 3], but must be [states, 4]"),
@@ -93,7 +100,7 @@ FAULTS = [
     ({"location": np.zeros(9)}, {}, "dataset location is [9], but must be [9, 2]"),
     ({"rotation": np.zeros(3)}, {}, "dataset rotation is [3]"),
     ({"observation": None}, {"input": "pixels"}, "dataset observation is missing"),
-    ({"observation": np.zeros((9, 9, 9, 3))}, {"input": "pixels"}, "observation must hold whole"),
+    ({"observation": np.full((9, 9, 9, 3), 0.5)}, {"input": "pixels"}, "255, but has 0.5"),
 ]
 
 
@@ -111,7 +118,9 @@ def test_a_missing_or_misshapen_dataset_is_named(troupe, changes, more, message)
 
 def test_a_wrong_file_or_target_is_named(troupe):
     write_scene(troupe.folder / "scene.h5", ring())
+    write_scene(troupe.folder / "lzf.h5", ring(), "lzf")
     for scene, message in [
+        ({"file": "lzf.h5"}, "lacks its filter lzf"),
         ({"file": "none.h5"}, "no such file"),
         ({"file": "config.json"}, "cannot be opened as HDF5"),
         ({"file": "scene.h5", "targets": [8]}, "target 8 cannot be reached"),
@@ -151,6 +160,8 @@ def test_generated_rooms_have_the_layout_and_its_geometry(rooms):
     horizon = scene["observation"][:, 24].astype(int)
     right, left = (np.median(abs(horizon[:, 63] - horizon[graph[:, x], 11])) for x in (1, 2))
     assert right < left / 4
+
+
 @pytest.mark.parametrize("kind", ["features", "pixels"])
 def test_rooms_train_alike_from_their_files(troupe, rooms, kind):
     ways = options(rooms=2, input=kind), options(*({"file": x} for x in rooms), input=kind)

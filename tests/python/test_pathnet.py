@@ -47,7 +47,18 @@ def test_a_sequence_repeats_bit_for_bit_across_threads_and_resumes(troupe, agent
     assert [(x["task"], x["mean_length"]) for x in metrics] == [(0, 20)] * 4 + [(1, 30)] * 4
     assert agent != "pathnet" or metrics[-1]["paths_replaced"] > metrics[3]["paths_replaced"] > 0
     changed = troupe("resume", "parts", "--set", "next_tasks.0.start_step=10", status=2)
-    assert "next_tasks.0.start_step cannot change" in changed.stderr
+    assert "cannot change in the tasks that have begun" in changed.stderr
+
+
+def test_a_task_that_is_added_in_a_resume_is_as_if_it_had_been_planned(troupe):
+    planned = train(troupe, "planned", "pathnet", 6000, "swa.start_step=0")
+    for agent in ("a3c", "pathnet"):
+        added = train(troupe, agent, agent, 3000, "next_tasks=null", "swa.start_step=0")
+        troupe("resume", agent, "--set", SETTINGS[1], "--set", "stop.steps=6000")
+        assert lines(added / "metrics.jsonl")[-1]["mean_length"] == 30
+    np.testing.assert_equal(tensors(added), tensors(planned))
+    refusal = troupe("train", planned / "config.json", "--from", planned, status=2)
+    assert "add it to next_tasks in troupe resume" in refusal.stderr
 
 
 def test_the_first_task_keeps_its_score_and_its_exports_exactly(troupe):

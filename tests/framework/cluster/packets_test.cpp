@@ -143,6 +143,16 @@ TEST_F(Packets, CarryBinaryLayersAsBitsUnlessActorsDifferentiate) {
   EXPECT_GT(bytes_with(1, "actors.send=gradients") - bytes_with(0, "actors.send=gradients"), real);
 }
 
+TEST_F(Packets, CarryABinaryCriticAsBitsThoughItNeverActs) {
+  rig_.configure("Pendulum-v1", "sac",
+                 {R"(network={"type": "layers", "layers": [{"type": "binary_dense"}]})"});
+  const Model& model = experiment().model;
+  for (const Variable& variable : model.layout.variables()) {
+    EXPECT_EQ(model.acting_reads.packs(variable), variable.name.ends_with("dense0/weights"))
+        << variable.name;
+  }
+}
+
 TEST_F(Packets, ASlowWorkerGetsOnlyTheNewestSnapshotAndEachOnce) {
   play("CartPole-v1", {"actors.sync=async"});
   Dispatcher dispatcher(rig_.experiment, {7, {2, 5, 6, 9}});

@@ -155,6 +155,7 @@ class EnvBatch {
   /// and see that `step.wake()` is called later: the thread then does other work.
   virtual bool receive(BatchStep& /*step*/) { return true; }
 
+  /// Comes once for each environment, before all other calls.
   virtual void take_place(int /*env*/, int /*place*/, int /*places*/) {}
   virtual void metrics(int /*env*/, std::span<double> /*values*/) const {}
   virtual Picture render(int /*env*/) const { return {}; }
