@@ -85,6 +85,8 @@ ROWS = [
     Row("minigrid_ppo", 0.8),
     Row("hopper_ppo", 500),
 ]
+# Other scripts in this folder measure these.
+ELSEWHERE = {"games_pathnet", "navigation_a3c", "paddle_small_binary", "paddle_small_xnor"}
 
 
 def config_text(row: Row) -> str:
@@ -180,7 +182,7 @@ def main() -> int:
     arguments = parser.parse_args()
     os.environ["TROUPE_PYTHON"] = sys.executable
     unlisted = {path.stem for path in ROOT.glob("experiments/*.json")} - {r.config for r in ROWS}
-    if unlisted:
+    if unlisted := unlisted - ELSEWHERE:
         parser.error(f"these experiments have no row: {', '.join(sorted(unlisted))}")
 
     lines, missed = {}, 0

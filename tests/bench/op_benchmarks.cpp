@@ -7,7 +7,18 @@
 
 int main(int argc, char** argv) {
   using namespace troupe;
-  for (const test::OpCase& op_case : test::op_cases()) {
+  std::vector<test::OpCase> cases = test::op_cases();
+  for (const std::int64_t images : {1, 8, 64}) {  // too large for the tests
+    const test::OpCase::Input image{{images, 14, 14, 128}},
+        filter{.shape = {3, 3, 128, 128}, .signs = true};
+    cases.push_back({"conv2d",
+                     {image, filter, {{128}}},
+                     {{"stride", 1}, {"padding", 1}, {"activation", "identity"}}});
+    cases.push_back({"BinaryConv2D",
+                     {image, filter, filter},
+                     {{"stride", 1}, {"padding", 1}, {"binary_input", 1}}});
+  }
+  for (const test::OpCase& op_case : cases) {
     if (test::ops_for().at(op_case.op).kernels.empty()) continue;
     for (const std::string& set : usable_instruction_sets()) {
       const auto time = [&op_case, set](benchmark::State& state) {

@@ -56,12 +56,16 @@ def test_the_tree_refers_to_nothing_in_the_checkout(prefix):
 # Standing still scores about -25 at homing, and random play 22 at the pole.
 @pytest.mark.parametrize(("page", "mark"), [("environment", -4), ("agent", 200), ("op", 200)])
 def test_the_tutorial_works_as_written(shell, tmp_path, page, mark):
-    """Runs its `sh` blocks, and applies its `diff` blocks, in order."""
+    """Runs its `sh` blocks, and applies its `diff` blocks, in order. A `console` must fail."""
     text = (ROOT / f"docs/tutorials/{page}.md").read_text()
     scores = []
-    for kind, block in re.findall(r"^```(sh|diff|cpp)\n(.*?)^```", text, re.M | re.S):
+    for kind, block in re.findall(r"^```(sh|diff|cpp|console)\n(.*?)^```", text, re.M | re.S):
         if kind == "sh":
             scores += re.findall(r'"mean_return": *([^,]+)', shell(block))
+            continue
+        if kind == "console":
+            command, error = block.removeprefix("$ ").splitlines()
+            assert error in shell(f"! ({command}) 2>&1")
             continue
         if kind == "cpp":
             (source,) = tmp_path.glob("*/*.cpp")

@@ -1,10 +1,13 @@
 import json
+import shutil
 from xml.etree import ElementTree
 
 import numpy as np
 import onnx
 import pytest
+from conftest import ROOT
 from safetensors.numpy import load_file
+from test_export import run_library
 
 SECOND = {"id": "Pendulum-v1", "time_limit": 30}
 SETTINGS = [
@@ -103,3 +106,20 @@ def test_the_picture_shows_each_tasks_path(troupe):
         assert coloured == set(np.flatnonzero(saved[f"state/variant/{task}"]))
     train(troupe, "plain", "a3c", 100)
     assert "no paths" in troupe("plot", "plain", "--paths", "--out", "x.svg", status=2).stderr
+
+
+def test_a_stored_run_of_version_1_answers_as_onnx_runtime_did_and_goes_on(troupe):
+    """It is in its second task, and has a binary layer and an average."""
+    shutil.copytree(ROOT / "tests/fixtures/pathnet_v1", troupe.run)
+    stored = json.loads((troupe.run / "answers.json").read_text())
+    requests = "".join(json.dumps({"observation": x}) + "\n" for x in stored["observations"])
+
+    def actions(*flags):
+        answers = troupe("predict", "run", *flags, stdin=requests).stdout.splitlines()
+        return pytest.approx([json.loads(x)["action"][0] for x in answers], rel=1e-4, abs=1e-6)
+
+    assert stored["last"] == actions() and stored["swa"] == actions("--weights", "swa")
+    episode = [(np.array(x), None) for x in stored["observations"]]
+    assert run_library(troupe.run / "policy", [episode], 1).ravel() == actions()
+    assert "new episode" not in troupe("resume", "run", "--set", "stop.steps=2000").stderr
+    assert stored["first task"] == actions("--task", "0") and stored["last"] != actions()
