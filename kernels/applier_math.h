@@ -10,9 +10,9 @@ namespace troupe::math {
 /// PyTorch's form: both outside.
 struct RmsProp {
   explicit RmsProp(const Attributes& attributes)
-      : forgetting(1 - attributes.real("decay")),
-        momentum_decay(attributes.real("momentum")),
-        epsilon(attributes.real("epsilon")),
+      : forgetting(1 - attributes.number("decay")),
+        momentum_decay(attributes.number("momentum")),
+        epsilon(attributes.number("epsilon")),
         pytorch(attributes.text("form") == "pytorch") {}
 
   template <class V>
@@ -47,8 +47,8 @@ struct RmsProp {
 /// The caller folds both bias corrections into `rate` and `epsilon`.
 struct Adam {
   explicit Adam(const Attributes& attributes)
-      : first_forgetting(1 - attributes.real("beta1")),
-        second_forgetting(1 - attributes.real("beta2")) {}
+      : first_forgetting(1 - attributes.number("beta1")),
+        second_forgetting(1 - attributes.number("beta2")) {}
 
   template <class V>
   constexpr void operator()(V rate, V epsilon, V gradient, V& weight, V& rms, V& momentum) const {
@@ -61,7 +61,7 @@ struct Adam {
 };
 
 struct Sgd {
-  explicit Sgd(const Attributes& attributes) : momentum_decay(attributes.real("momentum")) {}
+  explicit Sgd(const Attributes& attributes) : momentum_decay(attributes.number("momentum")) {}
 
   template <class V>
   constexpr void operator()(V rate, V gradient, V& weight, V& momentum) const {

@@ -17,7 +17,7 @@ const T& lookup(const Attributes::Map& values, std::string_view name, const char
 std::int64_t Attributes::integer(std::string_view name) const {
   return lookup<std::int64_t>(values_, name, "an integer");
 }
-double Attributes::real(std::string_view name) const {
+double Attributes::number(std::string_view name) const {
   const auto found = values_.find(name);
   if (found != values_.end() && std::holds_alternative<std::int64_t>(found->second)) {
     return static_cast<double>(integer(name));

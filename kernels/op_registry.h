@@ -12,6 +12,9 @@ namespace troupe {
 
 /// An op together with its kernels.
 struct RegisteredOp {
+  /// Where the output is a contiguous part of input 0, gives its byte offset: no kernel runs then.
+  using View = std::optional<std::size_t> (*)(const Call&);
+
   struct TypedKernel {
     KernelDef def;
     Signature signature;
@@ -29,6 +32,7 @@ struct RegisteredOp {
   Op def;
   Signature signature;
   std::vector<TypedKernel> kernels;
+  View view = nullptr;
 };
 
 /// Filled once and only read after that, by any number of threads.
@@ -37,6 +41,10 @@ class OpRegistry {
   using Map = std::map<std::string, RegisteredOp, std::less<>>;
 
   void add(Op op);
+  void add(const Op& op, RegisteredOp::View view) {
+    add(op);
+    ops_.at(op.name).view = view;
+  }
   /// Throws if the kernel disagrees with the signature of its op.
   void add(KernelDef kernel);
 

@@ -25,7 +25,7 @@ class Room {
   Room(std::int64_t seed, int number);
 
   Scene scene() const;
-  /// From 200 to 256.
+  /// From 200 to 224.
   int states() const { return 4 * static_cast<int>(free_cells_.size()); }
   Pose pose(int state) const { return {free_cells_[state / 4], state % 4}; }
   void draw_view(int state, std::span<std::uint8_t> rgb) const;

@@ -1,5 +1,6 @@
 troupe_layer(agent
-  SOURCES actor_critic.cpp catalog.cpp collector.cpp credits.cpp device_check.cpp direction.cpp
+  SOURCES actor_critic.cpp actor_settings.cpp
+          catalog.cpp collector.cpp credits.cpp device_check.cpp direction.cpp
           env_section.cpp
           evaluation.cpp experiment.cpp learner.cpp machine.cpp memory_estimate.cpp model.cpp
           observation_inputs.cpp placement.cpp player.cpp plugins.cpp policy.cpp producer.cpp

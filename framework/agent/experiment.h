@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "actor_settings.h"
 #include "catalog.h"
 #include "config_reader.h"
 #include "devices.h"
@@ -17,29 +18,6 @@
 #include "weight_average.h"
 
 namespace troupe {
-
-enum class Sync : std::uint8_t { lockstep, pipelined, async };
-
-struct ActorSettings {
-  static constexpr int kMostActors = 4096;
-
-  /// As they stand while so many actors play, here and on workers.
-  ActorSettings with(int members) const;
-  std::int64_t max_lag_with(int members) const;
-  /// How many rollouts can exist at once.
-  std::int64_t rollouts_alive() const;
-
-  int count = 1;  ///< In this process.
-  int envs_each = 1;
-  Sync sync = Sync::lockstep;
-  int rollouts_per_batch = 1;
-  std::int64_t min_lag = 0;
-  std::int64_t max_lag = 0;
-  bool max_lag_follows = false;  ///< It was not given, and so grows with the actors.
-  bool drops_old = true;         ///< Replay takes a rollout of any age.
-  bool send_gradients = false;
-  std::string device = "cpu";  ///< Of the local networks.
-};
 
 struct StopSettings {
   std::optional<std::int64_t> steps;

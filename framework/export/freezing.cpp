@@ -58,8 +58,9 @@ class Freezer {
 
     FrozenPolicy& policy = result.policy;
     for (std::size_t i = 0; i < graph_.decided.size(); ++i) {
-      if (graph_.decided[i].name == "env_action") policy.action = keep(graph_.outputs[i].id());
-      if (graph_.decided[i].name == "value") result.value = keep(graph_.outputs[i].id());
+      if (graph_.decided[i].name == "env_action")
+        policy.action = keep(Trace::id_of(graph_.outputs[i]));
+      if (graph_.decided[i].name == "value") result.value = keep(Trace::id_of(graph_.outputs[i]));
     }
     keep_memories();
     for (const Field& field : model.env.fields) {
@@ -87,7 +88,7 @@ class Freezer {
         if (before == FrozenPolicy::kUnused ||
             std::ranges::count(kept, before, &FrozenPolicy::Memory::before) > 0)
           continue;
-        kept.push_back({before, keep(graph_.outputs[graph_.decided.size() + i].id())});
+        kept.push_back({before, keep(Trace::id_of(graph_.outputs[graph_.decided.size() + i]))});
       }
     }
   }

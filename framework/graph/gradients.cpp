@@ -12,7 +12,7 @@ namespace {
 /// For each node, whether it varies with one of the sources within the current phase.
 std::vector<bool> dependents(const Trace& trace, const std::vector<Expr>& sources) {
   std::vector<bool> depends(trace.nodes().size());
-  for (const Expr& source : sources) depends[source.id()] = true;
+  for (const Expr& source : sources) depends[Trace::id_of(source)] = true;
   for (std::size_t id = 0; id < depends.size(); ++id) {
     const Node& node = trace.nodes()[id];
     if (node.phase != trace.phase() || !is_real(node.type.dtype)) continue;
@@ -42,13 +42,14 @@ std::vector<Expr> gradients(Trace& trace, Expr loss, const std::vector<Expr>& so
   if (loss.size() != 1) throw Error("a loss must be one number, not " + to_string(loss.type()));
   const std::vector<bool> depends = dependents(trace, sources);
   std::vector<Expr> totals(depends.size());
-  if (depends[loss.id()]) totals[loss.id()] = trace.constant(loss.type(), {1});
+  if (depends[Trace::id_of(loss)]) totals[Trace::id_of(loss)] = trace.constant(loss.type(), {1});
 
-  for (int id = loss.id(); id >= 0; --id) {
+  for (int id = Trace::id_of(loss); id >= 0; --id) {
     const Node& node = trace.nodes()[id];
     if (!totals[id] || node.op == nullptr) continue;
-    Backward backward{.attributes = node.attributes, .output = {trace, id}, .gradient = totals[id]};
-    for (const int input : node.inputs) backward.inputs.emplace_back(trace, input);
+    Backward backward{
+        .attributes = node.attributes, .output = trace.expr_of(id), .gradient = totals[id]};
+    for (const int input : node.inputs) backward.inputs.push_back(trace.expr_of(input));
     for (int index = 0; index < std::ssize(node.inputs); ++index) {
       if (!depends[node.inputs[index]]) continue;
       Expr& total = totals[node.inputs[index]];
@@ -60,7 +61,7 @@ std::vector<Expr> gradients(Trace& trace, Expr loss, const std::vector<Expr>& so
 
   std::vector<Expr> result;
   result.reserve(sources.size());
-  for (const Expr& source : sources) result.push_back(totals[source.id()]);
+  for (const Expr& source : sources) result.push_back(totals[Trace::id_of(source)]);
   return result;
 }
 

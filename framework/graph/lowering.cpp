@@ -31,7 +31,7 @@ class Lowering {
     find_stale_reads();
     write_assignments_in_place();
     emit();
-    for (const Expr& output : outputs) result_.outputs.push_back(value_of(output.id()));
+    for (const Expr& output : outputs) result_.outputs.push_back(value_of(Trace::id_of(output)));
     result_.arena_bytes = arena_.size();
   }
 
@@ -70,7 +70,7 @@ class Lowering {
   void find_live(const std::vector<Expr>& outputs) {
     for (const Expr& output : outputs) {
       if (&output.graph() != &trace_) throw Error("an output belongs to another graph");
-      facts_[output.id()].live = true;
+      facts_[Trace::id_of(output)].live = true;
     }
     for (int id = count() - 1; id >= 0; --id) {
       if (nodes_[id].is_effect()) facts_[id].live = true;
@@ -88,8 +88,8 @@ class Lowering {
           node.kind == Node::Kind::constant || (steady_state && node.kind == Node::Kind::state);
       if (node.op == nullptr || !facts.live) continue;
       facts.constant = std::ranges::all_of(node.inputs, [&](int i) { return facts_[i].constant; });
-      if (!node.op->def.view) continue;
-      const auto offset = node.op->def.view(trace_.call_of(node));
+      if (!node.op->view) continue;
+      const auto offset = node.op->view(trace_.call_of(node));
       if (offset && (packing_ == Packing::tight || *offset % 16 == 0)) {
         facts.root = facts_[node.inputs[0]].root;
         facts.offset_in_root = facts_[node.inputs[0]].offset_in_root + *offset;
@@ -98,7 +98,8 @@ class Lowering {
   }
 
   void find_uses(const std::vector<Expr>& outputs) {
-    for (const Expr& output : outputs) facts_[facts_[output.id()].root].outlives_phase = true;
+    for (const Expr& output : outputs)
+      facts_[facts_[Trace::id_of(output)].root].outlives_phase = true;
     for (int id = 0; id < count(); ++id) {
       if (!computes(id)) continue;
       const Node& node = nodes_[id];

@@ -72,7 +72,7 @@ bool is_never_negative(const Trace& trace, int id) {
 }
 
 std::int64_t checked_flag(Expr x, bool binary_input) {
-  if (binary_input && is_never_negative(dynamic_cast<const Trace&>(x.graph()), x.id())) {
+  if (binary_input && is_never_negative(dynamic_cast<const Trace&>(x.graph()), Trace::id_of(x))) {
     throw Error(
         "binary_input would see only +1, as pixels and the results of relu or sigmoid are never "
         "negative; put a layer_norm before that layer");

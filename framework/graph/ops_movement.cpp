@@ -110,27 +110,27 @@ Expr place(Expr values, Expr indices, std::int64_t depth) {
 }
 
 void add_view_ops(OpRegistry& ops) {
-  ops.add(Op{
-      .name = "reshape",
-      .signature = "(x: A) -> A",
-      .attributes = {"shape"},
-      .help = "the same elements in another shape",
-      .shape_rule = reshape_shape,
-      .gradient = [](const Backward& b, int) { return reshape(b.gradient, b.inputs[0].shape()); },
-      .view = whole_input});
+  ops.add(Op{.name = "reshape",
+             .signature = "(x: A) -> A",
+             .attributes = {"shape"},
+             .help = "the same elements in another shape",
+             .shape_rule = reshape_shape,
+             .gradient = [](const Backward& b,
+                            int) { return reshape(b.gradient, b.inputs[0].shape()); }},
+          whole_input);
   ops.add(Op{.name = "stop_gradient",
              .signature = "(x: A) -> A",
              .help = "x, as a constant for gradients",
              .shape_rule = same_as_first,
-             .gradient = zero_gradient,
-             .view = whole_input});
+             .gradient = zero_gradient},
+          whole_input);
   ops.add(Op{.name = "slice",
              .signature = "(x: A) -> A",
              .attributes = {"axis", "begin", "size"},
              .help = "a part of one axis",
              .shape_rule = slice_shape,
-             .gradient = slice_gradient,
-             .view = slice_view});
+             .gradient = slice_gradient},
+          slice_view);
 }
 
 void add_index_ops(OpRegistry& ops) {

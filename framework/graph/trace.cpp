@@ -40,10 +40,10 @@ Expr Trace::call(std::string_view op, const std::vector<Expr>& inputs, Attribute
     if (&input.graph() != this) {
       throw Error(fmt::format("op {} was given an expression of another graph", op));
     }
-    if (node.writes_input(node.inputs.size()) && nodes_[input.id()].kind != Node::Kind::state) {
+    if (node.writes_input(node.inputs.size()) && nodes_[id_of(input)].kind != Node::Kind::state) {
       throw Error(fmt::format("op {} can only write to a variable or a slot", op));
     }
-    node.inputs.push_back(input.id());
+    node.inputs.push_back(id_of(input));
   }
   Call checked = call_of(node);
   node.op->check(checked);

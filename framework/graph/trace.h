@@ -56,6 +56,10 @@ class Trace final : public Graph {
   Expr random_uniform(const Shape& shape) override;
   Expr random_normal(const Shape& shape) override;
 
+  /// Between an expression and its place among the nodes.
+  static int id_of(Expr expr) { return expr.id_; }
+  Expr expr_of(int id) { return {*this, id}; }
+
   /// A value that the host feeds. It keeps its value between runs and belongs to every phase.
   Expr input(const std::string& name, const TensorType& type);
   /// Reads a part of a flat buffer.

@@ -15,17 +15,17 @@ constexpr double kImpossible = -1e30;
 
 class Categorical final : public Distribution {
  public:
-  Categorical(Expr logits, const std::vector<std::int64_t>& sizes, Expr mask) {
-    const std::int64_t total = std::reduce(sizes.begin(), sizes.end());
+  Categorical(Expr logits, const std::vector<std::int64_t>& counts, Expr mask) {
+    const std::int64_t total = std::reduce(counts.begin(), counts.end());
     if (logits.shape() != Shape{logits.size(0), total}) {
       throw Error("the logits " + to_string(logits.type()) + " do not fit choices among " +
-                  to_string(sizes));
+                  to_string(counts));
     }
     if (mask) logits = where(mask, logits, kImpossible);
     std::int64_t column = 0;
-    for (auto run = sizes.begin(); run != sizes.end();) {
+    for (auto run = counts.begin(); run != counts.end();) {
       const std::int64_t size = *run;
-      const auto end = std::find_if(run, sizes.end(), [&](auto other) { return other != size; });
+      const auto end = std::find_if(run, counts.end(), [&](auto other) { return other != size; });
       const std::int64_t parts = end - run;
       groups_.push_back(reshape(slice(logits, 1, column, parts * size), {-1, parts, size}));
       column += parts * size;
@@ -101,9 +101,9 @@ class Gaussian final : public Distribution {
 
 }  // namespace
 
-std::unique_ptr<Distribution> categorical(Expr logits, const std::vector<std::int64_t>& sizes,
+std::unique_ptr<Distribution> categorical(Expr logits, const std::vector<std::int64_t>& counts,
                                           Expr mask) {
-  return std::make_unique<Categorical>(logits, sizes, mask);
+  return std::make_unique<Categorical>(logits, counts, mask);
 }
 
 std::unique_ptr<Distribution> gaussian(Expr mean, Expr log_std) {

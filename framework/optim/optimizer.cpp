@@ -94,7 +94,7 @@ std::vector<Expr> Optimizer::adam_scalars(Trace& trace, Expr rate, const std::st
   // 1 - beta^t is the moving average of a constant 1, which keeps its precision while it is small.
   const auto correction = [&](const char* beta) {
     const Expr before = trace.variable(name + "/" + beta + "_correction", {}, filled(0), false);
-    const Expr after = before + (1 - attributes_.real(beta)) * (1 - before);
+    const Expr after = before + (1 - attributes_.number(beta)) * (1 - before);
     trace.assign(before, after);
     return after;
   };

@@ -52,7 +52,7 @@ FrozenGraph::FrozenGraph(const std::vector<FrozenPolicy::Node>& nodes) {
     const RegisteredOp& op = portable_ops().at(node.op);
     const Call call = checked_call(op, std::span(nodes).first(addresses_.size()), node);
     varies.push_back(std::ranges::any_of(node.inputs, [&](auto input) { return varies[input]; }));
-    if (const auto offset = op.def.view ? op.def.view(call) : std::nullopt) {
+    if (const auto offset = op.view ? op.view(call) : std::nullopt) {
       addresses_.push_back(addresses_[node.inputs[0]] + *offset);
       continue;
     }

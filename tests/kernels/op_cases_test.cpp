@@ -23,7 +23,7 @@ TEST(OpCases, CoverEveryOp) {
   for (const OpCase& op_case : op_cases()) covered.insert(op_case.op);
   for (const auto& [name, op] : ops_for().all()) {
     EXPECT_TRUE(covered.contains(name)) << name;
-    EXPECT_TRUE(!op.kernels.empty() || op.def.view) << name;
+    EXPECT_TRUE(!op.kernels.empty() || op.view) << name;
   }
 }
 

@@ -28,7 +28,7 @@ class Workbench {
   Expr feed(const Shape& shape, const Values& values, DType dtype = DType::f32);
   Expr variable(const std::string& name, const Values& values);
   /// The tensor behind a fed input, to change between runs.
-  HostTensor& fed(Expr input) { return fed_.at(trace.nodes()[input.id()].name); }
+  HostTensor& fed(Expr input) { return fed_.at(trace.nodes()[Trace::id_of(input)].name); }
 
   /// Compiles on the first call, so later ones must ask for the same outputs.
   std::vector<Values> run(const std::vector<Expr>& outputs);

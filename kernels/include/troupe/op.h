@@ -31,9 +31,9 @@ class Attributes {
   Attributes(std::initializer_list<Map::value_type> values) : values_(values) {}
   explicit Attributes(Map values) : values_(std::move(values)) {}
 
-  /// Each throws if the attribute is absent or of another kind. An integer is a real too.
+  /// Each throws if the attribute is absent or of another kind. An integer is a number too.
   std::int64_t integer(std::string_view name) const;
-  double real(std::string_view name) const;
+  double number(std::string_view name) const;
   const std::string& text(std::string_view name) const;
   const Shape& shape(std::string_view name) const;
 
@@ -60,8 +60,6 @@ struct Op {
   std::function<TensorType(const Call&)> shape_rule;
   /// Gives the gradient for one input, or an empty `Expr` where it is zero. Null if there is none.
   Expr (*gradient)(const Backward& backward, int input) = nullptr;
-  /// Where the output is a contiguous part of input 0, gives its byte offset: no kernel runs then.
-  std::function<std::optional<std::size_t>(const Call&)> view;
   /// The same result from built-in ops. Exported policies hold this in the op's place.
   Expr (*portable)(const std::vector<Expr>& inputs, const Attributes& attributes) = nullptr;
 };

@@ -16,8 +16,8 @@ struct Schedule {
 
   double from = 0;
   double to = 0;
-  std::int64_t steps =
-      1;  ///< The step that reaches `to`. A cyclic one then falls again from `from`.
+  /// The step that reaches `to`. A cyclic one then falls again from `from`.
+  std::int64_t steps = 1;
   Curve curve = Curve::linear;
   std::int64_t start = 0;  ///< Before this step the value is `from`.
 };

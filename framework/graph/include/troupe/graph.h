@@ -15,18 +15,17 @@
 namespace troupe {
 
 class Graph;
+class Trace;
 
 /// A tensor that a graph will compute. A cheap handle, valid while its graph lives.
 class Expr {
  public:
   /// An empty handle, which stands for "none".
   Expr() = default;
-  Expr(Graph& graph, int id) : graph_(&graph), id_(id) {}
 
   explicit operator bool() const { return graph_ != nullptr; }
   /// Throws on an empty handle, as do the accessors below.
   Graph& graph() const;
-  int id() const { return id_; }
 
   const TensorType& type() const;
   DType dtype() const { return type().dtype; }
@@ -36,6 +35,9 @@ class Expr {
   std::int64_t size(int axis) const;
 
  private:
+  friend class Trace;
+  Expr(Graph& graph, int id) : graph_(&graph), id_(id) {}
+
   Graph* graph_ = nullptr;
   int id_ = -1;
 };

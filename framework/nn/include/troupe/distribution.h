@@ -20,9 +20,9 @@ class Distribution {
   virtual Expr entropy() const = 0;
 };
 
-/// An i32 choice among `sizes[k]` for each part k. `logits` holds the parts side by side. Where
+/// An i32 choice among `counts[k]` for each part k. `logits` holds the parts side by side. Where
 /// the `mask` of the same shape is 0 the probability is exactly 0; it may be empty.
-std::unique_ptr<Distribution> categorical(Expr logits, const std::vector<std::int64_t>& sizes,
+std::unique_ptr<Distribution> categorical(Expr logits, const std::vector<std::int64_t>& counts,
                                           Expr mask = {});
 
 /// `mean` is [rows, parts], and `log_std` broadcasts to it.

@@ -1,0 +1,58 @@
+#include "special_options.h"
+
+#include "option_reading.h"
+
+namespace troupe {
+
+const Json* peek(const Options& options, std::string_view name) {
+  return OptionReading::peek(options, name);
+}
+
+Json read_verbatim(const Options& options, std::string_view name, const Json& fallback,
+                   std::string_view help) {
+  const OptionReading option(
+      options, name, {fallback.is_array() ? ValueKind::Form::list : ValueKind::Form::object});
+  option.declare(fallback.dump(), help);
+  if (option.given() == nullptr) return option.resolve(fallback);
+  if (option.given()->type() != fallback.type()) option.reject();
+  return option.resolve(*option.given());
+}
+
+std::vector<std::string> read_paths_beside_config(const Options& options, std::string_view name,
+                                                  const std::vector<std::string>& fallback,
+                                                  std::string_view help) {
+  const OptionReading option(options, name, {ValueKind::Form::paths});
+  option.declare(Json(fallback).dump(), help);
+  return option.paths(option.given() != nullptr ? *option.given() : Json(fallback),
+                      option.folders());
+}
+
+Attributes read_attributes(const Options& options, std::string_view name, std::string_view help) {
+  const Json given = read_verbatim(options, name, Json::object(), help);
+  Attributes::Map attributes;
+  for (auto member = given.begin(); member != given.end(); ++member) {
+    Attributes::Value& value = attributes[member.key()];
+    if (member->is_number_integer()) {
+      value = member->get<std::int64_t>();
+    } else if (member->is_boolean()) {
+      value = std::int64_t{member->get<bool>()};
+    } else if (member->is_number()) {
+      value = member->get<double>();
+    } else if (member->is_string()) {
+      value = member->get<std::string>();
+    } else if (member->is_array() &&
+               std::all_of(member->begin(), member->end(), std::mem_fn(&Json::is_number_integer))) {
+      value = member->get<Shape>();
+    } else {
+      options.refuse(name, "can hold only numbers, strings and lists of whole numbers, not " +
+                               excerpt(*member));
+    }
+  }
+  return Attributes(std::move(attributes));
+}
+
+void record_as(const Options& options, std::string_view name, const Json& value) {
+  OptionReading(options, name, {}).resolve(value);
+}
+
+}  // namespace troupe
