@@ -1,5 +1,5 @@
 # The commands of the README. CMake does the building.
-.PHONY: quickstart build package test test-full lint sanitize fuzz bench results gpu-bundle gpu-check format clean
+.PHONY: quickstart build package test test-full lint sanitize fuzz bench results reference gpu-bundle gpu-check format clean
 
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
@@ -22,7 +22,7 @@ package: build
 	cpack --config build/CPackConfig.cmake -B build/packages
 
 test: $(VENV)/tools/ready
-	@scripts/install-packages browser cluster
+	@scripts/install-packages browser cluster hdf5
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS)
 	$(VENV)/tools/bin/pytest -q tests/python
@@ -34,17 +34,27 @@ test-full: test $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
 	$(VENV)/tensorflow/bin/pytest -q tests/full/test_with_tensorflow.py
 	$(VENV)/gymnasium/bin/pytest -q tests/full --ignore tests/full/test_with_tensorflow.py
 	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py
+	python3 tests/bench/binary_layers.py
+	python3 tests/bench/navigation.py
+	python3 tests/bench/pathnet_transfer.py
 
 results: build $(VENV)/gymnasium/ready
 	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py --write docs/results.md
 	python3 tests/bench/averaging.py docs/averaging.md
+	python3 tests/bench/binary_layers.py docs/binary-layers.md
+	python3 tests/bench/navigation.py docs/navigation.md
+	python3 tests/bench/pathnet_transfer.py docs/pathnet.md
+
+reference: build
+	python3 scripts/config_reference.py build/bin/troupe > docs/reference.md
 
 bench: $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready $(VENV)/tools/ready
 	@scripts/install-packages browser
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
-	cmake --build build -j $(JOBS) --target troupe learner_benchmark pipeline_benchmark policy_benchmark fragile
+	cmake --build build -j $(JOBS) --target troupe learner_benchmark op_benchmarks pipeline_benchmark policy_benchmark fragile
 	$(VENV)/peers/bin/python tests/bench/workloads.py --write docs/speed.md $(PEERS)
 	python3 tests/bench/scaling.py docs/speed.md
+	python3 tests/bench/xnor_speed.py docs/binary-layers.md
 	$(VENV)/tensorflow/bin/python tests/bench/read_records.py
 	$(VENV)/gymnasium/bin/python tests/bench/bridge.py docs/speed.md
 	$(VENV)/tools/bin/python tests/bench/watching.py docs/speed.md
@@ -62,7 +72,7 @@ gpu-check:
 	build-gpu/check/check
 
 lint: $(VENV)/tools/ready
-	@scripts/install-packages lint
+	@scripts/install-packages lint hdf5
 	$(SOURCES) | xargs -0 clang-format --dry-run --Werror
 	$(VENV)/tools/bin/ruff check .
 	$(VENV)/tools/bin/ruff format --check .
