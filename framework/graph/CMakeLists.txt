@@ -1,5 +1,6 @@
 troupe_layer(graph COLD
-  SOURCES binary_weights.cpp builtin_ops.cpp expr.cpp fork_kernel.cpp forking.cpp gradients.cpp
+  SOURCES binary_calls.cpp binary_weights.cpp builtin_ops.cpp expr.cpp
+          fork_kernel.cpp forking.cpp gradients.cpp
           layout.cpp lowering.cpp op_check.cpp ops_appliers.cpp ops_binary_layers.cpp
           ops_elementwise.cpp ops_layers.cpp ops_movement.cpp ops_reductions.cpp ops_sampling.cpp
           phase_step.cpp plan.cpp region_kernel.cpp row_split.cpp tiling.cpp trace.cpp
