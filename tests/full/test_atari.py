@@ -6,7 +6,26 @@ import subprocess
 import sys
 from pathlib import Path
 
-TROUPE = Path(__file__).resolve().parents[2] / "build/bin/troupe"
+import ale_py
+import gymnasium
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+TROUPE = ROOT / "build/bin/troupe"
+
+
+@pytest.mark.parametrize("name", ["ALE/Pong-v5", "BreakoutNoFrameskip-v4"])
+def test_the_worker_sees_the_frames_of_plain_gymnasium(name, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "envs/gymnasium")
+    from troupe_gymnasium.making import make_env
+
+    gymnasium.register_envs(ale_py)
+    ours, _ = make_env({"id": name, "atari": True, "options": {}, "wrappers": []})
+    plain = gymnasium.wrappers.AtariPreprocessing(gymnasium.make(name, frameskip=1))
+    np.testing.assert_equal(ours.reset(seed=3)[0], plain.reset(seed=3)[0])
+    for action in np.random.default_rng(0).integers(4, size=200):
+        np.testing.assert_equal(ours.step(action)[:4], plain.step(action)[:4])
 
 
 def test_pong_trains_on_stacked_frames_and_reports_whole_unclipped_games(tmp_path):

@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
+from . import atari
 from .failures import Refusal
 
 Env = gymnasium.Env[Any, Any]
@@ -56,17 +57,17 @@ def wrap(env: Env, entry: Any) -> Env:
 def make_env(setup: dict[str, Any]) -> tuple[Env, int]:
     """Also gives the limit that Gymnasium puts on an episode's steps, or 0."""
     if setup["atari"]:
-        importlib.import_module("ale_py")
+        atari.import_ale()
     maker = find_maker(setup["id"])
     # `troupe check` does what Gymnasium's checker would, which refuses much working code.
     options = {"disable_env_checker": True} | setup["options"]
     if "time_limit" in setup:
         options["max_episode_steps"] = setup["time_limit"] or 2**52
     if setup["atari"]:
-        options.setdefault("frameskip", 1)
         spec = gymnasium.registry.get(maker) if isinstance(maker, str) else maker
-        if spec and "ale_py" not in str(spec.entry_point) and ":" not in setup["id"]:
+        if spec and not atari.is_game(spec) and ":" not in setup["id"]:
             raise Refusal(f"env.atari is for the games of ALE, and {spec.id} is none")
+        options = atari.default_options(spec) | options
     try:
         env = gymnasium.make(maker, **options)
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
@@ -80,7 +81,7 @@ def make_env(setup: dict[str, Any]) -> tuple[Env, int]:
     time_limit = env.spec.max_episode_steps if env.spec else None
 
     if setup["atari"]:
-        env = gymnasium.wrappers.AtariPreprocessing(env)
+        env = atari.preprocess(env)
     for entry in setup["wrappers"]:
         env = wrap(env, entry)
     return env, int(time_limit or 0)
