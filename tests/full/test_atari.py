@@ -15,13 +15,26 @@ ROOT = Path(__file__).resolve().parents[2]
 TROUPE = ROOT / "build/bin/troupe"
 
 
-@pytest.mark.parametrize("name", ["ALE/Pong-v5", "BreakoutNoFrameskip-v4"])
-def test_the_worker_sees_the_frames_of_plain_gymnasium(name, monkeypatch):
+@pytest.fixture
+def make_game(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "envs/gymnasium")
     from troupe_gymnasium.making import make_env
 
+    return lambda name, **options: make_env(
+        {"id": name, "atari": True, "options": options, "wrappers": []}
+    )
+
+
+def test_a_time_limit_counts_steps_and_not_frames(make_game):
+    game, limit = make_game("ALE/Pong-v5", max_episode_steps=40)
+    game.reset(seed=1)
+    assert limit == 40 and [game.step(0)[3] for _ in range(40)] == [False] * 39 + [True]
+
+
+@pytest.mark.parametrize("name", ["ALE/Pong-v5", "BreakoutNoFrameskip-v4"])
+def test_the_worker_sees_the_frames_of_plain_gymnasium(name, make_game):
     gymnasium.register_envs(ale_py)
-    ours, _ = make_env({"id": name, "atari": True, "options": {}, "wrappers": []})
+    ours, _ = make_game(name)
     plain = gymnasium.wrappers.AtariPreprocessing(gymnasium.make(name, frameskip=1))
     np.testing.assert_equal(ours.reset(seed=3)[0], plain.reset(seed=3)[0])
     for action in np.random.default_rng(0).integers(4, size=200):

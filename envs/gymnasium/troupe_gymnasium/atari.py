@@ -24,8 +24,9 @@ def default_options(spec: EnvSpec | None) -> dict[str, Any]:
     return {"frameskip": 1} | ({"obs_type": "ram"} if is_game(spec) else {})
 
 
-def preprocess(env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
+def preprocess(env: gymnasium.Env[Any, Any], time_limit: int | None) -> gymnasium.Env[Any, Any]:
     game: Any = env.unwrapped
     # The wrapper takes the size of its screen buffers from this space.
     env.observation_space = gymnasium.spaces.Box(0, 255, game.ale.getScreenDims(), np.uint8)
-    return gymnasium.wrappers.AtariPreprocessing(env)
+    env = gymnasium.wrappers.AtariPreprocessing(env)
+    return gymnasium.wrappers.TimeLimit(env, time_limit) if time_limit else env

@@ -15,6 +15,7 @@ from .failures import Refusal
 
 Env = gymnasium.Env[Any, Any]
 
+NO_LIMIT = 2**52
 # Packages that register their environments only once they are imported.
 REGISTRARS = {
     r"ALE/|\w+NoFrameskip-v\d": "ale_py",
@@ -62,12 +63,14 @@ def make_env(setup: dict[str, Any]) -> tuple[Env, int]:
     # `troupe check` does what Gymnasium's checker would, which refuses much working code.
     options = {"disable_env_checker": True} | setup["options"]
     if "time_limit" in setup:
-        options["max_episode_steps"] = setup["time_limit"] or 2**52
+        options["max_episode_steps"] = setup["time_limit"] or NO_LIMIT
     if setup["atari"]:
         spec = gymnasium.registry.get(maker) if isinstance(maker, str) else maker
         if spec and not atari.is_game(spec) and ":" not in setup["id"]:
             raise Refusal(f"env.atari is for the games of ALE, and {spec.id} is none")
-        options = atari.default_options(spec) | options
+        # Beneath the preprocessing, Gymnasium's limit would count frames.
+        time_limit = options.get("max_episode_steps") or (spec.max_episode_steps if spec else None)
+        options = atari.default_options(spec) | options | {"max_episode_steps": NO_LIMIT}
     try:
         env = gymnasium.make(maker, **options)
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
@@ -78,10 +81,11 @@ def make_env(setup: dict[str, Any]) -> tuple[Env, int]:
     if setup.get("draws") and "rgb_array" in env.metadata.get("render_modes", ()):
         env.close()  # only now is it known that it takes this argument
         env = gymnasium.make(maker, **options | {"render_mode": "rgb_array"})
-    time_limit = env.spec.max_episode_steps if env.spec else None
 
     if setup["atari"]:
-        env = atari.preprocess(env)
+        env = atari.preprocess(env, time_limit)
+    else:
+        time_limit = env.spec.max_episode_steps if env.spec else None
     for entry in setup["wrappers"]:
         env = wrap(env, entry)
     return env, int(time_limit or 0)
