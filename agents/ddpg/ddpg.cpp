@@ -35,13 +35,14 @@ class Ddpg final : public Agent {
         [&] { return lowest_value(drawn.next_observations); });
     const Expr targets = drawn.rewards + drawn.discounts * next_values;
 
-    Expr squared_errors = square(targets - networks_.value(0, drawn.observations, drawn.actions));
+    const Expr values = networks_.value(0, drawn.observations, drawn.actions);
+    Expr squared_errors = square(targets - values);
     update.prioritize(sqrt(squared_errors));
     for (int i = 1; i < critics_; ++i) {
       squared_errors =
           squared_errors + square(targets - networks_.value(i, drawn.observations, drawn.actions));
     }
-    update.report("value", targets);
+    update.report("value", values);
     update.minimize(mean(drawn.weights * squared_errors), "critic");
 
     update.every_batches(policy_delay_, [&] {

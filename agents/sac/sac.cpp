@@ -18,7 +18,7 @@ class Sac final : public Agent {
         options.flag("learn_temperature", true, "steer the entropy to its target");
     target_entropy_ =
         options.only_if(learns_temperature_, "agent.learn_temperature is true")
-            .optional_number("target_entropy", {}, "null is -1 for each part of the action")
+            .optional_number("target_entropy", {}, "by default -1 for each part of the action")
             .value_or(-static_cast<double>(networks_.parts));
   }
 
@@ -42,9 +42,10 @@ class Sac final : public Agent {
         [&] { return lowest_value(drawn.next_observations, next.action); });
     const Expr targets = stop_gradient(
         drawn.rewards + drawn.discounts * (next_values - temperature(graph) * next.log_prob));
-    const Expr first = targets - networks_.value(0, seen, drawn.actions);
+    const Expr values = networks_.value(0, seen, drawn.actions);
+    const Expr first = targets - values;
     const Expr second = targets - networks_.value(1, seen, drawn.actions);
-    update.report("value", targets);
+    update.report("value", values);
     update.prioritize((abs(first) + abs(second)) / 2);
     update.minimize(mean(drawn.weights * (square(first) + square(second))) / 2, "critic");
 
