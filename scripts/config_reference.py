@@ -13,7 +13,7 @@ INTRODUCTION = """# Config reference
 `make reference` writes this page from the declarations of the options, and a test keeps it current.
 [Configs](config.md) explains them, and has the keys of a [schedule](config.md#schedules). An empty
 default is none, or depends on the rest of the config or on the machine; a run's `config.json` has
-the value that it used.
+the value that it used, or null where that follows other keys.
 """
 # The samples that the schema is read from agree on these by chance.
 VARYING = {

@@ -25,7 +25,7 @@ class AsyncQ final : public Agent {
     exploration_steps_ =
         options.integer("exploration_steps", 100'000, {1}, "steps until epsilon has fallen from 1");
     final_epsilon_ = options.optional_number("final_epsilon", {0, 1},
-                                             "null draws 0.1, 0.01 or 0.5 for each episode");
+                                             "by default each episode draws 0.1, 0.01 or 0.5");
   }
 
   AgentTraits traits() const override {

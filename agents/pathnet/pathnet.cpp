@@ -21,12 +21,11 @@ Settings read_settings(const Options& options, std::int64_t layers) {
       .rivals = count("rivals", 10, 4096, "how many paths each is compared with (B)")};
   if (settings.active > settings.modules)
     options.refuse("active", "must not be above agent.modules");
-  settings.mutation_rate =
-      options
-          .optional_number(
-              "mutation_rate", {0, 1},
-              "the chance of each entry of a copied path to change; null is one over their number")
-          .value_or(1.0 / (settings.active * settings.layers));
+  settings.mutation_rate = options
+                               .optional_number("mutation_rate", {0, 1},
+                                                "the chance of each entry of a copied path to "
+                                                "change; by default one over their number")
+                               .value_or(1.0 / (settings.active * settings.layers));
   settings.reuse_chance =
       options.number("reuse_chance", 0.2, {0, 1}, "that a changing entry takes a frozen module");
   return settings;

@@ -59,17 +59,17 @@ ActorSettings read_actors(const Options& options, AgentTraits traits,
 
   const Options async = options.only_if(sync == "async", "actors.sync is async");
   // These two follow other keys unless given, so the run's config keeps them as null.
-  actors.rollouts_per_batch =
-      static_cast<int>(async
-                           .optional_integer("rollouts_per_batch", {1, 4096},
-                                             "how many go into a round; null is actors.count (for "
-                                             "0, its default), or 1 for gradients")
-                           .value_or(actors.send_gradients && sync == "async" ? 1 : usual_count));
+  actors.rollouts_per_batch = static_cast<int>(
+      async
+          .optional_integer("rollouts_per_batch", {1, 4096},
+                            "how many go into a round; by default actors.count (for "
+                            "0, its default), or 1 for gradients")
+          .value_or(actors.send_gradients && sync == "async" ? 1 : usual_count));
   actors.min_lag = async.integer("min_lag", 0, {0, 1024},
                                  "actors get a snapshot this many rounds old, to study lag");
   const std::optional<std::int64_t> max_lag =
       async.optional_integer("max_lag", {0, 1e6},
-                             "an older rollout is dropped, except by replay; null is "
+                             "an older rollout is dropped, except by replay; by default "
                              "min_lag + 12 + 4 actors / rollouts_per_batch");
   actors.max_lag_follows = sync == "async" && !max_lag;
   actors.max_lag = max_lag.value_or(actors.max_lag_with(actors.count));

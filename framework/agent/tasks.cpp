@@ -39,8 +39,8 @@ void require_like(const EnvSetup& first, const EnvSetup& env, const Options& opt
 std::vector<Task> read_next_tasks(const Options& root, const EnvSetup& first,
                                   const Catalog& catalog, const ReadingContext& context) {
   std::vector<Task> tasks;
-  for (const Options& task :
-       root.sections("next_tasks", "environments that take the place of env, one after another")) {
+  for (const Options& task : root.sections(
+           "next_tasks", "each has an env section, which takes the place of env in its turn")) {
     const std::optional<std::int64_t> start =
         task.optional_integer("start_step", {1}, "the step of the run at which it begins");
     if (!start)

@@ -7,9 +7,11 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <limits>
 
 #include "bridged_env.h"
 #include "commands.h"
+#include "flags.h"
 #include "packet.h"
 #include "plugins.h"
 #include "spelling.h"
@@ -42,6 +44,7 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "troupe " TROUPE_VERSION);
     app_.require_subcommand(1);
+    app_.get_formatter()->label("REQUIRED", "(required)");
     add_training_commands();
     add_cluster_commands();
     add_playing_commands();
@@ -52,21 +55,21 @@ class CommandLine {
     CLI::App& check_command =
         add("check", "Validate a config and its environment without training",
             [this](auto& c) { return check(train_.config, train_.overrides, c); });
-    check_command.add_option("config", train_.config, "The experiment's JSON file")->required();
+    add_argument(check_command, "config", train_.config, "The experiment's JSON file");
     add_overrides(check_command);
 
     CLI::App& list_command = add("list", "Show what is available, with its options",
                                  [this](auto& c) { return list(topic_, play_.json, c); });
-    list_command.add_option("topic", topic_, "agents, envs, ops, devices or options");
+    list_command.add_option("topic", topic_, "agents, envs, ops, devices or options")
+        ->type_name("");
     list_command.add_flag("--json", play_.json, "Print JSON");
 
     add("schema", "Print the JSON Schema of configs, for editors", schema);
 
     CLI::App& new_command = add("new", "Write a project for a plug-in of your own",
                                 [this](auto& c) { return new_project(topic_, name_, c); });
-    new_command.add_option("kind", topic_, "env, agent or op")->required();
-    new_command.add_option("name", name_, "Of the folder, the library and what it adds")
-        ->required();
+    add_argument(new_command, "kind", topic_, "env, agent or op");
+    add_argument(new_command, "name", name_, "Of the folder, the library and what it adds");
   }
 
   int run(int argc, const char* const* argv, const std::function<void(Registry&)>& populate) {
@@ -86,6 +89,7 @@ class CommandLine {
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
+      for (const CLI::App* command : app_.get_subcommands()) refuse_unknown_flags(*command);
       if (argc == 1) std::fputs(app_.help().c_str(), stderr);
       throw ConfigError(fmt::format("{}; see --help", error.what()));
     }
@@ -98,34 +102,15 @@ class CommandLine {
   CLI::App& add(const std::string& name, const std::string& help, Command command) {
     commands_[name] = std::move(command);
     CLI::App& subcommand = *app_.add_subcommand(name, help);
-    subcommand.add_option("--plugin", plugins_, "Load a shared library; may be repeated")
-        ->type_name("FILE")
-        ->allow_extra_args(false);
+    add_repeated(subcommand, "--plugin", plugins_, "FILE", "Load a shared library");
     return subcommand;
   }
 
-  static void add_text(CLI::App& command, const std::string& flag,
-                       std::optional<std::string>& value, const std::string& kind,
-                       const std::string& help) {
-    command
-        .add_option_function<std::string>(
-            flag, [&value](const std::string& text) { value = text; }, help)
-        ->type_name(kind);
-  }
-
-  static void within(CLI::Option* option, int least, int most) {
-    option->check(CLI::TypeValidator<std::int64_t>("a whole number in digits"))
-        ->check(CLI::Range(least, most));
-  }
-
   static void add_trained_run(CLI::App& command, PolicyChoice& choice) {
-    command.add_option("run", choice.run, "The run folder")->required();
-    command.add_option("--weights", choice.weights, "Which to use; last by default")
-        ->check(CLI::IsMember({"last", "best", "swa"}));
-    within(command.add_option_function<std::int64_t>(
-               "--task", [&choice](std::int64_t task) { choice.task = task; },
-               "For a run with next_tasks, counting from 0; by default the last that it reached"),
-           0, 256);
+    add_argument(command, "run", choice.run, "The run folder");
+    add_choice(command, "--weights", choice.weights, {"last", "best", "swa"}, "Which to use");
+    add_number(command, "--task", choice.task, 0, 256,
+               "For a run with next_tasks, counting from 0; by default the last that it reached");
   }
 
   void add_overrides(CLI::App& command) {
@@ -136,17 +121,14 @@ class CommandLine {
   }
 
   static void add_settings(CLI::App& command, std::vector<std::string>& assignments) {
-    command
-        .add_option("--set", assignments,
-                    "Change a config key, such as env.time_limit=100; null restores its default")
-        ->type_name("KEY=VALUE")
-        ->allow_extra_args(false);
+    add_repeated(command, "--set", assignments, "KEY=VALUE",
+                 "Change a config key, as in env.time_limit=100, or reset it with null");
   }
 
   void add_training_commands() {
     CLI::App& start =
         add("train", "Train an experiment", [this](auto& c) { return train(train_, c); });
-    start.add_option("config", train_.config, "The experiment's JSON file")->required();
+    add_argument(start, "config", train_.config, "The experiment's JSON file");
     add_text(start, "--out", train_.out, "RUN", "The run folder; by default a new one under runs/");
     add_text(start, "--seed", train_.overrides.seed, "N", "Replace the config's seed");
     add_overrides(start);
@@ -158,7 +140,7 @@ class CommandLine {
 
     CLI::App& go_on = add("resume", "Go on with a run from its newest whole checkpoint",
                           [this](auto& c) { return resume(play_.run, train_, c); });
-    go_on.add_option("run", play_.run, "The run folder")->required();
+    add_argument(go_on, "run", play_.run, "The run folder");
     add_overrides(go_on);
 
     ClusterArguments& cluster = train_.cluster;
@@ -175,31 +157,24 @@ class CommandLine {
                          const std::string& who) {
     add_text(command, "--certs", train_.cluster.certificates, "DIR",
              "From troupe certs; needed beyond loopback");
-    within(command.add_option(actors_flag, train_.cluster.actors,
-                              who + "agent actors; by default the usable cores"),
-           1, kMostActorsOfAWorker);
-    command
-        .add_option("--wait", train_.cluster.wait_seconds,
-                    who + "longest wait for the other end; 600 by default, and 0 is for ever")
-        ->type_name("SECONDS")
-        ->check(CLI::NonNegativeNumber);
+    add_number(command, actors_flag, train_.cluster.actors, 1, kMostActorsOfAWorker,
+               who + "agent actors; by default the usable cores");
+    add_seconds(command, "--wait", train_.cluster.wait_seconds,
+                who + "longest wait for the other end; 600 by default, and 0 is for ever");
   }
 
   void add_cluster_commands() {
     ClusterArguments& cluster = train_.cluster;
     CLI::App& work = add("join", "Play for a learner on another machine",
                          [&cluster](auto& c) { return join_learner(cluster, c); });
-    add_text(work, "learner", cluster.address, "HOST:PORT", "Where it listens");
-    work.get_option("learner")->required();
+    add_text(work, "learner", cluster.address, "HOST:PORT", "Where it listens")->required();
     add_cluster_flags(work, "--actors", "This worker's ");
-    work.add_option("--allow", cluster.modules,
-                    "Let the learner's config import this Python module; may be repeated")
-        ->type_name("MODULE")
-        ->allow_extra_args(false);
+    add_repeated(work, "--allow", cluster.modules, "MODULE",
+                 "Let the learner's config import this Python module");
 
-    add("certs", "Make the certificates of a cluster", [this](auto&) { return certs(name_); })
-        .add_option("folder", name_, "Where to write them")
-        ->required();
+    CLI::App& make =
+        add("certs", "Make the certificates of a cluster", [this](auto&) { return certs(name_); });
+    add_argument(make, "folder", name_, "Where to write them");
   }
 
   void add_playing_commands() {
@@ -214,27 +189,20 @@ class CommandLine {
     for (CLI::App* command : {&score, &answer, &write, &draw}) {
       add_trained_run(*command, play_);
       command->add_flag("--sample", play_.sample, "Sample actions instead of taking the likeliest");
-      command
-          ->add_option_function<std::int64_t>(
-              "--seed", [this](std::int64_t seed) { play_.seed = seed; }, "Fixes the randomness")
-          ->check(CLI::NonNegativeNumber);
+      add_number(*command, "--seed", play_.seed, 0, std::numeric_limits<std::int64_t>::max(),
+                 "Fixes the randomness");
     }
     for (CLI::App* command : {&score, &write, &draw}) {
-      within(command->add_option_function<std::int64_t>(
-                 "--episodes", [this](std::int64_t count) { play_.episodes = count; },
-                 fmt::format("How many to play; {} by default",
-                             command == &draw ? 1 : kUsualEpisodes)),
-             1, 10'000'000);
+      add_number(
+          *command, "--episodes", play_.episodes, 1, 10'000'000,
+          fmt::format("How many to play; {} by default", command == &draw ? 1 : kUsualEpisodes));
       add_text(*command, "--env", play_.env, "ID", "Play another environment with the same spaces");
       add_settings(*command, play_.settings);
     }
-    write.add_option("--out", play_.out, "The file to write; gzip if it ends in .gz")
-        ->type_name("FILE")
-        ->required();
+    add_out(write, play_.out, "FILE", "The file to write; gzip if it ends in .gz");
     score.add_flag("--json", play_.json, "Print JSON");
-    draw.add_option("--out", play_.out, "The GIF to write")->type_name("FILE")->required();
-    within(draw.add_option("--steps", play_.steps, "The most to draw; 1000 by default"), 1,
-           100'000);
+    add_out(draw, play_.out, "FILE", "The GIF to write");
+    add_number(draw, "--steps", play_.steps, 1, 100'000, "The most to draw; 1000 by default");
   }
 
   void add_export_command() {
@@ -251,18 +219,16 @@ class CommandLine {
     CLI::App& draw =
         add("plot", "Draw learning curves as an SVG", [this](auto& c) { return plot(view_, c); });
     for (CLI::App* command : {&serve, &draw}) {
-      command->add_option("runs", view_.runs, "Run folders, or folders that hold them")->required();
+      add_argument(*command, "runs", view_.runs, "Run folders, or folders that hold them");
     }
-    within(serve.add_option("--port", view_.port, "8765 by default; 0 takes any that is free"), 0,
-           65535);
+    add_number(serve, "--port", view_.port, 0, 65535, "8765 by default; 0 takes any that is free");
     serve.add_option("--host", view_.host, "Where to listen; 127.0.0.1 by default")
         ->type_name("ADDRESS");
-    draw.add_option("--out", view_.out, "The SVG to write")->type_name("FILE")->required();
+    add_out(draw, view_.out, "FILE", "The SVG to write");
     draw.add_option("--metric", view_.metric,
                     "A key of metrics.jsonl, evaluation/KEY or throughput; mean_return by default")
         ->type_name("KEY");
-    draw.add_option("--x", view_.x, "The horizontal axis; steps by default")
-        ->check(CLI::IsMember({"steps", "seconds"}));
+    add_choice(draw, "--x", view_.x, {"steps", "seconds"}, "The horizontal axis");
     draw.add_flag("--paths", view_.paths, "Draw the paths of a pathnet run instead")
         ->excludes("--metric")
         ->excludes("--x");
@@ -271,13 +237,10 @@ class CommandLine {
   void add_sweep_command() {
     CLI::App& command = add("sweep", "Train many settings and seeds, and rank them",
                             [this](auto& c) { return sweep(sweep_, c); });
-    command.add_option("sweep", sweep_.file, "The sweep's JSON file")->required();
-    command.add_option("--out", sweep_.out, "Its folder; what is already done there is kept")
-        ->type_name("DIR")
-        ->required();
-    within(command.add_option("--threads", sweep_.threads,
-                              "For all its runs together; by default the usable cores"),
-           1, 1024);
+    add_argument(command, "sweep", sweep_.file, "The sweep's JSON file");
+    add_out(command, sweep_.out, "DIR", "Its folder; what is already done there is kept");
+    add_number(command, "--threads", sweep_.threads, 1, 1024,
+               "For all its runs together; by default the usable cores");
     add_settings(command, sweep_.settings);
   }
 

@@ -12,7 +12,7 @@ namespace {
 
 struct Item {
   std::string name, help;
-  std::vector<std::pair<std::string, std::string>> facts;
+  std::vector<std::pair<std::string, Json>> facts;
   std::vector<Declaration> options;
 };
 
@@ -69,10 +69,11 @@ std::vector<Item> env_items(const Catalog& catalog) {
     ConfigReader reader(Config::parse("{}", name));
     const EnvSpec spec = entry.make(reader.root().section("env").section("options")).spec;
     Item& item = items.emplace_back(Item{name, entry.help, {}, reader.declarations()});
-    item.facts = {{"observations", to_string(spec.observation)},
-                  {"actions", to_string(spec.action) + (spec.action_masks ? ", masked" : "")},
-                  {"time_limit", std::to_string(spec.time_limit)}};
-    if (!spec.metrics.empty()) item.facts.emplace_back("metrics", join(spec.metrics));
+    item.facts = {{"observation", to_string(spec.observation)},
+                  {"action", to_string(spec.action)},
+                  {"action_masks", spec.action_masks},
+                  {"time_limit", spec.time_limit},
+                  {"metrics", spec.metrics}};
   }
   return items;
 }
@@ -83,9 +84,9 @@ std::vector<Item> op_items(const Catalog& catalog) {
     std::vector<std::string> kernels;
     for (const auto& kernel : op.kernels)
       kernels.push_back(kernel.def.device + " " + kernel.def.signature);
-    Item& item = items.emplace_back(Item{name, op.def.help, {{"signature", op.def.signature}}});
-    if (!op.def.attributes.empty()) item.facts.emplace_back("attributes", join(op.def.attributes));
-    item.facts.emplace_back("kernels", kernels.empty() ? "none needed" : join(kernels, "; "));
+    items.push_back({name, op.def.help});
+    items.back().facts = {
+        {"signature", op.def.signature}, {"attributes", op.def.attributes}, {"kernels", kernels}};
   }
   return items;
 }
@@ -117,11 +118,21 @@ std::string as_json(const std::vector<Item>& items) {
   return all.dump(2) + "\n";
 }
 
+/// Empty for a fact that is not worth a line.
+std::string fact_text(const Json& fact) {
+  if (fact.is_array()) return join(fact.get<std::vector<std::string>>(), "; ");
+  if (fact.is_boolean()) return fact.get<bool>() ? "yes" : "";
+  return fact.is_string() ? fact.get<std::string>() : fact.dump();
+}
+
 std::string as_text(const std::vector<Item>& items) {
   std::string text;
   for (const Item& item : items) {
     text += fmt::format("{}{}: {}\n", text.empty() ? "" : "\n", item.name, item.help);
-    for (const auto& [name, value] : item.facts) text += fmt::format("  {:<13} {}\n", name, value);
+    for (const auto& [name, fact] : item.facts) {
+      if (const std::string shown = fact_text(fact); !shown.empty())
+        text += fmt::format("  {:<13} {}\n", name, shown);
+    }
     for (const Declaration& option : item.options) {
       text += fmt::format("  {} {} ({})\n      {}{}\n", option.path,
                           option.fallback.empty() ? "is required" : "= " + option.fallback,

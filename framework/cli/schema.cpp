@@ -35,8 +35,9 @@ std::vector<Declaration> options_with(const std::string& agent, const Catalog& k
   const Space vector = Space::box({4}, {-1}, {1});
   const Space image = Space::box({84, 84, 1}, {0}, {255}, DType::u8);
   std::vector<Declaration> options;
-  for (const EnvSpec& spec : {EnvSpec{vector, Space::discrete(2)}, EnvSpec{vector, vector},
-                              EnvSpec{image, Space::discrete(2)}}) {
+  for (const EnvSpec& spec :
+       {EnvSpec{vector, Space::discrete(2)}, EnvSpec{vector, vector},
+        EnvSpec{.observation = image, .action = Space::discrete(2), .action_masks = true}}) {
     Catalog catalog = known;
     catalog.add_env(kSampleTask, "", [=](const Options&) { return EnvFactory{spec}; });
     Config config = Config::parse(R"({"stop": {"steps": 1}})", "schema");
@@ -104,6 +105,9 @@ int schema(const Catalog& catalog) {
   schema.update(schema_of(all));
   schema["type"] = "object";
   schema["properties"]["threads"].erase("default");  // it is this machine's
+  // The leaves of a Dict or Tuple have names of their own.
+  schema["properties"]["data"]["properties"]["features"]["additionalProperties"] = {
+      {"type", {"null", "string"}}};
   Json& id = schema["properties"]["env"]["properties"]["id"];
   id.erase("enum");
   id["anyOf"] = {{{"enum", ids}}, {{"pattern", "^(gymnasium|external):."}}};

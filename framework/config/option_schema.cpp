@@ -63,9 +63,11 @@ void describe_option(Json& schema, const std::vector<const Declaration*>& declar
   }
   const auto all = [&](auto holds) { return std::ranges::all_of(declarations, holds); };
   schema["description"] = first.help;
-  if (!first.condition.empty() &&
-      all([&](auto* each) { return each->condition == first.condition; })) {
-    schema["description"] = first.help + "; only if " + first.condition;
+  // Some agents add conditions of their own to the one that all share.
+  const auto length = [](auto* each) { return each->condition.size(); };
+  const std::string& shared = std::ranges::min(declarations, {}, length)->condition;
+  if (!shared.empty() && all([&](auto* each) { return each->condition.ends_with(shared); })) {
+    schema["description"] = first.help + "; only if " + shared;
   }
   for (const Declaration* each : declarations) allow_form(schema, each->kind.form, widest);
   if (all([](auto* each) { return each->kind.form == ValueKind::Form::choice; })) {

@@ -114,7 +114,8 @@ Schedule Options::schedule(std::string_view name, double fallback, Range range,
   Schedule schedule{.from = parts.number("from", fallback, range, "the value at step 0")};
   schedule.to =
       parts.number("to", jumps ? schedule.from : std::max(range.low, 0.0), range, "the last value");
-  schedule.start = parts.integer("start", 0, {0}, "the step until which the first value holds");
+  schedule.start =
+      parts.integer("start_step", 0, {0}, "the step until which the first value holds");
   const std::int64_t period = parts.only_if(cycles, "the schedule is cyclic")
                                   .integer("period", 0, {1}, "the steps of one cycle");
   const std::int64_t end =
@@ -126,7 +127,7 @@ Schedule Options::schedule(std::string_view name, double fallback, Range range,
   if (!jumps && schedule.steps == 0)
     parts.refuse("steps", "is required when there is no stop.steps");
   if (schedule.steps < schedule.start)
-    parts.refuse("start", "must not lie after the schedule's steps");
+    parts.refuse("start_step", "must not lie after the schedule's steps");
   if (cycles) schedule.curve = Schedule::Curve::cyclic;
   if (curve == "cosine") schedule.curve = Schedule::Curve::cosine;
   if (curve == "exponential") {

@@ -24,7 +24,7 @@ DataSettings DataSettings::read(const Options& options, const EnvSetup& env, std
   data.capacity =
       options
           .optional_integer("capacity", {1, 2e9},
-                            "the most steps in the queue; null is 1,024 above the least")
+                            "the most steps in the queue; by default 1,024 above the least")
           .value_or(data.min_after_dequeue + 1024);
   if (data.capacity <= data.min_after_dequeue)
     options.refuse("capacity", "must be above data.min_after_dequeue");

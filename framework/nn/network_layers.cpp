@@ -84,7 +84,7 @@ Function read_op_layer(const Options& layer) {
                                           "-1 stands for the size of the input's last axis");
     if (std::ranges::count(shape, 0) > 0) variable.refuse("shape", "cannot hold a 0");
     const std::optional<double> fill = variable.optional_number(
-        "fill", {}, "the first value; null is orthogonal for a matrix, and else 0");
+        "fill", {}, "the first value; by default orthogonal for a matrix, and else 0");
     variables.emplace_back(shape,
                            fill || shape.size() < 2 ? filled(fill.value_or(0)) : orthogonal(1));
   }

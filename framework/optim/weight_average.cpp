@@ -32,7 +32,7 @@ std::int64_t count_in(const NamedTensors& checkpoint) {
 
 std::optional<WeightAverage::Settings> WeightAverage::Settings::read(const Options& options) {
   const auto start = options.optional_integer(
-      "start_step", {0}, "average the weights from this step on; null is never");
+      "start_step", {0}, "average the weights from this step on; by default never");
   const std::int64_t every =
       options.only_if(start.has_value(), "swa.start_step is set")
           .integer("every_updates", 10, {1}, "updates between the weights that are averaged");

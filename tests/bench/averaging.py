@@ -11,7 +11,9 @@ from measuring import BIN, ROOT, run, write_section
 SEEDS = range(1, 11)
 REPEATABLE = "actors.sync=lockstep"
 CONSTANT = "optimizer.learning_rate=1e-3"
-CYCLIC = 'optimizer.learning_rate={"schedule":"cyclic","to":1e-4,"start":499200,"period":12800}'
+CYCLIC = (
+    'optimizer.learning_rate={"schedule":"cyclic","to":1e-4,"start_step":499200,"period":12800}'
+)
 # Each averages the second half of its run.
 ROWS = [
     ("acrobot_a3c_swa", "cyclic", []),

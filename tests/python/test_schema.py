@@ -26,6 +26,8 @@ def test_it_takes_every_shipped_config_and_what_runs_record(troupe):
     troupe.train("gymnasium:research:Plain")
     schema.validate(json.loads((troupe.run / "config.json").read_text()))
     schema.validate({"$schema": "schema.json", "extends": "base.json", "agent": {"gamma": 0.5}})
+    features = {"action_mask": "legal", "observation/camera": "image"}
+    schema.validate({"extends": "base.json", "data": {"features": features}})
 
 
 @pytest.mark.parametrize(

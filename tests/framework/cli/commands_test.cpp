@@ -24,6 +24,25 @@ TEST_F(Commands, HelpAndVersionGoToStandardOutputAndMistakesExitWithTwo) {
   EXPECT_THAT(troupe_command({"list", "agnets"}), Exits(2, "did you mean \"agents\""));
 }
 
+TEST_F(Commands, AWrongFlagOrValueIsNamed) {
+  EXPECT_THAT(troupe_command({"eval", run_, "--episode", "3"}),
+              Exits(2, "did you mean \"--episodes\""));
+  EXPECT_THAT(troupe_command({"plot", run_, "--ouy=a.svg"}), Exits(2, "did you mean \"--out\""));
+  EXPECT_THAT(troupe_command({"eval", run_, "--weights", "bset"}),
+              Exits(2, "did you mean \"best\""));
+  for (const char* count : {"0", "1.5", "0x10", "ten", "99999999999999999999"}) {
+    EXPECT_THAT(troupe_command({"eval", run_, "--episodes", count}),
+                Exits(2, "--episodes: must be a whole number from 1 to 10,000,000"));
+  }
+  EXPECT_THAT(troupe_command({"join", "--wait", "nan"}), Exits(2, "number of seconds"));
+  EXPECT_THAT(troupe_command({"eval", "--help"}).out, HasSubstr("--episodes N "));
+}
+
+TEST_F(Commands, ALeadingZeroDoesNotMakeANumberOctal) {
+  ASSERT_THAT(train("CartPole-v1", "a3c", {"stop.steps=128"}), Exits(0, ""));
+  EXPECT_EQ(json_of(troupe_command({"eval", run_, "--json", "--episodes", "010"}))["episodes"], 10);
+}
+
 TEST_F(Commands, AWrongConfigOrDeviceLeavesNoFolder) {
   EXPECT_THAT(train("CartPole-v1", "a3c", {"agent.gama=1"}), Exits(2, "did you mean \"gamma\""));
   EXPECT_THAT(train("CartPole-v1", "a3c", {"device=cuda:999"}), Exits(2, "CUDA"));
@@ -150,6 +169,9 @@ TEST_F(Commands, ListShowsEachOptionsDefaultRangeAndHelp) {
       HasSubstr(
           R"({"name":"agent.gamma","default":0.99,"range":"a number from 0 to 1","help":"the discount"})"));
   EXPECT_THAT(troupe_command({"list", "envs"}).out, HasSubstr("env.options.g = 10"));
+  EXPECT_THAT(
+      json_of(troupe_command({"list", "envs", "--json"})).dump(),
+      HasSubstr(R"j("action":"Discrete(2)","action_masks":false,"time_limit":500,"metrics":[])j"));
   EXPECT_THAT(troupe_command({"list", "ops"}).out, HasSubstr("(x: T, weights: T, bias: T) -> T"));
   EXPECT_THAT(troupe_command({"list", "options"}).out, HasSubstr("checkpoint.every_seconds = 60"));
   EXPECT_EQ(json_of(troupe_command({"list", "devices", "--json"}))[0]["name"], "cpu");

@@ -215,8 +215,9 @@ TEST_F(ConfigTest, NetworksHaveThePublishedSizes) {
 
 TEST_F(ConfigTest, SchedulesHoldUntilTheirStartAndThenJumpFallOrCycle) {
   const auto rates = [&](const std::string& keys) {
-    rig_.configure("CartPole-v1", "a3c",
-                   {R"(optimizer.learning_rate={"from": 9, "to": 1, "start": 100, )" + keys + "}"});
+    rig_.configure(
+        "CartPole-v1", "a3c",
+        {R"(optimizer.learning_rate={"from": 9, "to": 1, "start_step": 100, )" + keys + "}"});
     EXPECT_EQ(read(rig_.experiment->resolved)->resolved, rig_.experiment->resolved);
     Values values;
     for (const int step : {0, 99, 100, 110, 130, 140, 150})
@@ -228,7 +229,7 @@ TEST_F(ConfigTest, SchedulesHoldUntilTheirStartAndThenJumpFallOrCycle) {
   EXPECT_EQ(rates(R"("schedule": "cyclic", "period": 40)"), (Values{9, 9, 9, 7, 3, 9, 7}));
   EXPECT_THAT(error_of([&] { rates(R"("schedule": "cyclic")"); }), HasSubstr("period is required"));
   EXPECT_THAT(error_of([&] { rates(R"("schedule": "linear", "steps": 50)"); }),
-              HasSubstr("start must not"));
+              HasSubstr("start_step must not"));
 }
 
 TEST(Schedules, FollowTheirCurvesAndThenStay) {
