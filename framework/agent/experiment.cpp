@@ -137,20 +137,27 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Readin
   return experiment;
 }
 
-/// Whether to normalise observations, and whether rewards.
-std::pair<bool, bool> read_normalize(const Options& options, const Experiment& experiment) {
+NormalizeSettings read_normalize(const Options& options, const Experiment& experiment) {
   const Model& model = experiment.model;
-  const bool possible = std::ranges::any_of(model.env.fields, &Field::can_be_normalized);
+  const auto covers_any = [&](const NormalizeSettings& settings) {
+    return std::ranges::any_of(model.env.fields,
+                               [&](const Field& field) { return settings.covers(field); });
+  };
+  const bool possible = covers_any({.observations = true});
   const bool observations =
       options.flag("observations", possible && model.traits.normalize_observations,
                    "standardise Box observations, except u8 images");
   if (observations && !possible) {
-    options.refuse("observations",
-                   "has no effect: it applies to Box observations, except u8 images");
+    options.refuse(
+        "observations",
+        "has no effect: it applies to Box observations, and normalize.images to u8 images");
   }
-  return {observations, options.only_if(!experiment.data, "the agent plays")
-                            .flag("rewards", model.traits.normalize_rewards,
-                                  "divide rewards by the deviation of the discounted return")};
+  return {observations,
+          options.only_if(covers_any({.images = true}), "the observation has a u8 image")
+              .flag("images", false, "standardise each pixel, which takes a fixed background away"),
+          options.only_if(!experiment.data, "the agent plays")
+              .flag("rewards", model.traits.normalize_rewards,
+                    "divide rewards by the deviation of the discounted return")};
 }
 
 }  // namespace
@@ -163,7 +170,8 @@ Model Experiment::model_in(const Role& role) const {
 }
 
 std::vector<std::string> Experiment::weight_keys() const {
-  std::vector<std::string> keys{"network", "env.frame_stack", "normalize.observations"};
+  std::vector<std::string> keys{"network", "env.frame_stack", "normalize.observations",
+                                "normalize.images"};
   for (const std::string& option : model.traits.weight_options) keys.push_back("agent." + option);
   return keys;
 }
@@ -237,7 +245,7 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
   ConfigReader reader(config);
   auto experiment = std::make_shared<Experiment>(read_options(reader, catalog, context));
   Model& model = experiment->model;
-  const auto [observations, rewards] =
+  const NormalizeSettings normalize =
       read_normalize(reader.root().section("normalize"), *experiment);
   reader.reject_leftovers();
 
@@ -256,7 +264,7 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
                 fmt::format("must be at least {} for so many environments", least));
   }
   try {
-    model.complete(observations, rewards, experiment->update_envs(),
+    model.complete(normalize, experiment->update_envs(),
                    only_role ? std::vector{*only_role} : widest_roles(*experiment));
     if (experiment->averaging) WeightAverage::add_slots(model.layout);
     const MemoryEstimate memory(*experiment, experiment->actors.count);

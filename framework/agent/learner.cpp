@@ -251,7 +251,8 @@ void Learner::write_statistics() {
     floats_.assign(moments_[i].mean.begin(), moments_[i].mean.end());
     store_.write(Layout::kWeights, floats_, model_->layout.at(column.mean_name()).offset);
     for (std::size_t j = 0; j < floats_.size(); ++j) {
-      floats_[j] = static_cast<float>(moments_[i].deviation(j));
+      floats_[j] = static_cast<float>(moments_[i].count > 0 ? moments_[i].deviation(j)
+                                                            : column.first_deviation);
     }
     store_.write(Layout::kWeights, floats_, model_->layout.at(column.deviation_name()).offset);
   }

@@ -42,18 +42,19 @@ void add_learning(Model& model, std::int64_t batch_envs) {
 
 }  // namespace
 
-void Model::complete(bool normalize_observations, bool normalize_rewards, std::int64_t batch_envs,
+void Model::complete(const NormalizeSettings& normalize, std::int64_t batch_envs,
                      const std::vector<Role>& roles) {
   if (traits.replay && traits.recorded_batch_size)
     throw Error("it asks for both replay and recorded steps");
   seen = observed_columns(env);
   for (std::size_t column = 0; column < env.fields.size(); ++column) {
     const Field& field = env.fields[column];
-    if (normalize_observations && field.can_be_normalized()) {
-      normalized.push_back({field.label(), field.stacked.size(), column});
+    if (normalize.covers(field)) {
+      normalized.push_back(
+          {field.label(), field.stacked.size(), column, field.has_pixels() ? 255.0 : 1});
     }
   }
-  if (normalize_rewards) normalized.push_back({"return", 1});
+  if (normalize.rewards) normalized.push_back({"return", 1});
   first_column = seen.size();
   seen.push_back({"first"});
 

@@ -14,6 +14,15 @@
 
 namespace troupe {
 
+/// The config's "normalize" section.
+struct NormalizeSettings {
+  bool covers(const Field& field) const {
+    return field.is_u8_image() ? images : observations && field.space.kind() == Space::Kind::box;
+  }
+
+  bool observations = false, images = false, rewards = false;
+};
+
 /// Everything that graphs are built from. Once complete it never changes, and all actors share it.
 struct Model {
   /// A column whose running mean and deviation are variables.
@@ -26,13 +35,14 @@ struct Model {
     std::string name;
     std::int64_t width;
     std::optional<std::size_t> seen_column;  ///< Unset for the discounted return.
+    double first_deviation = 1;              ///< Until something has been seen.
     std::string scope = kScope;
   };
 
   /// Builds the graphs once, for a learner that takes `batch_envs` environments at a time, to find
   /// the members below for all these roles. It is left in the first. Throws `Error` if the agent
   /// does not fit the environment.
-  void complete(bool normalize_observations, bool normalize_rewards, std::int64_t batch_envs,
+  void complete(const NormalizeSettings& normalize, std::int64_t batch_envs,
                 const std::vector<Role>& roles);
   /// Throws `Error` if tracing has added to this copy of the layout.
   void require_unchanged(const Layout& copy) const;

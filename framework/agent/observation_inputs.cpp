@@ -11,7 +11,8 @@ namespace {
 constexpr double kNormalizedLimit = 10;
 
 Expr deviation_of(Graph& graph, const Model::Normalized& statistics) {
-  return graph.variable(statistics.deviation_name(), {statistics.width}, filled(1), false);
+  return graph.variable(statistics.deviation_name(), {statistics.width},
+                        filled(statistics.first_deviation), false);
 }
 
 Expr normalize(Expr x, const Model::Normalized& statistics, bool center) {
@@ -40,12 +41,10 @@ Expr prepare(const Model& model, const Field& field, Expr raw) {
   if (kind == Space::Kind::discrete || kind == Space::Kind::multi_discrete) {
     return one_hot_features(reshape(raw, {rows, -1, frames}), field.space);
   }
-  // Bytes that are flags or small codes would all but vanish if they were divided by 255.
-  const bool pixels = field.image && raw.dtype() == DType::u8 && field.space.high(0) > 127;
-  Expr x = reshape(pixels ? raw : cast(raw, DType::f32), {rows, -1});
-  if (const auto* statistics = model.find_normalized(field.label())) {
-    x = normalize(x, *statistics, true);
-  }
+  const auto* statistics = model.find_normalized(field.label());
+  const bool stays_u8 = field.has_pixels() && statistics == nullptr;
+  Expr x = reshape(stays_u8 ? raw : cast(raw, DType::f32), {rows, -1});
+  if (statistics != nullptr) x = normalize(x, *statistics, true);
   if (!field.image) return x;
   const Shape& image = *field.image;
   if (field.channels_first) x = swap_axes(reshape(x, {rows, image[2], -1, frames}), 1);

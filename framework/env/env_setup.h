@@ -19,9 +19,9 @@ struct Field {
   /// Its name in messages and tables: "observation" or "observation.<key>".
   std::string label() const { return name.empty() ? "observation" : "observation." + name; }
 
-  bool can_be_normalized() const {
-    return space.kind() == Space::Kind::box && !(image && stacked.dtype == DType::u8);
-  }
+  bool is_u8_image() const { return image && stacked.dtype == DType::u8; }
+  /// Bytes that are flags or small codes would all but vanish if they were divided by 255.
+  bool has_pixels() const { return is_u8_image() && space.high(0) > 127; }
 
   std::string name;  ///< The dotted keys that lead to it; empty if it is the whole space.
   Space space;

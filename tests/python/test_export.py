@@ -53,6 +53,7 @@ CASES = [
     ("nested", "discrete", True, [agent("pathnet")]),
     ("vector", "box", False, [LSTM, agent("ppo", rollout_steps=8, minibatch_size=16)]),
     ("nested", "multi_discrete", True, [LSTM, STACK, "normalize.observations=true"]),
+    *((each, "box", False, [STACK, "normalize.images=true"]) for each in ("planes", "nested")),
     ("vector", "box", False, [LSTM, "network.shared=true", agent("impala", rollout_steps=5)]),
     *(("vector", "discrete", True, [agent(x)]) for x in ("one_step_q", "one_step_sarsa", "dqn")),
     ("vector", "discrete", False, [LSTM, agent("n_step_q")]),

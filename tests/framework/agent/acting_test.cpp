@@ -192,6 +192,27 @@ TEST(Normalization, ReachesEveryActorAfterAResumeAndEvaluationAndPrediction) {
   EXPECT_EQ(received, Values(5 * 2 + 3 * 2, 1));
 }
 
+// Pixel 0 is background. Pixel 1 is 110 and then 90, with a mean of 100 and a deviation of 10.
+TEST(Normalization, TakesAnImagesBackgroundAwayOnceItHasBeenSeen) {
+  Rig rig;
+  rig.script({Space::box({8, 8}, {0}, {255}, DType::u8), Space::discrete(2), 2},
+             [](int step, Action, Random&, Observation observation) {
+               std::ranges::fill(observation.bytes(), std::byte{87});
+               observation.bytes()[1] = step == 0 ? std::byte{110} : std::byte{90};
+               return Outcome{};
+             });
+  rig.probe({.learn = [](Update& update) {
+    const Expr pixels = reshape(update.batch().observations.fields[0].value, {2, 64});
+    return reshape(slice(pixels, 1, 0, 2), {4});
+  }});
+  rig.configure("Scripted", "probe", {"agent.rollout_steps=2", "normalize.images=true"});
+  rig.start();
+  rig.rounds();
+  EXPECT_LT(worst_error(rig.probed(), {87 / 255.0, 110 / 255.0, 87 / 255.0, 90 / 255.0}), 1e-6);
+  rig.rounds();
+  EXPECT_LT(worst_error(rig.probed(), {0, 1, 0, -1}), 1e-6);
+}
+
 // The discounted returns of an episode are 1, 1.9 and 2.71, with a deviation of sqrt(0.4878).
 TEST(Normalization, DividesRewardsByTheDeviationOfTheDiscountedReturn) {
   Rig rig;

@@ -122,6 +122,8 @@ TEST_F(ConfigTest, ExplainsCommonSlips) {
   EXPECT_THAT(
       error_of([&] { rig_.configure("PaddleDuel-v0", "a3c", {"normalize.observations = true"}); }),
       HasSubstr("has no effect"));
+  EXPECT_THAT(error_of([&] { rig_.configure("CartPole-v1", "a3c", {"normalize.images=true"}); }),
+              HasSubstr("the observation has a u8 image"));
 }
 
 TEST_F(ConfigTest, RefusesDuplicateAndUnusedKeys) {

@@ -41,6 +41,7 @@ TEST_F(Resume, EveryAgentEndsWithTheBitsOfAnUnbrokenRun) {
       {"Pendulum-v1", {"actors.sync=pipelined", "env.frame_stack=3", "normalize.rewards=true"}},
       {"Pendulum-v1", {"actors.sync=pipelined", "network.memory=lstm", "network.memory_units=8"}},
       {"CartPole-v1", {"actors.sync=lockstep", "normalize.observations=true"}},
+      {"PaddleDuelSmall-v0", {"actors.sync=lockstep", "normalize.images=true"}},
       {"PaddleDuelSmall-v0",
        {"actors.sync=pipelined", "env.frame_stack=2", "env.action_repeat=2",
         "optimizer.type=adam"}}};
