@@ -27,7 +27,9 @@ CudaBackEnd load_cuda() {
     return CudaBackEnd{nullptr, {{}, problem}};
   };
   if (!std::filesystem::exists(module_path("cuda"))) {
-    return unusable("the CUDA back end was not built; build Troupe with nvcc and cuDNN installed");
+    return unusable(
+        "the CUDA back end was not built or installed; add the package troupe-cuda, or build "
+        "Troupe with nvcc and cuDNN");
   }
   // Asked first, because the libraries that the module needs are large and slow to load.
   if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
