@@ -1,5 +1,5 @@
 # The commands of the README. CMake does the building.
-.PHONY: quickstart build package test test-full lint sanitize fuzz bench results reference gpu-bundle gpu-check format clean
+.PHONY: quickstart build package test test-full lint sanitize fuzz bench results pong reference gpu-bundle gpu-check format clean
 
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
@@ -28,7 +28,7 @@ test: $(VENV)/tools/ready
 	$(VENV)/tools/bin/pytest -q tests/python
 	ctest --test-dir build --output-on-failure -j $(JOBS)
 
-# Also the checks that need large outside programs, and every shipped experiment against its mark.
+# Also the checks that need large outside programs, and the shipped experiments but Pong against their marks.
 test-full: test $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
 	@scripts/install-packages slurm
 	$(VENV)/tensorflow/bin/pytest -q tests/full/test_with_tensorflow.py
@@ -44,6 +44,9 @@ results: build $(VENV)/gymnasium/ready
 	python3 tests/bench/binary_layers.py docs/binary-layers.md
 	python3 tests/bench/navigation.py docs/navigation.md
 	python3 tests/bench/pathnet_transfer.py docs/pathnet.md
+
+pong: build $(VENV)/gymnasium/ready
+	$(VENV)/gymnasium/bin/python tests/bench/pong.py --write docs/pong.md
 
 reference: build
 	python3 scripts/config_reference.py build/bin/troupe > docs/reference.md

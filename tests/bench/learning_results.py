@@ -87,6 +87,7 @@ ROWS = [
 ]
 # Other scripts in this folder measure these.
 ELSEWHERE = {"games_pathnet", "navigation_a3c", "paddle_small_binary", "paddle_small_xnor"}
+ELSEWHERE |= {"pong_a3c", "pong_fast"}
 
 
 def config_text(row: Row) -> str:
