@@ -159,24 +159,34 @@ TEST_F(ValueRules, ImportanceWeightsEnterTheLoss) {
   EXPECT_NEAR(rig_.metric("loss"), unweighted / 4 + 0.75 * unweighted / (1 + 2 * second), 0.1);
 }
 
+// One step of descent takes a critic from 0 to the rate times its target, or twice that where the
+// squared error is not halved.
 TEST_F(ValueRules, TwinCriticsTakeTheLowerTarget) {
   use_task(Space::box({1}, {-1}, {1}));
-  first_update("ddpg", {}, {{"critic/0/head/bias/target", {10}}});
-  EXPECT_NEAR(rig_.metric("value"), 1 + 10 / 2.0, 1e-5);
+  Settings settings{"optimizer.type=sgd", "optimizer.learning_rate=0.01"};
+  const auto moved = [&] { return stored("critic/0/head/bias")[0] / 0.01; };
+  first_update("ddpg", settings, {{"critic/0/head/bias/target", {10}}});
+  EXPECT_NEAR(moved() / 2, 1 + 10 / 2.0, 1e-5);
   Weights weights{{"critic/0/head/bias/target", {10}}, {"critic/1/head/bias/target", {4}}};
-  first_update("td3", {}, weights);
-  EXPECT_NEAR(rig_.metric("value"), 1 + 4 / 2.0, 1e-5);
+  first_update("td3", settings, weights);
+  EXPECT_NEAR(moved() / 2, 1 + 4 / 2.0, 1e-5);
 
   // A narrow Gaussian is not squashed: its entropy is log(deviation) + log(2 pi e) / 2 = -8.581.
   // The mean of 4,000 log-probabilities is within 0.05 of that, at four standard errors.
   weights["policy/head/bias"] = {0, -10};
-  first_update("sac",
-               {"agent.batch_size=4000", "optimizer.type=sgd", "optimizer.learning_rate=0.01",
-                "agent.target_entropy=-2"},
-               weights);
-  EXPECT_NEAR(rig_.metric("value"), 1 + (4 - 8.581) / 2, 0.025);
+  settings.insert(settings.end(), {"agent.batch_size=4000", "agent.target_entropy=-2"});
+  first_update("sac", settings, weights);
+  EXPECT_NEAR(moved(), 1 + (4 - 8.581) / 2, 0.025);
   EXPECT_NEAR(stored("temperature/log")[0], 0.01 * (8.581 - 2),
               0.0005);  // too little entropy warms it
+}
+
+TEST_F(ValueRules, CriticsReportTheirEstimateAsTheValue) {
+  use_task(Space::box({1}, {-1}, {1}));
+  for (const char* agent : {"ddpg", "td3", "sac"}) {
+    first_update(agent, {}, {{"critic/0/head/bias", {3}}});
+    EXPECT_NEAR(rig_.metric("value"), 3, 1e-6) << agent;
+  }
 }
 
 // The critics value an action at 2 times itself, and the slope of tanh is 1 at 0.
