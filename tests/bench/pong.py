@@ -6,6 +6,7 @@ The run of pong_fast is kept under build/, so an interrupted one goes on.
 import argparse
 import json
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -15,6 +16,7 @@ from measuring import BIN, ROOT, run, write_section
 
 MARK = 15
 EPISODES = 100
+STICKY = "env.options.repeat_action_probability=0.25"
 TROUPE = BIN / "troupe"
 # The settings of each net, and the steps a second that miyosuda/async_deep_reinforce publishes.
 NETS = {"feed-forward": (["--set", "network.memory=none"], 1077), "LSTM": ([], 540)}
@@ -41,23 +43,33 @@ def measure_speed(page: Path | None) -> None:
         write_section(page, "speed", text)
 
 
+def greedy_score(folder: Path, *flags: str) -> str:
+    result = score(folder, "--episodes", str(EPISODES), *flags)
+    return f"{result['mean_return']:+.1f} ± {result['std_return']:.1f}"
+
+
+def draw(folder: Path, pictures: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        named = shutil.copytree(folder, Path(scratch, "pong_fast"))  # the legend shows the name
+        run(TROUPE, "plot", named, "--out", pictures / "pong.svg")
+    run(TROUPE, "render", folder, "--steps", "500", "--out", pictures / "pong.gif")
+
+
 def measure_learning(page: Path | None) -> bool:
     folder = trained("pong_fast", 1, "threads=null", "device=cpu")
     summary = json.loads((folder / "summary.json").read_text())
-    greedy = score(folder, "--episodes", str(EPISODES))
     figures = {
         "steps": f"{summary['steps']:,}",
         "minutes": f"{summary['seconds'] / 60:.0f}",
         "steps/s": f"{summary['steps_per_second']:,.0f}",
         "last 100 games of training": f"**{summary['mean_return']:+.1f}**",
-        f"{EPISODES} greedy games": f"{greedy['mean_return']:+.1f} ± {greedy['std_return']:.1f}",
+        f"{EPISODES} greedy games": greedy_score(folder),
+        "the same, with sticky actions": greedy_score(folder, "--set", STICKY),
     }
     text = table(list(figures), [list(figures.values())])
     if page:
         write_section(page, "learning", text)
-        pictures = page.resolve().parent / "pictures"
-        run(TROUPE, "plot", folder, "--out", pictures / "pong.svg")
-        run(TROUPE, "render", folder, "--steps", "500", "--out", pictures / "pong.gif")
+        draw(folder, page.resolve().parent / "pictures")
     return bool(summary["mean_return"] >= MARK)
 
 
