@@ -14,6 +14,7 @@ const std::vector<std::pair<std::string, Settings>> kTasks{
     {"Pendulum-v1", {"normalize.observations=true"}},
     {"MountainCarContinuous-v0", {"env.frame_stack=2", "optimizer.type=sgd"}},
     {"Mixed", {"optimizer.clip=per_variable", "env.options.actions=box"}},
+    {"PaddleDuelSmall-v0", {"normalize.images=true"}},
     {"PaddleDuelSmall-v0", {"env.frame_stack=4", "optimizer.type=rmsprop"}}};
 
 bool configure_small(Rig& rig, const std::string& env, const std::string& agent,
