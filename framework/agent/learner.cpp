@@ -41,6 +41,7 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
   if (start.resume != nullptr) {
     earlier = model_->directed() != nullptr ? resume(with_added_tasks(*start.resume))
                                             : resume(*start.resume);
+    begin_task_if_due();  // one that the resume has added or moved
     for (std::size_t i = 0; i < actor_states_.size() && !start.new_episodes; ++i) {
       actor_states_[i] = require_tensor(*start.resume, actor_name(i), {DType::u8, {-1}}).bytes;
     }
@@ -205,12 +206,7 @@ void Learner::end_round() {
   }
   // Only now, so that the updates saw the observations as the actors had seen them.
   write_statistics();
-  const bool task_ends = direction_.is_next_task_due(counters_.steps);
-  if (task_ends) {
-    direction_.begin_next_task(store_);
-    follow_task();
-    if (average_ && model_->directed() != nullptr) average_->restart();
-  }
+  const bool task_ends = begin_task_if_due();
 
   ++counters_.rounds;
   credits_->publish(take_snapshot(), task_ends);
@@ -237,6 +233,14 @@ void Learner::count(Delivery& delivery, bool dropped) {
   direction_.hear(delivery);
   for (const Episode& episode : delivery.episodes) recent_.add(episode);
   for (std::size_t i = 0; i < moments_.size(); ++i) moments_[i].merge(delivery.moments[i]);
+}
+
+bool Learner::begin_task_if_due() {
+  if (!direction_.is_next_task_due(counters_.steps)) return false;
+  direction_.begin_next_task(store_);
+  follow_task();
+  if (average_ && model_->directed() != nullptr) average_->restart();
+  return true;
 }
 
 void Learner::follow_task() {

@@ -49,6 +49,8 @@ class Learner {
   /// The "stop" key that has been met, other than "seconds".
   std::optional<std::string> met_stop() const;
   std::int64_t steps() const { return counters_.steps; }
+  /// The one that the next round plays.
+  std::int64_t task() const { return direction_.task(); }
   /// `seconds` is left for the caller to fill.
   Progress progress() const;
   /// By the deliveries that were counted and by the rounds, in this process.
@@ -83,6 +85,7 @@ class Learner {
   SnapshotPtr resume(const NamedTensors& checkpoint);
 
   void count(Delivery& delivery, bool dropped);
+  bool begin_task_if_due();
   /// With a director, each task has statistics of its own.
   void follow_task();
   void write_statistics();

@@ -54,9 +54,9 @@ int run_session(Session session, std::optional<Door> door, const ClusterArgument
                            start.steps > 0
                                ? fmt::format("from step {}, resuming", with_commas(start.steps))
                                : "training",
-                           experiment->agent_type, experiment->model.env.id, folder,
-                           with_commas(experiment->model.layout.parameters()), session.device,
-                           describe_source(*experiment)));
+                           experiment->agent_type, experiment->env_of(session.learner->task()).id,
+                           folder, with_commas(experiment->model.layout.parameters()),
+                           session.device, describe_source(*experiment)));
 
   ProgressDisplay display(experiment->stop, start);
   const RunSummary summary =

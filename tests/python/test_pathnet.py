@@ -64,6 +64,25 @@ def test_a_task_that_is_added_in_a_resume_is_as_if_it_had_been_planned(troupe):
     assert "add it to next_tasks in troupe resume" in refusal.stderr
 
 
+@pytest.mark.parametrize("start_step", [4000, 10])
+def test_an_added_task_that_is_due_begins_before_another_round(troupe, start_step):
+    tasks = "next_tasks=" + json.dumps([{"start_step": start_step, "env": SECOND}])
+    for agent in ("ppo", "pathnet"):
+        added = train(troupe, agent, agent, 4000, "next_tasks=null")
+        troupe("resume", agent, "--set", tasks, "--set", "stop.steps=4040")
+        assert lines(added / "metrics.jsonl")[-1]["task"] == 1
+    # Only PathNet keeps its environments' state when it gains a second task.
+    np.testing.assert_equal(tensors(added), tensors(train(troupe, "planned", "pathnet", 4040)))
+
+
+def test_a_resume_names_the_task_that_it_is_in(troupe):
+    later = json.dumps([{"start_step": 200, "env": {"id": "BrickBreakerSmall-v0"}}])
+    first = 'env={"id": "PaddleDuelSmall-v0"}'
+    train(troupe, "run", "ppo", 400, first, f"next_tasks={later}", "normalize=null")
+    resumed = troupe("resume", "run", "--set", "stop.steps=600")
+    assert "resuming ppo on BrickBreakerSmall-v0" in resumed.stderr
+
+
 def test_the_first_task_keeps_its_score_and_its_exports_exactly(troupe):
     def first_task(*flags):
         troupe("export", "run", "--onnx", "first.onnx", *flags)
