@@ -43,7 +43,9 @@ std::string choose_for(const Experiment& experiment, const Tell& tell) {
                                             experiment.learner_part(), Packing::tight);
   const std::int64_t updates = experiment.model.traits.replay ? 1 : update.updates();
   if (update.multiply_adds() < kWorthAGpu * static_cast<double>(updates)) {
-    return cpu_because("the learner's updates are too small to gain from a GPU");
+    return cpu_because(experiment.actors.send_gradients
+                           ? "the actors compute the gradients, and the learner only applies them"
+                           : "the learner's updates are too small to gain from a GPU");
   }
   if (find_gpus().usable.empty()) return cpu_because(find_gpus().problem);
 

@@ -39,9 +39,10 @@ int eval(const PlayArguments& arguments, const Catalog& catalog) {
     print_result(evaluation_json(result));
     return 0;
   }
-  std::string text = fmt::format("{} episodes of {}: return {:.2f} +/- {:.2f}, length {:.1f}",
-                                 result.episodes, experiment.model.env.id, result.mean_return,
-                                 result.std_return, result.mean_length);
+  std::string text =
+      fmt::format("{} episode{} of {}: return {:.2f} +/- {:.2f}, length {:.1f}", result.episodes,
+                  result.episodes == 1 ? "" : "s", experiment.model.env.id, result.mean_return,
+                  result.std_return, result.mean_length);
   for (const auto& [name, value] : result.metrics) text += fmt::format(", {} {:.3g}", name, value);
   print_result(text + "\n");
   return 0;

@@ -28,7 +28,7 @@ int render(const PlayArguments& arguments, const Catalog& catalog) {
           : fmt::format("{} episode(s), return {:.2f}", episodes,
                         std::reduce(film.returns.begin(), film.returns.end()) / episodes)));
   if (episodes > 0 && episodes < static_cast<double>(arguments.episodes.value_or(1)))
-    print_notice("--steps cut the film short");
+    print_notice("the film ends early; raise --steps to see all the episodes");
   print_result(arguments.out + "\n");
   return 0;
 }

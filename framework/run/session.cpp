@@ -80,6 +80,11 @@ void require_same_past_tasks(const Experiment& experiment, const Checkpoint& che
       "added");
 }
 
+bool is_rate_that_ends_at_zero(const std::string& key, const Schedule& schedule) {
+  return key.ends_with("learning_rate") && schedule.to == 0 &&
+         schedule.curve != Schedule::Curve::cyclic;
+}
+
 void warn_of_idle_settings(const Experiment& experiment, const Notice& notice) {
   if (!experiment.stop.steps) return;
   const auto warn_if_late = [&](const std::string& key, std::int64_t step) {
@@ -90,10 +95,8 @@ void warn_of_idle_settings(const Experiment& experiment, const Notice& notice) {
   if (!experiment.next_tasks.empty())
     warn_if_late("the start_step of its last task", experiment.next_tasks.back().start_step);
   for (const auto& [key, schedule] : experiment.schedules) {
-    if (!key.ends_with("learning_rate") || schedule.to != 0 ||
-        experiment.stop.steps <= schedule.steps)
+    if (!is_rate_that_ends_at_zero(key, schedule) || experiment.stop.steps <= schedule.steps)
       continue;
-    if (schedule.curve == Schedule::Curve::cyclic) continue;
     notice(fmt::format("warning: {0} is 0 from step {1} on; set {0}.steps to null to stretch it",
                        key, schedule.steps));
   }
@@ -118,9 +121,12 @@ void explain_schedules(const Experiment& experiment, const std::vector<std::stri
       notice(fmt::format("{} now goes on from {:.6g}, and reaches {} at step {}", key,
                          schedule.at(steps), schedule.to, schedule.steps));
     } else if (first_within(changed, {"stop"}) && experiment.stop.steps != schedule.steps) {
+      const bool learning_ends = is_rate_that_ends_at_zero(key, schedule) &&
+                                 experiment.stop.steps.value_or(INT64_MAX) > schedule.steps;
       notice(fmt::format(
-          "{0} reaches {1} at step {2} and then stays there; set {0}.steps to stretch it", key,
-          schedule.to, schedule.steps));
+          "{3}{0} reaches {1} at step {2} and then stays there{4}; set {0}.steps to stretch it",
+          key, schedule.to, schedule.steps, learning_ends ? "warning: " : "",
+          learning_ends ? ", so nothing is learned after that" : ""));
     }
   }
 }
@@ -178,7 +184,8 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   const bool out_of_time =
       experiment->stop.seconds && session.seconds_before >= *experiment->stop.seconds;
   if (const auto met = out_of_time ? "seconds" : session.learner->met_stop()) {
-    notice(fmt::format("the run has already met stop.{0}; use --set stop.{0}=... to go on", *met));
+    notice(fmt::format(
+        "the run has already met stop.{0}; to go on, raise it or add --set stop.{0}=null", *met));
   }
   const bool scores_compare =
       checkpoint && !first_within(changed, {"env.options", "env.wrappers", "env.time_limit",

@@ -47,8 +47,10 @@ void require_same_network(const std::string& trained, const Experiment& experime
   std::vector<std::string> changed = differences(trained, experiment.resolved);
   std::erase(changed, "network.initial_std");
   if (const auto key = first_within(changed, experiment.weight_keys())) {
-    throw ConfigError(fmt::format("{} differs from what the weights of {} were trained with", *key,
-                                  run.string()));
+    throw ConfigError(
+        fmt::format("{} differs from what the weights of {} were trained with; give it the value "
+                    "in that run's config.json",
+                    *key, run.string()));
   }
 }
 

@@ -1,7 +1,7 @@
 /* A program with its own physics, which lets a trained policy swing a pendulum up.
  *   troupe train experiment.json --out run
  *   troupe export run --policy pendulum.policy
- *   embedded_policy pendulum.policy */
+ *   build/embedded_policy pendulum.policy */
 #include <math.h>
 #include <stdio.h>
 

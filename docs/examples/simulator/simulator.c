@@ -1,6 +1,6 @@
 /* A simulator that keeps its own loop, and asks Troupe what to do: keep a drifting ball on a table.
  *   troupe train experiment.json &
- *   simulator 127.0.0.1 5555 */
+ *   build/simulator 127.0.0.1 5555 */
 #include <stdlib.h>
 
 #include "troupe/client.h"

@@ -119,6 +119,18 @@ TEST_F(Resume, GoesOnWithItsSchedulesAndSaysWhatALongerRunDoesToThem) {
               Exits(0, "optimizer.learning_rate reaches 0.1 at step 1000 and then stays there"));
 }
 
+TEST_F(Resume, WarnsOfStepsThatWouldRunAtARateOfZero) {
+  ASSERT_THAT(train("CartPole-v1", "a3c",
+                    {"stop.steps=800",
+                     R"(optimizer.learning_rate={"schedule": "linear", "from": 0.01, "to": 0})"}),
+              Exits(0, ""));
+  EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.steps=1600"}),
+              Exits(0, "reaches 0 at step 800 and then stays there, so nothing is learned"));
+  EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.steps=4000", "--set",
+                              "optimizer.learning_rate.steps=4000"}),
+              Exits(0, "and reaches 0 at step 4000"));
+}
+
 TEST_F(Resume, LeavesTheConfigAsItWasAndRefusesWhatTheCheckpointCannotBear) {
   ASSERT_THAT(train("CartPole-v1", "a3c",
                     {"stop.steps=100", "checkpoint.every_steps=10000", "actors.count=4"}),
