@@ -249,8 +249,7 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
       read_normalize(reader.root().section("normalize"), *experiment);
   reader.reject_leftovers();
 
-  const StopSettings& stop = experiment->stop;
-  if (!stop.steps && !stop.seconds && !stop.mean_return && !stop.epochs) {
+  if (experiment->stop.count() == 0) {
     reader.fail("stop", fmt::format("needs at least one of steps, seconds and {}",
                                     experiment->data ? "epochs" : "mean_return"));
   }

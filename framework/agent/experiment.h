@@ -24,6 +24,11 @@ struct StopSettings {
   std::optional<double> seconds;
   std::optional<double> mean_return;
   std::optional<std::int64_t> epochs;
+
+  /// How many of them are set. A config needs at least one.
+  int count() const {
+    return (steps ? 1 : 0) + (seconds ? 1 : 0) + (mean_return ? 1 : 0) + (epochs ? 1 : 0);
+  }
 };
 
 /// The periodic work of a run. A period of 0 is never.

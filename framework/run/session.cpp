@@ -184,8 +184,9 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   const bool out_of_time =
       experiment->stop.seconds && session.seconds_before >= *experiment->stop.seconds;
   if (const auto met = out_of_time ? "seconds" : session.learner->met_stop()) {
-    notice(fmt::format(
-        "the run has already met stop.{0}; to go on, raise it or add --set stop.{0}=null", *met));
+    const std::string or_lift =
+        experiment->stop.count() > 1 ? fmt::format(" or add --set stop.{}=null", *met) : "";
+    notice(fmt::format("the run has already met stop.{}; to go on, raise it{}", *met, or_lift));
   }
   const bool scores_compare =
       checkpoint && !first_within(changed, {"env.options", "env.wrappers", "env.time_limit",

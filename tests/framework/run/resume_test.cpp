@@ -131,6 +131,15 @@ TEST_F(Resume, WarnsOfStepsThatWouldRunAtARateOfZero) {
               Exits(0, "and reaches 0 at step 4000"));
 }
 
+TEST_F(Resume, OffersToLiftAMetLimitOnlyIfAnotherIsLeft) {
+  ASSERT_THAT(train("CartPole-v1", "a3c", {"stop.steps=100"}), Exits(0, ""));
+  EXPECT_THAT(troupe_command({"resume", run_}), Exits(0, "to go on, raise it\n"));
+  EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.seconds=0.5"}),
+              Exits(0, "raise it or add --set stop.steps=null"));
+  EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.steps=null"}), Exits(0, ""));
+  EXPECT_EQ(summary()["stop_reason"], "seconds");
+}
+
 TEST_F(Resume, LeavesTheConfigAsItWasAndRefusesWhatTheCheckpointCannotBear) {
   ASSERT_THAT(train("CartPole-v1", "a3c",
                     {"stop.steps=100", "checkpoint.every_steps=10000", "actors.count=4"}),
