@@ -29,8 +29,11 @@ test: $(VENV)/tools/ready
 	ctest --test-dir build --output-on-failure -j $(JOBS)
 
 # Also the checks that need large outside programs, and the shipped experiments but Pong against their marks.
+# The debug preset compiles file by file, so it alone shows a missing include.
 test-full: test $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
 	@scripts/install-packages slurm
+	cmake --preset debug $(CMAKE_FLAGS) --log-level=WARNING
+	cmake --build build-debug -j $(JOBS)
 	$(VENV)/tensorflow/bin/pytest -q tests/full/test_with_tensorflow.py
 	$(VENV)/gymnasium/bin/pytest -q tests/full --ignore tests/full/test_with_tensorflow.py
 	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py

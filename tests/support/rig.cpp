@@ -1,5 +1,7 @@
 #include "support/rig.h"
 
+#include <algorithm>
+
 #include "recorder.h"
 #include "support/test_envs.h"
 #include "troupe/layers.h"
