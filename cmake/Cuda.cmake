@@ -26,8 +26,10 @@ target_include_directories(troupe_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_IN
 # A sanitized build has only the tests' emulated module: the driver does not work under ASan.
 if(NOT TROUPE_SANITIZE)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "nvcc")
-  # sm_89 runs the code for sm_86, and later cards compile the PTX for sm_90.
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 90 CACHE STRING "The GPUs to compile for")
+  # Not CMAKE_CUDA_ARCHITECTURES, which a project around this one may have left at its default.
+  # sm_89 runs the code for sm_86, and cards that are not listed compile the PTX for sm_90.
+  set(TROUPE_CUDA_ARCHITECTURES 75-real 80-real 86-real 90 100-real 120-real
+      CACHE STRING "The GPUs to compile for")
   enable_language(CUDA)
   set(CMAKE_CUDA_STANDARD 20)
   if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION) # before CMake 3.25.2

@@ -18,6 +18,7 @@ target_compile_options(troupe_cuda PRIVATE --expt-relaxed-constexpr --ftz=true
                        $<$<BOOL:${TROUPE_WERROR}>:--Werror=all-warnings -Xptxas=--warning-as-error>)
 set_target_properties(troupe_cuda PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${TROUPE_MODULE_DIR}
-  INSTALL_RPATH_USE_LINK_PATH ON)
+  CUDA_ARCHITECTURES "${TROUPE_CUDA_ARCHITECTURES}"
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 add_dependencies(troupe_modules troupe_cuda)
 install(TARGETS troupe_cuda LIBRARY DESTINATION ${TROUPE_MODULE_DIR} COMPONENT cuda)

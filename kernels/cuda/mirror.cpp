@@ -13,8 +13,8 @@ class PinnedMirror final : public Mirror {
         copied_(new_event()) {
     const cudaError_t status = cudaHostRegister(host.data(), host.size(), cudaHostRegisterPortable);
     pinned_ = status == cudaSuccess;
-    // Where the system has no more to pin, the copies still work, though they wait.
-    status == cudaErrorMemoryAllocation ? void(cudaGetLastError()) : check(status, "pin memory");
+    // Where the system cannot pin it, for whatever reason, the copies still work, though they wait.
+    if (!pinned_) cudaGetLastError();
   }
 
   ~PinnedMirror() override {

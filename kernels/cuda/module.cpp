@@ -1,5 +1,7 @@
 #include "cuda/module.h"
 
+#include <cudnn.h>
+
 #include <string>
 
 #include "cuda/cuda_device.h"
@@ -21,6 +23,19 @@ Gpus search() {
     return {{}, "the driver shows no CUDA device; see nvidia-smi and CUDA_VISIBLE_DEVICES"};
   }
   check(status, "count the devices");
+
+  // The deprecated calls that we use may be gone from a later major version.
+  if (const std::size_t version = cudnnGetVersion(); version / 10000 != CUDNN_MAJOR) {
+    return {{},
+            "cuDNN has the version " + std::to_string(version) + ", and Troupe was built for " +
+                std::to_string(CUDNN_MAJOR) + ".x"};
+  }
+  if (const std::size_t runtime = cudnnGetCudartVersion();
+      runtime / 1000 != CUDART_VERSION / 1000) {
+    return {{},
+            "this cuDNN is for CUDA " + std::to_string(runtime / 1000) +
+                "; install the one for CUDA " + std::to_string(CUDART_VERSION / 1000)};
+  }
 
   Gpus gpus;
   for (int ordinal = 0; ordinal < count; ++ordinal) {

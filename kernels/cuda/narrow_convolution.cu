@@ -318,6 +318,16 @@ auto kernel_for(const Convolution& c) -> void (*)(Job) {
                   : sum_filter_gradient<float, kTiles, kTf32>;
 }
 
+/// The newest architecture that this file was compiled for and that the card can run, as in
+/// __CUDA_ARCH__. It may be older than the card's own.
+int architecture_of_code(const cudaDeviceProp& card) {
+  int newest = 0;
+  for (const int compiled : {__CUDA_ARCH_LIST__}) {
+    if (compiled <= 100 * card.major + 10 * card.minor) newest = std::max(newest, compiled);
+  }
+  return newest;
+}
+
 }  // namespace
 
 bool NarrowConvolution::can_do(const Convolution& c, const cudaDeviceProp& card) {
@@ -328,7 +338,7 @@ bool NarrowConvolution::can_do(const Convolution& c, const cudaDeviceProp& card)
           ? c.filters % 4 == 0
           : joined == 1 ||
                 (w.padding == 0 && std::gcd(std::gcd(w.size, w.stride), w.width) % joined == 0);
-  return card.major >= 8 && whole_loads && columns_of(c) % 16 == 0 &&
+  return architecture_of_code(card) >= 800 && whole_loads && columns_of(c) % 16 == 0 &&
          std::max({c.filters, w.channels, w.size, w.stride}) <= 64;
 }
 

@@ -50,6 +50,13 @@ TEST_F(DeviceChoice, AutoTakesTheGpuOnlyForLargeUpdates) {
   EXPECT_EQ(summary()["device"], "cpu");
 }
 
+TEST_F(DeviceChoice, ACudnnOfAnotherVersionOrForAnotherCudaIsNamed) {
+  set_variable("EMULATED_CUDNN_CUDA", "12080");
+  expect_unusable("this cuDNN is for CUDA 12");
+  set_variable("EMULATED_CUDNN", "100100");
+  expect_unusable("cuDNN has the version 100100");
+}
+
 TEST_F(DeviceChoice, OnAMismatchAutoFallsBackAndCudaStops) {
   set_variable("EMULATED_FAULT",
                std::to_string(static_cast<int>(emulator::Fault::swapped_transpose)));

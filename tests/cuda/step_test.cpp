@@ -52,6 +52,37 @@ TEST_F(LearnerSteps, ReplayOneGraphWithoutAllocatingOrWaitingWhileBothCopiesOver
   EXPECT_EQ(loop.finish().steps, steps + 4 * 8);  // the round under way still counts
 }
 
+TEST_F(LearnerSteps, GoOnUnpinnedWhereMemoryCannotBeRegistered) {
+  Rig rig;
+  rig.configure("PaddleDuelSmall-v0", "impala",
+                {"actors.sync=lockstep", "actors.count=1", "agent.rollout_steps=4",
+                 "env.frame_stack=4", "network.hidden=[8]"});
+  trained_on(rig, kGpu, 2);
+  const std::vector<float> pinned = rig.weights();
+  controls_ = {.can_register = false};
+  trained_on(rig, kGpu, 2);
+  EXPECT_GT(controls_.pageable_copies, 0);
+  EXPECT_EQ(rig.weights(), pinned);
+}
+
+// Our convolutions trap in code for sm_75, which a newer card runs if it is given no other.
+TEST_F(LearnerSteps, TakeCudnnsConvolutionsWhereOursWereNotCompiledForTensorCores) {
+  const auto weights_with = [](const std::string& convolutions) {
+    Rig rig;
+    rig.configure("PaddleDuelSmall-v0", "impala",
+                  {"actors.sync=lockstep", "actors.count=1", "actors.envs_each=1",
+                   "agent.rollout_steps=2", "env.frame_stack=4", "network.hidden=[8]",
+                   "optimizer.type=adam", "cuda.convolutions=" + convolutions});
+    rig.start({}, rig.experiment->open(kGpu));
+    rig.rounds(2);
+    return rig.weights();
+  };
+  const std::vector<float> by_cudnn = weights_with("cudnn");
+  EXPECT_NE(weights_with("own"), by_cudnn) << "the two round differently";
+  controls_.newest_architecture = 750;
+  EXPECT_EQ(weights_with("own"), by_cudnn);
+}
+
 TEST_F(LearnerSteps, WaitOnceAnEpochHoweverManyMinibatchesItHas) {
   Rig rig;
   rig.configure(

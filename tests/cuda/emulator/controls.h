@@ -19,6 +19,8 @@ enum class Fault : std::uint8_t {
 struct Controls {
   Fault fault = Fault::none;  ///< Starts as the number in EMULATED_FAULT.
   std::size_t memory = std::size_t{2} << 30;
+  int newest_architecture = 800;  ///< That the kernels count as compiled for.
+  bool can_register = true;       ///< Whether cudaHostRegister works.
 
   std::int64_t allocations = 0;  ///< Of device or pinned memory.
   std::int64_t host_waits = 0;

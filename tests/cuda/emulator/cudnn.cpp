@@ -176,6 +176,16 @@ cudnnStatus_t convolve(cudnnHandle_t handle, const Operands& given,
 
 using namespace emulator;
 
+size_t cudnnGetVersion() {
+  const char* version = std::getenv("EMULATED_CUDNN");
+  return version != nullptr ? std::stoul(version) : CUDNN_VERSION;
+}
+
+size_t cudnnGetCudartVersion() {
+  const char* version = std::getenv("EMULATED_CUDNN_CUDA");
+  return version != nullptr ? std::stoul(version) : CUDART_VERSION;
+}
+
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
   const auto lock = enter();
   if (breaks_capture()) return CUDNN_STATUS_INTERNAL_ERROR;

@@ -113,7 +113,7 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   return cudaSuccess;
 }
 
-cudaError_t cudaHostRegister(void* ptr, size_t size, unsigned /*flags*/) {
+static cudaError_t pin(void* ptr, size_t size) {
   const auto lock = enter();
   if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   if (memory().pinned.touches(ptr, size)) return cudaErrorHostMemoryAlreadyRegistered;
@@ -122,13 +122,17 @@ cudaError_t cudaHostRegister(void* ptr, size_t size, unsigned /*flags*/) {
   return cudaSuccess;
 }
 
+cudaError_t cudaHostRegister(void* ptr, size_t size, unsigned /*flags*/) {
+  return controls().can_register ? pin(ptr, size) : cudaErrorNotSupported;
+}
+
 cudaError_t cudaHostUnregister(void* ptr) {
   return release(memory().pinned, ptr, [](std::size_t) {});
 }
 
-cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned flags) {
+cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned /*flags*/) {
   *pHost = std::memset(std::aligned_alloc(kPage, with_gap(size)), 0xff, size);
-  const cudaError_t status = cudaHostRegister(*pHost, size, flags);
+  const cudaError_t status = pin(*pHost, size);
   if (status != cudaSuccess) std::free(*pHost);
   return status;
 }

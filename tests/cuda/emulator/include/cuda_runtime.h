@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "../controls.h"
+
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's.
 #undef __shared__
 #undef __grid_constant__
@@ -14,6 +16,7 @@
 #define __shared__ static  // blocks run one at a time
 #define __grid_constant__
 #define __launch_bounds__(...)
+#define __CUDA_ARCH_LIST__ 750, emulator::controls().newest_architecture
 
 #pragma GCC visibility push(default)
 extern uint3 threadIdx, blockIdx;
