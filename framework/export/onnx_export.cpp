@@ -48,16 +48,20 @@ class OnnxExport {
     for (const Field& field : env_.fields) {
       const TensorType& type = field.space.type();
       const bool counts = field.space.kind() != Space::Kind::box && type.dtype == DType::i32;
-      model_.input(field.label(), counts ? Type::i64 : OnnxModel::type_of(type.dtype), type.shape);
+      inputs_[field.label()] =
+          model_.input(field.label(), counts ? Type::i64 : OnnxModel::stored_type(type.dtype),
+                       type.shape, OnnxModel::type_of(type.dtype));
     }
-    if (env_.mask_size > 0) model_.input("action_mask", Type::boolean, {env_.mask_size});
-    if (policy_.mask != kUnused) names_[policy_.mask] = model_.cast("action_mask", Type::u8);
+    if (env_.mask_size > 0) {
+      const Name mask = model_.input("action_mask", Type::boolean, {env_.mask_size}, Type::f32);
+      if (policy_.mask != kUnused) names_[policy_.mask] = mask;
+    }
 
     for (const auto& memory : policy_.memories) state_size_ += width_of(memory);
     for (const auto& field : policy_.fields) state_size_ += history_of(field);
     if (state_size_ > 0 || policy_.first != kUnused) {
-      started_ =
-          model_.slice(model_.input("state_in", Type::f32, {state_size_ + 1}), 1, state_size_, 1);
+      started_ = model_.slice(model_.input("state_in", Type::f32, {state_size_ + 1}, Type::f32), 1,
+                              state_size_, 1);
       ++state_size_;
     }
     for (const auto& memory : policy_.memories)
@@ -66,7 +70,7 @@ class OnnxExport {
       if (field.node == kUnused) continue;
       const TensorType& type = policy_.nodes[field.node].type;
       const Name frames =
-          policy_.frames == 1 ? field.name : model_.reshape(stack(field), type.shape);
+          policy_.frames == 1 ? inputs_.at(field.name) : model_.reshape(stack(field), type.shape);
       names_[field.node] = model_.cast(frames, OnnxModel::type_of(type.dtype));
     }
     if (policy_.first == kUnused) return;
@@ -78,7 +82,8 @@ class OnnxExport {
   /// Gives f32 [batch, elements, frames]. The first frame of an episode fills it.
   Name stack(const FrozenPolicy::Field& field) {
     const std::int64_t size = field.frame.size(), earlier = policy_.frames - 1;
-    const Name frame = model_.reshape(model_.cast(field.name, Type::f32), {kBatch, size, 1});
+    const Name frame =
+        model_.reshape(model_.cast(inputs_.at(field.name), Type::f32), {kBatch, size, 1});
     const Name kept = model_.reshape(take_state(size * earlier), {kBatch, size, earlier});
     const Name started = model_.reshape(started_, {kBatch, 1, 1});
     Name all = model_.concat({model_.where(started, DType::f32, kept, frame), frame}, 2);
@@ -122,7 +127,8 @@ class OnnxExport {
   Frozen frozen_;
   const FrozenPolicy& policy_;
   OnnxModel model_;
-  std::vector<Name> names_;  ///< For each node.
+  std::map<std::string, Name> inputs_;  ///< By the label of a field.
+  std::vector<Name> names_;             ///< For each node.
   std::int64_t state_size_ = 0, state_taken_ = 0;
   Name started_;
   std::vector<Name> histories_;

@@ -5,7 +5,7 @@
 namespace troupe {
 
 /// How every such file starts.
-constexpr std::string_view kOnnxSignature = "\x08";
+constexpr std::string_view kOnnxSignature = "\x08?\x12\x06troupe";
 
 /// The run's greedy policy as an ONNX file; docs/export.md has its inputs and outputs.
 std::string export_onnx(const TrainedRun& run);

@@ -46,6 +46,10 @@ void add_attribute(Message attribute, const std::string& name, const Attributes:
 }  // namespace
 
 OnnxModel::Type OnnxModel::type_of(DType dtype) {
+  return size_of(dtype) < 4 ? Type::f32 : stored_type(dtype);
+}
+
+OnnxModel::Type OnnxModel::stored_type(DType dtype) {
   constexpr std::array kTypes{Type::f32, Type::f64, Type::u8,  Type::i8,
                               Type::u16, Type::i16, Type::i32, Type::i64};
   return kTypes.at(static_cast<std::size_t>(dtype));
@@ -66,10 +70,12 @@ void OnnxModel::declare(int field, const std::string& name, Type type, const Sha
   for (const std::int64_t size : row) Message(shape, kAxis).add_int64(kFixedSize, size);
 }
 
-OnnxModel::Name OnnxModel::input(const std::string& name, Type type, const Shape& row) {
+OnnxModel::Name OnnxModel::input(const std::string& name, Type type, const Shape& row,
+                                 Type within) {
   declare(graph_proto::kInput, name, type, row);
-  if (first_input_.empty()) first_input_ = name;
-  return name;
+  Name value = type == within ? name : cast(name, within);
+  if (first_input_.empty()) first_input_ = value;
+  return value;
 }
 
 void OnnxModel::output(const std::string& name, const Name& value, Type type, const Shape& row) {
@@ -104,17 +110,20 @@ OnnxModel::Name OnnxModel::constant(const TensorType& type, std::span<const std:
     throw Error("the policy is over ONNX's limit of 2 GiB");
   }
   Name name = fresh_name("constant");
-  Message graph(graph_);
-  Message tensor(graph, graph_proto::kInitializer);
-  for (const std::int64_t size : type.shape) tensor.add_int64(tensor_proto::kSizes, size);
-  tensor.add_int64(tensor_proto::kType, static_cast<std::int64_t>(type_of(type.dtype)));
-  tensor.add_string(tensor_proto::kName, name);
-  tensor.add_bytes(tensor_proto::kRawData, reinterpret_cast<const char*>(elements.data()),
-                   elements.size());
-  return name;
+  {
+    Message graph(graph_);
+    Message tensor(graph, graph_proto::kInitializer);
+    for (const std::int64_t size : type.shape) tensor.add_int64(tensor_proto::kSizes, size);
+    tensor.add_int64(tensor_proto::kType, static_cast<std::int64_t>(stored_type(type.dtype)));
+    tensor.add_string(tensor_proto::kName, name);
+    tensor.add_bytes(tensor_proto::kRawData, reinterpret_cast<const char*>(elements.data()),
+                     elements.size());
+  }
+  return type_of(type.dtype) == stored_type(type.dtype) ? name : cast(name, Type::f32);
 }
 
 OnnxModel::Name OnnxModel::scalar(DType dtype, double value) {
+  if (type_of(dtype) == Type::f32) dtype = DType::f32;
   return constant({dtype, {}}, HostTensor::from_values({dtype, {}}, {&value, 1}).bytes);
 }
 
@@ -161,11 +170,11 @@ std::string OnnxModel::finish(const std::map<std::string, std::string>& metadata
   std::string graph = graph_, file;
   Message(graph).add_string(graph_proto::kName, "policy");
   Message model(file);
-  model.add_int64(model_proto::kIrVersion, 8);
+  model.add_int64(model_proto::kIrVersion, 7);
   model.add_string(model_proto::kProducer, "troupe");
   model.add_string(model_proto::kProducerVersion, TROUPE_VERSION);
   model.add_message(model_proto::kGraph, graph);
-  Message(model, model_proto::kOpset).add_int64(kOpsetVersion, 17);
+  Message(model, model_proto::kOpset).add_int64(kOpsetVersion, 13);
   for (const auto& [key, value] : metadata) {
     Message entry(model, model_proto::kMetadata);
     entry.add_string(kKey, key);

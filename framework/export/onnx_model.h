@@ -9,12 +9,17 @@
 
 namespace troupe {
 
-/// Builds an ONNX model of opset 17. Values are known by their names.
+/// Builds an ONNX model of opset 13. Values are known by their names.
+///
+/// Some engines take 8 and 16 bits only as an input or a constant that is cast at once, so such
+/// values are f32 within the model.
 class OnnxModel {
  public:
   using Name = std::string;
   /// TensorProto.DataType.
   enum class Type : std::int64_t { f32 = 1, u8, i8, u16, i16, i32, i64, boolean = 9, f64 = 11 };
+  static Type stored_type(DType dtype);
+  /// The type that such a value has within the model.
   static Type type_of(DType dtype);
 
   /// In a shape, any multiple of this prime stands for that multiple of the free batch size. It
@@ -22,8 +27,8 @@ class OnnxModel {
   static constexpr std::int64_t kBatch = 65537;
   static bool has_batch(std::int64_t size) { return size > 0 && size % kBatch == 0; }
 
-  /// `row` is the shape without the batch axis.
-  Name input(const std::string& name, Type type, const Shape& row);
+  /// `row` is the shape without the batch axis. Gives the input as the type `within`.
+  Name input(const std::string& name, Type type, const Shape& row, Type within);
   void output(const std::string& name, const Name& value, Type type, const Shape& row);
 
   Name node(const std::string& op, const std::vector<Name>& inputs,

@@ -82,7 +82,12 @@ struct OnnxCall {
     const std::vector<Name> names = broadcastable();
     return model.where(names[0], dtype(), names[1], names[2]);
   }
-  Name cast() const { return model.cast(x[0], OnnxModel::type_of(dtype())); }
+  /// A narrow integer is held as f32, so only the way through i32 drops a fraction.
+  Name cast() const {
+    const bool truncates = is_real(call.inputs[0].dtype) && !is_real(dtype());
+    return model.cast(truncates && size_of(dtype()) < 4 ? model.cast(x[0], OnnxType::i32) : x[0],
+                      OnnxModel::type_of(dtype()));
+  }
   Name reshape() const { return model.reshape(x[0], call.output.shape); }
   Name repeat() const { return model.expand(x[0], call.output.shape); }
   Name slice() const {

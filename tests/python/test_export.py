@@ -82,9 +82,22 @@ def predict(troupe, episodes):
     return [x.reshape(len(episodes), -1, *x.shape[1:]) for x in columns]
 
 
+def require_portable(model):
+    """Sentis reads up to opset 15. TensorRT takes narrow integers only to cast them to floats."""
+    assert model.opset_import[0].version == 13
+    graph, kinds = model.graph, onnx.TensorProto
+    narrow = {kinds.UINT8, kinds.INT8, kinds.UINT16, kinds.INT16}
+    assert not [x.name for x in graph.value_info if x.type.tensor_type.elem_type in narrow]
+    given = {x.name for x in graph.input if x.type.tensor_type.elem_type in narrow | {kinds.BOOL}}
+    for node in graph.node:
+        if given & set(node.input):
+            assert (node.op_type, node.attribute[0].i) == ("Cast", kinds.FLOAT)
+
+
 def run_onnx(path, episodes):
     """Plays the episodes side by side, as one batch."""
     onnx.checker.check_model(path, full_check=True)
+    require_portable(onnx.shape_inference.infer_shapes(onnx.load(path)))
     session = onnxruntime.InferenceSession(path)
     inputs = {each.name: each for each in session.get_inputs()}
     names = [each.name for each in session.get_outputs()]
