@@ -30,12 +30,14 @@ test: $(VENV)/tools/ready
 
 # Also the checks that need large outside programs, and the shipped experiments but Pong against their marks.
 # The debug preset compiles file by file, so it alone shows a missing include.
-test-full: test $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
-	@scripts/install-packages slurm
+test-full: test $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
+	@scripts/install-packages slurm egl
 	cmake --preset debug $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build-debug -j $(JOBS)
 	$(VENV)/tensorflow/bin/pytest -q tests/full/test_with_tensorflow.py
-	$(VENV)/gymnasium/bin/pytest -q tests/full --ignore tests/full/test_with_tensorflow.py
+	$(VENV)/peers/bin/pytest -q tests/full/test_stable_baselines3.py
+	$(VENV)/gymnasium/bin/pytest -q tests/full --ignore tests/full/test_with_tensorflow.py \
+	  --ignore tests/full/test_stable_baselines3.py
 	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py
 	python3 tests/bench/binary_layers.py
 	python3 tests/bench/navigation.py

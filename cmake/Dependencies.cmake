@@ -10,6 +10,7 @@ find_package(GIF 5 REQUIRED)
 find_package(simdjson 3 REQUIRED)
 find_file(TROUPE_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
           DOC "Chart.js 3, which is built into the dashboard")
+find_path(TROUPE_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 find_path(TROUPE_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 
 # For libraries that ship no CMake package.

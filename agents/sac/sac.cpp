@@ -22,7 +22,11 @@ class Sac final : public Agent {
             .value_or(-static_cast<double>(networks_.parts));
   }
 
-  AgentTraits traits() const override { return networks_.traits(); }
+  AgentTraits traits() const override {
+    AgentTraits traits = networks_.traits();
+    if (learns_temperature_) traits.initial_options = {"temperature"};
+    return traits;
+  }
 
   Decision act(const Situation& situation) const override {
     const Observations& seen = situation.observations;

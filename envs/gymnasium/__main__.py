@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 
-from troupe_gymnasium.failures import describe
+from troupe_gymnasium.failures import Misuse, describe
 from troupe_gymnasium.protocol import Connection, ConnectionClosed, Kind
 
 
@@ -27,7 +27,9 @@ def main() -> int:
     except ConnectionClosed:
         return 0
     except BaseException as error:  # research code calls sys.exit, too
-        connection.report_failure(batch.at_work if batch else -1, describe(error))
+        connection.report_failure(
+            batch.at_work if batch else -1, describe(error), isinstance(error, Misuse)
+        )
     finally:
         if batch:
             batch.close()

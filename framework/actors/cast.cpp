@@ -37,6 +37,13 @@ std::string unexpected_end(caf::actor_system& system, const caf::down_msg& down)
                                                 : system.render(down.reason));
 }
 
+std::vector<CrashDelay::Report> CrashDelay::tick(bool all) {
+  std::vector<Report> due;
+  for (++ticks_; !held_.empty() && (all || held_.front().first <= ticks_); held_.pop_front())
+    due.push_back(std::move(held_.front().second));
+  return due;
+}
+
 std::optional<std::string> StuckWatch::tick(const RunContext& context) {
   const EnvSetup& env = context.experiment->model.env;
   watches_.resize(context.heartbeats.size());

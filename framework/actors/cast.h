@@ -24,6 +24,26 @@ bool is_worth_waiting(const EnvSetup& env, double waited_seconds, bool hurried);
 
 std::string unexpected_end(caf::actor_system& system, const caf::down_msg& down);
 
+/// Holds the reports of crashes back for a moment. A signal that is sent to every process of a job
+/// may end an environment's process before it reaches this one, and is no crash.
+class CrashDelay {
+ public:
+  struct Report {
+    std::string message;
+    caf::actor sender;
+  };
+
+  void add(Report report) { held_.emplace_back(ticks_ + kTicks, std::move(report)); }
+  /// Once each `kTick`. Gives those that have waited long enough, or with `all`, every one.
+  std::vector<Report> tick(bool all = false);
+
+ private:
+  static constexpr std::int64_t kTicks = 6;
+
+  std::int64_t ticks_ = 0;
+  std::deque<std::pair<std::int64_t, Report>> held_;
+};
+
 /// Finds an environment that does not return. It counts ticks rather than read the clock, so that a
 /// suspended process does not look stuck.
 class StuckWatch {

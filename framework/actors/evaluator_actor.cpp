@@ -10,10 +10,8 @@ namespace {
 class EvaluatorActor final : public Member {
  public:
   EvaluatorActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
-                 caf::actor learner, caf::actor writer)
-      : Member(config, std::move(context), std::move(supervisor)),
-        learner_(std::move(learner)),
-        writer_(std::move(writer)) {}
+                 caf::actor learner)
+      : Member(config, std::move(context), std::move(supervisor)), learner_(std::move(learner)) {}
 
   caf::behavior make_behavior() override {
     return {[this](const CheckpointPtr& checkpoint) { begin(checkpoint); },
@@ -27,7 +25,7 @@ class EvaluatorActor final : public Member {
 
   void on_exit() override {
     evaluation_.reset();
-    learner_ = writer_ = nullptr;
+    learner_ = nullptr;
     Member::on_exit();
   }
 
@@ -36,12 +34,23 @@ class EvaluatorActor final : public Member {
 
   void begin(const CheckpointPtr& checkpoint) {
     const Experiment& experiment = *context_->experiment;
-    checkpoint_ = checkpoint;
+    Model model = experiment.model_in(role_in(checkpoint->tensors));
+    const std::optional<EnvSetup>& own_env = experiment.evaluation.env;
+    const bool as_trained = !own_env || (own_env->id == model.env.id && model.env.time_limit == 0);
+    episode_bound_ = as_trained ? episode_bound(experiment, checkpoint->tensors, checkpoint->steps)
+                                : kLongestEpisode;
+    if (own_env) model.env = *own_env;
+    // It would be the second instance in this process, where training has only one.
+    if (model.env.isolate && experiment.envs_in_a_process(model.env) == 1 && !experiment.data)
+      model.env.isolate(model.env);
     // The same seeds every time, so that scores differ by the weights alone.
     evaluation_ = std::make_unique<Evaluation>(
-        experiment.model_in(role_in(checkpoint->tensors)),
-        Evaluation::Settings{.episodes = experiment.evaluation_episodes,
+        model,
+        Evaluation::Settings{.episodes = experiment.evaluation.episodes,
                              .seed = experiment.random(Stream::evaluation),
+                             .max_envs = experiment.envs_in_a_process(model.env),
+                             .episode_bound = episode_bound_,
+                             .first_index = experiment.actors.count * experiment.actors.envs_each,
                              .hooks = hooks(context_->heartbeats.back())});
     evaluation_->store().import_variables(checkpoint->tensors);
     advance();
@@ -57,21 +66,24 @@ class EvaluatorActor final : public Member {
     } catch (const EnvironmentCrash& crash) {
       return report(crash);
     }
-    send(writer_, SaveEvaluation{std::move(checkpoint_), evaluation_->result(), learner_});
+    const EpisodeSummary result = evaluation_->result();
+    if (result.cut > 0 && !std::exchange(has_mentioned_cuts_, true))
+      send(supervisor_, News{"in an evaluation, " + describe_cut(result, episode_bound_)});
+    send(learner_, Scored{result});
     evaluation_.reset();
   }
 
-  caf::actor learner_, writer_;
-  CheckpointPtr checkpoint_;
+  caf::actor learner_;
+  std::int64_t episode_bound_ = 0;
+  bool has_mentioned_cuts_ = false;
   std::unique_ptr<Evaluation> evaluation_;
 };
 
 }  // namespace
 
 caf::actor spawn_evaluator(caf::actor_system& system, const RunContextPtr& context,
-                           const caf::actor& supervisor, const caf::actor& learner,
-                           const caf::actor& writer) {
-  return system.spawn<EvaluatorActor>(context, supervisor, learner, writer);
+                           const caf::actor& supervisor, const caf::actor& learner) {
+  return system.spawn<EvaluatorActor>(context, supervisor, learner);
 }
 
 }  // namespace troupe::actors

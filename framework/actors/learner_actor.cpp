@@ -17,13 +17,13 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
     return {[this](const Experience& experience) { loop_.deliver(experience.delivery); },
             [this](const Begin& begin) {
               cast_ = begin;
-              loop_.start(begin.evaluated_steps);
+              loop_.start(begin.evaluated_steps, begin.best);
             },
             [this](const Enlist& enlist) { admit(enlist.applicant); },
             [this](Continue) { loop_.resume(); },
-            [this](Scored) { loop_.scored(); },
+            [this](const Scored& scored) { loop_.scored(scored.episodes); },
             [this](TimeUp) { loop_.stop("seconds"); },
-            [this](Saved) { loop_.saved(); },
+            [this](Written written) { loop_.written(written.kind); },
             [this](Finish) {
               send(supervisor_, Finished{loop_.finish()});
               quit();
@@ -69,8 +69,10 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
     send(cast_.agents[grant.delivery->actor], Credit{std::make_shared<Grant>(grant)});
   }
   void yield() override { send(this, Continue{}); }
-  void log(const Progress& progress) override { send(writer_, Log{progress}); }
-  void save(CheckpointPtr checkpoint) override { send(writer_, Save{std::move(checkpoint)}); }
+  void write(Writing kind, std::function<void(RunWriter&)> action) override {
+    send(writer_, Write{kind, std::move(action)});
+  }
+  void tell(const std::string& notice) override { send(supervisor_, News{notice}); }
   void evaluate(CheckpointPtr checkpoint) override { send(cast_.evaluator, std::move(checkpoint)); }
   void show(const Progress& progress) override { send(supervisor_, progress); }
   void done(const std::string& stop_reason) override { send(supervisor_, Done{stop_reason}); }

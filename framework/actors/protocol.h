@@ -1,9 +1,9 @@
 // The actors of a run and their messages.
 //
 //   supervisor   starts and watches the others, and ends the run
-//   learner      Credit -> agents, CheckpointPtr -> evaluator, Log and Save -> writer
+//   learner      Credit -> agents, CheckpointPtr -> evaluator, Write -> writer
 //   players      Experience -> learner; an agent's own actor may stand between the two
-//   evaluator    SaveEvaluation -> writer
+//   evaluator    Scored -> learner
 //   writer       the only one that touches the disk
 //   links        one for each worker, standing in for its agents; packet.h has what the two say
 //
@@ -60,14 +60,19 @@ struct Begin {
   std::vector<caf::actor> agents;
   caf::actor evaluator;
   std::int64_t evaluated_steps = 0;
+  std::optional<BestScore> best;
 };
 /// From a link, which is answered with `Seats` or `Farewell`. Its end is the worker's.
 struct Enlist {
   Applicant applicant;
 };
 struct TimeUp {};
-struct Scored {};
-struct Saved {};
+struct Scored {
+  EpisodeSummary episodes;
+};
+struct Written {
+  Writing kind;
+};
 struct Finish {};
 
 // To an actor whose work was broken off, from itself or from its environments.
@@ -86,23 +91,15 @@ struct Cut {
 };
 
 // To the writer.
-struct Log {
-  Progress progress;
+/// Answered with `Written`, even if it fails.
+struct Write {
+  Writing kind;
+  std::function<void(RunWriter&)> action;
 };
 struct Status {
   Progress progress;
   double own_seconds;
   std::vector<ActorStatus> actors;
-};
-/// Answered with `Saved`.
-struct Save {
-  CheckpointPtr checkpoint;
-};
-/// Once it is written the learner gets `Scored`, so evaluations cannot outrun the disk.
-struct SaveEvaluation {
-  CheckpointPtr checkpoint;
-  EpisodeSummary episodes;
-  caf::actor learner;
 };
 struct Flush {};
 
@@ -172,8 +169,7 @@ caf::actor spawn_learner(caf::actor_system& system, const RunContextPtr& context
                          const caf::actor& supervisor, const caf::actor& writer,
                          std::shared_ptr<Learner> learner);
 caf::actor spawn_evaluator(caf::actor_system& system, const RunContextPtr& context,
-                           const caf::actor& supervisor, const caf::actor& learner,
-                           const caf::actor& writer);
+                           const caf::actor& supervisor, const caf::actor& learner);
 caf::actor spawn_writer(caf::actor_system& system, const RunContextPtr& context,
                         const caf::actor& supervisor, std::shared_ptr<RunWriter> folder);
 caf::actor spawn_link(caf::actor_system& system, const RunContextPtr& context,
@@ -203,14 +199,12 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finish)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finished)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flush)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flushed)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Log)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::News)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Note)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Retry)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Save)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Saved)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::SaveEvaluation)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Scored)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Status)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Tick)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::TimeUp)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Write)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Written)

@@ -53,7 +53,10 @@ class Supervisor final : public caf::event_based_actor {
             [this](const Arrival& arrival) { on_arrival(arrival.tunnel); },
             [this](const Failure& failure) { fail(failure.message); },
             [this](const Crash& crash) { on_crash(crash.message); },
-            [this](const Done& met) { stop(met.stop_reason); },
+            [this](const Done& met) {
+              for (const CrashDelay::Report& crash : crashes_.tick(true)) restart_after(crash);
+              stop(met.stop_reason);
+            },
             [this](const Finished& finished) { summary_.progress = finished.progress; },
             [this](Flushed) {
               send_status();
@@ -139,9 +142,10 @@ class Supervisor final : public caf::event_based_actor {
     writer_ = watched(spawn_writer(system(), context_, this, std::move(session_->folder)));
     learner_ = watched(spawn_learner(system(), context_, this, writer_, learner));
     start_agents(*learner);
-    cast_.evaluator = watched(spawn_evaluator(system(), context_, this, learner_, writer_));
+    cast_.evaluator = watched(spawn_evaluator(system(), context_, this, learner_));
     dismissed_.push_back(cast_.evaluator);
     cast_.evaluated_steps = session_->evaluated_steps;
+    cast_.best = session_->best;
     context_->halt = is_out_of_time();  // so that such a run takes no step
     send(learner_, cast_);
     if (door_ != nullptr) open_door();
@@ -152,6 +156,13 @@ class Supervisor final : public caf::event_based_actor {
     return experiment_.stop.seconds && context_->clock.seconds() >= *experiment_.stop.seconds;
   }
 
+  /// The last evaluation may pass stop.seconds by a tenth, or by two seconds if that is more.
+  bool is_evaluation_overdue() const {
+    const double limit = experiment_.stop.seconds.value_or(INFINITY);
+    return summary_.progress.only_evaluating &&
+           context_->clock.seconds() >= limit + std::max(limit / 10, 2.0);
+  }
+
   void on_tick() {
     delayed_send(this, kTick, Tick{});
     if (stopped_at_) return hurry_ending(context_->clock.seconds() - *stopped_at_);
@@ -159,6 +170,13 @@ class Supervisor final : public caf::event_based_actor {
     if (is_out_of_time() && !std::exchange(time_up_, true)) {
       context_->halt = true;
       send(learner_, TimeUp{});
+    }
+    for (const CrashDelay::Report& crash : crashes_.tick()) restart_after(crash);
+    if (!stopped_at_ && is_evaluation_overdue()) {
+      observer_.notice(
+          "the last evaluation was cut short by stop.seconds, and has no score; troupe eval gives "
+          "one");
+      return stop("seconds");
     }
     summary_.progress.seconds = context_->clock.seconds();
     observer_.progress(summary_.progress);
@@ -188,13 +206,21 @@ class Supervisor final : public caf::event_based_actor {
   }
 
   void on_crash(const std::string& message) {
-    if (stopped_at_ && summary_.restarts < experiment_.model.env.max_restarts) return;
+    const EnvSetup& env = experiment_.model.env;
+    const bool is_fatal = summary_.restarts >= env.max_restarts;
+    const CrashDelay::Report crash{message, caf::actor_cast<caf::actor>(current_sender())};
+    if (!stopped_at_)
+      return env.in_process && !is_fatal ? restart_after(crash) : crashes_.add(crash);
+    if (is_fatal && !observer_.interrupted()) restart_after(crash);
+  }
+
+  void restart_after(const CrashDelay::Report& crash) {
     try {
-      observer_.notice(experiment_.model.env.spend_restart(message, summary_.restarts));
+      observer_.notice(experiment_.model.env.spend_restart(crash.message, summary_.restarts));
     } catch (const Error& error) {
       return fail(error.what());
     }
-    send(caf::actor_cast<caf::actor>(current_sender()), Retry{});
+    send(crash.sender, Retry{});
   }
 
   void on_down(const caf::down_msg& down) {
@@ -227,6 +253,7 @@ class Supervisor final : public caf::event_based_actor {
 
   void end() {
     cast_ = {};
+    crashes_ = {};
     dismissed_.clear();
     learner_ = writer_ = nullptr;
     ending_->set_value({summary_, !alive_.empty()});
@@ -248,6 +275,7 @@ class Supervisor final : public caf::event_based_actor {
   int farewells_ = 0;
   double lonely_seconds_ = 0;
   StuckWatch stuck_watch_;
+  CrashDelay crashes_;
   std::set<std::string> noted_;
   RunSummary summary_;
 

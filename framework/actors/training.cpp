@@ -8,6 +8,11 @@ namespace troupe {
 
 RunSummary train(Session session, const TrainingObserver& observer, std::optional<Door> door) {
   const Experiment& experiment = *session.experiment;
+  if (session.finished) {
+    RunSummary summary{.progress = session.learner->progress(), .stop_reason = *session.finished};
+    summary.progress.seconds = session.seconds_before;
+    return summary;
+  }
   // Without workers, more threads than this could never all be busy.
   const int useful =
       door ? experiment.threads : experiment.actors.count + 1 + SharedWork::kMostParts;

@@ -84,29 +84,33 @@ class Visit {
   }
 
   void take_message() {
-    self_->receive([this](const std::string& bytes) { on_packet(bytes); },
-                   [this](const Cut& cut) {
-                     cut_ = true;
-                     end(End::lost, cut.reason);
-                   },
-                   [this](const Crash& crash) { on_crash(crash.message); },
-                   [this](const Failure& failure) {
-                     if (!failure.diverged) return leave(End::failed, failure.message);
-                     say(pack(Kind::diverged, failure.message));
-                     leave(End::fatal, failure.message);
-                   },
-                   [this](const caf::down_msg& down) {
-                     alive_.erase(down.source);
-                     leave(End::failed, unexpected_end(self_->system(), down));
-                   },
-                   caf::others >> [](caf::message_view&) -> caf::result<caf::message> {
-                     return caf::sec::unexpected_message;
-                   },
-                   caf::after(kTick) >> [] {});
+    self_->receive(
+        [this](const std::string& bytes) { on_packet(bytes); },
+        [this](const Cut& cut) {
+          cut_ = true;
+          end(End::lost, cut.reason);
+        },
+        [this](const Crash& crash) {
+          crashes_.add({crash.message, caf::actor_cast<caf::actor>(self_->current_sender())});
+        },
+        [this](const Failure& failure) {
+          if (!failure.diverged) return leave(End::failed, failure.message);
+          say(pack(Kind::diverged, failure.message));
+          leave(End::fatal, failure.message);
+        },
+        [this](const caf::down_msg& down) {
+          alive_.erase(down.source);
+          leave(End::failed, unexpected_end(self_->system(), down));
+        },
+        caf::others >> [](caf::message_view&) -> caf::result<caf::message> {
+          return caf::sec::unexpected_message;
+        },
+        caf::after(kTick) >> [] {});
     if (Stopwatch::Clock::now() < next_tick_ || ending_) return;
     next_tick_ = Stopwatch::Clock::now() + kTick;
     if (!agents_.empty()) tunnel_->attend();
     if (observer_->interrupted()) return leave(End::interrupted, "it was told to stop");
+    for (const CrashDelay::Report& crash : crashes_.tick()) restart_after(crash);
     if (const auto message = context_ ? stuck_watch_.tick(*context_) : std::nullopt) {
       stuck_ = true;
       leave(End::fatal, *message);
@@ -175,7 +179,8 @@ class Visit {
     }
   }
 
-  void on_crash(const std::string& message) {
+  void restart_after(const CrashDelay::Report& crash) {
+    const std::string& message = crash.message;
     if (ending_) return;
     try {
       observer_->notice(context_->experiment->model.env.spend_restart(message, restarts_));
@@ -183,7 +188,7 @@ class Visit {
       return leave(End::failed, error.what());
     }
     say(pack(Kind::restarted, message.substr(0, message.find('\n'))));
-    self_->send(caf::actor_cast<caf::actor>(self_->current_sender()), Retry{});
+    self_->send(crash.sender, Retry{});
   }
 
   caf::actor watched(const caf::actor& actor) {
@@ -218,6 +223,7 @@ class Visit {
   std::map<caf::actor_addr, caf::actor> alive_;
   SnapshotPtr snapshot_;
   StuckWatch stuck_watch_;
+  CrashDelay crashes_;
   Stopwatch::Clock::time_point next_tick_;
   std::int64_t restarts_ = 0;
   std::optional<VisitEnding> ending_;

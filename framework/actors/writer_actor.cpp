@@ -12,26 +12,19 @@ class WriterActor final : public Member {
       : Member(config, std::move(context), std::move(supervisor)), folder_(std::move(folder)) {}
 
   caf::behavior make_behavior() override {
-    return {
-        [this](const Log& log) { attempt([&] { folder_->log(metrics_line(log.progress)); }); },
-        [this](const Status& status) {
-          attempt([&] {
-            folder_->save_status(status_json(status.progress, status.own_seconds, status.actors));
-          });
-        },
-        [this](const Save& save) {
-          attempt([&] { folder_->save_last(*save.checkpoint); });
-          send(caf::actor_cast<caf::actor>(current_sender()), Saved{});
-        },
-        [this](const SaveEvaluation& save) {
-          attempt([&] { folder_->save_evaluation(*save.checkpoint, save.episodes); });
-          send(save.learner, Scored{});
-        },
-        [this](Flush) { send(supervisor_, Flushed{}); },
-        [this](const RunSummary& summary) {
-          attempt([&] { folder_->save_summary(summary_json(summary)); });
-          quit();
-        }};
+    return {[this](const Write& write) {
+              attempt([&] { write.action(*folder_); });
+              send(caf::actor_cast<caf::actor>(current_sender()), Written{write.kind});
+            },
+            [this](const Status& status) {
+              folder_->save_status(status.progress.steps,
+                                   status_json(status.progress, status.own_seconds, status.actors));
+            },
+            [this](Flush) { send(supervisor_, Flushed{}); },
+            [this](const RunSummary& summary) {
+              attempt([&] { folder_->save_summary(summary); });
+              quit();
+            }};
   }
 
   void on_exit() override {
@@ -40,10 +33,9 @@ class WriterActor final : public Member {
   }
 
  private:
-  template <class Write>
-  void attempt(Write write) {
+  void attempt(const std::function<void()>& action) {
     try {
-      write();
+      action();
     } catch (const Error& error) {
       send(supervisor_, Failure{error.what()});
     }

@@ -1,7 +1,7 @@
 troupe_layer(agent
   SOURCES actor_critic.cpp actor_settings.cpp
           catalog.cpp collector.cpp credits.cpp device_check.cpp direction.cpp
-          env_section.cpp
+          env_section.cpp evaluation_settings.cpp
           evaluation.cpp experiment.cpp learner.cpp machine.cpp memory_estimate.cpp model.cpp
           observation_inputs.cpp placement.cpp player.cpp plugins.cpp policy.cpp producer.cpp
           roster.cpp rounds.cpp schedule_inputs.cpp

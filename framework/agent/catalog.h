@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "op_registry.h"
@@ -30,7 +31,8 @@ class Catalog final : public Registry {
   const std::map<std::string, Entry<AgentMaker>>& agents() const { return agents_; }
   std::shared_ptr<const OpRegistry> ops() const { return ops_; }
 
-  std::vector<std::string> plugins;  ///< The files that have been loaded into it.
+  std::vector<std::string> plugins;   ///< The files that have been loaded into it.
+  std::set<std::string> plugin_envs;  ///< The ids that those added.
 
  private:
   /// Copies of a catalog share their ops until one changes them.

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "gymnasium_env.h"
 #include "special_options.h"
 #include "spelling.h"
 
@@ -34,8 +35,28 @@ EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingC
   if (python) return read_gymnasium_env(id, options, context);
   if (external) return read_external_env(id, options, context);
   EnvFactory factory = catalog.envs().at(id).make(options.section("options"));
-  if (isolated) return read_isolated_env(id, factory.spec, options, catalog.plugins, context);
-  return {id, std::move(factory), options};
+  EnvSetup env(id, std::move(factory), options, {.max_restarts = isolated ? kUsualRestarts : 0});
+  if (isolated) {
+    isolator(options, catalog.plugins, context)(env);
+  } else if (catalog.plugin_envs.contains(id)) {
+    env.isolate = isolator(options, catalog.plugins, context);
+  }
+  return env;
+}
+
+void require_same_inputs(const EnvSetup& first, const std::string& name_of_first,
+                         const EnvSetup& env, const Options& options) {
+  const auto describe = [](const EnvSetup& each) {
+    return each.describe_spaces() + (each.mask_size > 0 ? ", masked" : "");
+  };
+  if (!env.has_shapes_of(first)) {
+    options.refuse("id", fmt::format("must have the same shapes as {}, {}, but has {}",
+                                     name_of_first, describe(first), describe(env)));
+  }
+  if (env.frame_stack != first.frame_stack) {
+    options.refuse("frame_stack",
+                   fmt::format("must be {}, as in {}", first.frame_stack, name_of_first));
+  }
 }
 
 }  // namespace troupe

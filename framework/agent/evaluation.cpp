@@ -1,31 +1,54 @@
 #include "evaluation.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "devices.h"
+#include "learner.h"
 
 namespace troupe {
 namespace {
 
 int env_count(const Model& model, const Evaluation::Settings& settings) {
   return model.env.fixed_batch.value_or(
-      static_cast<int>(std::min<std::int64_t>(settings.episodes, settings.max_envs)));
+      static_cast<int>(std::min<std::int64_t>({settings.episodes, settings.max_envs, 16})));
 }
 
 }  // namespace
 
-Model Evaluation::with_time_limit(Model model) {
-  if (model.env.time_limit == 0) model.env.time_limit = kLongestEpisode;
+std::int64_t episode_bound(const Experiment& experiment, const NamedTensors& checkpoint,
+                           std::int64_t steps) {
+  constexpr std::int64_t kLeast = 1000, kMostWithoutAnEnding = 10'000;
+  if (experiment.data) return kLongestEpisode;
+  if (const std::int64_t longest = Learner::longest_episode_in(checkpoint); longest > 0)
+    return std::max(10 * longest, kLeast);
+  return std::clamp(steps / experiment.batch_envs(), kLeast, kMostWithoutAnEnding);
+}
+
+Model with_episode_bound(Model model, std::int64_t bound) {
+  if (model.env.time_limit == 0) model.env.time_limit = bound * model.env.action_repeat;
   return model;
 }
 
+std::string describe_cut(const EpisodeSummary& summary, std::int64_t bound) {
+  return fmt::format(
+      "{} of {} episodes had not ended after {} steps, and were cut there; env.time_limit sets "
+      "another length",
+      summary.cut, summary.episodes, bound);
+}
+
 Evaluation::Evaluation(const Model& model, const Settings& settings)
-    : model_(with_time_limit(model)),
-      player_(
-          model_, open_device("cpu"),
-          {0, env_count(model, settings), settings.seed, settings.hooks, "evaluation environment"},
-          {.greedy = settings.greedy}),
-      wanted_(settings.episodes) {
+    : model_(with_episode_bound(model, settings.episode_bound)),
+      player_(model_, open_device("cpu"),
+              {.count = env_count(model, settings),
+               .seed = settings.seed,
+               .hooks = settings.hooks,
+               .role = "evaluation environment",
+               .first_index = settings.first_index},
+              {.greedy = settings.greedy}),
+      wanted_(settings.episodes),
+      cut_at_(model.env.time_limit == 0 ? settings.episode_bound : 0) {
   const int envs = env_count(model, settings);
   for (int env = 0; env < envs; ++env) shares_.push_back((wanted_ + env) / envs);
 }
@@ -36,13 +59,21 @@ bool Evaluation::advance(std::int64_t steps) {
     started_ = true;
     if (!player_.step()) return false;
     started_ = false;
-    quiet_steps_ = player_.envs().finished().empty() ? quiet_steps_ + 1 : 0;
+    steps_ += std::ssize(shares_);
     for (Episode& episode : player_.envs().finished()) {
-      if (shares_[episode.env]-- > 0) episodes_.push_back(std::move(episode));
+      if (shares_[episode.env]-- <= 0) continue;
+      if (episode.length == cut_at_ && !player_.envs().outcomes()[episode.env].terminated) ++cut_;
+      episodes_.push_back(std::move(episode));
     }
     player_.envs().finished().clear();
   }
   return std::ssize(episodes_) == wanted_;
+}
+
+EpisodeSummary Evaluation::result() const {
+  EpisodeSummary summary = summarize(episodes_, model_.env.spec());
+  summary.cut = cut_;
+  return summary;
 }
 
 void Evaluation::recover() {

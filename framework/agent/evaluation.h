@@ -2,24 +2,34 @@
 
 #include <deque>
 
+#include "experiment.h"
 #include "player.h"
 #include "statistics.h"
 
 namespace troupe {
 
+/// The length at which an episode is cut where the environment has no time limit and training gives
+/// no hint of its lengths.
+constexpr std::int64_t kLongestEpisode = 1'000'000;
+/// That length for the weights of a checkpoint, from the episodes that training had seen by then.
+std::int64_t episode_bound(const Experiment& experiment, const NamedTensors& checkpoint,
+                           std::int64_t steps);
+/// Gives the environment that bound as its time limit, unless it has one.
+Model with_episode_bound(Model model, std::int64_t bound);
+/// What to say of the episodes that were cut there.
+std::string describe_cut(const EpisodeSummary& summary, std::int64_t bound);
+
 /// Scores one set of weights. Each environment plays a fixed share of the episodes; taking the
 /// first to finish would favour short ones.
 class Evaluation {
  public:
-  /// Episodes of an environment without a time limit are cut at this length.
-  static constexpr std::int64_t kLongestEpisode = 1'000'000;
-  static Model with_time_limit(Model model);
-
   struct Settings {
     std::int64_t episodes;
     Random seed;
     bool greedy = true;
-    int max_envs = 16;
+    int max_envs = 16;  ///< It never uses more than 16.
+    std::int64_t episode_bound = kLongestEpisode;
+    int first_index = 0;  ///< As in `WorkerBatch`.
     EnvHooks hooks;
   };
 
@@ -33,15 +43,20 @@ class Evaluation {
   bool is_waiting() { return player_.envs().is_waiting(); }
   /// After a crash, plays other episodes in the place of those under way.
   void recover();
-  std::int64_t steps_without_an_ending() const { return quiet_steps_; }
-  EpisodeSummary result() const { return summarize(episodes_, model_.env.spec()); }
+  /// Those that have ended so far, in that order.
+  const std::deque<Episode>& episodes() const { return episodes_; }
+  EpisodeSummary result() const;
+  /// Of all its environments together.
+  std::int64_t steps() const { return steps_; }
 
  private:
   Model model_;
   Player player_;
   bool started_ = false;  ///< Whether every environment has an episode.
   std::int64_t wanted_;
-  std::int64_t quiet_steps_ = 0;
+  std::int64_t cut_at_;  ///< 0 if the environment has a time limit of its own.
+  std::int64_t cut_ = 0;
+  std::int64_t steps_ = 0;
   std::vector<std::int64_t> shares_;
   std::deque<Episode> episodes_;
 };

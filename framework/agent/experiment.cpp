@@ -45,15 +45,15 @@ std::string advice_to_lower(const Experiment& experiment, const std::vector<std:
 
 Periods read_periods(const Options& root) {
   const Options checkpoint = root.section("checkpoint");
-  return {.metrics_steps = root.section("metrics").integer("every_steps", 10000, {1},
-                                                           "steps between lines of metrics.jsonl"),
-          .checkpoint_steps =
-              checkpoint.integer("every_steps", 0, {0}, "steps between checkpoints; 0 is never"),
-          .checkpoint_seconds =
-              checkpoint.number("every_seconds", 60, {0}, "time between checkpoints; 0 is never"),
-          .evaluation_steps =
-              root.section("evaluation")
-                  .integer("every_steps", 0, {0}, "steps between greedy evaluations; 0 is never")};
+  return {
+      .metrics_steps = root.section("metrics").integer("every_steps", 10000, {1},
+                                                       "steps between lines of metrics.jsonl"),
+      .checkpoint_steps =
+          checkpoint.integer("every_steps", 0, {0}, "steps between checkpoints; 0 is never"),
+      .checkpoint_seconds =
+          checkpoint.number("every_seconds", 60, {0}, "time between checkpoints; 0 is never"),
+      .kept_checkpoints = read_count_or_all(
+          checkpoint, "keep", "how many of the newest to keep under the numbers of their steps")};
 }
 
 /// Fewer, and the frames that a stack needs could be gone before it is drawn.
@@ -71,6 +71,21 @@ std::vector<Role> widest_roles(const Experiment& experiment) {
   return roles;
 }
 
+std::shared_ptr<const Agent> make_agent(const Registry::AgentMaker& make, const Options& root,
+                                        const EnvSetup& env) {
+  try {
+    return make(
+        {root.section("agent"), root.section("network"), env.spec(), env.smallest_image_side()});
+  } catch (const ConfigError& error) {
+    // An agent names the action space as Troupe has it, which the user may never have written.
+    std::string message = error.what();
+    const std::string ours = to_string(env.spec().action);
+    const std::size_t at = message.find(ours);
+    if (at == std::string::npos || env.declared_actions.empty()) throw;
+    throw ConfigError(message.replace(at, ours.size(), env.declared_actions));
+  }
+}
+
 Experiment read_options(ConfigReader& reader, const Catalog& known, const ReadingContext& context) {
   const Options root = reader.root();
   const auto seed = root.integer("seed", 1, {0}, "fixes the first weights and all randomness");
@@ -79,7 +94,7 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Readin
   const DeviceSettings cuda = read_cuda(root.section("cuda"));
   const auto threads = root.integer("threads", usable_cores(), {1, 1024},
                                     "how many threads compute; by default the usable cores");
-  const Catalog catalog = with_configured_plugins(root, known, !context.permits);
+  const Catalog catalog = with_configured_plugins(root, known, context);
   const StopSettings stop = read_stop(root.section("stop"));
   reader.set_schedule_steps(stop.steps);
   EnvSetup env = read_env(root.section("env"), catalog, context);
@@ -88,24 +103,23 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Readin
   const Options agent_options = root.section("agent");
   const std::string type =
       agent_options.choice("type", "", keys_of(catalog.agents()), "the algorithm");
-  const std::shared_ptr<const Agent> agent = catalog.agents().at(type).make(
-      {agent_options, root.section("network"), env.spec(), env.smallest_image_side()});
+  const std::shared_ptr<const Agent> agent = make_agent(catalog.agents().at(type).make, root, env);
   const AgentTraits traits = agent->traits();
   const bool is_directed = dynamic_cast<const DirectedAgent*>(agent.get()) != nullptr;
   const Optimizer optimizer(root.section("optimizer"),
                             {traits.optimizer, traits.learning_rate, traits.clip_norm});
-  Experiment experiment{
-      .seed = seed,
-      .device = device,
-      .cuda = cuda,
-      .threads = static_cast<int>(threads),
-      .stop = stop,
-      .agent_type = type,
-      .model = {catalog.ops(), std::move(env), agent, traits, optimizer},
-      .actors = traits.recorded_batch_size
-                    ? reading_actor(root.section("actors"), *traits.recorded_batch_size)
-                    : read_actors(root.section("actors"), traits, fixed_batch, !is_directed),
-      .every = read_periods(root)};
+  Experiment experiment{.seed = seed,
+                        .device = device,
+                        .cuda = cuda,
+                        .threads = static_cast<int>(threads),
+                        .stop = stop,
+                        .agent_type = type,
+                        .model = {catalog.ops(), std::move(env), agent, traits, optimizer}};
+  // Apart, since g++ 12 destroys the model twice if a later initializer throws.
+  experiment.actors = traits.recorded_batch_size
+                          ? reading_actor(root.section("actors"), *traits.recorded_batch_size)
+                          : read_actors(root.section("actors"), traits, fixed_batch, !is_directed);
+  experiment.every = read_periods(root);
   experiment.averaging = WeightAverage::Settings::read(root.section("swa"));
   const bool from_rollouts = !traits.replay && !traits.recorded_batch_size;
   experiment.next_tasks =
@@ -126,14 +140,8 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Readin
     experiment.data = data;
     if (stop.mean_return) root.section("stop").refuse("mean_return", "needs an agent that plays");
   }
-  if (fixed_batch && experiment.every.evaluation_steps > 0) {
-    root.section("evaluation")
-        .refuse("every_steps", "would need another simulator each time; use troupe eval");
-  }
-  experiment.evaluation_episodes =
-      root.section("evaluation")
-          .only_if(experiment.every.evaluation_steps > 0, "evaluation.every_steps is above 0")
-          .integer("episodes", 20, {1, 1e6}, "the episodes of one evaluation");
+  experiment.evaluation = EvaluationSettings::read(root.section("evaluation"), root.section("env"),
+                                                   experiment.model.env, catalog, context);
   return experiment;
 }
 
@@ -167,6 +175,19 @@ Model Experiment::model_in(const Role& role) const {
   copy.env = env_of(role.task);
   copy.take_role(role);
   return copy;
+}
+
+std::vector<const EnvSetup*> Experiment::all_envs() const {
+  std::vector<const EnvSetup*> envs{&model.env};
+  for (const Task& task : next_tasks) envs.push_back(&task.env);
+  if (evaluation.env) envs.push_back(&*evaluation.env);
+  return envs;
+}
+
+int Experiment::envs_in_a_process(const EnvSetup& env) const {
+  if (env.fixed_batch) return *env.fixed_batch;
+  if (data) return env.in_process && !env.isolate ? actors.envs_each : 1;  // it plays none
+  return actors.envs_each * (env.in_process ? std::max(actors.count, 1) : 1);
 }
 
 std::vector<std::string> Experiment::weight_keys() const {
@@ -268,13 +289,15 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
     if (experiment->averaging) WeightAverage::add_slots(model.layout);
     const MemoryEstimate memory(*experiment, experiment->actors.count);
     experiment->memory_bytes = memory.learner + memory.actor * experiment->actors.count;
-  } catch (const ConfigError& error) {
+  } catch (const NotOneUpdate& error) {
     reader.fail("actors.send", fmt::format("cannot be gradients: {}", error.what()));
   } catch (const Error& error) {
     reader.fail("network",
                 fmt::format("and agent {} do not fit {}, which has {}: {}", experiment->agent_type,
                             model.env.id, model.env.describe_spaces(), error.what()));
   }
+  experiment->evaluation.require_metric(reader.root().section("evaluation"), model.metrics,
+                                        experiment->all_envs());
   experiment->source = config.source();
   experiment->resolved = reader.resolved();
   experiment->declarations = reader.declarations();
@@ -283,6 +306,11 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
                                     "agent.minibatch_size", "agent.batch_size"}) +
       (experiment->actors.device == "cpu" ? "" : ", or set actors.device=cpu");
   experiment->schedules = reader.schedules();
+  for (const auto& [key, schedule] : experiment->schedules) {
+    if (key == "optimizer.learning_rate" && schedule.to == 0 && !schedule.is_constant() &&
+        schedule.curve != Schedule::Curve::cyclic)
+      experiment->stop.rate_is_zero = schedule.steps;
+  }
   return experiment;
 }
 

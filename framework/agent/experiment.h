@@ -11,6 +11,7 @@
 #include "config_reader.h"
 #include "devices.h"
 #include "env_section.h"
+#include "evaluation_settings.h"
 #include "model.h"
 #include "step_pipeline.h"
 #include "tasks.h"
@@ -24,8 +25,11 @@ struct StopSettings {
   std::optional<double> seconds;
   std::optional<double> mean_return;
   std::optional<std::int64_t> epochs;
+  /// The step at which the learning rate has fallen to 0 for good. Going on would change nothing
+  /// but the normalisation, under weights that can no longer follow it.
+  std::optional<std::int64_t> rate_is_zero;
 
-  /// How many of them are set. A config needs at least one.
+  /// How many of the keys are set. A config needs at least one.
   int count() const {
     return (steps ? 1 : 0) + (seconds ? 1 : 0) + (mean_return ? 1 : 0) + (epochs ? 1 : 0);
   }
@@ -36,7 +40,7 @@ struct Periods {
   std::int64_t metrics_steps = 0;
   std::int64_t checkpoint_steps = 0;
   double checkpoint_seconds = 0;
-  std::int64_t evaluation_steps = 0;
+  std::int64_t kept_checkpoints = 0;  ///< How many stay under the number of their step.
 };
 
 /// What each independent stream of a run's randomness is for.
@@ -69,6 +73,11 @@ struct Experiment {
     return task == 0 ? model.env : next_tasks.at(task - 1).env;
   }
   Model model_in(const Role& role) const;
+  /// The environments of all tasks, and that of the evaluations.
+  std::vector<const EnvSetup*> all_envs() const;
+  /// How many instances of an environment training has in one process. No command may have more,
+  /// since instances may share state or claim something that exists only once.
+  int envs_in_a_process(const EnvSetup& env) const;
   /// The keys of the config that give the weights their meaning.
   std::vector<std::string> weight_keys() const;
   /// What `trace_update` takes for the learner.
@@ -99,7 +108,7 @@ struct Experiment {
   ActorSettings actors;
   Periods every;
   std::vector<Task> next_tasks;
-  std::int64_t evaluation_episodes;
+  EvaluationSettings evaluation;
   std::optional<WeightAverage::Settings> averaging;
   std::optional<DataSettings> data;  ///< Set if the agent learns from recorded steps.
 

@@ -158,6 +158,15 @@ NamedTensors Learner::checkpoint() {
   return tensors;
 }
 
+std::int64_t Learner::longest_episode_in(const NamedTensors& checkpoint) {
+  const HostTensor& saved = require_tensor(checkpoint, kEpisodes, {DType::f64, {-1, -1}});
+  if (saved.type.shape[1] < 2) return 0;
+  const RecentEpisodes recent = RecentEpisodes::from_tensor(saved);
+  std::int64_t longest = 0;
+  for (const Episode& episode : recent.all()) longest = std::max(longest, episode.length);
+  return longest;
+}
+
 Seats Learner::admit(const Applicant& applicant) {
   experiment_->require_room(credits_->members() + applicant.actors);
   return roster_.add(applicant, credits_->join(applicant.actors));
@@ -269,6 +278,7 @@ std::optional<std::string> Learner::met_stop() const {
     return "mean_return";
   if (stop.steps && counters_.steps >= *stop.steps) return "steps";
   if (out_of_data_) return "epochs";
+  if (stop.rate_is_zero && counters_.steps >= *stop.rate_is_zero) return "learning_rate";
   return std::nullopt;
 }
 

@@ -46,13 +46,18 @@ class Learner {
   void end_round();
   bool is_on_cpu() const { return device_->kind() == "cpu"; }
 
-  /// The "stop" key that has been met, other than "seconds".
+  /// The "stop" key that has been met, other than "seconds"; or "learning_rate" once that is 0
+  /// for good.
   std::optional<std::string> met_stop() const;
   std::int64_t steps() const { return counters_.steps; }
   /// The one that the next round plays.
   std::int64_t task() const { return direction_.task(); }
   /// `seconds` is left for the caller to fill.
   Progress progress() const;
+  /// Of `RecentEpisodes::newest`.
+  EpisodeSummary newest_episodes(std::int64_t steps, std::size_t least) const {
+    return summarize(recent_.newest(steps, least), played_spec());
+  }
   /// By the deliveries that were counted and by the rounds, in this process.
   const TimeSpent& spent() const { return spent_; }
   /// Restarts the means that `progress` reports, with the next round.
@@ -64,6 +69,8 @@ class Learner {
   NamedTensors checkpoint();
   /// Null without replay. A resumed learner's is empty until the caller restores it.
   ReplayBuffer* replay() { return rounds_->replay(); }
+  /// The length of the longest among the last episodes of training; 0 if none had ended.
+  static std::int64_t longest_episode_in(const NamedTensors& checkpoint);
   static constexpr const char* kReplayState = "state/replay";
 
  private:

@@ -19,7 +19,7 @@ MemoryEstimate::MemoryEstimate(const Experiment& experiment, int members) {
     };
     if (part != UpdatePart::whole &&
         (update.updates() != 1 || !std::ranges::all_of(update.loops, is_plain))) {
-      throw ConfigError(experiment.agent_type + " does not make one update from each batch");
+      throw NotOneUpdate(experiment.agent_type + " does not make one update from each batch");
     }
     return real(update.lowered.arena_bytes + update.lowered.region_bytes);
   };

@@ -4,6 +4,12 @@
 
 namespace troupe {
 
+/// The agent's update cannot be split into a gradient and its application.
+class NotOneUpdate : public ConfigError {
+ public:
+  using ConfigError::ConfigError;
+};
+
 /// In bytes, without what environments allocate themselves.
 struct MemoryEstimate {
   /// For so many actors, here and on workers. It builds the graphs at their real sizes, which

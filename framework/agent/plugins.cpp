@@ -9,6 +9,7 @@
 
 #include "c_environment.h"
 #include "special_options.h"
+#include "spelling.h"
 #include "troupe/version.h"
 
 namespace troupe {
@@ -66,21 +67,26 @@ void load_plugin(const std::string& file, Catalog& catalog) {
       return std::filesystem::equivalent(other, path, error);
     };
     if (std::ranges::any_of(catalog.plugins, is_same)) return;
+    const std::vector<std::string> before = keys_of(catalog.envs());
     register_library(open_library(path), catalog);
+    std::ranges::set_difference(keys_of(catalog.envs()), before,
+                                std::inserter(catalog.plugin_envs, catalog.plugin_envs.end()));
     catalog.plugins.push_back(std::filesystem::absolute(file));
   } catch (const std::exception& error) {
     throw ConfigError(fmt::format("cannot load the plug-in {}: {}", file, error.what()));
   }
 }
 
-Catalog with_configured_plugins(const Options& root, Catalog catalog, bool trusted) {
+Catalog with_configured_plugins(const Options& root, Catalog catalog,
+                                const ReadingContext& context) {
   const std::vector<std::string> given = catalog.plugins;
   const auto file_name = [](const std::filesystem::path& path) { return path.filename(); };
   for (const std::string& file : read_paths_beside_config(
            root, "plugins", {}, "shared libraries with more environments, agents and ops")) {
+    if (context.permits || std::ranges::count(given, file_name(file), file_name) > 0) continue;
+    context.before_running({file_name(file), "the plug-in " + file, {file}});
     try {
-      if (trusted && std::ranges::count(given, file_name(file), file_name) == 0)
-        load_plugin(file, catalog);
+      load_plugin(file, catalog);
     } catch (const ConfigError& error) {
       root.refuse("plugins", fmt::format("has a fault: {}", error.what()));
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "catalog.h"
+#include "reading_context.h"
 
 namespace troupe {
 
@@ -10,7 +11,8 @@ void load_plugin(const std::string& file, Catalog& catalog);
 
 /// Gives `catalog` with the config's "plugins" too, and has the run remember all of them. One that
 /// `catalog` has takes the place of any with the same file name, which may have moved. A config
-/// that is not `trusted` loads none.
-Catalog with_configured_plugins(const Options& root, Catalog catalog, bool trusted = true);
+/// that is read under `context.permits` loads none.
+Catalog with_configured_plugins(const Options& root, Catalog catalog,
+                                const ReadingContext& context);
 
 }  // namespace troupe

@@ -47,6 +47,17 @@ void MetricMeans::load(ByteReader& reader, std::size_t count) {
   }
 }
 
+std::optional<double> EpisodeSummary::find(const std::string& key) const {
+  if (episodes == 0) return std::nullopt;
+  if (key == "mean_return") return mean_return;
+  if (key == "std_return") return std_return;
+  if (key == "mean_length") return mean_length;
+  for (const auto& [name, value] : metrics) {
+    if (key == "env/" + name) return value;
+  }
+  return std::nullopt;
+}
+
 EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spec) {
   if (episodes.empty()) return {};
   const auto mean_of = [&](auto quantity) {
@@ -79,6 +90,16 @@ void WorkerTally::add(const WorkerTally& other) {
 void RecentEpisodes::add(const Episode& episode) {
   if (episodes_.size() == kCapacity) episodes_.pop_front();
   episodes_.push_back(episode);
+}
+
+std::deque<Episode> RecentEpisodes::newest(std::int64_t steps, std::size_t least) const {
+  std::deque<Episode> taken;
+  for (auto episode = episodes_.rbegin(); episode != episodes_.rend(); ++episode) {
+    steps -= episode->length;
+    if (steps < 0 && taken.size() >= least) break;
+    taken.push_front(*episode);
+  }
+  return taken;
 }
 
 std::optional<double> RecentEpisodes::settled_mean_return() const {

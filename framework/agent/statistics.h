@@ -40,11 +40,15 @@ class MetricMeans {
 };
 
 struct EpisodeSummary {
+  /// By its key in the logs, such as "mean_return" or "env/win". Unset without episodes.
+  std::optional<double> find(const std::string& key) const;
+
   std::int64_t episodes = 0;
   double mean_return = 0;
   double std_return = 0;  ///< Of these episodes themselves, without Bessel's correction.
   double mean_length = 0;
-  NamedValues metrics;  ///< The means of the environment's own.
+  NamedValues metrics;   ///< The means of the environment's own.
+  std::int64_t cut = 0;  ///< How many of an evaluation's did not end by themselves or at a limit.
 };
 EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spec);
 
@@ -55,6 +59,8 @@ class RecentEpisodes {
 
   void add(const Episode& episode);
   const std::deque<Episode>& all() const { return episodes_; }
+  /// The newest that fit into `steps` together, but at least `least` if there are so many.
+  std::deque<Episode> newest(std::int64_t steps, std::size_t least) const;
   /// Unset until there are 100.
   std::optional<double> settled_mean_return() const;
 
@@ -92,6 +98,13 @@ struct WorkerTally {
   double seconds = 0;  ///< For which it was here.
 };
 
+/// The weights that have scored best, by the run's evaluation.metric.
+struct BestScore {
+  std::int64_t steps = 0;
+  double score = 0;
+  std::optional<std::int64_t> task;
+};
+
 /// Where a run stands.
 struct Progress {
   std::int64_t steps = 0;
@@ -110,6 +123,8 @@ struct Progress {
   std::vector<ActorTally> actors;  ///< Of this process.
   std::vector<WorkerTally> workers;
   WorkerTally earlier_workers;  ///< Those that left long ago, together.
+  std::optional<BestScore> best;
+  bool only_evaluating = false;  ///< Learning is over, and the last evaluation is not.
 };
 
 }  // namespace troupe

@@ -5,31 +5,14 @@
 namespace troupe {
 namespace {
 
-/// Bounds may differ, since each task maps actions onto its own.
-bool has_same_columns(const EnvSetup& a, const EnvSetup& b) {
-  const auto same_field = [](const Field& x, const Field& y) {
-    return x.name == y.name && x.space.kind() == y.space.kind() &&
-           x.space.type() == y.space.type() && x.space.counts() == y.space.counts();
-  };
-  return std::ranges::equal(a.fields, b.fields, same_field) && a.action_type() == b.action_type() &&
-         a.action_counts == b.action_counts && a.mask_size == b.mask_size;
-}
-
 void require_like(const EnvSetup& first, const EnvSetup& env, const Options& options) {
   if (first.fixed_batch || env.fixed_batch)
     options.refuse("id", "cannot be in a sequence with an external: environment");
-  if (!has_same_columns(first, env)) {
-    const auto describe = [](const EnvSetup& each) {
-      return each.describe_spaces() + (each.mask_size > 0 ? ", masked" : "");
-    };
-    options.refuse("id", fmt::format("must have the same shapes as the first task, {}, but has {}",
-                                     describe(first), describe(env)));
-  }
+  require_same_inputs(first, "the first task", env, options);
   const auto require_same = [&](const char* key, auto member) {
     if (env.*member != first.*member)
       options.refuse(key, fmt::format("must be {}, as in the first task", first.*member));
   };
-  require_same("frame_stack", &EnvSetup::frame_stack);
   require_same("step_timeout_seconds", &EnvSetup::step_timeout_seconds);
   require_same("max_restarts", &EnvSetup::max_restarts);
 }

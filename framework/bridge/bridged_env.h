@@ -2,46 +2,32 @@
 #pragma once
 
 #include "env_setup.h"
-#include "json.h"
+#include "reading_context.h"
+#include "wire.h"
 
 namespace troupe {
 
-using Notice = std::function<void(const std::string&)>;
-
-/// What the operator of this process lets a config from elsewhere load.
-struct Permits {
-  std::vector<std::string> modules;      ///< Python's, each with its submodules.
-  std::vector<std::string> python_path;  ///< In place of the config's.
-};
-
-/// What reading a config needs from its caller, since that can mean waiting for another process.
-struct ReadingContext {
-  Notice notice = [](const std::string&) {};  ///< Kept, and called from any thread.
-  std::function<bool()> should_stop;          ///< Once it is true, a wait throws `Error`.
-  bool plays = true;   ///< If not, the spaces that a run recorded will do, and nothing is started.
-  bool draws = false;  ///< Whether workers send a picture with every step.
-  std::optional<Permits> permits;  ///< If set, the config itself is not trusted to load anything.
-};
+/// The default of env.max_restarts for environments in other processes.
+constexpr std::int64_t kUsualRestarts = 10;
 
 constexpr std::string_view kGymnasiumPrefix = "gymnasium:";
 constexpr std::string_view kExternalPrefix = "external:";
 bool has_prefix(std::string_view id, std::string_view prefix);
 
-/// Those that the Python worker would import for an id, without its prefix, and for env.wrappers
-/// other than Gymnasium's own.
-std::vector<std::string> python_modules(const std::string& name, const Json& wrappers);
-
-/// Asks a Python worker for the spaces.
-EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
-                            const ReadingContext& context);
+/// The spaces that a run has recorded, if it has.
+std::optional<wire::Hello> read_hello(const Options& env, bool apply);
+/// Records them, unless their bounds are so many that the run's config would be too large.
+void record_hello(const Options& env, const wire::Hello& hello);
 
 /// Waits for the first simulator, unless the config has what it would say.
 EnvSetup read_external_env(const std::string& id, const Options& options,
                            const ReadingContext& context);
 
-/// For an environment that Troupe's own executable has once it has loaded `plugins`.
-EnvSetup read_isolated_env(const std::string& id, const EnvSpec& spec, const Options& options,
-                           const std::vector<std::string>& plugins, const ReadingContext& context);
+/// Gives what moves an environment into workers, which are Troupe's own executable with `plugins`
+/// loaded. The environment's options must have been read.
+std::function<void(EnvSetup&)> isolator(const Options& options,
+                                        const std::vector<std::string>& plugins,
+                                        const ReadingContext& context);
 /// The argument with which that executable is a worker.
 constexpr std::string_view kWorkerFlag = "--serve-environments";
 

@@ -24,6 +24,11 @@ using ErrorCode = boost::system::error_code;
 
 constexpr std::chrono::microseconds kSpin{300};
 
+bool is_blocked(int output) {
+  pollfd events{output, POLLOUT};
+  return poll(&events, 1, 0) == 0;
+}
+
 /// The watching thread. It exists while any socket does.
 class Reactor {
  public:
@@ -69,12 +74,6 @@ class Watch {
 };
 
 }  // namespace
-
-Deadline deadline_in(double seconds) {
-  if (seconds == 0) return Deadline::max();
-  return std::chrono::steady_clock::now() +
-         std::chrono::duration_cast<Deadline::duration>(std::chrono::duration<double>(seconds));
-}
 
 struct Channel::Parts {
   /// A failure shows up as the end of the input, after whatever the other side sent last.
@@ -136,12 +135,14 @@ void Channel::send(const wire::Message& message) {
   parts_->sent = std::chrono::steady_clock::now();
 }
 
-std::optional<wire::Message> Channel::receive(std::size_t limit, Deadline deadline,
+std::optional<wire::Message> Channel::receive(std::size_t limit, Timeout& timeout,
                                               const Wake& wake) {
   Parts& parts = *parts_;
-  // Reading comes before the clock, so that a process that was suspended sees no timeout.
   if (const auto message = parts.read_soon(limit)) return message;
-  if (std::chrono::steady_clock::now() >= deadline) throw ChannelTimeout();
+  // A worker that prints shares our standard error, and so waits while a terminal is stopped.
+  if (timeout.seconds_left() <= 0 && is_blocked(STDERR_FILENO)) timeout.start_again();
+  const double left = timeout.seconds_left();
+  if (left <= 0) throw ChannelTimeout();
 
   if (std::exchange(parts.woken, &wake) != &wake) {
     for (Watch* watch : {&parts.readable, &parts.writable, &parts.alarm}) watch->forget();
@@ -152,7 +153,9 @@ std::optional<wire::Message> Channel::receive(std::size_t limit, Deadline deadli
     parts.writable.ensure(wake,
                           [&](auto then) { parts.socket.async_wait(Socket::wait_write, then); });
   }
-  if (deadline == Deadline::max()) return std::nullopt;
+  if (std::isinf(left)) return std::nullopt;
+  const auto deadline = std::chrono::steady_clock::now() +
+                        std::chrono::milliseconds(std::lround(1000 * std::min(left, 0.25)) + 1);
   // An alarm for an earlier deadline is left to ring, which saves setting one for every message.
   if (deadline < parts.timer.expiry()) parts.alarm.forget();
   parts.alarm.ensure(wake, [&](auto then) {
@@ -168,6 +171,10 @@ bool Channel::is_quiet() {
   } catch (const Error&) {
     return false;
   }
+}
+
+std::optional<std::string> Channel::outsider(Audience audience) const {
+  return outsider_at(parts_->socket.native_handle(), audience);
 }
 
 wire::Message Channel::await(std::size_t limit) {

@@ -1,19 +1,31 @@
 // Sockets that never block. One thread, which computes nothing, watches them all and calls wakes.
 #pragma once
 
-#include <chrono>
+#include <cmath>
 #include <functional>
 #include <memory>
 
+#include "active_clock.h"
+#include "audience.h"
 #include "wire.h"
 
 namespace troupe {
 
 using Wake = std::function<void()>;
-using Deadline = std::chrono::steady_clock::time_point;
 
-/// `Deadline::max()` for 0 seconds, which stands for no limit.
-Deadline deadline_in(double seconds);
+/// A limit on a wait. Pauses of this process do not count.
+class Timeout {
+ public:
+  /// 0 is no limit.
+  explicit Timeout(double seconds) : seconds_(seconds > 0 ? seconds : INFINITY) {}
+  /// Ask several times a second, as `ActiveClock` needs.
+  double seconds_left() { return seconds_ - clock_.seconds(); }
+  void start_again() { clock_ = {}; }
+
+ private:
+  double seconds_;
+  ActiveClock clock_;
+};
 
 class ChannelClosed : public Error {
  public:
@@ -36,9 +48,11 @@ class Channel {
   void send(const wire::Message& message);
   /// Gives the next message, which is valid until the next call, or else sees that `wake` is called
   /// when there may be one. Throws `ChannelClosed`, `ChannelTimeout` or what `Splitter` does.
-  std::optional<wire::Message> receive(std::size_t limit, Deadline deadline, const Wake& wake);
+  std::optional<wire::Message> receive(std::size_t limit, Timeout& timeout, const Wake& wake);
   /// Whether it is still open and nothing has arrived.
   bool is_quiet();
+  /// As `outsider_at`, for a TCP connection.
+  std::optional<std::string> outsider(Audience audience) const;
   /// For a process that has nothing else to do.
   wire::Message await(std::size_t limit);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "env_runner.h"
+
 namespace troupe {
 namespace {
 
@@ -24,15 +26,17 @@ class RemoteBatch final : public EnvBatch {
   bool receive(BatchStep& step) override {
     Channel* channel = peer_->channel(step.wake());
     if (channel == nullptr) return false;
-    if (!deadline_) {
+    if (!timeout_) {
       channel->send({wire::Kind::commands, commands_});
-      deadline_ = deadline_in(timeout_seconds_);
+      timeout_.emplace(timeout_seconds_);
     }
     wire::Failure failure;
+    bool is_lasting = false;
     try {
       const std::optional<wire::Message> message = next_answer(*channel, step.wake());
       if (!message) return false;
-      if (message->kind != wire::Kind::failure) {
+      is_lasting = message->kind == wire::Kind::refusal;
+      if (message->kind != wire::Kind::failure && !is_lasting) {
         format_.read_results(*message, peer_->shared_memory(), step, metrics_);
         return true;
       }
@@ -46,6 +50,7 @@ class RemoteBatch final : public EnvBatch {
       dismiss(fmt::format("broke the protocol: {}", error.what()));
     }
     if (failure.env >= 0 && failure.env < envs_) step.observation(failure.env);  // takes the blame
+    if (is_lasting) throw LastingFault(failure.text);
     throw Error(failure.text);
   }
 
@@ -61,7 +66,7 @@ class RemoteBatch final : public EnvBatch {
     const std::size_t limit = std::max(
         format_.results_bytes(), peer_->draws() ? wire::kMaxPictureBytes : wire::kMaxTextBytes);
     for (;;) {
-      const auto message = channel.receive(limit, deadline_.value(), wake);
+      const auto message = channel.receive(limit, timeout_.value(), wake);
       if (!message || message->kind != wire::Kind::picture || !peer_->draws()) return message;
       picture_ = wire::read_picture(*message);
     }
@@ -69,7 +74,7 @@ class RemoteBatch final : public EnvBatch {
 
   void prepare(wire::Command command, BatchStep& step) {
     format_.write_commands(command, step, commands_);
-    deadline_.reset();
+    timeout_.reset();
   }
 
   [[noreturn]] void dismiss(const std::string& fault) {
@@ -83,7 +88,7 @@ class RemoteBatch final : public EnvBatch {
   wire::Format format_;
   double timeout_seconds_;
   std::vector<std::byte> commands_;
-  std::optional<Deadline> deadline_;  ///< Set once the commands are sent.
+  std::optional<Timeout> timeout_;  ///< Set once the commands are sent.
   std::vector<double> metrics_;
   Picture picture_;
 };

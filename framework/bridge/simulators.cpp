@@ -40,10 +40,11 @@ class Simulators::Simulator final : public Peer {
   std::unique_ptr<Channel> channel_;
 };
 
-Simulators::Simulators(std::string host, std::string port, std::optional<wire::Hello> expected,
-                       Notice notice)
+Simulators::Simulators(std::string host, std::string port, Audience audience,
+                       std::optional<wire::Hello> expected, Notice notice)
     : host_(std::move(host)),
       port_(std::move(port)),
+      audience_(audience),
       notice_(std::move(notice)),
       wake_all_([waiters = waiters_] {
         const std::lock_guard lock(waiters->mutex);
@@ -56,9 +57,8 @@ void Simulators::listen() {
   if (listener_) return;
   listener_.emplace(host_, port_);
   notice_("waiting for simulators on " + listener_->address());
-  if (!listener_->is_loopback()) {
-    notice_("warning: whoever can reach that address can feed this run; nobody is authenticated");
-  }
+  if (!listener_->is_loopback() && audience_ != Audience::network)
+    notice_("those on other machines will be turned away unless env.open_to is network");
 }
 
 wire::Hello Simulators::standard(const std::function<bool()>& should_stop) {
@@ -86,7 +86,7 @@ void Simulators::attend(const Wake& wake) {
   const std::size_t ready = ready_.size();
   callers_.remove_if([&](Caller& caller) { return greet(caller); });
   while (std::unique_ptr<Channel> channel = listener_->accept(wake_all_)) {
-    Caller caller{std::move(channel), deadline_in(kSecondsToGreet)};
+    Caller caller{std::move(channel), Timeout(kSecondsToGreet)};
     if (!greet(caller)) callers_.push_back(std::move(caller));
     if (callers_.size() > kMaxCallers) callers_.pop_front();
   }
@@ -95,9 +95,11 @@ void Simulators::attend(const Wake& wake) {
 
 bool Simulators::greet(Caller& caller) {
   try {
-    const auto message = caller.channel->receive(wire::kMaxTextBytes, caller.deadline, wake_all_);
+    const auto message = caller.channel->receive(wire::kMaxTextBytes, caller.timeout, wake_all_);
     if (!message) return false;
     const wire::Hello hello = wire::Hello::read(*message);
+    if (const auto outsider = caller.channel->outsider(audience_))
+      throw Error(fmt::format("it is {}; env.open_to says who may connect", *outsider));
     hello.require_like(standard_.value_or(hello));
     if (ready_.size() == kMaxReady) throw Error("too many are waiting already");
     if (!standard_) standard_ = hello;

@@ -18,8 +18,8 @@ class Simulators : public std::enable_shared_from_this<Simulators> {
   using Notice = std::function<void(const std::string&)>;
 
   /// Without `expected`, the first hello sets the standard.
-  Simulators(std::string host, std::string port, std::optional<wire::Hello> expected,
-             Notice notice);
+  Simulators(std::string host, std::string port, Audience audience,
+             std::optional<wire::Hello> expected, Notice notice);
 
   /// Throws `Error` if the address cannot be bound.
   void listen();
@@ -32,7 +32,7 @@ class Simulators : public std::enable_shared_from_this<Simulators> {
   class Simulator;
   struct Caller {
     std::unique_ptr<Channel> channel;
-    Deadline deadline;
+    Timeout timeout;
   };
   struct Waiters {
     std::mutex mutex;
@@ -45,6 +45,7 @@ class Simulators : public std::enable_shared_from_this<Simulators> {
   bool greet(Caller& caller);
 
   std::string host_, port_;
+  Audience audience_;
   Notice notice_;
   std::shared_ptr<Waiters> waiters_ = std::make_shared<Waiters>();
   Wake wake_all_;

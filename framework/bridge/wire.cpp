@@ -27,7 +27,8 @@ constexpr std::size_t kWorthSharing = 4096;
 constexpr unsigned kTerminated = 1, kTruncated = 2;
 
 void require_kind(const Message& message, Kind kind, std::optional<std::size_t> bytes = {}) {
-  constexpr std::array kNames{"", "setup", "hello", "commands", "results", "failure", "picture"};
+  constexpr std::array kNames{"",        "setup",   "hello",  "commands", "results",
+                              "failure", "picture", "report", "refusal"};
   const char* name = kNames.at(static_cast<std::size_t>(kind));
   if (message.kind != kind) {
     throw Error(fmt::format("it sent {} where {} was due",
@@ -63,7 +64,7 @@ std::optional<Message> Splitter::next(std::size_t limit) {
   Header header{};
   if (end_ - begin_ < sizeof header) return std::nullopt;
   std::memcpy(&header, &buffer_[begin_], sizeof header);
-  if (header.kind < Kind::setup || header.kind > Kind::sources) {
+  if (header.kind < Kind::setup || header.kind > Kind::refusal) {
     throw Error("what it sent is not a message of Troupe's protocol");
   }
   if (header.bytes > limit) {

@@ -16,7 +16,16 @@ constexpr int kVersion = 1;
 /// For every message but commands and results, whose sizes are known beforehand.
 constexpr std::size_t kMaxTextBytes = 4 << 20;
 
-enum class Kind : std::uint32_t { setup = 1, hello, commands, results, failure, picture, sources };
+enum class Kind : std::uint32_t {
+  setup = 1,
+  hello,
+  commands,
+  results,
+  failure,
+  picture,
+  report,
+  refusal
+};
 enum class Command : std::uint8_t { none, step, reset };
 
 struct Message {
@@ -53,6 +62,7 @@ struct Hello {
   int envs = 1;
 };
 
+/// The body of a failure, and of a refusal: the failure of a worker that no restart would mend.
 struct Failure {
   static Failure read(const Message& message);
   std::vector<std::byte> body() const;

@@ -16,24 +16,25 @@ class Worker final : public Peer {
       : expected_(std::move(expected)),
         draws_(recipe.setup.value("draws", false)),
         start_seconds_(recipe.timeout_seconds == 0 ? 0 : recipe.timeout_seconds + 120),
-        deadline_(deadline_in(start_seconds_)),
+        timeout_(start_seconds_),
         memory_(shared_bytes),
         process_(recipe.command, memory_.descriptor()),
         channel_(process_.take_socket()) {
     recipe.setup["envs"] = expected_ ? expected_->envs : 1;
     recipe.setup["shared_bytes"] = shared_bytes;
-    const std::string text = recipe.setup.dump(-1, ' ', false, Json::error_handler_t::replace);
+    const std::string text = json_text(recipe.setup);
     channel_.send({wire::Kind::setup, std::as_bytes(std::span(text))});
   }
 
   Channel* channel(const Wake& wake) override {
     if (hello) return &channel_;
     try {
-      const auto message = channel_.receive(wire::kMaxTextBytes, deadline_, wake);
+      const auto message = channel_.receive(wire::kMaxTextBytes, timeout_, wake);
       if (!message) return nullptr;
-      if (message->kind == wire::Kind::failure) throw Error(wire::Failure::read(*message).text);
-      if (message->kind == wire::Kind::sources) {
-        sources = parse_json(message->text());
+      if (message->kind == wire::Kind::failure || message->kind == wire::Kind::refusal)
+        throw Error(wire::Failure::read(*message).text);
+      if (message->kind == wire::Kind::report) {
+        report = parse_json(message->text());
         return channel(wake);
       }
       hello = wire::Hello::read(*message);
@@ -56,13 +57,13 @@ class Worker final : public Peer {
   void dismiss(const std::string& /*reason*/) override { process_.abort(); }
 
   std::optional<wire::Hello> hello;
-  std::map<std::string, std::string> sources;
+  Json report;
 
  private:
   std::optional<wire::Hello> expected_;
   bool draws_;
   double start_seconds_;
-  Deadline deadline_;
+  Timeout timeout_;
   SharedMemory memory_;
   WorkerProcess process_;
   Channel channel_;  ///< Last, so that it closes first, which tells the process to end.
@@ -74,14 +75,21 @@ WorkerReport ask_worker_for_spec(WorkerRecipe recipe) {
   Waker waker(nullptr);
   Worker worker(std::move(recipe), std::nullopt, 0);
   while (worker.channel(waker.wake()) == nullptr) waker.wait();
-  return {worker.hello.value().spec, worker.sources};
+  return {worker.hello.value().spec, worker.report.at("modules"), worker.report.at("actions")};
 }
 
-std::unique_ptr<EnvBatch> start_worker(const WorkerRecipe& recipe, const EnvSpec& spec, int count) {
-  const wire::Hello hello{spec, count};
-  const wire::Format format(hello, true);
-  return remote_batch(std::make_unique<Worker>(recipe, hello, format.shared_bytes()), hello, format,
-                      recipe.timeout_seconds);
+void play_in_workers(EnvSetup& env, WorkerRecipe recipe) {
+  recipe.timeout_seconds = env.step_timeout_seconds;
+  env.in_process = false;
+  env.start_worker = [recipe = std::move(recipe), spec = env.spec()](const WorkerBatch& batch) {
+    WorkerRecipe own = recipe;
+    own.setup["first_index"] = batch.first_index;
+    own.setup["seed"] = batch.seed;
+    const wire::Hello hello{spec, batch.count};
+    const wire::Format format(hello, true);
+    return remote_batch(std::make_unique<Worker>(std::move(own), hello, format.shared_bytes()),
+                        hello, format, recipe.timeout_seconds);
+  };
 }
 
 }  // namespace troupe

@@ -4,8 +4,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "env_setup.h"
 #include "json.h"
-#include "troupe/environment.h"
 
 namespace troupe {
 
@@ -17,12 +17,15 @@ struct WorkerRecipe {
 
 struct WorkerReport {
   EnvSpec spec;
-  std::map<std::string, std::string> sources;  ///< As in `EnvSetup`.
+  /// These two are as in `EnvSetup`.
+  std::map<std::string, std::string> modules;
+  std::string declared_actions;
 };
 
 /// Starts a worker with one environment, waits for its spec, and ends it. Throws `Error`.
 WorkerReport ask_worker_for_spec(WorkerRecipe recipe);
 
-std::unique_ptr<EnvBatch> start_worker(const WorkerRecipe& recipe, const EnvSpec& spec, int count);
+/// From now on, each batch of `env` is a worker that follows the recipe.
+void play_in_workers(EnvSetup& env, WorkerRecipe recipe);
 
 }  // namespace troupe

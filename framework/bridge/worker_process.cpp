@@ -115,7 +115,8 @@ WorkerProcess::WorkerProcess(const std::vector<std::string>& command, int memory
   const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   const int log = fcntl(STDERR_FILENO, F_GETFD) < 0 ? nothing.get() : STDERR_FILENO;
 
-  keeper_ = spawn({"/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -KILL 0", "troupe-keeper"},
+  keeper_ = spawn({"/bin/sh", "-c", "trap '' HUP INT TERM USR1 USR2 XCPU; read _; kill -KILL 0",
+                   "troupe-keeper"},
                   {watched.get(), nothing.get(), nothing.get()}, 0);
   try {
     child_ = spawn(command, {nothing.get(), log, log, far_end.get(), memory}, keeper_);
@@ -141,10 +142,10 @@ void WorkerProcess::kill_group() {
 }
 
 bool WorkerProcess::has_ended(double within_seconds) {
-  for (const Deadline deadline = deadline_in(within_seconds); !status_;) {
+  for (Timeout timeout(within_seconds); !status_;) {
     int status = 0;
     if (waitpid(child_, &status, WNOHANG) != 0) status_ = status;
-    if (status_ || std::chrono::steady_clock::now() > deadline) break;
+    if (status_ || timeout.seconds_left() <= 0) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   return status_.has_value();

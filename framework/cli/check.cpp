@@ -11,6 +11,7 @@
 #include "progress_display.h"
 #include "spelling.h"
 #include "update_program.h"
+#include "watchdog.h"
 
 namespace troupe::cli {
 namespace {
@@ -24,9 +25,16 @@ std::string describe_batch(const Experiment& experiment) {
   return fmt::format("{} steps x {} environments", traits.rollout_steps, experiment.update_envs());
 }
 
-void warn_of(const EnvReport& report, const EnvSetup& env) {
-  for (const std::string& finding : report.findings)
+EnvReport try_out(const Experiment& experiment, const EnvSetup& env, int batch) {
+  const auto report = std::make_shared<EnvReport>();
+  const bool alone = experiment.envs_in_a_process(env) == 1;
+  play_with_watchdog(env, [=](const EnvHooks& hooks) {
+    *report = check_environment(
+        env, {.seconds = 0.5, .timed_batch = batch, .alone = alone, .hooks = hooks});
+  });
+  for (const std::string& finding : report->findings)
     print_notice(fmt::format("warning: {}: {}", env.id, finding));
+  return *report;
 }
 
 /// Tries the first call that learning makes of each op that is not built in.
@@ -61,34 +69,37 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
   check_added_ops(*experiment);
   model.env.prepare();
   const int batch = experiment->data ? 1 : experiment->actors.envs_each;
-  const EnvReport report = check_environment(model.env, {.seconds = 0.5, .timed_batch = batch});
+  const EnvReport report = try_out(*experiment, model.env, batch);
 
-  print_result(
-      fmt::format("{} is valid\n"
-                  "  environment   {}, played at random for {} steps\n"
-                  "  speed         {} steps/s for one actor's {}, without a network\n"
-                  "  observations  {}\n"
-                  "  actions       {}{}\n"
-                  "  agent         {}, {} parameters, on {}\n"
-                  "  batch         {}\n"
-                  "  memory        about {:.0f} MiB for networks and experience\n"
-                  "  resuming      {}\n",
-                  config, model.env.id, with_commas(report.steps),
-                  with_commas(std::llround(report.steps_per_second)), batch,
-                  to_string(model.env.spec().observation), to_string(model.env.spec().action),
-                  model.env.mask_size > 0 ? ", masked" : "", experiment->agent_type,
-                  with_commas(model.layout.parameters()), device, describe_batch(*experiment),
-                  experiment->memory_bytes / (1 << 20) + 0.5,
-                  experiment->data ? "goes on in mid-epoch"
-                  : report.saves   ? "goes on in mid-episode"
-                                   : "starts new episodes"));
-  warn_of(report, model.env);
+  std::string text = fmt::format(
+      "{} is valid\n"
+      "  environment   {}, played at random for {} steps\n"
+      "  speed         {} steps/s for one actor's {}, without a network\n"
+      "  observations  {}\n"
+      "  actions       {}{}\n"
+      "  agent         {}, {} parameters, on {}\n"
+      "  batch         {}\n"
+      "  memory        about {:.0f} MiB for networks and experience\n"
+      "  resuming      {}\n",
+      config, model.env.id, with_commas(report.steps),
+      with_commas(std::llround(report.steps_per_second)), batch,
+      to_string(model.env.spec().observation), to_string(model.env.spec().action),
+      model.env.mask_size > 0 ? ", masked" : "", experiment->agent_type,
+      with_commas(model.layout.parameters()), device, describe_batch(*experiment),
+      experiment->memory_bytes / (1 << 20) + 0.5,
+      experiment->data ? "goes on in mid-epoch"
+      : report.saves   ? "goes on in mid-episode"
+                       : "starts new episodes");
   for (const Task& task : experiment->next_tasks) {
-    const EnvReport later = check_environment(task.env, {.seconds = 0.5, .timed_batch = batch});
-    print_result(fmt::format("  next task     {} from step {}, played at random for {} steps\n",
-                             task.env.id, with_commas(task.start_step), with_commas(later.steps)));
-    warn_of(later, task.env);
+    text += fmt::format("  next task     {} from step {}, played at random for {} steps\n",
+                        task.env.id, with_commas(task.start_step),
+                        with_commas(try_out(*experiment, task.env, batch).steps));
   }
+  if (const auto& env = experiment->evaluation.env) {
+    text += fmt::format("  evaluation    {}, played at random for {} steps\n", env->id,
+                        with_commas(try_out(*experiment, *env, batch).steps));
+  }
+  print_result(text);  // only now, since any of those may have failed
   return 0;
 }
 

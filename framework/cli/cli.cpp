@@ -11,20 +11,23 @@
 
 #include "bridged_env.h"
 #include "commands.h"
+#include "console.h"
 #include "flags.h"
 #include "packet.h"
 #include "plugins.h"
+#include "session.h"
 #include "spelling.h"
 #include "troupe/version.h"
 
 namespace troupe {
 namespace cli {
 
-Config Overrides::applied_to(Config config) const {
+Config Overrides::applied_to(const Config& written) const {
+  Config config = written;
   for (const std::string& assignment : assignments) config.set(assignment);
   if (seed) config.set("seed=" + *seed);
   if (device) config.set("device=" + *device);
-  return config;
+  return with_stretched_schedules(written, config);
 }
 
 void require_ending(const std::string& file, const std::string& ending) {
@@ -106,9 +109,34 @@ class CommandLine {
     return subcommand;
   }
 
+  static CLI::Option* add_weights(CLI::App& command, std::string& weights,
+                                  const std::string& help) {
+    return command
+        .add_option("--weights", weights,
+                    help +
+                        ": last (the default), previous, best, swa, the step of a kept "
+                        "checkpoint, or a file")
+        ->type_name("WHICH");
+  }
+
+  static void add_allow(CLI::App& command, Allowed& allowed) {
+    const CLI::callback_t take = [&allowed](const CLI::results_t& names) {
+      allowed = names;
+      return true;
+    };
+    command
+        .add_option("--allow", take,
+                    "Let somebody else's run load this plug-in or Python module, or with no name "
+                    "all that it names; may be repeated")
+        ->type_name("[NAME]")
+        ->expected(0, 1)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+
   static void add_trained_run(CLI::App& command, PolicyChoice& choice) {
     add_argument(command, "run", choice.run, "The run folder");
-    add_choice(command, "--weights", choice.weights, {"last", "best", "swa"}, "Which to use");
+    add_weights(command, choice.weights, "Which to use");
+    add_allow(command, choice.allowed);
     add_number(command, "--task", choice.task, 0, 256,
                "For a run with next_tasks, counting from 0; by default the last that it reached");
   }
@@ -132,7 +160,8 @@ class CommandLine {
     add_text(start, "--out", train_.out, "RUN", "The run folder; by default a new one under runs/");
     add_text(start, "--seed", train_.overrides.seed, "N", "Replace the config's seed");
     add_overrides(start);
-    add_text(start, "--from", train_.from, "RUN", "Start from the last weights of another run");
+    add_text(start, "--from", train_.from, "RUN", "Start from the weights of another run");
+    add_weights(start, train_.weights, "Which of those")->needs("--from");
     start
         .add_flag("--resume-if-exists", train_.resume_if_exists,
                   "Resume if --out already holds a run")
@@ -142,6 +171,7 @@ class CommandLine {
                           [this](auto& c) { return resume(play_.run, train_, c); });
     add_argument(go_on, "run", play_.run, "The run folder");
     add_overrides(go_on);
+    add_allow(go_on, train_.allowed);
 
     ClusterArguments& cluster = train_.cluster;
     for (CLI::App* command : {&start, &go_on}) {
@@ -196,7 +226,8 @@ class CommandLine {
       add_number(
           *command, "--episodes", play_.episodes, 1, 10'000'000,
           fmt::format("How many to play; {} by default", command == &draw ? 1 : kUsualEpisodes));
-      add_text(*command, "--env", play_.env, "ID", "Play another environment with the same spaces");
+      add_text(*command, "--env", play_.env_id, "ID",
+               "Play another environment with the same spaces");
       add_settings(*command, play_.settings);
     }
     add_out(write, play_.out, "FILE", "The file to write; gzip if it ends in .gz");
@@ -224,6 +255,8 @@ class CommandLine {
     add_number(serve, "--port", view_.port, 0, 65535, "8765 by default; 0 takes any that is free");
     serve.add_option("--host", view_.host, "Where to listen; 127.0.0.1 by default")
         ->type_name("ADDRESS");
+    serve.add_flag("--public", view_.is_public,
+                   "Let in whoever can reach the port, without the token in the printed address");
     add_out(draw, view_.out, "FILE", "The SVG to write");
     draw.add_option("--metric", view_.metric,
                     "A key of metrics.jsonl, evaluation/KEY or throughput; mean_return by default")
@@ -232,6 +265,8 @@ class CommandLine {
     draw.add_flag("--paths", view_.paths, "Draw the paths of a pathnet run instead")
         ->excludes("--metric")
         ->excludes("--x");
+    add_weights(draw, view_.weights, "Whose paths to draw")->needs("--paths");
+    add_allow(draw, view_.allowed);
   }
 
   void add_sweep_command() {
@@ -259,17 +294,20 @@ class CommandLine {
 }  // namespace cli
 
 int run_cli(int argc, const char* const* argv, const std::function<void(Registry&)>& populate) {
+  reserve_standard_streams();
+  int status = 1;
   try {
-    return cli::CommandLine().run(argc, argv, populate);
+    status = cli::CommandLine().run(argc, argv, populate);
   } catch (const ConfigError& error) {
     cli::print_notice(fmt::format("error: {}", error.what()));
-    return 2;
+    status = 2;
   } catch (const std::bad_alloc&) {
     cli::print_notice("error: out of memory");
   } catch (const std::exception& error) {
     cli::print_notice(fmt::format("error: {}", error.what()));
   }
-  return 1;
+  cli::drain_console();
+  return status;
 }
 
 }  // namespace troupe

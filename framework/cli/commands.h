@@ -7,12 +7,13 @@
 
 #include "catalog.h"
 #include "config_file.h"
+#include "trained_run.h"
 
 namespace troupe::cli {
 
 /// What the command line changes in a config.
 struct Overrides {
-  Config applied_to(Config config) const;
+  Config applied_to(const Config& written) const;
 
   std::vector<std::string> assignments;
   std::optional<std::string> seed, device;
@@ -29,16 +30,11 @@ struct ClusterArguments {
 struct TrainArguments {
   std::string config;
   std::optional<std::string> out, from;
+  std::string weights = "last";  ///< Of `from`.
   bool resume_if_exists = false;
+  Allowed allowed;  ///< For resume.
   Overrides overrides;
   ClusterArguments cluster;
-};
-
-/// Which policy of a run to use.
-struct PolicyChoice {
-  std::string run;
-  std::string weights = "last";
-  std::optional<std::int64_t> task;
 };
 
 struct PlayArguments : PolicyChoice {
@@ -47,8 +43,6 @@ struct PlayArguments : PolicyChoice {
   // Not for predict.
   std::optional<std::int64_t> episodes;
   std::int64_t steps = 1000;
-  std::optional<std::string> env;
-  std::vector<std::string> settings;
   bool json = false;
   std::string out;
 };
@@ -64,9 +58,12 @@ struct ViewArguments {
   // For watch.
   std::string host = "127.0.0.1";
   std::uint16_t port = 8765;
+  bool is_public = false;
   // For plot.
   std::string out, metric = "mean_return", x = "steps";
   bool paths = false;
+  std::string weights = "last";
+  Allowed allowed;
 };
 
 struct SweepArguments {

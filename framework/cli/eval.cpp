@@ -1,50 +1,68 @@
 #include <fmt/core.h>
 
 #include "commands.h"
+#include "console.h"
 #include "evaluation.h"
+#include "progress_display.h"
 #include "reports.h"
-#include "trained_run.h"
+#include "watchdog.h"
 
 namespace troupe::cli {
+namespace {
 
-int eval(const PlayArguments& arguments, const Catalog& catalog) {
-  const TrainedRun run = TrainedRun::load(arguments.run, arguments.weights,
-                                          {arguments.task, arguments.env, arguments.settings},
-                                          catalog, {print_notice});
-  const Experiment& experiment = *run.experiment;
-  Evaluation evaluation(
-      experiment.model,
-      {.episodes = arguments.episodes.value_or(kUsualEpisodes),
-       .seed = random_stream(arguments.seed.value_or(experiment.seed), Stream::playing),
-       .greedy = !arguments.sample});
-  run.load_into(evaluation.store());
-  constexpr std::int64_t kLongEpisode = 10000;
-  bool warned = false;
+/// Plays all the episodes, with the restarts that training would allow.
+void play_through(Evaluation& evaluation, const EnvSetup& env, std::int64_t episodes) {
+  constexpr double kQuietSeconds = 1;
+  StatusLine line;
+  const auto start = Stopwatch::Clock::now();
   for (std::int64_t restarts = 0;;) {
-    if (experiment.model.env.time_limit == 0 &&
-        evaluation.steps_without_an_ending() == kLongEpisode && !std::exchange(warned, true)) {
-      print_notice(
-          "no episode has ended in 10,000 steps; to limit them, add --set env.time_limit=N");
-    }
     try {
       if (evaluation.advance(1)) break;
     } catch (const EnvironmentCrash& crash) {
-      print_notice(experiment.model.env.spend_restart(crash.what(), restarts));
+      line.clear();
+      print_notice(env.spend_restart(crash.what(), restarts));
       evaluation.recover();
     }
+    if (!line.is_due(Stopwatch::since(start) - kQuietSeconds)) continue;
+    const EpisodeSummary so_far = evaluation.result();
+    line.show(fmt::format("episodes {} of {} | steps {} | return {}", with_commas(so_far.episodes),
+                          with_commas(episodes), with_commas(evaluation.steps()),
+                          so_far.episodes > 0 ? fmt::format("{:.2f}", so_far.mean_return) : "-"));
   }
+  line.clear();
+}
 
-  const EpisodeSummary result = evaluation.result();
-  if (arguments.json) {
-    print_result(evaluation_json(result));
-    return 0;
-  }
-  std::string text =
-      fmt::format("{} episode{} of {}: return {:.2f} +/- {:.2f}, length {:.1f}", result.episodes,
-                  result.episodes == 1 ? "" : "s", experiment.model.env.id, result.mean_return,
-                  result.std_return, result.mean_length);
+std::string describe_result(const EpisodeSummary& result, const std::string& env) {
+  std::string text = fmt::format("{} episode{} of {}: return {:.2f} +/- {:.2f}, length {:.1f}",
+                                 result.episodes, result.episodes == 1 ? "" : "s", env,
+                                 result.mean_return, result.std_return, result.mean_length);
   for (const auto& [name, value] : result.metrics) text += fmt::format(", {} {:.3g}", name, value);
-  print_result(text + "\n");
+  return text + (result.cut > 0 ? fmt::format(", {} cut short\n", result.cut) : "\n");
+}
+
+}  // namespace
+
+int eval(const PlayArguments& arguments, const Catalog& catalog) {
+  const TrainedRun run = TrainedRun::load(arguments, catalog, {print_notice});
+  play_with_watchdog(run.experiment->model.env, [run, arguments](const EnvHooks& hooks) {
+    const Experiment& experiment = *run.experiment;
+    const EnvSetup& env = experiment.model.env;
+    const std::int64_t episodes = arguments.episodes.value_or(kUsualEpisodes);
+    Evaluation evaluation(
+        experiment.model,
+        {.episodes = episodes,
+         .seed = random_stream(arguments.seed.value_or(experiment.seed), Stream::playing),
+         .greedy = !arguments.sample,
+         .max_envs = experiment.envs_in_a_process(env),
+         .episode_bound = run.episode_bound,
+         .hooks = hooks});
+    run.load_into(evaluation.store());
+    play_through(evaluation, env, episodes);
+    const EpisodeSummary result = evaluation.result();
+    if (result.cut > 0) print_notice(describe_cut(result, run.episode_bound));
+    print_result(arguments.json ? evaluation_json(result, evaluation.episodes())
+                                : describe_result(result, env.id));
+  });
   return 0;
 }
 

@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "commands.h"
+#include "config_changes.h"
 #include "freezing.h"
 #include "onnx_export.h"
 #include "signals.h"
@@ -22,14 +25,28 @@ std::string describe_calls(const EnvSetup& env) {
                      env.action_type().size());
 }
 
+/// What stood between the environment and the policy in training, and is not in an export.
+std::vector<std::string> left_out_of(const Experiment& experiment) {
+  const Json env = parse_json(experiment.resolved).at("env");
+  std::vector<std::string> parts;
+  if (value_at(env, "atari") == true) parts.emplace_back("the preprocessing of env.atari");
+  for (const Json& wrapper : value_at(env, "wrappers"))
+    parts.push_back("the wrapper " + json_text(wrapper));
+  if (const std::int64_t repeat = experiment.model.env.action_repeat; repeat > 1)
+    parts.push_back(fmt::format("env.action_repeat of {}", repeat));
+  return parts;
+}
+
 }  // namespace
 
 int export_run(const ExportArguments& arguments, const Catalog& catalog) {
   if (!arguments.onnx && !arguments.policy)
     throw ConfigError("say what to write: --onnx FILE, --policy FILE or both");
   survive_failed_writes();
-  const TrainedRun run = TrainedRun::load(arguments.run, arguments.weights, {arguments.task},
-                                          catalog, {.notice = print_notice, .plays = false});
+  const TrainedRun run =
+      TrainedRun::load(arguments, catalog, {.notice = print_notice, .plays = false});
+  if (const std::vector<std::string> parts = left_out_of(*run.experiment); !parts.empty())
+    print_notice("the export leaves out, for your program to apply: " + join(parts));
   if (const auto& file = arguments.onnx) {
     write_output(*file, export_onnx(run), kOnnxSignature);
     print_result(*file + "\n");

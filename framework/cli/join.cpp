@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "console.h"
 #include "joining.h"
 #include "machine.h"
 #include "packet.h"
@@ -31,6 +32,7 @@ bool play_as_worker(const ClusterArguments& arguments, const Address& learner,
       join_run({learner, arguments.certificates, actors, permits, arguments.wait_seconds}, catalog,
                {.notice = print_notice, .interrupted = [] { return received_signal() != 0; }});
   print_notice(over ? "the run is over" : "interrupted, and left the run");
+  give_up_on_console();
   return over;
 }
 
@@ -43,10 +45,9 @@ std::optional<Door> open_door(const ClusterArguments& arguments, const Experimen
   Door door{std::make_unique<Switchboard>(Party::learner, arguments.certificates),
             terms_of(experiment), ranks.size - 1, arguments.wait_seconds};
   const Address address = door.switchboard->listen(wanted, print_notice);
-  print_notice(fmt::format("listening for workers on {}{}", address.text(),
-                           arguments.certificates
-                               ? ""
-                               : " without certificates, so any program on this machine may join"));
+  print_notice(
+      fmt::format("listening for workers on {}{}", address.text(),
+                  arguments.certificates ? "" : ", which without --certs must be your own"));
   return door;
 }
 
@@ -64,8 +65,8 @@ int join_rank_zero(const ClusterArguments& arguments, const Experiment& experime
 
 int join_learner(const ClusterArguments& arguments, const Catalog& catalog) {
   survive_failed_writes();
-  const bool over =
-      play_as_worker(arguments, address_in(arguments, true), {arguments.modules}, catalog);
+  const bool over = play_as_worker(arguments, address_in(arguments, true),
+                                   {arguments.modules, {std::filesystem::current_path()}}, catalog);
   return over ? 0 : 128 + received_signal();
 }
 

@@ -65,7 +65,7 @@ int new_project(const std::string& kind, const std::string& name, const Catalog&
   make_folders(name);
   for (const Path& source : sources) {
     const std::string text = replaced(File(source, O_RDONLY).read_all(), placeholder, name);
-    replace_file(Path(name) / replaced(source.filename(), placeholder, name),
+    write_output(Path(name) / replaced(source.filename(), placeholder, name),
                  replaced(text, "find_package(Troupe REQUIRED)", found_here));
   }
   print_notice(

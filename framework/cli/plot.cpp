@@ -18,12 +18,11 @@ std::string draw_curves(const ViewArguments& arguments) {
 std::string draw_paths(const ViewArguments& arguments, const Catalog& catalog) {
   if (arguments.runs.size() != 1) throw ConfigError("--paths draws one run at a time");
   const RunReader run(arguments.runs[0]);
-  const ExperimentPtr experiment =
-      read_experiment(run.config(), catalog, {.notice = print_notice, .plays = false});
-  const std::optional<Checkpoint> checkpoint = run.newest_checkpoint(print_notice);
-  if (!checkpoint) throw ConfigError(arguments.runs[0] + " has no checkpoint yet");
+  const ExperimentPtr experiment = read_experiment(
+      run.config(), catalog,
+      context_for(run, arguments.allowed, {.notice = print_notice, .plays = false}));
   Direction direction(*experiment);
-  direction.load(checkpoint->tensors);
+  direction.load(find_weights(run, arguments.weights, print_notice).tensors);
   std::string picture = direction.picture();
   if (picture.empty())
     throw ConfigError("the agent " + experiment->agent_type + " has no paths to draw");

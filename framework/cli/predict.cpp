@@ -23,8 +23,8 @@ bool read_line(std::string& line) {
 }  // namespace
 
 int predict(const PlayArguments& arguments, const Catalog& catalog) {
-  const TrainedRun run = TrainedRun::load(arguments.run, arguments.weights, {arguments.task},
-                                          catalog, {.notice = print_notice, .plays = false});
+  const TrainedRun run =
+      TrainedRun::load(arguments, catalog, {.notice = print_notice, .plays = false});
   Predictor predictor(run, !arguments.sample,
                       random_stream(arguments.seed.value_or(run.experiment->seed), Stream::playing),
                       print_notice);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "commands.h"
+#include "console.h"
 
 namespace troupe::cli {
 
@@ -30,7 +31,7 @@ void print_notice(const std::string& text) {
     const bool control = (c >= 0 && c < ' ' && c != '\n') || c == '\x7f';
     line += control ? fmt::format("\\x{:02x}", static_cast<int>(c)) : std::string(1, c);
   }
-  std::fputs((line + "\n").c_str(), stderr);
+  write_to_console(line + "\n");
 }
 
 }  // namespace troupe::cli

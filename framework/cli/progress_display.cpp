@@ -1,25 +1,14 @@
 #include "progress_display.h"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 
 #include "commands.h"
 
 namespace troupe::cli {
 namespace {
-
-constexpr const char* kClearLine = "\r\x1b[K";
-
-bool is_capable_terminal() {
-  const char* name = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 && (name == nullptr || std::string_view(name) != "dumb");
-}
 
 std::string as_duration(double seconds) {
   const std::int64_t whole = std::llround(std::clamp(seconds, 0.0, 1e12));
@@ -43,11 +32,7 @@ std::string with_commas(std::int64_t number) {
 }
 
 ProgressDisplay::ProgressDisplay(const StopSettings& stop, const Progress& start)
-    : stop_(stop),
-      first_steps_(start.steps),
-      first_seconds_(start.seconds),
-      terminal_(is_capable_terminal()),
-      next_seconds_(start.seconds + (terminal_ ? 0 : 0.25)) {}
+    : stop_(stop), first_steps_(start.steps), first_seconds_(start.seconds) {}
 
 std::string ProgressDisplay::describe(const Progress& progress, bool ongoing) const {
   const double speed = static_cast<double>(progress.steps - first_steps_) /
@@ -64,39 +49,25 @@ std::string ProgressDisplay::describe(const Progress& progress, bool ongoing) co
   if (!ongoing)
     return fmt::format("{} | took {:.1f}s{}", line, progress.seconds, shares_of(progress));
 
+  if (progress.only_evaluating) return line + " | waiting for the last evaluation";
+
   double left = stop_.seconds.value_or(INFINITY) - progress.seconds;
-  if (stop_.steps && speed > 0) {
-    left = std::min(left, static_cast<double>(*stop_.steps - progress.steps) / speed);
+  for (const auto& end : {stop_.steps, stop_.rate_is_zero}) {
+    if (end && speed > 0) left = std::min(left, static_cast<double>(*end - progress.steps) / speed);
   }
   if (!std::isinf(left)) line += fmt::format(" | {} left", as_duration(left));
   return line + shares_of(progress);
 }
 
-void ProgressDisplay::print(std::string line) {
-  winsize size{};
-  // A line that wraps could not be overwritten.
-  if (terminal_ && ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1) {
-    line.resize(std::min<std::size_t>(line.size(), size.ws_col - 1));
-  }
-  std::fputs((terminal_ ? kClearLine + line : line + "\n").c_str(), stderr);
-}
-
 void ProgressDisplay::update(const Progress& progress) {
-  if (progress.seconds < next_seconds_) return;
-  // In a log the gaps grow from one second to ten, so that a long run does not flood it.
-  const double gap = std::clamp((progress.seconds - first_seconds_) / 4, 1.0, 10.0);
-  next_seconds_ = progress.seconds + (terminal_ ? 0.1 : gap);
-  print(describe(progress, true));
+  if (line_.is_due(progress.seconds - first_seconds_)) line_.show(describe(progress, true));
 }
 
 void ProgressDisplay::notice(const std::string& text) {
-  if (terminal_) std::fputs(kClearLine, stderr);
+  line_.clear();
   print_notice(text);
 }
 
-void ProgressDisplay::finish(const Progress& progress) {
-  print(describe(progress, false));
-  if (terminal_) std::fputs("\n", stderr);
-}
+void ProgressDisplay::finish(const Progress& progress) { line_.finish(describe(progress, false)); }
 
 }  // namespace troupe::cli

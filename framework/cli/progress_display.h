@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "console.h"
 #include "experiment.h"
 #include "statistics.h"
 
@@ -10,7 +11,7 @@ namespace troupe::cli {
 /// Such as "1,234,567".
 std::string with_commas(std::int64_t number);
 
-/// Shows progress on standard error: in place on a terminal, else a plain line every few seconds.
+/// Shows the progress of training.
 class ProgressDisplay {
  public:
   /// `start` is where this process takes the run up.
@@ -24,13 +25,11 @@ class ProgressDisplay {
 
  private:
   std::string describe(const Progress& progress, bool ongoing) const;
-  void print(std::string line);
 
   StopSettings stop_;
   std::int64_t first_steps_;
   double first_seconds_;
-  bool terminal_;
-  double next_seconds_;
+  StatusLine line_;
 };
 
 }  // namespace troupe::cli

@@ -3,25 +3,38 @@
 #include "commands.h"
 #include "recorder.h"
 #include "signals.h"
+#include "watchdog.h"
 
 namespace troupe::cli {
 
 int record(const PlayArguments& arguments, const Catalog& catalog) {
-  const TrainedRun run = TrainedRun::load(arguments.run, arguments.weights,
-                                          {arguments.task, arguments.env, arguments.settings},
-                                          catalog, {print_notice});
+  const TrainedRun run = TrainedRun::load(arguments, catalog, {print_notice});
   const Random seed =
       random_stream(arguments.seed.value_or(run.experiment->seed), Stream::recording);
   survive_failed_writes();
   handle_signals();
   const auto interrupted = [] { return received_signal() != 0; };
-  const EpisodeSummary result = record_episodes(
-      run, {arguments.episodes.value_or(kUsualEpisodes), seed, !arguments.sample, interrupted},
-      arguments.out);
-  print_notice(fmt::format("recorded {} episodes of {}: return {:.2f} +/- {:.2f}, length {:.1f}",
-                           result.episodes, run.experiment->model.env.id, result.mean_return,
-                           result.std_return, result.mean_length));
-  print_result(arguments.out + "\n");
+  const auto file = std::make_shared<EpisodeFile>(arguments.out);
+  const auto result = std::make_shared<EpisodeSummary>();
+  try {
+    play_with_watchdog(run.experiment->model.env, [=](const EnvHooks& hooks) {
+      *result = record_episodes(run,
+                                {arguments.episodes.value_or(kUsualEpisodes), seed,
+                                 !arguments.sample, hooks, print_notice, interrupted},
+                                *file);
+    });
+  } catch (const Error&) {
+    if (const std::int64_t whole = file->publish(); whole > 0)
+      print_notice(fmt::format("{} has the {} episodes before the failure", arguments.out, whole));
+    throw;
+  }
+  if (file->publish() > 0) {
+    if (result->cut > 0) print_notice(describe_cut(*result, run.episode_bound));
+    print_notice(fmt::format("recorded {} episodes of {}: return {:.2f} +/- {:.2f}, length {:.1f}",
+                             result->episodes, run.experiment->model.env.id, result->mean_return,
+                             result->std_return, result->mean_length));
+    print_result(arguments.out + "\n");
+  }
   return interrupted() ? 128 + received_signal() : 0;
 }
 

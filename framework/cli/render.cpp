@@ -6,6 +6,7 @@
 #include "film.h"
 #include "gif_writer.h"
 #include "signals.h"
+#include "watchdog.h"
 
 namespace troupe::cli {
 
@@ -13,12 +14,15 @@ int render(const PlayArguments& arguments, const Catalog& catalog) {
   survive_failed_writes();
   require_ending(arguments.out, ".gif");
   require_replaceable(arguments.out, kGifSignature);
-  const TrainedRun run = TrainedRun::load(arguments.run, arguments.weights,
-                                          {arguments.task, arguments.env, arguments.settings},
-                                          catalog, {.notice = print_notice, .draws = true});
+  const TrainedRun run =
+      TrainedRun::load(arguments, catalog, {.notice = print_notice, .draws = true});
   const Random seed = random_stream(arguments.seed.value_or(run.experiment->seed), Stream::playing);
-  const Film film =
-      film_policy(run, {arguments.episodes.value_or(1), arguments.steps, seed, !arguments.sample});
+  const auto result = std::make_shared<Film>();
+  play_with_watchdog(run.experiment->model.env, [=](const EnvHooks& hooks) {
+    *result = film_policy(
+        run, {arguments.episodes.value_or(1), arguments.steps, seed, !arguments.sample, hooks});
+  });
+  const Film& film = *result;
   write_output(arguments.out, film.gif, kGifSignature);
   const auto episodes = static_cast<double>(film.returns.size());
   print_notice(fmt::format(

@@ -120,7 +120,7 @@ int schema(const Catalog& catalog) {
                      "agent": {"type": "object", "required": ["type"]},
                      "stop": {"type": "object", "minProperties": 1}}}})"));
   schema["allOf"] = rules;
-  print_result(schema.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  print_result(json_text(schema, 2) + "\n");
   return 0;
 }
 

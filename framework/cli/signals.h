@@ -11,4 +11,7 @@ void handle_signals();
 /// The number of that signal, or 0.
 int received_signal();
 
+/// For a plug-in's environment in this process: a crash then says how to survive one.
+void explain_crashes();
+
 }  // namespace troupe::cli

@@ -14,10 +14,10 @@ int sweep(const SweepArguments& arguments, const Catalog& catalog) {
   Sweep wanted = Sweep::read(arguments.file);
   for (const std::string& setting : arguments.settings) wanted.base.set(setting);
   const int threads = arguments.threads > 0 ? arguments.threads : usable_cores();
-  SweepFolder folder(arguments.out, wanted, threads, catalog, print_notice);
   print_notice(fmt::format("{} trial(s) x {} seed(s) on {} thread(s); to look: troupe watch {}",
-                           folder.trials.size(), wanted.seeds.size(), threads,
+                           wanted.trials.size(), wanted.seeds.size(), threads,
                            shell_word(arguments.out)));
+  SweepFolder folder(arguments.out, wanted, threads, catalog, print_notice);
   handle_signals();
   if (!run_trials(folder, wanted, threads, print_notice, [] { return received_signal() != 0; })) {
     print_notice("interrupted and saved; the same command goes on from here");
@@ -25,17 +25,18 @@ int sweep(const SweepArguments& arguments, const Catalog& catalog) {
   }
 
   const Ranking ranking(folder.trials, wanted);
-  const Path table = folder.path() / "results.csv", best = folder.path() / "best.json";
-  replace_file(table, ranking.csv());
+  const Folder& out = folder.folder();
+  const Path table = "results.csv", best = "best.json";
+  if (ranking.best() != nullptr || !out.has(best)) out.replace(table, ranking.csv());
   if (ranking.best() == nullptr)
     throw Error("every trial failed; the first: " + folder.trials[0].failure);
-  Json winner = object_in_file(folder.config_of(*ranking.best()));
+  Json winner = object_in_file(out, SweepFolder::config_of(*ranking.best()));
   winner.erase("threads");  // which was its share of the sweep's, and changes no result
-  replace_file(best, winner.dump(2) + "\n");
+  out.replace(best, winner.dump(2) + "\n");
   print_result(ranking.table());
   print_notice(fmt::format(
       "scores are interquartile means over seeds; the table is in {}, and the config of {} in {}",
-      table.string(), ranking.best()->name, best.string()));
+      (out.path() / table).string(), ranking.best()->name, (out.path() / best).string()));
   return 0;
 }
 

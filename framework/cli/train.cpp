@@ -1,5 +1,6 @@
 // The commands train and resume.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
 #include <ctime>
@@ -45,9 +46,17 @@ std::string resume_command(const std::string& folder, const ClusterArguments& cl
 }
 
 int run_session(Session session, std::optional<Door> door, const ClusterArguments& cluster) {
+  const Folder opened = session.folder->reader().folder();
+  std::string folder = opened.path();
+  if (session.finished) {
+    print_result(folder + "\n");
+    return 0;
+  }
   handle_signals();
   const ExperimentPtr experiment = session.experiment;
-  const std::string folder = session.folder->reader().path().string();
+  if (std::ranges::any_of(experiment->all_envs(),
+                          [](auto* env) { return env->isolate != nullptr; }))
+    explain_crashes();
   Progress start = session.learner->progress();
   start.seconds = session.seconds_before;
   print_notice(fmt::format("{} {} on {} in {}: {} parameters on {}, {}",
@@ -66,6 +75,8 @@ int run_session(Session session, std::optional<Door> door, const ClusterArgument
                      [] { return received_signal() != 0; }},
                     std::move(door));
   display.finish(summary.progress);
+  if (std::error_code gone; !std::filesystem::equivalent(folder, opened.location(), gone))
+    folder = opened.location();  // it has been moved meanwhile
   if (summary.stop_reason == "error") throw Error(summary.error);
   if (const auto& time = summary.progress.time) {
     print_notice(fmt::format("the bottleneck is {}; for more steps a second, try {}",
@@ -79,18 +90,22 @@ int run_session(Session session, std::optional<Door> door, const ClusterArgument
     print_notice("warning: no worker joined");
   if (summary.progress.updates == 0)
     print_notice("warning: no update was made, so nothing was learned");
-  print_notice(
-      fmt::format("reached stop.{}; try: troupe eval {}", summary.stop_reason, shell_word(folder)));
-  print_result(folder + "\n");
+  print_notice(fmt::format("{}; try: troupe eval {}",
+                           summary.stop_reason == "learning_rate"
+                               ? "the learning rate has reached 0"
+                               : "reached stop." + summary.stop_reason,
+                           shell_word(folder)));
+  // A run that is over does not keep its machine for a terminal that has been stopped.
+  if (!give_up_on_console() || isatty(STDOUT_FILENO) == 0) print_result(folder + "\n");
   return 0;
 }
 
 /// Learns, or under a launcher perhaps joins the rank that does.
-int take_part(const Config& config, const TrainArguments& arguments, const Catalog& catalog,
+int take_part(const Config& config, const ReadingContext& context, const TrainArguments& arguments,
+              const Catalog& catalog,
               const std::function<Session(const ExperimentPtr&)>& open_session) {
   survive_failed_writes();
-  const ExperimentPtr experiment =
-      read_experiment(arguments.overrides.applied_to(config), catalog, {print_notice});
+  const ExperimentPtr experiment = read_experiment(config, catalog, context);
   const Ranks ranks = Ranks::find();
   if (ranks.size > 1 && !arguments.cluster.address) {
     print_notice(
@@ -107,21 +122,28 @@ int take_part(const Config& config, const TrainArguments& arguments, const Catal
 
 int train(const TrainArguments& arguments, const Catalog& catalog) {
   if (arguments.out && arguments.out->empty()) throw ConfigError("--out is empty");
-  return take_part(
-      Config::load(arguments.config), arguments, catalog, [&](const ExperimentPtr& experiment) {
-        if (arguments.resume_if_exists && RunReader::holds_run(arguments.out.value())) {
-          return resume_run(experiment, *arguments.out, print_notice);
-        }
-        const auto folder = [&] {
-          return arguments.out ? Path(*arguments.out) : claim_new_folder(arguments.config);
-        };
-        return start_run(experiment, folder, arguments.from, print_notice);
-      });
+  const Config config = arguments.overrides.applied_to(Config::load(arguments.config));
+  const auto resumes = [&] {
+    return arguments.resume_if_exists && RunReader::holds_run(arguments.out.value());
+  };
+  ReadingContext context{print_notice};
+  if (resumes()) context = with_module_folders_of(RunReader(Path(arguments.out.value())), context);
+  return take_part(config, context, arguments, catalog, [&](const ExperimentPtr& experiment) {
+    if (resumes()) return resume_run(experiment, *arguments.out, print_notice);
+    const auto folder = [&] {
+      return arguments.out ? Path(*arguments.out) : claim_new_folder(arguments.config);
+    };
+    std::optional<WeightsChoice> from;
+    if (arguments.from) from = {*arguments.from, arguments.weights};
+    return start_run(experiment, folder, from, print_notice);
+  });
 }
 
 int resume(const std::string& run, const TrainArguments& arguments, const Catalog& catalog) {
+  const RunReader reader{Path(run)};
+  const Config config = arguments.overrides.applied_to(reader.config());
   return take_part(
-      RunReader(run).config(), arguments, catalog,
+      config, context_for(reader, arguments.allowed, {print_notice}), arguments, catalog,
       [&](const ExperimentPtr& experiment) { return resume_run(experiment, run, print_notice); });
 }
 

@@ -12,13 +12,10 @@ int watch(const ViewArguments& arguments) {
   const HttpServer server{
       .host = arguments.host,
       .port = arguments.port,
+      .token = arguments.is_public ? "" : random_name(),
       .page_at = [&](std::string_view path) { return dashboard.page_at(path); },
       .listening =
-          [&](const std::string& url, bool on_loopback) {
-            if (!on_loopback)
-              print_notice(
-                  "warning: anyone who can reach this address can read the runs' metrics and "
-                  "configs");
+          [&](const std::string& url) {
             print_notice(fmt::format("showing {} run(s); Ctrl-C ends it", dashboard.run_count()));
             print_result(url + "\n");
           }};

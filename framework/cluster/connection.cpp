@@ -6,6 +6,7 @@
 #include <boost/asio/read.hpp>
 #include <boost/asio/write.hpp>
 
+#include "audience.h"
 #include "troupe/version.h"
 
 namespace troupe {
@@ -144,6 +145,10 @@ void Connection::check_greeting() {
   if (const std::string_view version = text.substr(kSignature.size() + 1);
       version != TROUPE_VERSION) {
     return close(fmt::format("it is Troupe {}, and this is {}", version, TROUPE_VERSION), true);
+  }
+  if (const auto outsider = outsider_at(outer_.next_layer().native_handle(),
+                                        secure_ ? Audience::network : Audience::user)) {
+    return close(fmt::format("it is {}; give --certs to both ends", *outsider), true);
   }
   timer_.cancel();
   std::exchange(done_, nullptr)({});

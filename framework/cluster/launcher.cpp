@@ -41,10 +41,11 @@ Ranks Ranks::find() {
     const std::optional<int> rank = number_in(rank_name), size = number_in(size_name);
     if (!rank || !size) continue;
     Ranks ranks{*rank, *size};
-    const bool by_srun = std::string_view(rank_name) == "SLURM_PROCID";
-    if (const char* hosts = std::getenv(by_srun ? "SLURM_STEP_NODELIST" : "SLURM_JOB_NODELIST")) {
-      ranks.first_host = first_of(hosts);
-    }
+    // The step in which Open MPI starts its daemons leaves out the node of rank 0.
+    const bool by_open_mpi = std::string_view(rank_name).starts_with("OMPI");
+    const char* hosts = by_open_mpi ? nullptr : std::getenv("SLURM_STEP_NODELIST");
+    if (hosts == nullptr) hosts = std::getenv("SLURM_JOB_NODELIST");
+    if (hosts != nullptr) ranks.first_host = first_of(hosts);
     return ranks;
   }
   return {};

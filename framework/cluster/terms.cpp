@@ -1,27 +1,20 @@
 #include "terms.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <xxhash.h>
 
 #include <nlohmann/json.hpp>
 
 #include "delivery_codec.h"
-#include "files.h"
+#include "gymnasium_env.h"
 #include "machine.h"
 #include "memory_estimate.h"
+#include "provenance.h"
 #include "spelling.h"
 #include "wire.h"
 
 namespace troupe {
 namespace {
-
-std::uint64_t digest_of(const std::string& bytes) {
-  return XXH3_64bits(bytes.data(), bytes.size());
-}
-std::uint64_t digest_of_file(const Path& file) {
-  return digest_of(File(file, O_RDONLY).read_all());
-}
 
 /// Of all that the bytes of a snapshot and of a delivery depend on.
 std::uint64_t digest_of_shapes(const Experiment& experiment) {
@@ -30,13 +23,14 @@ std::uint64_t digest_of_shapes(const Experiment& experiment) {
   for (const Variable& variable : model.layout.variables())
     text += variable.name + to_string(variable.type());
   for (const Column& column : model.seen) text += column.name + to_string(column.row);
-  return digest_of(text);
+  return XXH3_64bits(text.data(), text.size());
 }
 
 std::map<std::string, std::string> sources_of(const Experiment& experiment) {
-  std::map<std::string, std::string> sources = experiment.model.env.sources;
-  for (const Task& task : experiment.next_tasks)
-    sources.insert(task.env.sources.begin(), task.env.sources.end());
+  std::map<std::string, std::string> sources;
+  for (const EnvSetup* env : experiment.all_envs()) {
+    for (const auto& [module, file] : env->modules) sources[module] = digest_of_file(file);
+  }
   return sources;
 }
 
@@ -74,6 +68,7 @@ Config config_of(const Json& given, int actors) {
   Config config = Config::parse(given.dump(), "the learner's config");
   config.changed_by = "for this worker";
   config.set(fmt::format("actors.count={}", actors));
+  config.set("evaluation=null");  // which the learner's machine plays
   return config;
 }
 
@@ -130,7 +125,7 @@ std::string terms_of(const Experiment& experiment) {
     terms["plugins"].push_back(
         {{"name", file.filename().string()}, {"digest", digest_of_file(file)}});
   }
-  return terms.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_text(terms);
 }
 
 ExperimentPtr accept_terms(std::string_view terms, const Catalog& catalog, int actors,

@@ -7,7 +7,6 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "encoding.h"
 #include "spelling.h"
 #include "troupe/error.h"
 
@@ -38,15 +37,23 @@ Json parse_value(std::string_view text) {
   }
 }
 
-std::optional<std::string> key_like(const Json& object, std::string_view name) {
+std::optional<std::string> key_like(const Json& object, std::string_view name, bool exact = false) {
   for (auto member = object.begin(); object.is_object() && member != object.end(); ++member) {
-    if (same_name(member.key(), name)) return member.key();
+    if (exact ? member.key() == name : same_name(member.key(), name)) return member.key();
   }
   return std::nullopt;
 }
 
+/// Whether this is the section of an environment that another program holds, such as
+/// "gymnasium:ID". The names within its members are that program's, so their letter case counts.
+bool is_foreign_env(const Json& section) {
+  const std::optional<std::string> id = key_like(section, "id");
+  return id && section[*id].is_string() &&
+         section[*id].get_ref<const std::string&>().find(':') != std::string::npos;
+}
+
 /// The member or element that one part of a dotted key names; a missing member is added.
-Json& child(Json& parent, const std::string& name) {
+Json& child(Json& parent, const std::string& name, bool exact) {
   if (name.empty()) throw ConfigError("the key has an empty part");
   if (parent.is_array()) {
     for (std::size_t i = 0; i < parent.size(); ++i) {
@@ -58,12 +65,12 @@ Json& child(Json& parent, const std::string& name) {
     throw ConfigError("the config does not spell that list out, so set the whole of it");
   }
   if (!parent.is_object()) parent = Json::object();
-  return parent[key_like(parent, name).value_or(name)];
+  return parent[key_like(parent, name, exact).value_or(name)];
 }
 
 std::string read_text(const std::filesystem::path& file) {
   try {
-    return decode_text(read_limited(file));
+    return read_limited(file);
   } catch (const ConfigError& error) {
     throw ConfigError(fmt::format("{}: {}", file.string(), error.what()));
   }
@@ -89,14 +96,16 @@ std::vector<std::string> take_bases(Json& config) {
   return bases;
 }
 
-/// Objects merge key by key, a null drops what was there, and anything else replaces it.
-void lay_over(Json& base, const Json& changes) {
+void merge_objects(Json& base, const Json& changes, const std::string& prefix, bool exact) {
+  if (const auto twice = exact ? std::nullopt : key_given_twice(changes))
+    throw ConfigError(prefix + *twice + " is given twice");
+  const bool exact_within = exact || is_foreign_env(base) || is_foreign_env(changes);
   for (auto change = changes.begin(); change != changes.end(); ++change) {
-    const std::optional<std::string> key = key_like(base, change.key());
+    const std::optional<std::string> key = key_like(base, change.key(), exact);
     if (key && change->is_null()) {
       base.erase(*key);
     } else if (key && change->is_object() && base[*key].is_object()) {
-      lay_over(base[*key], *change);
+      merge_objects(base[*key], *change, prefix + *key + ".", exact_within);
     } else {
       base[key.value_or(change.key())] = *change;
     }
@@ -112,6 +121,15 @@ bool gives(const Json& json, std::string_view path) {
 }
 
 }  // namespace
+
+std::optional<std::string> key_given_twice(const Json& object) {
+  for (auto member = object.begin(); member != object.end(); ++member) {
+    if (key_like(object, member.key()) != member.key()) return member.key();
+  }
+  return std::nullopt;
+}
+
+void lay_over(Json& base, const Json& changes) { merge_objects(base, changes, "", false); }
 
 std::filesystem::path path_from(const std::filesystem::path& folder, std::string path) {
   if (const char* home = std::getenv("HOME"); home != nullptr && path.starts_with("~/")) {
@@ -129,8 +147,13 @@ Config Config::parse(std::string_view text, const std::string& source,
   Config config;
   config.add_file(text, source, folder);
   auto merged = std::make_shared<Json>(Json::object());
-  for (auto file = config.files_.rbegin(); file != config.files_.rend(); ++file)
-    lay_over(*merged, *file->json);
+  for (auto file = config.files_.rbegin(); file != config.files_.rend(); ++file) {
+    try {
+      lay_over(*merged, *file->json);
+    } catch (const ConfigError& error) {
+      throw ConfigError(fmt::format("{}: {}", file->source, error.what()));
+    }
+  }
   config.json_ = std::move(merged);
   return config;
 }
@@ -140,7 +163,6 @@ void Config::add_file(std::string_view text, const std::string& source,
   constexpr std::size_t kMostFiles = 32;
   std::vector<std::pair<std::filesystem::path, std::string>> bases;
   try {
-    if (text.find_first_not_of(" \t\n") == std::string_view::npos) throw ConfigError("it is empty");
     Json json = parse_json(text);
     if (!json.is_object()) throw ConfigError("a config is a JSON object, not " + excerpt(json));
     json.erase("$schema");  // for editors
@@ -193,15 +215,17 @@ void Config::set(std::string_view assignment, const std::filesystem::path& folde
     auto changed = std::make_shared<Json>(*json_);
     Json *parent = nullptr, *target = changed.get();
     std::string name;
+    bool exact = false;
     for (std::size_t begin = 0; begin <= key.size(); begin += name.size() + 1) {
       name = key.substr(begin, key.find('.', begin) - begin);
-      parent = std::exchange(target, &child(*target, name));
+      exact = exact || (parent != nullptr && is_foreign_env(*parent));
+      parent = std::exchange(target, &child(*target, name, exact));
     }
     const bool was_given = !target->is_null();
     *target = parse_value(trim(assignment.substr(equals + 1)));
     // A key that was never given stays, so that a misspelling is found.
     if (was_given && target->is_null() && parent->is_object())
-      parent->erase(key_like(*parent, name).value());
+      parent->erase(key_like(*parent, name, exact).value());
     json_ = std::move(changed);
     overridden_.push_back({key, folder});
   } catch (const ConfigError& error) {

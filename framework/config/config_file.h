@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,13 @@ namespace troupe {
 
 /// Where a path that a user wrote leads from a folder. It may start with "~/".
 std::filesystem::path path_from(const std::filesystem::path& folder, std::string path);
+
+/// The first key of an object that repeats an earlier one in another letter case.
+std::optional<std::string> key_given_twice(const Json& object);
+
+/// Objects merge key by key, a null drops what was there, and anything else replaces it. Throws
+/// `ConfigError` for a key that is given twice.
+void lay_over(Json& base, const Json& changes);
 
 /// A config as it was written, laid over those that it extends, before any option is read from it.
 class Config {

@@ -80,38 +80,13 @@ std::string ConfigReader::advise(const ConfigSection& section, const std::string
   return suggest(key, names);
 }
 
-std::string ConfigReader::resolved() const {
-  return resolved_->dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
+std::string ConfigReader::resolved() const { return json_text(*resolved_, 2) + "\n"; }
 
 void ConfigReader::fail(const std::string& path, std::string_view problem) const {
   throw ConfigError(fmt::format(
       "{}{}: {} {}", config_.source_of(path),
       config_.is_overridden(path) ? fmt::format(" (changed {})", config_.changed_by) : "", path,
       problem));
-}
-
-std::optional<std::string> first_within(const std::vector<std::string>& paths,
-                                        const std::vector<std::string>& sections) {
-  for (const std::string& path : paths) {
-    for (const std::string& section : sections) {
-      if ((path + ".").starts_with(section + ".")) return path;
-    }
-  }
-  return std::nullopt;
-}
-
-std::vector<std::string> differences(const std::string& config, const std::string& other) {
-  std::vector<std::string> paths;
-  for (const Json& change : Json::diff(parse_json(config), parse_json(other))) {
-    std::string path = change.at("path").get<std::string>().substr(1);
-    const bool in_list = path.ends_with("/-") || std::isdigit(path[path.rfind('/') + 1]) != 0;
-    if (change.at("op") == "add" && !in_list) continue;
-    if (path.ends_with("/-")) path.resize(path.size() - 2);
-    std::ranges::replace(path, '/', '.');
-    paths.push_back(std::move(path));
-  }
-  return paths;
 }
 
 }  // namespace troupe

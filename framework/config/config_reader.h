@@ -19,6 +19,7 @@ struct ValueKind {
   enum class Form : std::uint8_t {
     number,
     integer,
+    count_or_all,
     flag,
     text,
     paths,
@@ -98,6 +99,7 @@ class ConfigReader {
   Config config_;
   std::unique_ptr<Json> resolved_;
   std::list<ConfigSection> sections_;
+  std::vector<std::unique_ptr<Json>> made_up_;  ///< Sections that are not in the config as such.
   std::vector<Declaration> declarations_;
   std::map<std::string, Schedule> schedules_;
   std::optional<std::int64_t> schedule_steps_;
@@ -105,12 +107,5 @@ class ConfigReader {
 
 /// The problem with a key that has a dot in it.
 std::string nesting_advice(const std::string& key);
-
-/// The dotted paths at which a resolved config differs from a later one. A key that only the
-/// later has is new in this version, or comes with another change, and does not count.
-std::vector<std::string> differences(const std::string& config, const std::string& other);
-/// The first of the paths that is one of `sections` or lies within one.
-std::optional<std::string> first_within(const std::vector<std::string>& paths,
-                                        const std::vector<std::string>& sections);
 
 }  // namespace troupe

@@ -1,10 +1,12 @@
 #include "json.h"
 
 #include <fmt/core.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
 
-#include <algorithm>
+#include <charconv>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "troupe/error.h"
 
@@ -14,92 +16,96 @@ namespace {
 constexpr std::size_t kMaxDepth = 32;
 constexpr std::size_t kMaxKeys = 4096;  // in one object, where a look-up takes linear time
 
-/// Where the string or comment that starts at `at` ends, or `at` if none starts there.
-std::size_t skip_string_or_comment(std::string_view text, std::size_t at) {
-  const auto past = [&](std::string_view end) {
-    return std::min(text.find(end, at + 2), text.size()) + end.size();
-  };
-  if (text.substr(at, 2) == "//") return past("\n");
-  if (text.substr(at, 2) == "/*") return past("*/");
-  if (text[at] != '"') return at;
-  for (++at; at < text.size() && text[at] != '"'; ++at) {
-    if (text[at] == '\\') ++at;
-  }
-  return at + 1;
-}
+using DecodedText = rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>;
 
-/// Turns trailing commas into spaces, which keeps the positions in error messages true.
-std::string without_trailing_commas(std::string_view text) {
-  std::string result(text);
-  std::size_t comma = std::string::npos;  // the last token, if it is a comma that follows a value
-  char previous = ',';
-  for (std::size_t at = 0; at < text.size();) {
-    const char c = text[at];
-    if ((c & 0x80) != 0) {
-      throw ConfigError(
-          fmt::format("not valid JSON: line {} has a character that belongs only inside a string, "
-                      "such as a curly quote or a non-breaking space",
-                      std::ranges::count(text.substr(0, at), '\n') + 1));
-    }
-    const std::size_t next = std::max(skip_string_or_comment(text, at), at + 1);
-    if (c != '/' && c != ' ' && c != '\t' && c != '\r' && c != '\n') {
-      if ((c == '}' || c == ']') && comma != std::string::npos) result[comma] = ' ';
-      const bool after_value = previous != ',' && previous != '[' && previous != '{';
-      comma = c == ',' && after_value ? at : std::string::npos;
-      previous = c;
-    }
-    at = next;
-  }
-  return result;
-}
-
-/// Follows the parser to enforce the limits and to find keys given twice, in any letter case.
-class StructureCheck final : public nlohmann::json_sax<Json> {
+/// Counts lines for error messages. A carriage return ends a line too, and so a comment.
+class CountedText : public DecodedText {
  public:
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(std::int64_t /*value*/) override { return true; }
-  bool number_unsigned(std::uint64_t /*value*/) override { return true; }
-  bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
-  bool string(std::string& /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
-  bool start_object(std::size_t size) override { return start_array(size); }
-  bool end_object() override { return end_array(); }
-  bool start_array(std::size_t /*size*/) override {
-    if (levels_.size() == kMaxDepth) {
-      throw ConfigError(fmt::format("the nesting is over the limit of {} levels", kMaxDepth));
-    }
-    levels_.emplace_back();
+  using DecodedText::DecodedText;
+
+  // NOLINTNEXTLINE(readability-identifier-naming): the reader calls it by this name.
+  Ch Take() {
+    const Ch taken = DecodedText::Take();
+    const bool ends_line = taken == '\n' || (taken == '\r' && Peek() != '\n');
+    if (std::exchange(at_line_start_, ends_line)) ++line_taken;
+    return ends_line ? '\n' : taken;
+  }
+  std::size_t line_ahead() const { return line_taken + (at_line_start_ ? 1 : 0); }
+
+  std::size_t line_taken = 0;
+
+ private:
+  bool at_line_start_ = true;
+};
+
+/// Builds a value from the reader's events, within the limits.
+// NOLINTBEGIN(readability-identifier-naming): the reader calls these by their names.
+class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
+ public:
+  explicit JsonBuilder(Json& root) : root_(&root) {}
+
+  bool Null() { return add(nullptr); }
+  bool Bool(bool value) { return add(value); }
+  bool String(const char* text, unsigned size, bool /*copy*/) {
+    return add(whole_text(text, size));
+  }
+  bool RawNumber(const char* text, unsigned size, bool /*copy*/) {
+    if (add_number<std::int64_t>(text, size) || add_number<std::uint64_t>(text, size) ||
+        add_number<double>(text, size))
+      return true;
+    throw ConfigError(fmt::format("the number {:.40} is out of range", std::string(text, size)));
+  }
+  bool Key(const char* text, unsigned size, bool /*copy*/) {
+    Level& level = levels_.back();
+    level.key = whole_text(text, size);
+    if (level.value->contains(level.key)) throw ConfigError(path() + " is given twice");
+    if (level.value->size() == kMaxKeys)
+      throw ConfigError(fmt::format("an object is over the limit of {} keys", kMaxKeys));
     return true;
   }
-  bool end_array() override {
+  bool StartObject() { return enter(Json::object()); }
+  bool StartArray() { return enter(Json::array()); }
+  bool EndObject(unsigned size) { return EndArray(size); }
+  bool EndArray(unsigned /*size*/) {
     levels_.pop_back();
     return true;
-  }
-  bool key(std::string& name) override {
-    add_key(name);
-    return true;
-  }
-  /// The second pass reports it.
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                   const Json::exception& /*error*/) override {
-    return false;
   }
 
  private:
   struct Level {
+    Json* value;
     std::string key;
-    std::set<std::string> seen;
   };
 
-  void add_key(std::string key) {
-    Level& level = levels_.back();
-    level.key = key;
-    std::ranges::transform(key, key.begin(), [](unsigned char c) { return std::tolower(c); });
-    if (!level.seen.insert(key).second) throw ConfigError(path() + " is given twice");
-    if (level.seen.size() > kMaxKeys) {
-      throw ConfigError(fmt::format("an object is over the limit of {} keys", kMaxKeys));
+  /// The reader lets the escape of a lone second half of a surrogate pair through.
+  static std::string whole_text(const char* text, unsigned size) {
+    for (unsigned i = 0; i + 1 < size; ++i) {
+      if (text[i] == '\xed' && (text[i + 1] & 0x20) != 0)
+        throw ConfigError("not valid JSON: a \\u escape is half of a character");
     }
+    return {text, size};
+  }
+
+  Json& next() {
+    if (levels_.empty()) return *root_;
+    const Level& level = levels_.back();
+    return level.value->is_array() ? level.value->emplace_back() : (*level.value)[level.key];
+  }
+  bool add(Json value) {
+    next() = std::move(value);
+    return true;
+  }
+  template <class Number>
+  bool add_number(const char* text, unsigned size) {
+    Number number{};
+    const auto [end, error] = std::from_chars(text, text + size, number);
+    return error == std::errc() && end == text + size && add(number);
+  }
+  bool enter(Json container) {
+    if (levels_.size() == kMaxDepth)
+      throw ConfigError(fmt::format("the nesting is over the limit of {} levels", kMaxDepth));
+    levels_.push_back({&(next() = std::move(container))});
+    return true;
   }
 
   std::string path() const {
@@ -110,8 +116,10 @@ class StructureCheck final : public nlohmann::json_sax<Json> {
     return text;
   }
 
+  Json* root_;
   std::vector<Level> levels_;
 };
+// NOLINTEND(readability-identifier-naming)
 
 std::string shortened(std::string text, std::size_t limit) {
   if (text.size() <= limit) return text;
@@ -121,23 +129,35 @@ std::string shortened(std::string text, std::size_t limit) {
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  try {
-    // In two passes, since parsing with a callback takes quadratic time on a list of objects.
-    const std::string plain = without_trailing_commas(text);
-    StructureCheck check;
-    Json::sax_parse(plain, &check, Json::input_format_t::json, true, true);
-    return Json::parse(plain, nullptr, true, true);
-  } catch (const Json::exception& error) {
-    // Drops the library's "[json.exception.parse_error.101] " in front.
-    const std::string message = error.what();
-    throw ConfigError("not valid JSON: " + shortened(message.substr(message.find("] ") + 2), 240));
+Json parse_json(std::string_view bytes) {
+  using namespace rapidjson;
+  constexpr unsigned kFlags = kParseValidateEncodingFlag | kParseCommentsFlag |
+                              kParseTrailingCommasFlag | kParseNumbersAsStringsFlag;
+  MemoryStream stream(bytes.data(), bytes.size());
+  CountedText text(stream);
+  Json json;
+  JsonBuilder builder(json);
+  const ParseErrorCode error =
+      GenericReader<AutoUTF<unsigned>, UTF8<>>().Parse<kFlags>(text, builder).Code();
+  if (error == kParseErrorNone && stream.Tell() == bytes.size()) return json;
+
+  if (error == kParseErrorStringInvalidEncoding || error == kParseErrorNone) {
+    throw ConfigError(fmt::format("line {} is not valid text; save the file as UTF-8",
+                                  error == kParseErrorNone ? text.line_ahead() : text.line_taken));
   }
+  if (error == kParseErrorDocumentEmpty) throw ConfigError("it is empty");
+  throw ConfigError(
+      text.Peek() >= 0x80
+          ? fmt::format("not valid JSON: line {} has a character that belongs only inside a "
+                        "string, such as a curly quote or a non-breaking space",
+                        text.line_ahead())
+          : fmt::format("not valid JSON: line {}: {}", text.line_ahead(), GetParseError_En(error)));
 }
 
-std::string excerpt(const Json& value) {
-  return shortened(value.dump(-1, ' ', false, Json::error_handler_t::replace), 60);
+std::string excerpt(const Json& value) { return shortened(json_text(value), 60); }
+
+std::string json_text(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace troupe

@@ -33,6 +33,8 @@ std::string ValueKind::describe() const {
       return with_range("a number", range);
     case Form::integer:
       return with_range("a whole number", range);
+    case Form::count_or_all:
+      return with_range("a whole number", range) + ", or all";
     case Form::flag:
       return "true or false";
     case Form::text:

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config_reader.h"
+#include "special_options.h"
 #include "spelling.h"
 
 namespace troupe {
@@ -18,9 +19,6 @@ constexpr std::size_t kMaxListLength = 256;
 inline std::string_view trimmed(const Json& value) {
   return trim(value.get_ref<const std::string&>());
 }
-
-/// A number, bare or in quotes.
-std::optional<double> to_number(const Json& value);
 
 /// The reading of one option: declares it, finds what was given, and records what it came to.
 class OptionReading {
@@ -45,6 +43,10 @@ class OptionReading {
     return options.section_->find(name);
   }
 
+  static bool was_changed(const Options& options, std::string_view name) {
+    return options.section_->reader->config_.is_overridden(options.section_->path_of(name));
+  }
+
   const Json* given() const { return given_; }
   /// Where its paths start from. A default holds for each of the config's files.
   std::vector<std::filesystem::path> folders() const {
@@ -61,8 +63,9 @@ class OptionReading {
         reject();
       std::string previous;
       for (const std::filesystem::path& folder : folders) {
-        const std::string whole =
+        std::filesystem::path whole =
             std::filesystem::absolute(path_from(folder, path.get<std::string>()));
+        if (whole.filename() == ".") whole = whole.parent_path();
         if (std::exchange(previous, whole) != whole) paths.push_back(whole);
       }
     }
@@ -107,11 +110,21 @@ class OptionReading {
     auto found = std::ranges::find(reader_.sections_, place, &ConfigSection::pointer);
     if (found == reader_.sections_.end()) {
       const std::string name = index ? fmt::format("{}.{}", name_, *index) : name_;
+      if (const auto twice = given != nullptr ? key_given_twice(*given) : std::nullopt)
+        reader_.fail(section_.path_of(name) + "." + *twice, "is given twice");
       found = reader_.sections_.insert(found, {&reader_, &section_, name, given, place});
     }
     Options inner = options_;
     inner.section_ = &*found;
     return inner;
+  }
+
+  /// The section for this option, as if `given` had been written there.
+  Options open_as(Json given) const {
+    return open(reader_.made_up_.emplace_back(std::make_unique<Json>(std::move(given))).get());
+  }
+  static Json resolved(const Options& options) {
+    return options.section_->reader->resolved_->at(Json::json_pointer(options.section_->pointer));
   }
 
   [[noreturn]] void reject() const {

@@ -44,6 +44,11 @@ void allow_form(Json& schema, ValueKind::Form form, Range range) {
     allow_type(schema, form == integer ? "integer" : "number");
     add_range(schema, range);
   }
+  if (form == count_or_all) {
+    allow_form(schema, integer, range);
+    allow_type(schema, "string");
+    schema["pattern"] = "^all$";
+  }
   if (form == flag) allow_type(schema, "boolean");
   if (form == text || form == choice || form == paths) allow_type(schema, "string");
   if (form == paths || form == integers || form == sections || form == list)

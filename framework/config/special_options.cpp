@@ -8,6 +8,10 @@ const Json* peek(const Options& options, std::string_view name) {
   return OptionReading::peek(options, name);
 }
 
+bool was_changed(const Options& options, std::string_view name) {
+  return OptionReading::was_changed(options, name);
+}
+
 Json read_verbatim(const Options& options, std::string_view name, const Json& fallback,
                    std::string_view help) {
   const OptionReading option(
@@ -50,6 +54,29 @@ Attributes read_attributes(const Options& options, std::string_view name, std::s
   }
   return Attributes(std::move(attributes));
 }
+
+std::int64_t read_count_or_all(const Options& options, std::string_view name,
+                               std::string_view help) {
+  const OptionReading option(options, name, {ValueKind::Form::count_or_all, {0}});
+  option.declare("0", help);
+  const Json* given = option.given();
+  if (given == nullptr || !given->is_string() || !same_name(trimmed(*given), "all"))
+    return option.resolve(given != nullptr ? option.integer(*given, {0}) : 0);
+  option.resolve("all");
+  return std::numeric_limits<std::int64_t>::max();
+}
+
+std::optional<Options> read_derived_section(const Options& options, std::string_view name,
+                                            const std::function<Json(const Json&)>& inherit,
+                                            std::string_view help) {
+  const OptionReading option(options, name, {ValueKind::Form::object});
+  option.declare("null", help);
+  option.resolve(nullptr);
+  if (option.given() == nullptr) return std::nullopt;
+  return option.open_as(inherit(*option.given()));
+}
+
+Json resolved_section(const Options& options) { return OptionReading::resolved(options); }
 
 void record_as(const Options& options, std::string_view name, const Json& value) {
   OptionReading(options, name, {}).resolve(value);

@@ -12,6 +12,9 @@ namespace troupe {
 /// What was given for an option, without reading it. Null if nothing was.
 const Json* peek(const Options& options, std::string_view name);
 
+/// Whether the command line or a sweep has changed an option.
+bool was_changed(const Options& options, std::string_view name);
+
 /// Any value of the same kind as `fallback`, which is a list or an object, as it was written.
 Json read_verbatim(const Options& options, std::string_view name, const Json& fallback,
                    std::string_view help);
@@ -24,6 +27,21 @@ std::vector<std::string> read_paths_beside_config(const Options& options, std::s
 
 /// An object of numbers, strings and lists of whole numbers.
 Attributes read_attributes(const Options& options, std::string_view name, std::string_view help);
+
+/// A number, bare or in quotes.
+std::optional<double> to_number(const Json& value);
+
+/// A whole number from 0, or "all", which gives the largest.
+std::int64_t read_count_or_all(const Options& options, std::string_view name,
+                               std::string_view help);
+
+/// An optional section that starts from what `inherit` gives for its written value.
+std::optional<Options> read_derived_section(const Options& options, std::string_view name,
+                                            const std::function<Json(const Json&)>& inherit,
+                                            std::string_view help);
+
+/// What the options of a section have come to so far.
+Json resolved_section(const Options& options);
 
 /// Replaces what the run's config records for an option that has been read.
 void record_as(const Options& options, std::string_view name, const Json& value);

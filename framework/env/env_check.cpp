@@ -4,8 +4,6 @@
 #include <chrono>
 #include <cmath>
 
-#include "env_runner.h"
-
 namespace troupe {
 namespace {
 
@@ -24,12 +22,17 @@ std::vector<HostTensor> make_seen(const EnvSetup& setup, int envs) {
 /// Random play. Each environment has its own stream of actions, whatever the seed and the batch.
 class Trial {
  public:
-  Trial(const EnvSetup& setup, std::uint64_t seed, int envs)
+  Trial(const EnvSetup& setup, const EnvCheck& check, std::uint64_t seed, int envs)
       : setup_(&setup),
         envs_(envs),
         seen_(make_seen(setup, envs)),
         // The first has the same place alone as it has beside another.
-        runner_(setup, {.count = envs, .seed = Random(seed), .places = std::max(envs, 2)}, seen_),
+        runner_(setup,
+                {.count = envs,
+                 .seed = Random(seed),
+                 .hooks = check.hooks,
+                 .places = std::max(envs, 2)},
+                seen_),
         actions_({setup.action_type().dtype, {envs, setup.action_type().size()}}) {
     start_episodes();
     working_ = {};
@@ -65,21 +68,40 @@ class Trial {
     return static_cast<double>(steps_ * envs_) / std::chrono::duration<double>(working_).count();
   }
 
-  /// Whether, given this trial's saved state, another takes the same next step. Unset without one.
-  std::optional<bool> hands_over_to(Trial& heir) {
+  /// A saved state, and what the step after it showed.
+  struct Handover {
     std::vector<std::byte> state;
-    ByteWriter writer(state);
-    runner_.save(writer);
-    ByteReader reader(state);
-    if (!heir.runner_.load(reader)) return std::nullopt;
+    std::vector<HostTensor> seen;
+    std::int64_t step;
+    std::size_t digest;
+  };
+
+  /// One for each step, within a limit on their memory.
+  std::vector<Handover> hand_over(std::int64_t steps) {
+    std::vector<Handover> handovers;
+    for (std::size_t bytes = 0; std::ssize(handovers) < steps && bytes < 256 << 20;) {
+      Handover& handover = handovers.emplace_back(Handover{{}, seen_, steps_});
+      ByteWriter writer(handover.state);
+      runner_.save(writer);
+      step(steps_);
+      handover.digest = digest();
+      start_episodes();
+      bytes += handover.state.size();
+      for (const HostTensor& column : seen_) bytes += column.bytes.size();
+    }
+    return handovers;
+  }
+
+  /// Unset if the environment saved nothing.
+  std::optional<bool> repeats(const Handover& handover) {
+    ByteReader reader(handover.state);
+    if (!runner_.load(reader)) return std::nullopt;
     for (std::size_t i = 0; i < seen_.size(); ++i)
-      std::ranges::copy(seen_[i].bytes, heir.seen_[i].bytes.begin());
-    heir.step(steps_);
-    step(steps_);
-    const bool same = digest() == heir.digest();
+      std::ranges::copy(handover.seen[i].bytes, seen_[i].bytes.begin());
+    step(handover.step);
+    const bool same = digest() == handover.digest;
     start_episodes();
-    heir.start_episodes();
-    heir.play(1);  // leaves it in another state than the one that it loads next
+    play(1);  // leaves it in another state than the one that it loads next
     return same;
   }
 
@@ -176,12 +198,25 @@ class Trial {
 
 std::vector<std::size_t> first_trial(const EnvSetup& setup, const EnvCheck& check,
                                      EnvReport& report) {
-  Trial trial(setup, 1, setup.fixed_batch.value_or(2));
+  Trial trial(setup, check, 1, setup.fixed_batch.value_or(check.alone ? 1 : 2));
   std::vector<std::size_t> history = trial.play(check.steps, check.seconds);
   report.steps = std::ssize(history);
   report.steps_per_second = trial.steps_per_second();
   if (trial.out_of_bounds) report.findings.push_back(*trial.out_of_bounds);
   return history;
+}
+
+/// Whether a second instance, given a saved state of the first, takes the same next step. Unset if
+/// the environment saves nothing. The two never exist at once.
+std::optional<bool> saves_all_state(const EnvSetup& setup, const EnvCheck& check,
+                                    std::int64_t steps) {
+  const int envs = check.alone ? 1 : 2;
+  const std::vector<Trial::Handover> handovers = Trial(setup, check, 1, envs).hand_over(steps);
+  Trial heir(setup, check, 2, envs);
+  for (const Trial::Handover& handover : handovers) {
+    if (const std::optional<bool> same = heir.repeats(handover); same != true) return same;
+  }
+  return true;
 }
 
 }  // namespace
@@ -195,16 +230,17 @@ EnvReport check_environment(const EnvSetup& setup, const EnvCheck& check) {
   const std::vector<std::size_t> history = first_trial(unstacked, check, report);
   if (setup.fixed_batch) return report;
   const auto repeats_with = [&](std::uint64_t seed, int envs) {
-    return Trial(unstacked, seed, envs).play(report.steps) == history;
+    return Trial(unstacked, check, seed, envs).play(report.steps) == history;
   };
   bool sound = false;
-  if (!repeats_with(1, 2)) {
+  if (!repeats_with(1, check.alone ? 1 : 2)) {
     report.findings.emplace_back(
         "the same seed and actions gave different results, so it ignores its seed");
-  } else if (!repeats_with(1, 1)) {
+  } else if (!check.alone && !repeats_with(1, 1)) {
     report.findings.emplace_back(
         "one instance plays differently beside another, so they share state, such as a static or "
-        "class variable or a global random generator");
+        "class variable or a global random generator; unless it is only the last, give each a "
+        "process of its own, with actors.envs_each of 1 and, for a plug-in, env.isolated");
   } else {
     sound = true;
     if (repeats_with(2, 1)) {
@@ -215,24 +251,20 @@ EnvReport check_environment(const EnvSetup& setup, const EnvCheck& check) {
   }
 
   if (setup.in_process && sound) {
-    Trial scribbled(unstacked, 1, 1);
+    Trial scribbled(unstacked, check, 1, 1);
     scribbled.scribbles = true;
     sound = scribbled.play(report.steps) == history;
     if (!sound) report.findings.emplace_back("a step leaves a part of its observation unwritten");
   }
   if (setup.in_process) {
-    Trial owner(unstacked, 1, 2);
-    Trial heir(unstacked, 2, 2);
-    std::optional<bool> same = owner.hands_over_to(heir);
+    const std::optional<bool> same = saves_all_state(unstacked, check, report.steps);
     report.saves = same.has_value();
-    for (std::int64_t i = 1; i < report.steps && same == true; ++i)
-      same = owner.hands_over_to(heir);
     if (sound && same == false) {
       report.findings.emplace_back("after save and load, a step gave a different result");
     }
   }
   if (check.timed_batch > 0) {
-    Trial timed(unstacked, 1, check.timed_batch);
+    Trial timed(unstacked, check, 1, check.timed_batch);
     timed.warm_up_and_time(check.seconds);
     report.steps_per_second = timed.steps_per_second();
   }

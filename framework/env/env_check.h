@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "env_setup.h"
+#include "env_runner.h"
 
 namespace troupe {
 
@@ -18,6 +18,8 @@ struct EnvCheck {
   std::int64_t steps = 1000;  ///< For each trial, unless the time is up first.
   double seconds = 1;
   int timed_batch = 0;  ///< How many environments to time for that long, if any.
+  bool alone = false;   ///< Training has one in a process, so no trial may have two.
+  EnvHooks hooks;
 };
 
 /// Plays random actions. It looks for observations out of bounds, randomness that does not follow

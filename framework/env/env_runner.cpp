@@ -22,6 +22,14 @@ void require_sound(const Picture& picture) {
   if (!(seconds > 0 && seconds <= 60)) throw Error("its picture must last over 0 and up to 60 s");
 }
 
+/// The value of the space that is nearest to zero.
+void write_placeholder(const Space& space, void* value) {
+  with_type(space.type().dtype, [&]<class T>(T) {
+    for (std::int64_t i = 0; i < space.type().size(); ++i)
+      static_cast<T*>(value)[i] = static_cast<T>(std::clamp(0.0, space.low(i), space.high(i)));
+  });
+}
+
 }  // namespace
 
 bool all_finite(std::span<const float> all) {
@@ -47,6 +55,8 @@ void EnvRunner::guarded(int env, Function function) {
   heartbeat.enter(group_.first + std::max(env, 0));
   try {
     function();
+  } catch (const LastingFault& fault) {
+    throw Error(crash(fault.what()).what());
   } catch (const std::exception& error) {
     throw crash(error.what());
   } catch (...) {
@@ -86,7 +96,10 @@ EnvRunner::EnvRunner(const EnvSetup& setup, const EnvGroup& group, std::span<Hos
 
 void EnvRunner::make_batch() {
   guarded(kWholeBatch, [&] {
-    batch_ = setup_->factory.make(group_.count);
+    batch_ = setup_->start_worker
+                 ? setup_->start_worker({group_.count, group_.first_index,
+                                         group_.seed.fork(group_.first).fork(0).bits()})
+                 : setup_->factory.make(group_.count);
     for (const int env : all_) batch_->take_place(env, group_.first_place + env, group_.places);
   });
 }
@@ -228,14 +241,16 @@ void EnvRunner::check_field(std::size_t index, std::span<const int> envs) const 
   }
   const std::size_t bytes = buffer.size * size_of(buffer.dtype);
   for (const int env : envs) {
-    const void* value = static_cast<const std::byte*>(buffer.data) + env * bytes;
+    void* value = static_cast<std::byte*>(buffer.data) + env * bytes;
     if (buffer.dtype == DType::f32 &&
         all_finite({static_cast<const float*>(value), static_cast<std::size_t>(buffer.size)})) {
       continue;
     }
-    if (const auto fault = value_fault(field.space, value, false)) {
+    const auto fault = value_fault(field.space, value, false);
+    if (!fault) continue;
+    if (!outcomes_[env].terminated)
       throw Error(fmt::format("{}: {} {}", where(env), field.label(), *fault));
-    }
+    write_placeholder(field.space, value);  // nothing is learned from what follows a real ending
   }
 }
 
@@ -278,6 +293,7 @@ bool EnvRunner::load(ByteReader& reader) {
   if (complete == 0) return false;
   reader.read(saved_);
   ByteReader own(saved_);
+  batch_.reset();  // first, so that there are never more instances than the group has
   make_batch();
   guarded(kWholeBatch, [&] {
     batch_->load(own);

@@ -16,6 +16,12 @@ class EnvironmentCrash : public Error {
   using Error::Error;
 };
 
+/// What a batch throws for a fault that would only come again after a restart.
+class LastingFault : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The weights have stopped being of use, wherever that is noticed. No restart can help.
 class Divergence : public Error {
  public:
@@ -48,6 +54,7 @@ struct EnvGroup {
   EnvHooks hooks;
   const char* role = "environment";
   int first_place = 0, places = count;  ///< As for `Environment::take_place`.
+  int first_index = first;              ///< As in `WorkerBatch`.
 };
 
 /// Plays a batch of environments through their episodes: seeds, resets, time limits, wrappers,

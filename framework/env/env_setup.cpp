@@ -109,6 +109,16 @@ std::string EnvSetup::describe_spaces() const {
                      to_string(spec().action));
 }
 
+bool EnvSetup::has_shapes_of(const EnvSetup& other) const {
+  const auto same_field = [](const Field& x, const Field& y) {
+    return x.name == y.name && x.space.kind() == y.space.kind() &&
+           x.space.type() == y.space.type() && x.space.counts() == y.space.counts();
+  };
+  return std::ranges::equal(fields, other.fields, same_field) &&
+         action_type() == other.action_type() && action_counts == other.action_counts &&
+         mask_size == other.mask_size;
+}
+
 std::int64_t EnvSetup::smallest_image_side() const {
   std::int64_t smallest = 0;
   for (const Field& field : fields) {

@@ -51,6 +51,13 @@ struct EnvDefaults {
   std::int64_t max_restarts = 0;
 };
 
+/// Which of a run's environments a worker process holds.
+struct WorkerBatch {
+  int count;
+  int first_index;     ///< No two environments that a command has at once share an index.
+  std::uint64_t seed;  ///< For what their constructors draw.
+};
+
 /// The config's "env" section: an environment and what the framework wraps around it.
 struct EnvSetup {
   /// Reads the keys beside "id" and "options".
@@ -66,6 +73,9 @@ struct EnvSetup {
   /// Counts a restart after a crash and gives the notice of it, or throws `Error` past the budget.
   /// The first line of `crash` says what happened, and a traceback may follow.
   std::string spend_restart(const std::string& crash, std::int64_t& restarts) const;
+  /// Whether a policy for one can play the other. Bounds may differ, since actions are mapped onto
+  /// each environment's own.
+  bool has_shapes_of(const EnvSetup& other) const;
   /// 0 if there is no image.
   std::int64_t smallest_image_side() const;
 
@@ -84,12 +94,18 @@ struct EnvSetup {
   double step_timeout_seconds;
   std::int64_t max_restarts;
   bool in_process = true;
+  /// If it is set, it takes the place of `factory.make`.
+  std::function<std::unique_ptr<EnvBatch>(const WorkerBatch&)> start_worker;
+  /// Set for a plug-in's environment in this process. It moves a copy of this into workers.
+  std::function<void(EnvSetup&)> isolate;
   /// Claims what the environments will need, or throws `ConfigError`.
   std::function<void()> prepare = [] {};
   /// Set for simulators that connect: a batch is one of them, and has so many environments.
   std::optional<int> fixed_batch;
-  /// A digest of each Python module of the user's, to compare between machines.
-  std::map<std::string, std::string> sources;
+  /// The file of each Python module of the user's that making the environment imported.
+  std::map<std::string, std::string> modules;
+  /// The action space as Python has it, where Troupe's own is of another kind.
+  std::string declared_actions;
   std::vector<Field> fields;
   std::vector<std::int64_t> action_counts;  ///< Empty for continuous actions.
   std::int64_t mask_size = 0;               ///< 0 without masks.

@@ -15,7 +15,11 @@ add_dependencies(troupe_library troupe_modules)
 
 add_executable(troupe main.cpp)
 target_link_libraries(troupe PRIVATE troupe_library)
-set_target_properties(troupe PROPERTIES BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN/../lib)
+# With a search path of its own for the build tree, CMake would end that in an empty entry, which
+# stands for the working folder.
+set_target_properties(troupe troupe_library PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(troupe PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 
 install(TARGETS troupe DESTINATION bin)
 install(TARGETS troupe_library DESTINATION lib)

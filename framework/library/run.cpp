@@ -74,11 +74,12 @@ Session open_session(const RunRequest& request, const TrainingObserver& observer
                       ? Config::parse(request.config, "the config")
                       : Config::load(request.config);
   for (const std::string& setting : request.settings) config.set(setting);
-  const ExperimentPtr experiment = read_experiment(config, catalog, {notice, observer.interrupted});
+  const bool resumes = request.resume_if_exists && RunReader::holds_run(request.out);
+  const ReadingContext context{notice, observer.interrupted};
+  const ExperimentPtr experiment = read_experiment(
+      config, catalog, resumes ? with_module_folders_of(RunReader(request.out), context) : context);
   experiment->require_actors();
-  if (request.resume_if_exists && RunReader::holds_run(request.out)) {
-    return resume_run(experiment, request.out, notice);
-  }
+  if (resumes) return resume_run(experiment, request.out, notice);
   return start_run(
       experiment, [&] { return Path(request.out); }, {}, notice);
 }
@@ -86,6 +87,7 @@ Session open_session(const RunRequest& request, const TrainingObserver& observer
 }  // namespace
 
 RunResult train(const RunRequest& request) {
+  reserve_standard_streams();
   const auto callbacks = std::make_shared<Callbacks>(request);
   const TrainingObserver observer{[callbacks](const Progress& now) { callbacks->progress(now); },
                                   [callbacks](const std::string& text) { callbacks->notice(text); },

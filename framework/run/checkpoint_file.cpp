@@ -83,7 +83,7 @@ std::pair<std::string_view, std::string_view> verify(std::string& bytes) {
 
 }  // namespace
 
-Path write_checkpoint(const Path& path, const Checkpoint& checkpoint) {
+Path write_checkpoint(const Folder& folder, const Path& file, const Checkpoint& checkpoint) {
   Json header;
   Json& metadata = header["__metadata__"];
   metadata["checksum"] = "xxh3:" + std::string(kDigits, '0');
@@ -101,7 +101,7 @@ Path write_checkpoint(const Path& path, const Checkpoint& checkpoint) {
       if (size_of(tensor.type.dtype) != width) continue;
       if (!is_finite(tensor)) {
         throw Error(fmt::format("training diverged: {} is not finite, so {} is left as it was",
-                                name, path.string()));
+                                name, (folder.path() / file).string()));
       }
       Json& entry = header[name];
       entry["dtype"] = safetensors_name(tensor.type.dtype);
@@ -118,11 +118,14 @@ Path write_checkpoint(const Path& path, const Checkpoint& checkpoint) {
   std::memcpy(front.data(), &length, kLengthBytes);
   pieces[0] = front;
   std::ranges::copy(checksum_of(pieces), &front[kChecksumAt]);
-  return write_partial(path, pieces);
+  return folder.write_partial(file, pieces);
 }
 
-Checkpoint read_checkpoint(const Path& path) {
-  std::string bytes = File(path, O_RDONLY).read_all();
+Checkpoint read_checkpoint(const Path& path) { return read_checkpoint(File(path, O_RDONLY)); }
+
+Checkpoint read_checkpoint(const File& file) {
+  const Path& path = file.path();
+  std::string bytes = file.read_all();
   int version = 0;
   try {
     const auto [text, data] = verify(bytes);

@@ -19,7 +19,7 @@ struct Checkpoint {
   std::string config;  ///< As the run had resolved it.
   std::int64_t steps = 0;
   double seconds = 0;
-  std::optional<double> score;      ///< The mean return of an evaluation of these weights.
+  std::optional<double> score;      ///< Of these weights, by the config's evaluation.metric.
   std::optional<RecordLog> replay;  ///< Saved beside the file, not in it.
 };
 using CheckpointPtr = std::shared_ptr<const Checkpoint>;
@@ -30,10 +30,11 @@ class DamagedCheckpoint : public Error {
   using Error::Error;
 };
 
-/// Writes beside `path`, as `write_partial` does. Throws `Error` if a value is not finite.
-Path write_checkpoint(const Path& path, const Checkpoint& checkpoint);
+/// Writes as `Folder::write_partial` does. Throws `Error` if a value is not finite.
+Path write_checkpoint(const Folder& folder, const Path& file, const Checkpoint& checkpoint);
 
 /// Throws `DamagedCheckpoint`, or `Error` if the file is unreadable or of a later format.
+Checkpoint read_checkpoint(const File& file);
 Checkpoint read_checkpoint(const Path& path);
 
 }  // namespace troupe

@@ -54,24 +54,19 @@ void add_text(Proto& event, const std::string& tag, const std::string& text) {
 
 }  // namespace
 
-EventFile::EventFile(const Path& folder, const std::string& config, double seconds) {
+EventFile::EventFile(const Folder& folder, const std::string& config, double seconds) {
   const double now =
       std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
   start_time_ = now - seconds;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    const std::string name = entry.path().filename();
+  for (const std::string& name : folder.list(".")) {
     if (!name.starts_with(kEventsPrefix) || !name.ends_with(kEventsSuffix)) continue;
     // A TensorBoard that is running would never get past the loss of the file that it reads.
-    if (entry.file_size(ignored) == 0) {
-      std::filesystem::remove(entry, ignored);
-    } else {
-      std::filesystem::resize_file(entry, 0, ignored);
-    }
+    File earlier = folder.open(name, O_WRONLY | O_NOFOLLOW);
+    earlier.size() == 0 ? folder.remove(name) : earlier.truncate(0);
   }
   // It moves on only to a later name, and forgets what it has read at the start of a session.
-  file_ = File(folder / fmt::format("{}{:.3f}{}", kEventsPrefix, now, kEventsSuffix),
-               O_WRONLY | O_CREAT | O_TRUNC);
+  file_ = folder.open(fmt::format("{}{:.3f}{}", kEventsPrefix, now, kEventsSuffix),
+                      O_WRONLY | O_CREAT | O_TRUNC);
   std::string records;
   append_event(records, start_time_, 0,
                [](Proto& event) { event.add_string(event_proto::kFileVersion, "brain.Event:2"); });

@@ -9,7 +9,7 @@ class EventFile {
  public:
   /// Starts a file with the config, in the place of the run's earlier ones. Wall times are given as
   /// if the run had trained without a break, for `seconds` until now.
-  EventFile(const Path& folder, const std::string& config, double seconds);
+  EventFile(const Folder& folder, const std::string& config, double seconds);
 
   /// Adds a scalar for each number in each line of a log, with `prefix` before its key.
   void add(std::string_view lines, const std::string& prefix = "");

@@ -2,18 +2,33 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <random>
 #include <utility>
 
 #include "troupe/error.h"
 
 namespace troupe {
 
-File::File(Path path, int flags, unsigned mode)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, mode)) {
+namespace {
+
+Folder made_folder_of(const Path& file) {
+  const Path folder = file.has_parent_path() ? file.parent_path() : ".";
+  make_folders(folder);
+  return Folder(folder);
+}
+
+}  // namespace
+
+File::File(const Path& path, int flags, unsigned mode) : File(AT_FDCWD, path, path, flags, mode) {}
+
+File::File(int folder, const Path& name, Path shown, int flags, unsigned mode)
+    : path_(std::move(shown)),
+      descriptor_(::openat(folder, name.c_str(), flags | O_CLOEXEC, mode)) {
   check(descriptor_ >= 0, "open");
 }
 
@@ -30,10 +45,11 @@ File::~File() {
   if (descriptor_ >= 0) ::close(descriptor_);
 }
 
-void File::check(bool succeeded, const char* action) const {
+void File::check(bool succeeded, const char* action, const Path& inner) const {
   if (succeeded) return;
   const int cause = errno;
-  throw Error(fmt::format("cannot {} {}: {}{}", action, path_.string(),
+  throw Error(fmt::format("cannot {} {}: {}{}", action,
+                          (inner.empty() ? path_ : path_ / inner).string(),
                           cause == ENOSPC || cause == EDQUOT ? "the disk is full: " : "",
                           std::generic_category().message(cause)));
 }
@@ -54,8 +70,9 @@ void File::truncate(std::size_t size) {
 void File::sync() { check(::fsync(descriptor_) == 0 || errno == EINVAL, "write"); }
 
 bool File::try_lock() {
-  const bool locked = ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
-  check(locked || errno == EWOULDBLOCK, "lock");
+  const struct flock whole { .l_type = F_WRLCK };
+  const bool locked = ::fcntl(descriptor_, F_OFD_SETLK, &whole) == 0;
+  check(locked || errno == EAGAIN || errno == EACCES, "lock");
   return locked;
 }
 
@@ -83,29 +100,88 @@ void make_folders(const Path& path) {
   if (error) throw Error(fmt::format("cannot create {}: {}", path.string(), error.message()));
 }
 
-Path write_partial(const Path& path, std::span<const std::string_view> pieces) {
-  Path partial = path.string() + ".partial";
+const int Folder::kFlags = O_PATH | O_DIRECTORY;
+
+Folder::Folder(const Path& path) : Folder(File(path, kFlags)) {}
+
+Path Folder::location() const {
+  return std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", folder_->descriptor_));
+}
+
+bool Folder::has(const Path& name) const {
+  struct stat status {};
+  return ::fstatat(folder_->descriptor_, name.c_str(), &status, 0) == 0;
+}
+
+File Folder::open(const Path& name, int flags) const {
+  return {folder_->descriptor_, name, path() / name, flags};
+}
+
+std::optional<std::string> Folder::read(const Path& name) const {
+  return has(name) ? std::optional(open(name, O_RDONLY).read_all()) : std::nullopt;
+}
+
+std::vector<std::string> Folder::list(const Path& name) const {
+  std::vector<std::string> names;
+  std::error_code no_folder;
+  const Path inner = fmt::format("/proc/self/fd/{}", folder_->descriptor_) / name;
+  for (const auto& entry : std::filesystem::directory_iterator(inner, no_folder))
+    names.push_back(entry.path().filename());
+  std::ranges::sort(names);
+  return names;
+}
+
+void Folder::make(const Path& name) const {
+  folder_->check(::mkdirat(folder_->descriptor_, name.c_str(), 0777) == 0 || errno == EEXIST,
+                 "create", name);
+}
+
+void Folder::remove(const Path& name) const { ::unlinkat(folder_->descriptor_, name.c_str(), 0); }
+
+void Folder::move(const Path& from, const Path& to, bool sync) const {
+  const int folder = folder_->descriptor_;
+  folder_->check(::renameat(folder, from.c_str(), folder, to.c_str()) == 0, "write", to);
+  if (sync) open("." / to.parent_path(), O_RDONLY | O_DIRECTORY).sync();
+}
+
+Path Folder::write_partial(const Path& name, std::span<const std::string_view> pieces) const {
+  Path partial = name.string() + ".partial";
   try {
-    File file(partial, O_WRONLY | O_CREAT | O_TRUNC);
+    File file = open(partial, O_WRONLY | O_CREAT | O_TRUNC);
     for (const std::string_view piece : pieces) file.write(piece);
     file.sync();
   } catch (const Error&) {
-    std::error_code ignored;
-    std::filesystem::remove(partial, ignored);
+    remove(partial);
     throw;
   }
   return partial;
 }
 
-void move_file(const Path& from, const Path& to) {
-  std::error_code error;
-  std::filesystem::rename(from, to, error);
-  if (error) throw Error(fmt::format("cannot write {}: {}", to.string(), error.message()));
-  File(std::filesystem::absolute(to).parent_path(), O_RDONLY | O_DIRECTORY).sync();
+void Folder::replace(const Path& name, std::string_view content) const {
+  if (read(name) != content) move(write_partial(name, {&content, 1}), name);
 }
 
-void replace_file(const Path& path, std::string_view content) {
-  move_file(write_partial(path, {&content, 1}), path);
+std::string random_name() {
+  std::random_device device("/dev/urandom");
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", device(), device(), device(), device());
+}
+
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);  // takes the lowest free number
+  }
+}
+
+OutputFile::OutputFile(const Path& path)
+    : folder_(made_folder_of(path)),
+      name_(path.filename()),
+      partial_(".troupe-" + random_name() + ".partial") {
+  File::operator=(folder_.open(partial_, O_WRONLY | O_CREAT | O_EXCL | O_APPEND));
+}
+
+void OutputFile::publish() {
+  sync();
+  folder_.move(partial_, name_);
 }
 
 void require_replaceable(const Path& path, std::string_view signature) {
@@ -116,7 +192,8 @@ void require_replaceable(const Path& path, std::string_view signature) {
   }
   if (fs::exists(path, ignored)) {
     const std::string start = File(path, O_RDONLY).read_at(0, signature.size());
-    if (!signature.starts_with(start)) {
+    const auto fits = [](char wanted, char found) { return wanted == '?' || wanted == found; };
+    if (!std::ranges::equal(signature.substr(0, start.size()), start, fits)) {
       throw ConfigError(path.string() + " exists and is another kind of file; choose another name");
     }
   }
@@ -124,8 +201,9 @@ void require_replaceable(const Path& path, std::string_view signature) {
 
 void write_output(const Path& path, std::string_view content, std::string_view signature) {
   require_replaceable(path, signature);
-  make_folders(std::filesystem::absolute(path).parent_path());
-  replace_file(path, content);
+  OutputFile file(path);
+  file.write(content);
+  file.publish();
 }
 
 }  // namespace troupe

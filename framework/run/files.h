@@ -2,30 +2,34 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace troupe {
 
 using Path = std::filesystem::path;
 
-/// An open file or folder.
+/// An open file.
 class File {
  public:
   File() = default;
   /// `flags` and `mode` are those of open(2).
-  File(Path path, int flags, unsigned mode = 0666);
+  File(const Path& path, int flags, unsigned mode = 0666);
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File();
 
+  const Path& path() const { return path_; }
   void write(std::string_view bytes);
   void truncate(std::size_t size);
   /// Returns once what was written is on the disk.
   void sync();
-  /// Takes an exclusive lock that lasts until the file is closed or the process dies. Returns false
-  /// if another holds it.
+  /// Takes an exclusive lock that lasts until the file is closed or the process dies, and that
+  /// other machines see on a network file system. Returns false if another holds it.
   bool try_lock();
   std::size_t size() const;
   /// Gives less only at the end of the file.
@@ -33,24 +37,84 @@ class File {
   std::string read_all() const { return read_at(0, size()); }
 
  private:
-  void check(bool succeeded, const char* action) const;
+  friend class Folder;
+
+  File(int folder, const Path& name, Path shown, int flags, unsigned mode = 0666);
+  void check(bool succeeded, const char* action, const Path& inner = {}) const;
 
   Path path_;
   int descriptor_ = -1;
 };
 
+/// An open folder. Names lead from it wherever it has been moved since, and may have several parts.
+/// Copies share it.
+class Folder {
+ public:
+  explicit Folder(const Path& path);
+
+  /// As it was opened, for messages.
+  const Path& path() const { return folder_->path_; }
+  /// Its absolute path now, for other processes.
+  Path location() const;
+  Folder inner(const Path& name) const { return Folder(open(name, kFlags)); }
+
+  bool has(const Path& name) const;
+  File open(const Path& name, int flags) const;
+  /// Unset if there is no such file.
+  std::optional<std::string> read(const Path& name) const;
+  /// The names within a folder, sorted; none if it does not exist.
+  std::vector<std::string> list(const Path& name) const;
+
+  /// Makes a folder, unless it exists.
+  void make(const Path& name) const;
+  /// Removes a file, if it exists and can be.
+  void remove(const Path& name) const;
+  /// Renames, replacing `to`. With `sync`, returns once that is on the disk.
+  void move(const Path& from, const Path& to, bool sync = true) const;
+  /// Writes the pieces to NAME.partial, syncs it, and gives that name. Hold the folder's lock.
+  Path write_partial(const Path& name, std::span<const std::string_view> pieces) const;
+  /// Afterwards, or after a crash, the file holds all of its old content or all of the new. It is
+  /// left alone if the two are the same. Hold the folder's lock.
+  void replace(const Path& name, std::string_view content) const;
+
+ private:
+  static const int kFlags;
+  explicit Folder(File folder) : folder_(std::make_shared<File>(std::move(folder))) {}
+
+  std::shared_ptr<const File> folder_;
+};
+
+/// The file in a run's or a sweep's folder that its one writer holds locked.
+constexpr const char* kLockFile = ".lock";
+
 void make_folders(const Path& path);
-/// Writes the pieces to a temporary file beside `path`, syncs it, and gives that file's path.
-Path write_partial(const Path& path, std::span<const std::string_view> pieces);
-/// Renames, replacing `to`, and syncs the folder.
-void move_file(const Path& from, const Path& to);
-/// Afterwards, or after a crash, `path` holds all of its old content or all of the new.
-void replace_file(const Path& path, std::string_view content);
+/// 32 hexadecimal digits that nobody can guess.
+std::string random_name();
+/// Opens /dev/null in the place of any closed standard stream. Otherwise the next file to be opened
+/// would take its number, and messages with it.
+void reserve_standard_streams();
+
+/// A file that the user has named. It appears only once it is whole, and until then has a hidden
+/// name that no other process has.
+class OutputFile : public File {
+ public:
+  explicit OutputFile(const Path& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile() { discard(); }
+
+  void publish();
+  void discard() { folder_.remove(partial_); }
+
+ private:
+  Folder folder_;
+  Path name_, partial_;
+};
 
 /// For a file that the user named. Throws `ConfigError` if it exists and is of another kind, which
-/// is one that does not start with `signature`.
+/// is one that does not start with `signature`. A "?" in that stands for any byte.
 void require_replaceable(const Path& path, std::string_view signature);
 /// Checks that, and makes the file's folder.
-void write_output(const Path& path, std::string_view content, std::string_view signature);
+void write_output(const Path& path, std::string_view content, std::string_view signature = "");
 
 }  // namespace troupe

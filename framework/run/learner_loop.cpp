@@ -1,5 +1,7 @@
 #include "learner_loop.h"
 
+#include "run_writer.h"
+
 namespace troupe {
 
 LearnerLoop::LearnerLoop(const Experiment& experiment, Learner& learner, Outbox& outbox,
@@ -13,9 +15,11 @@ LearnerLoop::LearnerLoop(const Experiment& experiment, Learner& learner, Outbox&
       saved_steps_(learner.steps()),
       first_seconds_(clock.seconds()),
       saved_seconds_(clock.seconds()),
-      shown_seconds_(clock.seconds()) {}
+      shown_seconds_(clock.seconds()),
+      best_(experiment.evaluation, std::nullopt) {}
 
-void LearnerLoop::start(std::int64_t evaluated_steps) {
+void LearnerLoop::start(std::int64_t evaluated_steps, const std::optional<BestScore>& best) {
+  best_ = {experiment_->evaluation, best};
   evaluated_steps_ = evaluated_steps;
   if (const auto met = learner_->met_stop()) return stop(*met);
   send_grants();
@@ -51,9 +55,12 @@ void LearnerLoop::dismiss(std::int64_t worker) {
 }
 
 void LearnerLoop::advance() {
+  constexpr int kMostUnwrittenLines = 1024;
   while (!stop_reason_ && !halt_->load()) {
     const std::int64_t before = learner_->steps();
     if (!learner_->in_round()) {
+      if (unwritten(Writing::line) > kMostUnwrittenLines || unwritten(Writing::checkpoint) > 1)
+        return;
       if (learner_->begin_round(*halt_)) continue;
       if (waiting_.empty() || halt_->load()) return;
       learner_->receive(std::move(waiting_.front()));
@@ -72,27 +79,43 @@ void LearnerLoop::advance() {
   }
 }
 
-void LearnerLoop::scored() {
-  evaluated_steps_ = evaluating_.value();
-  evaluating_.reset();
+void LearnerLoop::written(Writing kind) {
+  --unwritten_.at(static_cast<std::size_t>(kind));
+  advance();
+}
+
+void LearnerLoop::scored(const EpisodeSummary& episodes) {
+  const std::shared_ptr<Checkpoint> scored = std::move(evaluating_);
+  const std::optional<std::int64_t> task = played_task_in(scored->tensors);
+  evaluated_steps_ = scored->steps;
+  if (best_.hear_evaluation(scored->steps, task, episodes)) {
+    scored->score = best_.best().value().score;
+    unsaved_best_ = scored;
+    save_best();
+  }
+  write(Writing::line, [line = evaluation_line(scored->steps, scored->seconds, task, episodes)](
+                           RunWriter& run) { run.log_evaluation(line); });
   if (stop_reason_) wind_down();
 }
 
 void LearnerLoop::stop(const std::string& reason) {
   if (stop_reason_) return;
   stop_reason_ = reason;
-  finish();  // now, since the last evaluation may take long
+  Progress last = finish();  // now, since the last evaluation may take long
   wind_down();
+  last.only_evaluating = evaluating_ != nullptr;
+  if (last.only_evaluating) outbox_->show(last);
 }
 
-const Progress& LearnerLoop::finish() {
+Progress LearnerLoop::finish() {
   if (!final_) {
     if (learner_->in_round()) learner_->end_round();
     final_ = progress();
     if (final_->time) final_->time->advise(*experiment_, learner_->is_on_cpu());
     if (final_->steps > logged_steps_) log();
-    if (final_->steps > saved_steps_ || final_->steps == 0) save();
+    if (final_->steps > saved_steps_ || final_->steps == 0) save(final_->steps > 0);
   }
+  final_->best = best_.best();
   return *final_;
 }
 
@@ -112,25 +135,31 @@ void LearnerLoop::after_steps(std::int64_t before) {
     outbox_->show(progress());
   }
   if (passed_multiple(before, steps, every.metrics_steps)) log();
-  if (!evaluating_ && passed_multiple(evaluated_steps_, steps, every.evaluation_steps)) evaluate();
+  if (!evaluating_ && unwritten(Writing::best) == 0 &&
+      passed_multiple(evaluated_steps_, steps, experiment_->evaluation.every_steps))
+    evaluate();
 
   const bool time_to_save =
       every.checkpoint_seconds > 0 && now - saved_seconds_ >= every.checkpoint_seconds;
-  if (!saving_ && (time_to_save || passed_multiple(saved_steps_, steps, every.checkpoint_steps)))
-    save();
+  const bool step_to_save = passed_multiple(saved_steps_, steps, every.checkpoint_steps);
+  // One that is due by its step and will be kept is never put off for a slow disk.
+  const bool is_free = unwritten(Writing::checkpoint) == 0;
+  if ((step_to_save && (is_free || every.kept_checkpoints > 0)) || (time_to_save && is_free))
+    save(step_to_save || every.checkpoint_steps == 0);
 }
 
 /// The final weights are scored too, after any evaluation that is under way.
 void LearnerLoop::wind_down() {
   if (evaluating_) return;
-  if (experiment_->every.evaluation_steps > 0 && learner_->steps() > evaluated_steps_)
-    return evaluate();
+  if (experiment_->evaluation.is_on() && learner_->steps() > evaluated_steps_) return evaluate();
+  if (const auto fall = best_.describe_fall()) outbox_->tell(*fall);
   outbox_->done(stop_reason_.value());
 }
 
 Progress LearnerLoop::progress() const {
   Progress progress = learner_->progress();
   progress.seconds = clock_->seconds();
+  progress.best = best_.best();
   if (learner_->spent().learner > 0) {
     const double seconds = progress.seconds - first_seconds_;
     progress.time = TimeSplit::of(learner_->spent(), seconds, *experiment_, learner_->is_on_cpu(),
@@ -144,24 +173,49 @@ std::shared_ptr<Checkpoint> LearnerLoop::checkpoint() {
                                                  learner_->steps(), clock_->seconds()});
 }
 
-void LearnerLoop::log() {
-  logged_steps_ = learner_->steps();
-  outbox_->log(progress());
-  learner_->begin_interval();
+void LearnerLoop::write(Writing kind, std::function<void(RunWriter&)> action) {
+  ++unwritten_.at(static_cast<std::size_t>(kind));
+  outbox_->write(kind, std::move(action));
 }
 
-void LearnerLoop::save() {
-  saving_ = true;
+void LearnerLoop::log() {
+  const Progress now = progress();
+  const std::int64_t before = std::exchange(logged_steps_, now.steps);
+  write(Writing::line, [now](RunWriter& run) { run.log(now); });
+  learner_->begin_interval();
+  if (experiment_->evaluation.is_on()) return;
+
+  // Fetching a large network from a GPU at every line would slow it, so the gaps grow with its
+  // size.
+  const std::int64_t least_gap =
+      learner_->is_on_cpu() || final_ ? 1 : experiment_->model.layout.parameters() / 16 + 1;
+  if (!passed_multiple(before, now.steps, least_gap)) return;
+  if (now.best && now.best->task != now.task) save_best();  // that of the task before
+  if (!best_.hear_training(now, *learner_, experiment_->every.metrics_steps)) return;
+  const std::shared_ptr<Checkpoint> best = checkpoint();
+  best->score = best_.best().value().score;
+  unsaved_best_ = best;
+}
+
+void LearnerLoop::save(bool numbered) {
   saved_steps_ = learner_->steps();
   saved_seconds_ = clock_->seconds();
   const std::shared_ptr<Checkpoint> whole = checkpoint();
   if (const ReplayBuffer* replay = learner_->replay()) whole->replay = replay->log();
-  outbox_->save(whole);
+  if (!best_.best()) unsaved_best_ = whole;  // until any weights have a score
+  save_best();
+  write(Writing::checkpoint, [whole, kept = numbered ? experiment_->every.kept_checkpoints : 0](
+                                 RunWriter& run) { run.save(*whole, kept); });
+}
+
+void LearnerLoop::save_best() {
+  if (!unsaved_best_) return;
+  write(Writing::best, [best = std::move(unsaved_best_)](RunWriter& run) { run.save_best(*best); });
 }
 
 void LearnerLoop::evaluate() {
-  evaluating_ = learner_->steps();
-  outbox_->evaluate(checkpoint());
+  evaluating_ = checkpoint();
+  outbox_->evaluate(evaluating_);
 }
 
 }  // namespace troupe

@@ -1,30 +1,41 @@
 #pragma once
 
-#include <chrono>
+#include <array>
 #include <deque>
+#include <mutex>
 #include <optional>
 
+#include "active_clock.h"
+#include "best_choice.h"
 #include "checkpoint_file.h"
 #include "learner.h"
 
 namespace troupe {
 
-/// The training time of a run, across the processes that have worked on it.
+class RunWriter;
+
+/// The training time of a run, across the processes that have worked on it, and without their
+/// pauses. Any thread may read it, and one must do so several times a second.
 class RunClock {
  public:
   explicit RunClock(double seconds_before) : before_(seconds_before) {}
   double seconds() const {
-    return before_ +
-           std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    const std::lock_guard lock(mutex_);
+    return before_ + clock_.seconds();
   }
 
  private:
   double before_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  mutable std::mutex mutex_;
+  mutable ActiveClock clock_;
 };
 
+/// What the learner gives to be written.
+enum class Writing : std::uint8_t { line, checkpoint, best };
+
 /// The learner's side of a run: it reacts to events, and decides when to log, save, evaluate and
-/// stop. It never waits. At most one checkpoint and one evaluation are under way at a time.
+/// stop. It never blocks, but starts no round while the disk is far behind. At most one evaluation
+/// is under way at a time.
 class LearnerLoop {
  public:
   class Outbox {
@@ -33,12 +44,12 @@ class LearnerLoop {
     virtual void grant(const Grant& grant) = 0;
     /// Answered by `resume`, after the events that are already waiting.
     virtual void yield() = 0;
-    virtual void log(const Progress& progress) = 0;
-    /// Answered by `saved`.
-    virtual void save(CheckpointPtr checkpoint) = 0;
+    /// Answered by `written`, in order.
+    virtual void write(Writing kind, std::function<void(RunWriter&)> action) = 0;
     /// Answered by `scored`.
     virtual void evaluate(CheckpointPtr checkpoint) = 0;
     virtual void show(const Progress& progress) = 0;
+    virtual void tell(const std::string& notice) = 0;
     /// A stop condition is met and nothing is pending. Answered by `finish`.
     virtual void done(const std::string& stop_reason) = 0;
   };
@@ -47,20 +58,20 @@ class LearnerLoop {
   LearnerLoop(const Experiment& experiment, Learner& learner, Outbox& outbox, const RunClock& clock,
               const std::atomic<bool>& halt);
 
-  /// `evaluated_steps` are those of the last evaluation that the run has on record.
-  void start(std::int64_t evaluated_steps);
+  /// From what the run has on record: the steps of its last evaluation, and its best score.
+  void start(std::int64_t evaluated_steps, const std::optional<BestScore>& best = {});
   void deliver(DeliveryPtr delivery);
   void resume();
   /// Throws `Error` if there is no room. `seated` is called before the worker is granted anything.
   void admit(const Applicant& applicant, const std::function<void(const Seats&)>& seated);
   void dismiss(std::int64_t worker);
 
-  void saved() { saving_ = false; }
-  void scored();
+  void written(Writing kind);
+  void scored(const EpisodeSummary& episodes);
   /// Ends learning for a reason that was found elsewhere.
   void stop(const std::string& reason);
   /// Sends the last metrics and checkpoint, unless that is done, and gives the final figures.
-  const Progress& finish();
+  Progress finish();
 
  private:
   Progress progress() const;
@@ -69,7 +80,10 @@ class LearnerLoop {
   void send_grants();
   void after_steps(std::int64_t before);
   void log();
-  void save();
+  void save(bool numbered);
+  void save_best();
+  void write(Writing kind, std::function<void(RunWriter&)> action);
+  int unwritten(Writing kind) const { return unwritten_.at(static_cast<std::size_t>(kind)); }
   void evaluate();
   void wind_down();
 
@@ -86,8 +100,11 @@ class LearnerLoop {
   std::int64_t logged_steps_, saved_steps_;
   std::int64_t evaluated_steps_ = 0;
   double first_seconds_, saved_seconds_, shown_seconds_;
-  bool saving_ = false;
-  std::optional<std::int64_t> evaluating_;  ///< The steps of the weights that are being scored.
+  std::array<int, 3> unwritten_{};  ///< By `Writing`.
+  std::shared_ptr<Checkpoint> evaluating_;
+  BestChoice best_;
+  /// Training may find a better one at every line, so it is written only with the next checkpoint.
+  CheckpointPtr unsaved_best_;
 };
 
 }  // namespace troupe

@@ -54,19 +54,27 @@ HostTensor read_leaf(const Json& json, const Space& space, const std::string& la
   return tensor;
 }
 
-void read_fields(const Json& json, const Space& space, const std::string& label,
+/// With `lenient`, the observation may have parts that the network leaves out. A Tuple that has
+/// such parts is then a Dict of the others, with their places as keys.
+void read_fields(Json json, const Space& space, const std::string& label, bool lenient,
                  std::vector<HostTensor>& fields) {
   if (!space.is_composite()) return fields.push_back(read_leaf(json, space, label));
   const bool named = space.kind() == Space::Kind::dict;
+  if (named && lenient && json.is_array()) {
+    Json by_place = Json::object();
+    for (std::size_t i = 0; i < json.size(); ++i) by_place[std::to_string(i)] = std::move(json[i]);
+    json = std::move(by_place);
+  }
   const auto is_given = [&](const std::string& key) { return json.contains(key); };
   const bool complete = named ? std::ranges::all_of(space.keys(), is_given) : json.is_array();
-  if (!complete || json.size() != space.parts().size()) {
+  if (!complete || (json.size() != space.parts().size() && !(named && lenient))) {
     throw ConfigError(fmt::format("{} must be {} that matches {}, not {}", label,
                                   named ? "an object" : "a list", to_string(space), excerpt(json)));
   }
   for (std::size_t i = 0; i < space.parts().size(); ++i) {
     const std::string& key = space.keys()[i];
-    read_fields(named ? json[key] : json[i], space.parts()[i], label + "." + key, fields);
+    read_fields(std::move(named ? json[key] : json[i]), space.parts()[i], label + "." + key,
+                lenient, fields);
   }
 }
 
@@ -118,7 +126,8 @@ Predictor::Request Predictor::parse(const Json& json) {
 
   Request request{.mask = std::vector<std::uint8_t>(env.mask_size, 1),
                   .reset = given("reset") && json["reset"].get<bool>()};
-  read_fields(json["observation"], env.spec().observation, "observation", request.fields);
+  read_fields(json["observation"], env.spec().observation, "observation",
+              has_prefix(env.id, kGymnasiumPrefix), request.fields);
   if (given("action_mask")) {
     if (env.is_continuous()) throw ConfigError("continuous actions cannot be masked");
     const HostTensor mask =
@@ -150,7 +159,7 @@ std::string Predictor::answer(std::string_view request_text) {
 }
 
 std::string error_line(const std::string& message) {
-  return R"({"error": )" + Json(message).dump(-1, ' ', false, Json::error_handler_t::replace) + "}";
+  return R"({"error": )" + json_text(message) + "}";
 }
 
 }  // namespace troupe

@@ -1,98 +1,116 @@
 #include "recorder.h"
 
-#include <fcntl.h>
-
-#include "evaluation.h"
 #include "recorded_steps.h"
 #include "spelling.h"
 
 namespace troupe {
 namespace {
 
-class StepFile {
- public:
-  StepFile(const Path& path, bool compressed)
-      : file_(path, O_WRONLY | O_CREAT | O_TRUNC), compressed_(compressed) {}
+const Path& unused_file(const Path& path) {
+  if (!path.has_filename()) throw ConfigError("--out must name a file");
+  if (std::filesystem::exists(path))
+    throw ConfigError(path.string() + " exists; choose another --out");
+  return path;
+}
 
-  void add(std::string_view example) {
-    append_record(pending_, example);
-    if (pending_.size() >= 4 << 20) flush();
-  }
-  void finish() {
-    flush();
-    file_.sync();
-  }
-
- private:
-  void flush() {
-    if (!pending_.empty()) file_.write(compressed_ ? gzip(pending_) : pending_);
-    pending_.clear();
-  }
-
-  File file_;
-  bool compressed_;
-  std::string pending_;
-};
-
-EpisodeSummary play_into(StepFile& file, const TrainedRun& run, const Recording& recording) {
-  Model model = Evaluation::with_time_limit(run.experiment->model);
-  model.env.reward_clip = 0;
-  if (model.env.fixed_batch.value_or(1) > 1) {
-    throw ConfigError("recording needs a simulator that holds one environment");
-  }
-  Player player(model, open_device("cpu"), {.seed = recording.seed}, {.greedy = recording.greedy});
-  run.load_into(player.store());
+/// Gives how it ended, or nothing if it was interrupted before its first step.
+std::optional<Outcome> record_episode(Player& player, const EnvSetup& env,
+                                      const Recording& recording, EpisodeFile& file) {
   const auto completes = [&](bool (Player::*call)()) {
     while (!(player.*call)()) {
       if (recording.interrupted()) return false;
     }
     return true;
   };
-  std::deque<Episode> episodes;
-  bool stops = false;
-  while (!stops && std::ssize(episodes) < recording.episodes &&
-         completes(&Player::start_episodes)) {
-    Outcome outcome;
-    for (bool first = true; !outcome.terminated && !outcome.truncated && !stops; first = false) {
-      const Table before = player.seen();
-      const bool stepped = completes(&Player::step);
-      stops = recording.interrupted();
-      if (!stepped) break;
-      outcome = player.envs().outcomes()[0];
-      file.add(encode_step(model.env, {.seen = before,
-                                       .action = &player.policy().env_actions(),
-                                       .reward = static_cast<float>(outcome.reward),
-                                       .is_first = first,
-                                       .ends_task = outcome.terminated}));
-    }
-    file.add(encode_step(model.env, {.seen = player.seen(), .is_terminal = outcome.terminated}));
-    for (const Episode& episode : player.envs().finished()) episodes.push_back(episode);
-    player.envs().finished().clear();
+  if (!completes(&Player::start_episodes)) return std::nullopt;
+  Outcome outcome;
+  for (bool first = true; !outcome.terminated && !outcome.truncated; first = false) {
+    const Table before = player.seen();
+    if (!completes(&Player::step)) break;
+    outcome = player.envs().outcomes()[0];
+    file.add_step(encode_step(env, {.seen = before,
+                                    .action = &player.policy().env_actions(),
+                                    .reward = static_cast<float>(outcome.reward),
+                                    .is_first = first,
+                                    .ends_task = outcome.terminated}));
+    if (recording.interrupted()) break;
   }
-  file.finish();
-  return summarize(episodes, model.env.spec());
+  file.add_step(encode_step(env, {.seen = player.seen(), .is_terminal = outcome.terminated}));
+  file.end_episode();
+  return outcome;
 }
 
 }  // namespace
 
+EpisodeFile::EpisodeFile(const Path& path)
+    : file_(unused_file(path)), compressed_(same_name(path.extension().string(), ".gz")) {}
+
+void EpisodeFile::write(std::string_view records) {
+  if (!records.empty()) compressed_ ? file_.write(gzip(records)) : file_.write(records);
+}
+
+void EpisodeFile::add_step(std::string_view example) {
+  constexpr std::size_t kPiece = 4 << 20;
+  const std::lock_guard lock(mutex_);
+  append_record(begun_, example);
+  if (whole_.size() + begun_.size() < kPiece) return;
+  // Each write is a gzip member of its own, so the file can be cut between two.
+  write(std::exchange(whole_, {}));
+  begun_at_ = begun_at_.value_or(file_.size());
+  write(std::exchange(begun_, {}));
+}
+
+void EpisodeFile::end_episode() {
+  const std::lock_guard lock(mutex_);
+  whole_ += std::exchange(begun_, {});
+  begun_at_.reset();
+  ++episodes_;
+}
+
+void EpisodeFile::drop_episode() {
+  const std::lock_guard lock(mutex_);
+  begun_.clear();
+  if (const auto size = std::exchange(begun_at_, {})) file_.truncate(*size);
+}
+
+std::int64_t EpisodeFile::publish() {
+  const std::lock_guard lock(mutex_);
+  drop_episode();
+  write(std::exchange(whole_, {}));
+  episodes_ > 0 ? file_.publish() : file_.discard();
+  return episodes_;
+}
+
 EpisodeSummary record_episodes(const TrainedRun& run, const Recording& recording,
-                               const Path& path) {
-  if (!path.has_filename()) throw ConfigError("--out must name a file");
-  if (std::filesystem::exists(path))
-    throw ConfigError(path.string() + " exists; choose another --out");
-  make_folders(std::filesystem::absolute(path).parent_path());
-  // Hidden, so that no pattern of data.files takes in what an interruption leaves.
-  const Path partial = path.parent_path() / ("." + path.filename().string() + ".partial");
-  try {
-    StepFile file(partial, same_name(path.extension().string(), ".gz"));
-    EpisodeSummary summary = play_into(file, run, recording);
-    move_file(partial, path);
-    return summary;
-  } catch (...) {
-    std::error_code ignored;
-    std::filesystem::remove(partial, ignored);
-    throw;
+                               EpisodeFile& file) {
+  Model model = with_episode_bound(run.experiment->model, run.episode_bound);
+  model.env.reward_clip = 0;
+  if (model.env.fixed_batch.value_or(1) > 1) {
+    throw ConfigError("recording needs a simulator that holds one environment");
   }
+  Player player(model, open_device("cpu"), {.seed = recording.seed, .hooks = recording.hooks},
+                {.greedy = recording.greedy});
+  run.load_into(player.store());
+  const std::int64_t cut_at = run.experiment->model.env.time_limit == 0 ? run.episode_bound : 0;
+  std::deque<Episode> episodes;
+  std::int64_t restarts = 0, cut = 0;
+  while (std::ssize(episodes) < recording.episodes && !recording.interrupted()) {
+    try {
+      const std::optional<Outcome> outcome = record_episode(player, model.env, recording, file);
+      for (Episode& episode : std::exchange(player.envs().finished(), {})) {
+        if (episode.length == cut_at && !outcome.value().terminated) ++cut;
+        episodes.push_back(std::move(episode));
+      }
+    } catch (const EnvironmentCrash& crash) {
+      file.drop_episode();
+      if (recording.interrupted()) break;  // the signal may have reached the environment too
+      recording.notice(model.env.spend_restart(crash.what(), restarts));
+      player.envs().restart();
+    }
+  }
+  EpisodeSummary summary = summarize(episodes, model.env.spec());
+  summary.cut = cut;
+  return summary;
 }
 
 }  // namespace troupe

@@ -10,13 +10,16 @@ namespace troupe {
 /// records that it needs, so saving one writes only those that are new.
 class ReplaySegments {
  public:
-  explicit ReplaySegments(Path folder) : folder_(std::move(folder)) {}
+  /// They lie in `inner`, which is made when it is first needed.
+  ReplaySegments(Folder folder, Path inner)
+      : folder_(std::move(folder)), inner_(std::move(inner)) {}
 
   /// Fills the buffer as a checkpoint's `state` had it. If a segment is missing or damaged, it
   /// keeps the records after it, and says what is wrong. Throws `Error` if one cannot be read.
   std::optional<std::string> load(std::span<const std::byte> state, ReplayBuffer& replay) const;
-  /// Prepares to go on from this log, and drops the segments of a future that did not come.
-  void rewind(const RecordLog& log);
+  /// Prepares to go on from a log of these records, and drops the segments of a future that did
+  /// not come.
+  void rewind(std::int64_t begin, std::int64_t end);
 
   /// Call before the checkpoint that goes with the log is written, and `prune` after.
   void append(const RecordLog& log);
@@ -28,7 +31,8 @@ class ReplaySegments {
   std::vector<std::int64_t> list() const;
   Path path_of(std::int64_t first) const;
 
-  Path folder_;
+  Folder folder_;
+  Path inner_;
   std::int64_t saved_end_ = 0;
   std::int64_t earlier_begin_ = 0;
 };

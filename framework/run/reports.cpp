@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "json.h"
-
 namespace troupe {
 namespace {
 
 /// Of the folder as a whole; checkpoints carry their own.
 constexpr int kRunFormatVersion = 1;
 
-std::string as_text(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
-}
+std::string as_text(const Json& json, int indent) { return json_text(json, indent) + "\n"; }
 
 void add_episodes(Json& json, const EpisodeSummary& episodes) {
   const auto add = [&](const std::string& name, double value) {
@@ -23,6 +19,7 @@ void add_episodes(Json& json, const EpisodeSummary& episodes) {
   add("std_return", episodes.std_return);
   add("mean_length", episodes.mean_length);
   for (const auto& [name, value] : episodes.metrics) add("env/" + name, value);
+  if (episodes.cut > 0) json["cut_episodes"] = episodes.cut;
 }
 
 Json progress_json(const Progress& progress) {
@@ -102,6 +99,10 @@ std::string summary_json(const RunSummary& summary) {
     json["advice"] = time->advice;
   }
   add_workers(json, summary.progress);
+  if (const auto& best = summary.progress.best) {
+    json["best_score"] = best->score;
+    json["best_steps"] = best->steps;
+  }
   json["restarts"] = summary.restarts;
   json["parameters"] = summary.parameters;
   json["device"] = summary.device;
@@ -111,10 +112,17 @@ std::string summary_json(const RunSummary& summary) {
   return as_text(json, 2);
 }
 
-std::string evaluation_json(const EpisodeSummary& episodes) {
+std::string stop_reason_in(const Json& summary) {
+  const Json reason = summary.value("stop_reason", Json());
+  return reason.is_string() ? reason.get<std::string>() : "";
+}
+
+std::string evaluation_json(const EpisodeSummary& summary, const std::deque<Episode>& episodes) {
   Json json;
-  json["episodes"] = episodes.episodes;
-  add_episodes(json, episodes);
+  json["episodes"] = summary.episodes;
+  add_episodes(json, summary);
+  for (const Episode& episode : episodes) json["returns"].push_back(episode.total_reward);
+  for (const Episode& episode : episodes) json["lengths"].push_back(episode.length);
   return as_text(json, -1);
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "json.h"
 #include "statistics.h"
 
 namespace troupe {
@@ -13,10 +14,17 @@ struct RunSummary {
   Progress progress;
   std::int64_t parameters = 0;
   std::string device;
-  std::string stop_reason;  ///< A "stop" key, "signal" or "error".
+  std::string stop_reason;  ///< A "stop" key, "learning_rate", "signal" or "error".
   std::string error;
   std::int64_t restarts = 0;
 };
+
+/// Whether a stop reason means that the run has finished, rather than been broken off.
+inline bool is_limit(const std::string& stop_reason) {
+  return !stop_reason.empty() && stop_reason != "signal" && stop_reason != "error";
+}
+/// Empty unless the contents of a summary.json have one.
+std::string stop_reason_in(const Json& summary);
 
 struct ActorStatus {
   const char* state;
@@ -28,7 +36,7 @@ std::string metrics_line(const Progress& progress);
 std::string evaluation_line(std::int64_t steps, double seconds, std::optional<std::int64_t> task,
                             const EpisodeSummary& episodes);
 std::string summary_json(const RunSummary& summary);
-std::string evaluation_json(const EpisodeSummary& episodes);
+std::string evaluation_json(const EpisodeSummary& summary, const std::deque<Episode>& episodes);
 
 /// `own_seconds` is how long this process has trained.
 std::string status_json(const Progress& progress, double own_seconds,

@@ -1,86 +1,66 @@
+// The files of a run folder, and how to read one; docs/run-folder.md describes them.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
 #include "checkpoint_file.h"
 #include "config_file.h"
-#include "env_section.h"
-#include "event_file.h"
 #include "files.h"
-#include "replay_segments.h"
-#include "statistics.h"
+#include "provenance.h"
 
 namespace troupe {
 
 constexpr const char* kConfigFile = "config.json";
+constexpr const char* kProvenanceFile = "provenance.json";
 constexpr const char* kMetricsFile = "metrics.jsonl";
 constexpr const char* kEvaluationsFile = "evaluations.jsonl";
 constexpr const char* kStatusFile = "status.json";
 constexpr const char* kSummaryFile = "summary.json";
+constexpr const char* kCheckpointsFolder = "checkpoints";
 /// Goes before the keys of evaluations where they stand beside the metrics.
 constexpr const char* kEvaluationPrefix = "evaluation/";
+/// Goes before the steps in the name of a checkpoint that `checkpoint.keep` keeps.
+constexpr std::string_view kNumberedPrefix = "step-";
+
+/// Within a run, for a name such as "last".
+Path checkpoint_file(const std::string& name);
+
+/// An empty object unless the file holds one.
+Json object_in_file(const Folder& folder, const Path& name);
 
 /// Reads a run folder, whether or not a process is training in it.
 class RunReader {
  public:
   /// Throws `ConfigError` unless the folder holds a run.
-  explicit RunReader(Path path);
+  explicit RunReader(const Path& path);
+  explicit RunReader(Folder folder);
   static bool holds_run(const Path& path);
 
-  const Path& path() const { return path_; }
-  Config config() const;
-  Path checkpoint_path(const std::string& name) const;
+  const Folder& folder() const { return folder_; }
+  const Path& path() const { return folder_.path(); }
+  /// Unset for a run of release 0.1.
+  const std::optional<Provenance>& provenance() const { return provenance_; }
 
+  /// From config.json or, if that is lost, from the newest checkpoint. Its paths lead from where
+  /// the run is now.
+  Config config() const;
+  /// The same for the config in one of its checkpoints.
+  Json config_in(const Checkpoint& checkpoint) const;
+
+  /// Such as "best", "last" and "step-2000".
+  std::vector<std::string> checkpoint_names() const;
+  /// Unset if there is no such checkpoint. Throws as `read_checkpoint` does.
+  std::optional<Checkpoint> checkpoint(const std::string& name) const;
   /// The last checkpoint or, with a notice if that is damaged, the one before it. Unset if there is
   /// none; throws if all are damaged.
   std::optional<Checkpoint> newest_checkpoint(const Notice& notice) const;
 
  private:
-  Path path_;
-};
+  Json relocated(Json config) const;
 
-/// Writes a run folder, and holds its lock for as long as it lives. A crash at any instant leaves a
-/// folder that can be resumed.
-class RunWriter {
- public:
-  /// Makes a new run, with a first checkpoint if one is given. Throws `ConfigError` if `path` is
-  /// anything but absent or an empty folder.
-  static RunWriter create(const Path& path, const std::string& config, const Checkpoint* first);
-  /// Throws `Error` if another process is using the run.
-  static RunWriter open(const Path& path);
-
-  const RunReader& reader() const { return reader_; }
-  ReplaySegments& replay() { return replay_; }
-
-  /// Prepares to go on from step `steps` with this config: drops the later lines of both logs and
-  /// the summary, and moves a damaged last checkpoint aside so that it never replaces the good one
-  /// before it. Gives the steps of the last evaluation on record.
-  std::int64_t rewind(std::int64_t steps, const std::string& config);
-  /// Moves the best checkpoint aside, for when its score no longer compares. Gives where it went.
-  std::optional<Path> retire_best();
-
-  void log(const std::string& line);
-  /// The last checkpoint becomes the previous one.
-  void save_last(const Checkpoint& checkpoint);
-  /// Logs the evaluation of a checkpoint, and keeps it as the best unless an earlier one of its
-  /// task beat it.
-  void save_evaluation(const Checkpoint& checkpoint, const EpisodeSummary& episodes);
-  /// Not synced, since it says nothing that outlasts the process.
-  void save_status(const std::string& json);
-  void save_summary(const std::string& json);
-
- private:
-  RunWriter(const Path& path, File lock, const std::string* new_config = nullptr);
-
-  RunReader reader_;
-  File lock_;
-  File metrics_;
-  std::optional<EventFile> events_;  ///< Unset between `open` and `rewind`.
-  ReplaySegments replay_;
-  std::optional<double> best_score_;
-  std::optional<std::int64_t> best_task_;
+  Folder folder_;
+  std::optional<Provenance> provenance_;
 };
 
 }  // namespace troupe

@@ -5,27 +5,45 @@
 #include <optional>
 
 #include "learner.h"
-#include "run_folder.h"
+#include "run_writer.h"
+#include "trained_run.h"
 
 namespace troupe {
 
 /// A run that is ready to train.
 struct Session {
+  /// Checks what the machine must offer, and chooses the device. It has no learner or folder yet.
+  static Session prepare(const ExperimentPtr& experiment, const Notice& notice);
+  /// `origin` names the checkpoint's run, for messages.
+  void make_learner(const LearnerStart& start, const Path& origin);
+
   ExperimentPtr experiment;
   std::string device;
   std::unique_ptr<Learner> learner;
   std::unique_ptr<RunWriter> folder;
   double seconds_before = 0;         ///< Spent on this run by earlier processes.
   std::int64_t evaluated_steps = 0;  ///< Of its last evaluation.
+  std::optional<BestScore> best;
+  /// Set if the run has ended already, to its stop reason. It must then not be trained.
+  std::optional<std::string> finished;
 };
 
-/// `folder` is asked for once nothing else can be refused. `from` is a run whose last weights to
-/// start with.
+/// `folder` is asked for once nothing else can be refused. `from` are the weights to start with.
 Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& folder,
-                  const std::optional<Path>& from, const Notice& notice);
+                  const std::optional<WeightsChoice>& from, const Notice& notice);
 
-/// Goes on from the newest whole checkpoint, or from the start. Throws `ConfigError` if the
-/// experiment differs from the checkpoint's in a way that it cannot bear.
+/// Goes on from the newest whole checkpoint, or from the start if there has been none. Throws
+/// `ConfigError` if the experiment differs from the checkpoint's in a way that it cannot bear, or
+/// if it differs and no step is left to take.
 Session resume_run(const ExperimentPtr& experiment, const Path& folder, const Notice& notice);
+
+/// For a config that was given anew, and will resume this run: has its modules sought where the
+/// run's were, and not in the working folder.
+ReadingContext with_module_folders_of(const RunReader& run, ReadingContext context);
+
+/// Gives `changed`, which is `config` with the user's changes. If those raise stop.steps, a
+/// learning rate or a clip range that had fallen to 0 by the old end gets there only at the new
+/// one.
+Config with_stretched_schedules(const Config& config, Config changed);
 
 }  // namespace troupe

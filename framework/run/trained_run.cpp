@@ -5,26 +5,24 @@
 #include <nlohmann/json.hpp>
 
 #include "bridged_env.h"
+#include "config_changes.h"
 #include "direction.h"
+#include "evaluation.h"
 #include "spelling.h"
 
 namespace troupe {
 namespace {
 
-Checkpoint find_checkpoint(const RunReader& run, const std::string& weights, const Notice& notice) {
-  if (weights == "best") {
-    if (std::filesystem::exists(run.checkpoint_path("best"))) {
-      return read_checkpoint(run.checkpoint_path("best"));
-    }
-    throw ConfigError(run.path().string() +
-                      " has no best checkpoint; there is one once an evaluation has ended, which "
-                      "needs evaluation.every_steps");
-  }
+Checkpoint newest_weights(const RunReader& run, bool averaged, const Notice& notice) {
   std::optional<Checkpoint> newest = run.newest_checkpoint(notice);
-  if (!newest)
+  if (!newest) {
+    const std::vector<std::string> others = run.checkpoint_names();
     throw ConfigError(run.path().string() +
-                      " has no checkpoint yet; checkpoint.every_seconds sets when one comes");
-  if (weights == "swa" && !WeightAverage::take_over(newest->tensors)) {
+                      (others.empty()
+                           ? " has no checkpoint yet; checkpoint.every_seconds sets when one comes"
+                           : " has no last checkpoint; --weights can name " + join(others)));
+  }
+  if (averaged && !WeightAverage::take_over(newest->tensors)) {
     throw ConfigError(fmt::format(
         "{} has no averaged weights at step {}; they begin with an update after swa.start_step",
         run.path().string(), newest->steps));
@@ -32,47 +30,90 @@ Checkpoint find_checkpoint(const RunReader& run, const std::string& weights, con
   return std::move(*newest);
 }
 
-void keep_only_task(Config& config, const Checkpoint& checkpoint, std::int64_t task) {
-  const Json later = parse_json(checkpoint.config).value("next_tasks", Json::array());
+/// The run's config with one task as its "env", and without what only training needs.
+Config config_to_play(const RunReader& run, const Checkpoint& checkpoint, std::int64_t task) {
+  const Config stored = run.config();
+  Json json = stored.json();
+  const Json later = run.config_in(checkpoint).value("next_tasks", Json::array());
   if (task > std::ssize(later))
     throw Error("the checkpoint is in a task that its config does not have");
-  if (task > 0) config.set("env=" + later[task - 1].value("env", Json()).dump());
-  if (!later.empty()) config.set("next_tasks=null");
+  if (task > 0) json["env"] = later[task - 1].value("env", Json());
+  json.erase("next_tasks");
+  json.erase("evaluation");
+  return Config::parse(json_text(json), stored.source(), run.path());
+}
+
+void change_env_id(Config& config, const std::string& id) {
+  config.set("env.id=" + id);
+  for (const std::string& key : keys_not_for(id)) config.set("env." + key + "=null");
+  // Its default would be the run's own folder.
+  if (has_prefix(id, kGymnasiumPrefix) && value_at(config.json(), "env.python_path").is_null())
+    config.set("env.python_path=[]");
+}
+
+/// A resume may have changed the environment since these weights were saved.
+void mention_other_env(const Json& trained, const Config& config, const Notice& notice) {
+  const std::vector<std::string> changed = differences(trained, config.json());
+  if (const auto key = first_within(
+          changed, {"env.options", "env.wrappers", "env.time_limit", "env.action_repeat"})) {
+    notice(fmt::format("these weights were trained with {} at {}, and the run now has {}", *key,
+                       excerpt(value_at(trained, *key)), excerpt(value_at(config.json(), *key))));
+  }
 }
 
 }  // namespace
 
+Checkpoint find_weights(const RunReader& run, const std::string& weights, const Notice& notice) {
+  if (weights == "last" || weights == "swa") return newest_weights(run, weights == "swa", notice);
+  std::vector<std::string> names = run.checkpoint_names();
+  for (const std::string& name : {weights, std::string(kNumberedPrefix) + weights}) {
+    if (std::ranges::count(names, name) == 0) continue;
+    if (std::optional<Checkpoint> found = run.checkpoint(name)) return std::move(*found);
+  }
+  if (std::error_code ignored; std::filesystem::is_regular_file(weights, ignored))
+    return read_checkpoint(Path(weights));
+  throw ConfigError(fmt::format("--weights {} is neither a file nor a checkpoint of {}{}", weights,
+                                run.path().string(),
+                                names.empty() ? ", which has none yet" : suggest(weights, names)));
+}
+
 void require_same_network(const std::string& trained, const Experiment& experiment,
                           const Path& run) {
-  std::vector<std::string> changed = differences(trained, experiment.resolved);
+  std::vector<std::string> changed =
+      differences(parse_json(trained), parse_json(experiment.resolved), experiment.declarations);
   std::erase(changed, "network.initial_std");
   if (const auto key = first_within(changed, experiment.weight_keys())) {
-    throw ConfigError(
-        fmt::format("{} differs from what the weights of {} were trained with; give it the value "
-                    "in that run's config.json",
-                    *key, run.string()));
+    throw ConfigError(fmt::format("{} differs from what the weights of {} were trained with, {}",
+                                  *key, run.string(),
+                                  excerpt(value_at(parse_json(trained), *key))));
   }
 }
 
-TrainedRun TrainedRun::load(const Path& folder, const std::string& weights, const Changes& changes,
-                            const Catalog& catalog, const ReadingContext& context) {
-  const RunReader run(folder);
-  Config config = run.config();
-  Checkpoint checkpoint = find_checkpoint(run, weights, context.notice);
-  const Role role = role_in(checkpoint.tensors, changes.task);
-  keep_only_task(config, checkpoint, role.task);
+bool warn_of_changed_code(const RunReader& run, const Experiment& experiment,
+                          const Notice& notice) {
+  if (!run.provenance()) return false;
+  const std::vector<std::string> changed = run.provenance()->changed_code(experiment);
+  for (const std::string& code : changed)
+    notice(fmt::format("warning: {} has changed since the run was trained with it", code));
+  return !changed.empty();
+}
+
+TrainedRun TrainedRun::load(const PolicyChoice& choice, const Catalog& catalog,
+                            const ReadingContext& given_context) {
+  const RunReader run(choice.run);
+  const ReadingContext context = context_for(run, choice.allowed, given_context);
+  Checkpoint checkpoint = find_weights(run, choice.weights, context.notice);
+  const Role role = role_in(checkpoint.tensors, choice.task);
+  Config config = config_to_play(run, checkpoint, role.task);
+  if (role.task == 0) mention_other_env(run.config_in(checkpoint), config, context.notice);
   const auto read_changed = [&] {
-    for (const std::string& setting : changes.settings) config.set(setting);
+    for (const std::string& setting : choice.settings) config.set(setting);
     return read_experiment(config, catalog, context, role);
   };
-  const std::optional<std::string>& env_id = changes.env_id;
   ExperimentPtr experiment =
-      env_id ? read_experiment(config, catalog, context, role) : read_changed();
-  if (env_id) {
-    if (!same_name(*env_id, experiment->model.env.id)) {
-      config.set("env.id=" + *env_id);
-      for (const std::string& key : keys_not_for(*env_id)) config.set("env." + key + "=null");
-    }
+      choice.env_id ? read_experiment(config, catalog, context, role) : read_changed();
+  if (choice.env_id) {
+    if (!same_name(*choice.env_id, experiment->model.env.id)) change_env_id(config, *choice.env_id);
     const ExperimentPtr own = std::exchange(experiment, read_changed());
     if (own->model.env.describe_spaces() != experiment->model.env.describe_spaces()) {
       throw ConfigError(
@@ -80,8 +121,14 @@ TrainedRun TrainedRun::load(const Path& folder, const std::string& weights, cons
                       experiment->model.env.describe_spaces(), own->model.env.describe_spaces()));
     }
   }
-  require_same_network(checkpoint.config, *experiment, folder);
-  return {experiment, std::move(checkpoint)};
+  require_same_network(checkpoint.config, *experiment, choice.run);
+  warn_of_changed_code(run, *experiment, context.notice);
+  // The lengths of training say nothing of another environment, or of one whose limit was lifted.
+  const std::int64_t bound =
+      config.is_overridden("env.time_limit")
+          ? kLongestEpisode
+          : troupe::episode_bound(*experiment, checkpoint.tensors, checkpoint.steps);
+  return {experiment, std::move(checkpoint), bound};
 }
 
 void TrainedRun::load_into(VariableStore& store) const {

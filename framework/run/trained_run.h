@@ -3,32 +3,46 @@
 #include <optional>
 #include <string>
 
-#include "experiment.h"
-#include "run_folder.h"
+#include "evaluation.h"
+#include "trust.h"
 
 namespace troupe {
+
+struct WeightsChoice {
+  std::string run;
+  /// "swa", the name or the step of one of the run's checkpoints, or any checkpoint's file.
+  std::string weights = "last";
+};
+/// Throws `ConfigError`, with what the run has instead, if there are no such weights.
+Checkpoint find_weights(const RunReader& run, const std::string& weights, const Notice& notice);
 
 /// Throws `ConfigError` unless weights that `run` trained under the config `trained` mean the same
 /// in `experiment`. Equal shapes do not show that.
 void require_same_network(const std::string& trained, const Experiment& experiment,
                           const Path& run);
+/// Returns whether any of the experiment's code is not what the run was trained with.
+bool warn_of_changed_code(const RunReader& run, const Experiment& experiment, const Notice& notice);
+
+/// Which policy of a run to use, and in what.
+struct PolicyChoice : WeightsChoice {
+  std::optional<std::int64_t> task;   ///< By default the last that the weights were trained on.
+  std::optional<std::string> env_id;  ///< Replaces the run's environment and its options.
+  std::vector<std::string> settings;  ///< As for --set, after that.
+  Allowed allowed;
+};
 
 /// A run's experiment and one of its checkpoints, for evaluation and prediction.
 struct TrainedRun {
-  struct Changes {
-    std::optional<std::int64_t> task;   ///< By default the last that the weights were trained on.
-    std::optional<std::string> env_id;  ///< Replaces the run's environment and its options.
-    std::vector<std::string> settings;  ///< As for --set, after that.
-  };
-  /// `weights` is "last", "best" or "swa". The experiment has only the one task, as its "env".
-  static TrainedRun load(const Path& folder, const std::string& weights, const Changes& changes,
-                         const Catalog& catalog, const ReadingContext& context);
+  /// The experiment has only the one task, as its "env".
+  static TrainedRun load(const PolicyChoice& choice, const Catalog& catalog,
+                         const ReadingContext& context);
 
   /// Throws `ConfigError` if the weights do not fit the environment.
   void load_into(VariableStore& store) const;
 
   ExperimentPtr experiment;
   Checkpoint checkpoint;
+  std::int64_t episode_bound = kLongestEpisode;  ///< For an environment without a time limit.
 };
 
 }  // namespace troupe

@@ -80,9 +80,7 @@ Ranking::Ranking(const std::vector<Trial>& trials, const Sweep& sweep)
 }
 
 std::string Ranking::table() const {
-  const auto shown = [](const Json& value) {
-    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-  };
+  const auto shown = [](const Json& value) { return json_text(value); };
   std::vector<std::vector<std::string>> lines{{"rank", "trial", score_, "95% interval", "seeds"}};
   for (const auto& [key, value] : rows_[0].trial->settings.items()) {
     const std::string quoted = shown(key);

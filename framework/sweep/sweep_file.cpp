@@ -71,10 +71,9 @@ std::optional<Json> draw(const Json& axis, Random random) {
   if (!axis.is_object() || axis.size() != 1) return std::nullopt;
   const std::string& kind = axis.begin().key();
   const Json& ends = axis.front();
-  if (!ends.is_array() || ends.size() != 2 || !ends[0].is_number() || !ends[1].is_number())
-    return std::nullopt;
+  if (!ends.is_array() || ends.size() != 2) return std::nullopt;
   if (kind != "uniform" && kind != "log_uniform" && kind != "integer") return std::nullopt;
-  const double low = ends[0], high = ends[1];
+  const double low = to_number(ends[0]).value_or(NAN), high = to_number(ends[1]).value_or(NAN);
   if (low > high || !std::isfinite(high - low) || (kind == "log_uniform" && low <= 0))
     return std::nullopt;
   if (kind == "integer") {

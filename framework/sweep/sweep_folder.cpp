@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "config_changes.h"
 #include "spelling.h"
 
 namespace troupe {
@@ -18,11 +19,15 @@ constexpr int kPlanVersion = 1;
 /// The base config as it was written, and the settings of trial-001, trial-002 and so on.
 Json read_plan(const Path& folder, const Json& config) {
   std::error_code ignored;
+  const bool is_folder = fs::is_directory(folder, ignored);
+  const auto is_leftover = [](const std::string& name) {
+    return name == kLockFile || name == std::string(kPlanFile) + ".partial";
+  };
   if (!fs::exists(folder, ignored) ||
-      (fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored))) {
+      (is_folder && std::ranges::all_of(Folder(folder).list("."), is_leftover))) {
     return {{"format_version", kPlanVersion}, {"config", config}, {"trials", Json::array()}};
   }
-  Json plan = object_in_file(folder / kPlanFile);
+  Json plan = is_folder ? object_in_file(Folder(folder), kPlanFile) : Json::object();
   if (plan["format_version"].is_number() && plan["format_version"] > kPlanVersion) {
     throw ConfigError(folder.string() + " is a sweep of a newer Troupe");
   }
@@ -31,9 +36,7 @@ Json read_plan(const Path& folder, const Json& config) {
     throw ConfigError(folder.string() +
                       " exists, and is not a sweep's folder; choose another --out");
   }
-  const std::string before = plan["config"].dump(), now = config.dump();
-  for (const auto& changed : {differences(before, now), differences(now, before)}) {
-    if (changed.empty()) continue;
+  if (const auto changed = differences(plan["config"], config); !changed.empty()) {
     throw ConfigError(
         fmt::format("the sweep in {} began with another {}; restore it, or choose another --out",
                     folder.string(), join(changed)));
@@ -52,7 +55,8 @@ std::string name_in(Json& plan, const Json& settings) {
 }
 
 /// Runs side by side gain more from a thread than one run does, so the default is one each.
-ExperimentPtr read_trial(Config config, int threads, const Catalog& catalog) {
+ExperimentPtr read_trial(Config config, int threads, const Catalog& catalog,
+                         const ReadingContext& context) {
   const Json& json = config.json();
   const Json id = json.value("env", Json()).is_object() ? json["env"].value("id", Json()) : Json();
   if (id.is_string() && has_prefix(id.get_ref<const std::string&>(), kExternalPrefix)) {
@@ -63,7 +67,7 @@ ExperimentPtr read_trial(Config config, int threads, const Catalog& catalog) {
   };
   if (std::none_of(json.items().begin(), json.items().end(), gives_threads))
     config.set("threads=1");
-  ExperimentPtr experiment = read_experiment(config, catalog);
+  ExperimentPtr experiment = read_experiment(config, catalog, context);
   if (experiment->threads > threads) {
     throw ConfigError(fmt::format("{}: threads is {}, and the whole sweep has {}; raise --threads",
                                   config.source(), experiment->threads, threads));
@@ -72,48 +76,60 @@ ExperimentPtr read_trial(Config config, int threads, const Catalog& catalog) {
   return experiment;
 }
 
-}  // namespace
-
-Json object_in_file(const Path& path) {
-  std::error_code ignored;
-  const Json json = fs::is_regular_file(path, ignored)
-                        ? Json::parse(File(path, O_RDONLY).read_all(), nullptr, false)
-                        : Json();
-  return json.is_object() ? json : Json::object();
+/// A trial's runs keep the defaults that they began with. Only the paths are those of today, since
+/// the project may have been moved or copied.
+std::string updated_config(Json stored, const std::string& resolved,
+                           const std::vector<std::string>& path_keys) {
+  if (stored.empty()) return resolved;
+  const Json now = parse_json(resolved);
+  for (std::string key : path_keys) {
+    const Json paths = value_at(now, key);
+    std::ranges::replace(key, '.', '/');
+    if (!paths.is_null()) stored[Json::json_pointer("/" + key)] = paths;
+  }
+  return json_text(stored, 2) + "\n";
 }
 
+}  // namespace
+
 SweepFolder::SweepFolder(const Path& path, const Sweep& sweep, int threads, const Catalog& catalog,
-                         const Notice& notice)
-    : path_(path) {
+                         const Notice& notice) {
   read_plan(path, sweep.base.json());  // to refuse quickly
-  std::vector<std::string> configs;
-  for (const Json& settings : sweep.trials) {
-    Trial& trial = trials.emplace_back(Trial{.settings = settings});
+  std::vector<std::string> configs(sweep.trials.size());
+  std::vector<std::vector<std::string>> path_keys(sweep.trials.size());
+  ReadingContext context{.known_reports = std::make_shared<ReadingContext::Reports>()};
+  for (std::size_t i = 0; i < sweep.trials.size(); ++i) {
+    Trial& trial = trials.emplace_back(Trial{.settings = sweep.trials[i]});
+    context.before_running = [&](const NamedCode& code) { trial.code.push_back(code.name); };
     try {
-      const ExperimentPtr experiment = read_trial(sweep.config_with(settings), threads, catalog);
+      const ExperimentPtr experiment =
+          read_trial(sweep.config_with(trial.settings), threads, catalog, context);
       trial.threads = experiment->threads;
-      configs.push_back(experiment->resolved);
+      configs[i] = experiment->resolved;
+      for (const Declaration& option : experiment->declarations) {
+        if (option.kind.form == ValueKind::Form::paths) path_keys[i].push_back(option.path);
+      }
     } catch (const ConfigError& error) {
       trial.failure = error.what();
-      configs.emplace_back();
     }
   }
   if (std::ranges::count(trials, 0, &Trial::threads) == std::ssize(trials))
     throw ConfigError(trials[0].failure);
 
   make_folders(path);
-  lock_ = File(path, O_RDONLY | O_DIRECTORY);
+  const Folder& folder = folder_.emplace(path);
+  lock_ = folder.open(kLockFile, O_WRONLY | O_CREAT);
   if (!lock_.try_lock()) throw ConfigError("another sweep is running in " + path.string());
   Json plan = read_plan(path, sweep.base.json());
   for (Trial& trial : trials) trial.name = name_in(plan, trial.settings);
-  replace_file(path / kPlanFile, plan.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  folder.replace(kPlanFile, json_text(plan, 2) + "\n");
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const Path file = config_of(trials[i]);
     if (trials[i].threads == 0) {
       notice(fmt::format("warning: {} cannot run: {}", trials[i].name, trials[i].failure));
-    } else if (!fs::exists(file)) {  // or else its runs keep the defaults that they began with
-      make_folders(file.parent_path());
-      replace_file(file, configs[i]);
+    } else {
+      folder.make(trials[i].name);
+      folder.replace(file, updated_config(object_in_file(folder, file), configs[i], path_keys[i]));
     }
   }
 }

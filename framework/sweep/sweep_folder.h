@@ -2,6 +2,7 @@
 
 #include "experiment.h"
 #include "sweep_file.h"
+#include "trust.h"
 
 namespace troupe {
 
@@ -10,6 +11,7 @@ struct Trial {
   std::string name;  ///< Of its folder.
   Json settings;
   int threads = 0;  ///< That each of its runs takes; 0 if its config was refused.
+  Allowed code;     ///< The plug-ins and modules that its config names.
   std::map<std::int64_t, double> scores;  ///< By seed.
   std::string failure;                    ///< The first, if any.
 };
@@ -22,20 +24,18 @@ class SweepFolder {
   SweepFolder(const Path& path, const Sweep& sweep, int threads, const Catalog& catalog,
               const Notice& notice);
 
-  const Path& path() const { return path_; }
-  Path config_of(const Trial& trial) const { return path_ / trial.name / "experiment.json"; }
-  Path run_of(const Trial& trial, std::int64_t seed) const {
-    return path_ / trial.name / ("seed-" + std::to_string(seed));
+  const Folder& folder() const { return folder_.value(); }
+  // These two are within the folder.
+  static Path config_of(const Trial& trial) { return Path(trial.name) / "experiment.json"; }
+  static Path run_of(const Trial& trial, std::int64_t seed) {
+    return Path(trial.name) / ("seed-" + std::to_string(seed));
   }
 
   std::vector<Trial> trials;
 
  private:
-  Path path_;
+  std::optional<Folder> folder_;
   File lock_;
 };
-
-/// An empty object unless the file holds one.
-Json object_in_file(const Path& path);
 
 }  // namespace troupe

@@ -8,7 +8,8 @@
 #include <thread>
 
 #include "child_process.h"
-#include "run_folder.h"
+#include "config_changes.h"
+#include "run_writer.h"
 #include "spelling.h"
 
 namespace troupe {
@@ -21,10 +22,12 @@ class Job {
       : trial(its_trial),
         seed(its_seed),
         sweep_(sweep),
-        config_(std::filesystem::absolute(folder.config_of(trial))),
-        run_(std::filesystem::absolute(folder.run_of(trial, seed))),
-        log_(folder.run_of(trial, seed).string() + ".log"),
-        evaluation_(run_.string() + ".evaluation.json") {}
+        folder_(folder.folder()),
+        config_(SweepFolder::config_of(trial)),
+        run_(SweepFolder::run_of(trial, seed)),
+        log_(run_.string() + ".log"),
+        evaluation_(run_.string() + ".evaluation.json"),
+        new_evaluation_(evaluation_.string() + ".new") {}
 
   /// Starts the next process if one is due. Returns true once there is a score or a failure.
   bool advance() {
@@ -32,24 +35,26 @@ class Job {
       const std::optional<int> status = child_->exit_status();
       if (!status) return false;
       child_.reset();
+      if (evaluated_ && *status == 0) keep_evaluation();
+      folder_.remove(new_evaluation_);
       if (*status != 0) failure = last_words(*status);
       if (*status != 0) return true;
-    } else if (is_in_use()) {
-      return false;
-    } else if (!is_trained()) {
-      std::error_code ignored;
-      std::filesystem::remove(evaluation_, ignored);
+    } else if (folder_.has(run_) && RunWriter::is_in_use(folder_.inner(run_))) {
+      return false;  // as by the child of a sweep that was killed, while it saves
+    } else if (!is_limit(stop_reason_in(summary()))) {
+      const Path run = folder_.location() / run_;
+      if (RunReader::holds_run(run)) return start(allowing_code({"resume", run}), "/dev/null");
       return start(
-          {"train", config_, "--out", run_, "--seed", std::to_string(seed), "--resume-if-exists"},
+          {"train", folder_.location() / config_, "--out", run, "--seed", std::to_string(seed)},
           "/dev/null");
     }
     if (!sweep_.score.starts_with(kEvaluationPrefix)) return take_from_summary();
-    const Json result = object_in_file(evaluation_);
-    if (std::exchange(evaluated_, true) || result.value("episodes", Json()) == sweep_.episodes) {
+    const Json result = object_in_file(folder_, evaluation_);
+    if (std::exchange(evaluated_, true) || is_current(result))
       return take_score(result, kEvaluationPrefix);
-    }
-    return start({"eval", run_, "--json", "--episodes", std::to_string(sweep_.episodes)},
-                 evaluation_);
+    return start(allowing_code({"eval", folder_.location() / run_, "--json", "--episodes",
+                                std::to_string(sweep_.episodes)}),
+                 folder_.location() / new_evaluation_);
   }
 
   void ask_to_end() const {
@@ -62,32 +67,45 @@ class Job {
   std::string failure;
 
  private:
-  /// As by the child of a sweep that was killed, while it saves.
-  bool is_in_use() const {
-    return RunReader::holds_run(run_) && !File(run_, O_RDONLY | O_DIRECTORY).try_lock();
+  Json summary() const { return object_in_file(folder_, run_ / kSummaryFile); }
+
+  /// Whether an evaluation is the one that is wanted, of the weights that the run has now.
+  bool is_current(const Json& evaluation) const {
+    if (evaluation.value("episodes", Json()) != sweep_.episodes) return false;
+    if (evaluation.contains("steps")) return evaluation["steps"] == summary()["steps"];
+    // Release 0.1 left the steps out. Its run has been trained further only if its limits differ.
+    return object_in_file(folder_, run_ / kConfigFile)["stop"] ==
+           object_in_file(folder_, config_)["stop"];
+  }
+
+  void keep_evaluation() const {
+    Json evaluation = object_in_file(folder_, new_evaluation_);
+    evaluation["steps"] = summary()["steps"];
+    folder_.replace(evaluation_, json_text(evaluation) + "\n");
+  }
+
+  /// The sweep's own file names this code, wherever its runs were begun.
+  std::vector<std::string> allowing_code(std::vector<std::string> arguments) const {
+    for (const std::string& name : trial.code) arguments.push_back("--allow=" + name);
+    return arguments;
   }
 
   /// The cost of reaching a return says nothing of a run that did not reach it.
   bool take_from_summary() {
-    const Json summary = object_in_file(run_ / kSummaryFile);
+    const Json summary = this->summary();
     const bool is_cost =
         first_within({sweep_.score}, {"steps", "seconds", "updates", "episodes"}) &&
         sweep_.lower_is_better;
-    const bool has_goal = object_in_file(config_)["stop"]["mean_return"].is_number();
+    const bool has_goal = object_in_file(folder_, config_)["stop"]["mean_return"].is_number();
     if (!is_cost || !has_goal || summary.value("stop_reason", Json()) == "mean_return")
       return take_score(summary, "");
     failure = "it did not reach stop.mean_return";
     return true;
   }
 
-  bool is_trained() const {
-    const Json reason = object_in_file(run_ / kSummaryFile).value("stop_reason", Json());
-    return reason.is_string() && reason != "signal" && reason != "error";
-  }
-
   bool start(std::vector<std::string> arguments, const Path& output) {
-    log_start_ = File(log_, O_WRONLY | O_CREAT).size();
-    child_.emplace(std::move(arguments), output, log_);
+    log_start_ = folder_.open(log_, O_WRONLY | O_CREAT).size();
+    child_.emplace(std::move(arguments), output, folder_.location() / log_);
     worked = true;
     return false;
   }
@@ -116,7 +134,7 @@ class Job {
 
   std::string last_words(int status) const {
     constexpr std::string_view kError = "troupe: error: ";
-    const File log(log_, O_RDONLY);
+    const File log = folder_.open(log_, O_RDONLY);
     const std::size_t from =
         std::max(log_start_, log.size() - std::min<std::size_t>(log.size(), 1 << 16));
     const std::string tail = log.read_at(from, 1 << 16);
@@ -126,11 +144,12 @@ class Job {
     if (const std::size_t at = tail.rfind(kError); at != std::string::npos) {
       cause = tail.substr(at + kError.size(), tail.find('\n', at) - at - kError.size());
     }
-    return fmt::format("{}; see {}", cause, log_.string());
+    return fmt::format("{}; see {}", cause, log.path().string());
   }
 
   const Sweep& sweep_;
-  Path config_, run_, log_, evaluation_;
+  Folder folder_;
+  Path config_, run_, log_, evaluation_, new_evaluation_;  ///< Within that.
   std::optional<ChildProcess> child_;
   std::size_t log_start_ = 0;
   bool evaluated_ = false;

@@ -12,9 +12,6 @@ namespace {
 
 constexpr std::size_t kMostGroupsShown = 8;
 
-std::string json_text(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 Page json_page(std::string text) { return {"application/json", std::move(text)}; }
 
 /// The newest numbers, from whichever file has them.

@@ -71,9 +71,10 @@ class Reel {
 Film film_policy(const TrainedRun& run, const FilmSettings& settings) {
   constexpr double kSecondsAtTheEnd = 0.5;
   const Model& model = run.experiment->model;
-  Player player(model, open_device("cpu"),
-                {.count = model.env.fixed_batch.value_or(1), .seed = settings.seed},
-                {.greedy = settings.greedy});
+  Player player(
+      model, open_device("cpu"),
+      {.count = model.env.fixed_batch.value_or(1), .seed = settings.seed, .hooks = settings.hooks},
+      {.greedy = settings.greedy});
   run.load_into(player.store());
   Film film;
   Reel reel;

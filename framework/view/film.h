@@ -1,5 +1,6 @@
 #pragma once
 
+#include "env_runner.h"
 #include "trained_run.h"
 
 namespace troupe {
@@ -8,6 +9,7 @@ struct FilmSettings {
   std::int64_t episodes, steps;  ///< It ends with whichever comes first.
   Random seed;
   bool greedy;
+  EnvHooks hooks;
 };
 
 struct Film {

@@ -9,6 +9,8 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 // clang-format on
+#include <openssl/crypto.h>
+
 #include <list>
 
 #include "spelling.h"
@@ -87,7 +89,14 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     }
     if (failure || request.chunked())
       return refuse(payload_too_large, "a request can have no body");
-    const std::string target(request.target());
+    std::string target(request.target());
+    if (const std::string start = "/" + server_->token + "/"; !server_->token.empty()) {
+      if (target.size() < start.size() ||
+          CRYPTO_memcmp(target.data(), start.data(), start.size()) != 0) {
+        return refuse(forbidden, "use the whole address that troupe watch printed");
+      }
+      target.erase(0, start.size() - 1);
+    }
     try {
       std::optional<Page> page = server_->page_at(target.substr(0, target.find('?')));
       page ? send(ok, std::move(*page)) : refuse(not_found, "there is no such page");
@@ -102,6 +111,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     response_.set(http::field::content_type, page.content_type);
     response_.set(http::field::cache_control, "no-store");
     response_.set("X-Content-Type-Options", "nosniff");
+    response_.set("Referrer-Policy", "no-referrer");
     response_.set("Cross-Origin-Resource-Policy", "same-origin");
     response_.set(
         "Content-Security-Policy",
@@ -177,7 +187,8 @@ int HttpServer::serve() const {
 
   const Tcp::endpoint own = acceptor.local_endpoint();
   const std::string name = host.find(':') == std::string::npos ? host : "[" + host + "]";
-  listening("http://" + name + ":" + std::to_string(own.port()) + "/", own.address().is_loopback());
+  listening("http://" + name + ":" + std::to_string(own.port()) + "/" +
+            (token.empty() ? "" : token + "/"));
   context.run();
   return ending;
 }

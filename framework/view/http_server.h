@@ -18,9 +18,11 @@ struct HttpServer {
 
   std::string host;
   std::uint16_t port;  ///< 0 is any that is free.
+  /// Unless it is empty, every path must start with it, so only those who were told can read.
+  std::string token;
   /// Gives nothing for a path that does not exist.
   std::function<std::optional<Page>(std::string_view path)> page_at;
-  std::function<void(const std::string& url, bool on_loopback)> listening;
+  std::function<void(const std::string& url)> listening;
 };
 
 }  // namespace troupe

@@ -68,6 +68,15 @@ void flatten_config(const Json& section, const std::string& prefix,
   }
 }
 
+/// Runs of one config are different experiments if they began from other weights or ran other code.
+void add_provenance(const Provenance& provenance, std::map<std::string, std::string>& config) {
+  if (const auto& from = provenance.from) {
+    config["from"] = json_text(from->run);
+    config["from.steps"] = std::to_string(from->steps);
+  }
+  for (const auto& [name, code] : provenance.code) config[name] = json_text(code.digest);
+}
+
 bool is_recent(const Path& path) {
   std::error_code error;
   const fs::file_time_type written = fs::last_write_time(path, error);
@@ -123,14 +132,16 @@ bool ViewedRun::refresh() {
   attempt([&] { status = object_in(small_file(folder / kStatusFile), kStatusFile); });
   attempt([&] { summary = object_in(small_file(folder / kSummaryFile), kSummaryFile); });
   attempt([&] {
-    std::string text = small_file(folder / kConfigFile);
+    const std::string text = small_file(folder / kConfigFile);
     if (text.empty()) throw Error("config.json is gone, empty or a link");
-    if (text == config_text_) return;
+    const std::string provenance = small_file(folder / kProvenanceFile);
+    if (text + provenance == config_text_) return;
     const Json json = object_in(text, kConfigFile);
     config.clear();
     flatten_config(json, "", config);
-    config_text_ = std::move(text);
+    config_text_ = text + provenance;
     changed = true;
+    if (!provenance.empty()) add_provenance(Provenance::parse(provenance), config);
   });
   const Json reason = summary.value("stop_reason", Json());
   const bool stirs = is_recent(folder / kStatusFile) || is_recent(folder / kConfigFile);
@@ -188,13 +199,16 @@ void RunSet::name_runs() {
 
 void RunSet::form_groups() {
   groups_.clear();
-  std::map<std::string, std::size_t> by_config;
+  std::map<std::string, std::size_t> by_config, repeats;
   std::set<std::string> keys;
   for (const ViewedRun& run : runs_) {
     std::string identity = run.config.empty() ? run.name : "";
     for (const auto& [key, value] : run.config) {
       if (key != "seed") identity += *keys.insert(key).first + "=" + value + "\n";
     }
+    // A seed that is there already is a repeat or a copy, and no further sample.
+    if (run.config.contains("seed"))
+      identity += std::to_string(repeats[identity + run.config.at("seed")]++);
     const auto [found, is_new] = by_config.try_emplace(identity, groups_.size());
     (is_new ? groups_.emplace_back() : groups_[found->second]).runs.push_back(&run);
   }

@@ -30,7 +30,7 @@ struct ViewedRun {
   std::string config_text_;
 };
 
-/// Runs whose configs differ only in the seed.
+/// Runs that differ in the seed, and in nothing else.
 struct RunGroup {
   std::size_t id() const { return runs.front()->id; }
 

@@ -19,8 +19,7 @@ constexpr double kWidth = 760, kLeft = 68, kRight = 732, kTop = 52, kBottom = 34
 
 /// Whatever the bytes, it is well-formed XML and stays text.
 std::string xml_text(const std::string& bytes) {
-  const std::string valid =
-      Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace));
+  const std::string valid = Json::parse(json_text(bytes));
   std::string text;
   for (std::size_t i = 0; i < valid.size(); ++i) {
     const char c = valid[i];

@@ -50,9 +50,10 @@ class FedLearner {
     const Helpers helpers(rig_.experiment->device == "cpu" ? rig_.experiment->threads - 1 : 0);
     for (int warming = 0; warming < 6; ++warming) round();
     const std::int64_t steps = rig_.learner->steps();
-    const RunClock clock(0);
-    while (clock.seconds() < seconds) round();
-    const double rate = static_cast<double>(rig_.learner->steps() - steps) / clock.seconds();
+    const auto start = Stopwatch::Clock::now();
+    while (Stopwatch::since(start) < seconds) round();
+    const double rate =
+        static_cast<double>(rig_.learner->steps() - steps) / Stopwatch::since(start);
     while (rig_.learner->in_round()) loop_->resume();  // leaves the GPU idle for the peer
     return rate;
   }
@@ -62,6 +63,7 @@ class FedLearner {
     const Experiment& experiment = *rig_.experiment;
     for (const std::int64_t before = rig_.learner->steps(); rig_.learner->steps() == before;) {
       if (tally_.grants.empty()) {
+        tally_.write_all(*loop_);
         loop_->resume();
         continue;
       }

@@ -21,7 +21,7 @@ def make_game(monkeypatch):
     from troupe_gymnasium.making import make_env
 
     return lambda name, **options: make_env(
-        {"id": name, "atari": True, "options": options, "wrappers": []}
+        {"id": name, "atari": True, "options": options, "wrappers": []}, 0
     )
 
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdio>
 #include <thread>
@@ -17,7 +18,11 @@ using namespace troupe;
 class Fragile final : public Environment {
  public:
   Fragile(std::string fault, std::int64_t life, double seconds)
-      : fault_(std::move(fault)), life_(life), seconds_(seconds) {}
+      : fault_(std::move(fault)), life_(life), seconds_(seconds) {
+    if (fault_ == "company" && instances > 0) throw Error("this process has one already");
+    ++instances;
+  }
+  ~Fragile() override { --instances; }
 
   void reset(Random& random, Observation observation) override {
     answer_ = random.below(2);
@@ -43,6 +48,8 @@ class Fragile final : public Environment {
     setrlimit(RLIMIT_CORE, &no_core);
     std::abort();
   }
+
+  static inline std::atomic<int> instances{0};
 
   std::string fault_;
   std::int64_t life_;

@@ -7,9 +7,16 @@ from pathlib import Path
 
 import pytest
 from cluster import Cluster
+from safetensors import safe_open
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/python/envs"))
+
+
+def state_of(folder):
+    """Changes with any write to the files in a folder."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
 
 class Troupe:
@@ -20,22 +27,21 @@ class Troupe:
         self.environment = os.environ | {"TROUPE_PYTHON": sys.executable}
         self.started = []
 
-    def start(self, *arguments):
+    def start(self, *arguments, **options):
+        """`options` are those of Popen."""
+        usual = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | {"cwd": self.folder}
         process = subprocess.Popen(
             [ROOT / "build/bin/troupe", *arguments],
-            cwd=self.folder,
             env=self.environment,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
             text=True,
             process_group=0,
+            **usual | options,
         )
         self.started.append(process)
         return process
 
-    def __call__(self, *arguments, status=0, stdin=""):
-        return self.finish(self.start(*arguments), status, stdin)
+    def __call__(self, *arguments, status=0, stdin="", **options):
+        return self.finish(self.start(*arguments, **options), status, stdin)
 
     def finish(self, process, status=0, stdin=""):
         out, err = process.communicate(stdin, timeout=120)
@@ -78,8 +84,18 @@ class Troupe:
     def summary(self):
         return json.loads((self.run / "summary.json").read_text())
 
-    def score(self):
-        return json.loads(self("eval", "run", "--json").stdout)
+    def score(self, *flags):
+        return json.loads(self("eval", "run", "--json", *flags).stdout)
+
+    def log(self, name="metrics"):
+        """The whole lines so far."""
+        path = self.run / f"{name}.jsonl"
+        return [json.loads(x) for x in path.read_text().split("\n")[:-1]] if path.exists() else []
+
+    def checkpoint(self, name):
+        """Its metadata."""
+        with safe_open(self.run / f"checkpoints/{name}.safetensors", "numpy") as file:
+            return file.metadata()
 
     @staticmethod
     def wait_until(condition):

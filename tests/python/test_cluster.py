@@ -170,7 +170,9 @@ def test_workers_hear_that_the_run_failed_or_give_up_waiting(cluster):
     learner = cluster.learner(slow_config())
     worker = cluster.worker()
     cluster.goes_on()
-    cluster.run.rename(cluster.folder / "moved")  # so that a write fails
+    shutil.rmtree(cluster.run / "checkpoints")
+    (cluster.run / "checkpoints").write_text("so that no checkpoint can be written")
+    learner.signal(signal.SIGTERM)
     worker.ends(1, "the run failed: cannot open")
     learner.ends(1)
 
@@ -222,8 +224,10 @@ def test_under_a_launcher_a_learner_without_workers_gives_up(cluster):
     learner.ends(1, "no worker has been here for 0.2 s")
 
 
-def test_a_rank_of_slurm_finds_the_first_node(cluster):
-    ranks = {
+@pytest.mark.parametrize("pmi", [{}, {"PMI_RANK": 1, "PMI_SIZE": 2}])
+def test_a_rank_of_slurm_finds_the_first_node_of_its_step(cluster, pmi):
+    ranks = pmi | {
+        "SLURM_JOB_NODELIST": "127.0.0.[3-9]",
         "SLURM_PROCID": 1,
         "SLURM_STEP_NUM_TASKS": 2,
         "SLURM_STEP_NODELIST": "127.0.[0-1].[7,9],other",

@@ -74,7 +74,7 @@ def test_a_frozen_worker_holds_lockstep_up_for_under_ten_seconds_and_comes_back(
     assert len(end_well(cluster, learner, healthy, frozen)["workers"]) == 2
 
 
-def test_a_worker_that_is_stuck_at_its_own_output_leaves_too(cluster):
+def test_a_worker_whose_output_is_stuck_plays_on(cluster):
     learner = cluster.learner(slow_config("lockstep"))
     healthy = cluster.worker()
     os.mkfifo(cluster.folder / "full")
@@ -83,9 +83,12 @@ def test_a_worker_that_is_stuck_at_its_own_output_leaves_too(cluster):
         while pipe.write(b"x"):
             pass
         join = f"exec {TROUPE} join {cluster.address} --certs certs --plugin {FRAGILE} 2> full"
-        cluster.start("sh", "-c", join)
-        learner.says("left:")
-        end_well(cluster, learner, healthy)
+        mute = cluster.start("sh", "-c", join)
+        learner.says("joined with", 2)
+        cluster.goes_on()
+        assert all(
+            each["steps"] > 0 for each in end_well(cluster, learner, healthy, mute)["workers"]
+        )
 
 
 def test_a_partition_heals(apart):

@@ -45,13 +45,20 @@ def test_the_mask_of_a_final_observation_decides_its_value(troupe):
     assert json.loads(answer)["value"] == pytest.approx(0.9, abs=0.02)
 
 
-def test_a_changed_environment_is_noticed_and_the_working_folder_comes_first(troupe):
-    troupe.train(PLAIN)
+def test_an_environment_whose_spaces_have_changed_is_noticed(troupe):
     source = (Path(__file__).parent / "envs/research.py").read_text()
-    (troupe.folder / "research.py").write_text(source.replace("Box(0, 1, (2,))", "Box(0, 9, (2,))"))
+    module = troupe.folder / "research.py"
+    module.write_text(source.replace("spaces.Discrete(2)\n", "spaces.Box(-1, 1)\n"))
+    troupe.train(PLAIN, python_path=".")
+    module.write_text(module.read_text().replace("Box(0, 1, (2,))", "Box(0, 9, (2,))"))
     done = troupe("eval", "run", "--json", "--set", "env.time_limit=1", "--episodes", "1")
     assert "has changed since the run began" in done.stderr
     assert json.loads(done.stdout)["mean_length"] == 1
+
+    # Every action would now be twice what the policy learned.
+    module.write_text(module.read_text().replace("Box(-1, 1)", "Box(-2, 2)"))
+    assert "env.hello=null" in troupe("eval", "run", status=2).stderr
+    troupe("eval", "run", "--set", "env.hello=null")
 
 
 def test_masks_can_be_turned_off(troupe):
@@ -68,7 +75,7 @@ def test_a_limit_among_the_options_can_change_in_a_resume_but_not_conflict(troup
 def test_a_thread_left_running_holds_up_no_restart_and_eval_restarts_too(troupe):
     troupe.train("gymnasium:research:Threaded", step_timeout_seconds=3)
     assert troupe.summary()["restarts"] == 4  # each worker lasts 11 of the 50 steps
-    assert "restarting (1 of 10)" in troupe("eval", "run", "--episodes", "48").stderr
+    assert "restarting (1 of 10)" in troupe("eval", "run", "--episodes", "8").stderr
 
 
 def test_a_run_repeats_and_resumes_with_new_episodes(troupe):
@@ -147,7 +154,7 @@ def test_nothing_outlives_troupe(troupe, number, stuck):
         ("", 0, "steps/s"),
         ("outside", 0, "out of range"),
         ("unseeded", 0, "ignores its seed"),
-        ("global", 0, "ignores its seed"),
+        ("global", 0, "a global random generator"),
         ("shared", 0, "they share state"),
         ("nan", 1, "not finite"),
         ("shape", 1, "has the shape (3,), and its space (2,)"),

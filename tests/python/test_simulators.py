@@ -19,8 +19,8 @@ SPEC = {
 class Simulator:
     """Two environments that pay 1 for the action 7 + what they showed."""
 
-    def __init__(self, port, spec=SPEC):
-        self.socket = socket.create_connection(("127.0.0.1", port), timeout=120)
+    def __init__(self, port, spec=SPEC, host="127.0.0.1"):
+        self.socket = socket.create_connection((host, port), timeout=120)
         self.stream = self.socket.makefile("rb")
         self.send(HELLO, json.dumps({"protocol": 1, "envs": 2, "spec": spec}).encode())
 

@@ -2,10 +2,11 @@ import csv
 import json
 import shutil
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import ROOT, state_of
 
 BASE = {
     "env": {"id": "CartPole-v1"},
@@ -169,10 +170,65 @@ def test_paths_start_at_its_file_and_a_score_may_be_missing_from_a_trial(troupe)
     assert [row["rank"] for row in results(troupe)] == ["1", ""]
 
 
-def test_training_the_winner_past_its_schedule_is_warned_of(troupe):
+def test_training_the_winner_for_longer_stretches_its_schedule(troupe):
     optimizer = {"learning_rate": {"schedule": "linear", "from": 1e-3, "to": 0}}
     troupe(*write(troupe, config=BASE | {"optimizer": optimizer}, seeds=1))
     assert "threads" not in json.loads((troupe.folder / "out/best.json").read_text())
-    longer = "train", "out/best.json", "--set", "stop.steps=6000"
-    assert "learning_rate is 0 from step 3000" in troupe(*longer).stderr
-    assert "warning" not in troupe(*longer, "--set", "optimizer.learning_rate.steps=null").stderr
+    troupe("train", "out/best.json", "--set", "stop.steps=6000", "--out", "run")
+    config = json.loads((troupe.run / "config.json").read_text())
+    assert config["optimizer"]["learning_rate"]["steps"] == 6000 <= troupe.summary()["steps"]
+
+
+def test_a_finished_sweep_loses_no_score(troupe):
+    troupe(*write(troupe, seeds=2, episodes=3))
+    for checkpoints in troupe.folder.glob("out/*/*/checkpoints"):
+        shutil.rmtree(checkpoints)
+
+    def stored():
+        return {x: y for x, y in state_of(troupe.folder / "out").items() if x.suffix != ".log"}
+
+    before = stored()
+    assert "no checkpoint" in troupe(*write(troupe, seeds=2, episodes=4), status=1).stderr
+    troupe(*write(troupe, seeds=2, episodes=3))
+    assert stored() == before
+
+
+def test_a_seed_that_was_trained_further_is_scored_again(troupe):
+    command = write(troupe, seeds=1, episodes=3)
+    troupe(*command)
+    run = "out/trial-001/seed-1"
+    troupe("resume", run, "--set", "stop.steps=40000")
+    troupe(*command)
+    steps = json.loads((troupe.folder / run / "summary.json").read_text())["steps"]
+    now = json.loads(troupe("eval", run, "--json", "--episodes", "3").stdout)
+    assert json.loads((troupe.folder / f"{run}.evaluation.json").read_text()) == now | {
+        "steps": steps
+    }
+    assert float(results(troupe)[0]["seed_1"]) == now["mean_return"]
+
+
+def test_a_sweep_follows_its_folder(troupe):
+    process = troupe.start(*write(troupe, seeds=12), "--threads", "1")
+    troupe.wait_until((troupe.folder / "out/trial-001/seed-1.evaluation.json").exists)
+    process.send_signal(signal.SIGSTOP)
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    for child in children:  # which were given the old name
+        troupe.wait_until(lambda c=child: ") Z" in Path(f"/proc/{c}/stat").read_text())
+    (troupe.folder / "out").rename(troupe.folder / "moved")
+    process.send_signal(signal.SIGCONT)
+    troupe.finish(process)
+    assert not (troupe.folder / "out").exists()
+    assert len(list(troupe.folder.glob("moved/*/*.evaluation.json"))) == 12
+
+
+def test_python_is_asked_once_about_the_environment_of_many_trials(troupe):
+    (troupe.folder / "counted.py").write_text(
+        "import gymnasium\n"
+        "print('imported', file=open('imports', 'a'))\n"
+        "make = lambda: gymnasium.make('CartPole-v1')\n"
+    )
+    config = BASE | {"env": {"id": "gymnasium:counted:make"}}
+    search = {"agent.gamma": {"uniform": ["2", "3"]}}  # in quotes, and out of the option's range
+    notices = troupe(*write(troupe, config=config, random=search), status=2).stderr
+    assert notices.startswith("troupe: 10 trial(s)") and "from 0 to 1, not 2." in notices
+    assert (troupe.folder / "imports").read_text() == "imported\n"

@@ -29,10 +29,11 @@ class Watch:
         self.process = troupe.start("watch", *runs, "--port", "0")
         self.url = self.process.stdout.readline().strip()
         self.address = urlsplit(self.url).hostname, urlsplit(self.url).port
+        self.root = urlsplit(self.url).path.removesuffix("/")
 
     def ask(self, path, method="GET", body=None, **headers):
         connection = http.client.HTTPConnection(*self.address, timeout=60)
-        connection.request(method, path, body, headers)
+        connection.request(method, self.root + path, body, headers)
         answer = connection.getresponse()
         return answer.status, answer.read().decode()
 
@@ -194,3 +195,15 @@ def test_it_shows_each_workers_share_and_lag(troupe, cluster, browser):
     name, _, actors, _, lag, _, share = text_of(browser, "#workers tr:last-child").split()
     assert name.endswith(f"/{worker.process.pid}") and (actors, share) == ("2", "100%")
     assert float(lag) == pytest.approx(1, abs=0.05)
+
+
+def test_only_those_with_the_printed_address_can_read(troupe):
+    troupe.write_run("run", [{"steps": 1}], env={"options": {"password": "hush"}})
+    watch, other = Watch(troupe, "run"), Watch(troupe, "run")
+    assert "hush" in watch.ask("/api/run/0")[1]
+    for root in ("", watch.root[:-1], other.root):
+        watch.root = root
+        for path in ("/", "/api/run/0"):
+            assert watch.ask(path) == (403, "use the whole address that troupe watch printed\n")
+    public = Watch(troupe, "run", "--public")
+    assert public.root == "" and "hush" in public.ask("/api/run/0")[1]

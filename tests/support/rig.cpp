@@ -101,7 +101,9 @@ std::optional<Settings> Rig::configure_small(const std::string& env, const std::
     start();
     const std::string file = recordings_ / (env + ".tfrecord");
     std::filesystem::remove(file);
-    record_episodes({experiment, {learner->checkpoint()}}, {20, Random(1), false}, file);
+    EpisodeFile episodes(file);
+    record_episodes({experiment, {learner->checkpoint()}}, {20, Random(1), false}, episodes);
+    episodes.publish();
     add({"agent.batch_size=30", "data.files=" + file, "data.reproducible=true",
          "data.min_after_dequeue=20"});
   } else {

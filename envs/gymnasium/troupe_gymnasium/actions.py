@@ -14,6 +14,8 @@ from .observations import Json, describe_leaf
 # From [envs, parts], to something that gives each environment's action for its index.
 Decoder = Callable[[NDArray[Any]], Any]
 
+MOST_CHOICES = 2**24
+
 
 def leaves_of(space: spaces.Space[Any]) -> Iterator[spaces.Space[Any]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
@@ -30,6 +32,13 @@ def is_real(space: spaces.Space[Any]) -> bool:
 def limits_of(space: spaces.Space[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The lowest and highest value of each element."""
     if isinstance(space, spaces.Box):
+        if not is_real(space) and (
+            not space.is_bounded() or (space.high.astype(float) - space.low >= MOST_CHOICES).any()
+        ):
+            raise Refusal(
+                f"the action space {space!r:.200} is an integer Box, in which each whole number is "
+                f"a choice; give it bounds less than {MOST_CHOICES:,} apart, or use a float Box"
+            )
         return np.ravel(space.low), np.ravel(space.high)
     if isinstance(space, spaces.Discrete):
         return np.ravel(space.start), np.ravel(space.start + space.n - 1)
@@ -63,6 +72,28 @@ def decoder_for(space: spaces.Space[Any], first: int = 0) -> Decoder:
     return lambda rows: rows[:, columns].astype(space.dtype).reshape(shape)
 
 
+def flat_mask(space: spaces.Space[Any], mask: Any) -> NDArray[Any]:
+    """Takes what the space's own `sample(mask=...)` does, or one array for all of its choices."""
+    if mask is None:
+        counts = (high - low + 1 for low, high in map(limits_of, leaves_of(space)))
+        return np.ones(sum(int(each.sum()) for each in counts), bool)
+    if isinstance(space, spaces.Dict) and isinstance(mask, dict):
+        return np.hstack([flat_mask(part, mask[key]) for key, part in space.items()])
+    if isinstance(space, spaces.Tuple) and isinstance(mask, tuple) and len(mask) == len(space):
+        return np.hstack([flat_mask(*pair) for pair in zip(space.spaces, mask, strict=True)])
+    flat = flatten(mask)
+    is_short = isinstance(space, spaces.MultiBinary) and flat.size == math.prod(space.shape)
+    if is_short and np.isin(flat, (0, 1, 2)).all():  # the value that a part must have, or 2 for any
+        return np.stack([flat != 1, flat != 0], axis=-1).ravel()
+    return flat
+
+
+def flatten(nested: Any) -> NDArray[Any]:
+    if isinstance(nested, tuple | list) and not np.isscalar(nested[0]):
+        return np.hstack([flatten(inner) for inner in nested])
+    return np.ravel(nested)
+
+
 class ActionFormat:
     def __init__(self, space: spaces.Space[Any]) -> None:
         leaves = list(leaves_of(space))
@@ -77,7 +108,14 @@ class ActionFormat:
             [] if self.continuous else [int(b) - int(a) + 1 for a, b in zip(low, high, strict=True)]
         )
         self.mask_size = sum(counts)
+        self._space = space
         self.description: Json | None = describe_leaf(space)
+        # For messages, where Troupe's description is of another kind than the user's space.
+        self.declared = f"{space!r:.200}" if self.description is None else ""
+        if isinstance(space, spaces.Box) and not self.continuous:
+            self.declared = (
+                f"{space!r:.200}, whose whole numbers are choices unless it is a float Box"
+            )
         if self.continuous and self.description is None:
             self.description = describe_leaf(spaces.Box(low, high, dtype=low.dtype))
         elif not self.continuous and (self.description is None or isinstance(space, spaces.Box)):
@@ -85,10 +123,13 @@ class ActionFormat:
             self.description = {"type": "multi_discrete", "counts": counts, "starts": starts}
 
     def conform_mask(self, mask: Any) -> NDArray[Any]:
-        """A mask may come as one array for each part of the action."""
+        """Gives a 0 or 1 for each choice of each part."""
         try:
-            flat = np.ravel(mask) if isinstance(mask, np.ndarray) else np.hstack(mask)
-        except (TypeError, ValueError):
+            is_flat = isinstance(mask, np.ndarray) and mask.size == self.mask_size
+            flat = np.ravel(mask) if is_flat else flat_mask(self._space, mask)
+            if flat.dtype.kind not in "biuf":
+                raise TypeError
+        except (LookupError, TypeError, ValueError):
             raise Refusal(f"action_mask is not an array, but {mask!r:.200}") from None
         if flat.size != self.mask_size:
             raise Refusal(f"action_mask has {flat.size} entries for {self.mask_size} choices")

@@ -28,5 +28,6 @@ def preprocess(env: gymnasium.Env[Any, Any], time_limit: int | None) -> gymnasiu
     game: Any = env.unwrapped
     # The wrapper takes the size of its screen buffers from this space.
     env.observation_space = gymnasium.spaces.Box(0, 255, game.ale.getScreenDims(), np.uint8)
-    env = gymnasium.wrappers.AtariPreprocessing(env)
+    can_idle = game.get_action_meanings()[0] == "NOOP"  # a few board games cannot
+    env = gymnasium.wrappers.AtariPreprocessing(env, noop_max=30 if can_idle else 0)
     return gymnasium.wrappers.TimeLimit(env, time_limit) if time_limit else env

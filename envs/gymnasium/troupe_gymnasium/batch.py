@@ -2,6 +2,8 @@
 
 import json
 import os
+import random
+import re
 import sys
 import traceback
 from typing import Any, NoReturn
@@ -10,24 +12,32 @@ import numpy as np
 
 from . import protocol
 from .actions import ActionFormat
-from .failures import Refusal
-from .making import Env, digests_of, make_env
+from .failures import Misuse, Refusal
+from .making import Env, make_env, own_modules, running_statistics_in
 from .observations import ObservationFormat
 from .pictures import picture_of
 from .protocol import HEADER, RESET, STEP, TERMINATED, TRUNCATED, Connection, Kind
 
-LATE_MASK = "troupe: warning: action_mask is ignored, since step gives one and reset does not"
+LATE_MASK = "step gives an action_mask and reset does not"
 
 
 def find_mask(env: Env, info: Any) -> Any:
-    """From `info`, or else from the method that sb3-contrib asks for. None if there is neither."""
+    """From `info`, or else from `action_masks`, a method or an array. None if there is neither."""
     if isinstance(info, dict) and "action_mask" in info:
         return info["action_mask"]
     try:
-        method = env.get_wrapper_attr("action_masks")
+        masks = env.get_wrapper_attr("action_masks")
     except AttributeError:
         return None
-    return method()
+    return masks() if callable(masks) else masks
+
+
+def seed_globals(seed: int) -> None:
+    """For environments that draw from these, and not from their own `np_random`."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(seed)
 
 
 def as_number(reward: Any) -> float:
@@ -38,8 +48,13 @@ def as_number(reward: Any) -> float:
 
 
 def require_tuple(result: Any, method: str, names: str) -> None:
-    if not isinstance(result, tuple | list) or len(result) != names.count(",") + 1:
-        raise Refusal(f"{method} must return ({names}), but returned {result!r:.200}")
+    """A bare observation may be a list of that length too, but its last number is no `info`."""
+    if (
+        not isinstance(result, tuple | list)
+        or len(result) != names.count(",") + 1
+        or isinstance(result[-1], int | float | np.number | np.ndarray)
+    ):
+        raise Misuse(f"{method} must return ({names}), but returned {result!r:.200}")
 
 
 class Batch:
@@ -50,13 +65,15 @@ class Batch:
         self._seeded: set[int] = set()
 
     def serve(self, connection: Connection) -> NoReturn:
-        sys.path[:0] = [
-            os.getcwd(),
-            *self._setup["path"],
-        ]  # so a copy of a project runs its own code
+        sys.path[:0] = self._setup["path"]
+        if self._setup.get("draws") and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
+            os.environ.setdefault("MUJOCO_GL", "egl")  # its default needs a window
+        seed_globals(self._setup.get("seed", 0))
         time_limit = 0
         for self.at_work in range(self._setup["envs"]):  # noqa: B020
-            env, time_limit = make_env(self._setup)
+            env, time_limit = make_env(
+                self._setup, self._setup.get("first_index", 0) + self.at_work
+            )
             self._envs.append(env)
         self.at_work = -1
         observations = ObservationFormat(self._envs[0].observation_space)
@@ -64,10 +81,14 @@ class Batch:
         masked = self._setup.get("action_masks")
         may_mask = self._setup["may_mask"] = self._setup["may_mask"] and not actions.continuous
         if masked is None:  # Troupe is only asking for the spaces
-            masked = may_mask and find_mask(self._envs[0], self._reset(0, 0)[1]) is not None
+            self._refuse_running_statistics()
+            _, info = self._reset(0, 0)
+            masked = may_mask and find_mask(self._envs[0], info) is not None
             for part in observations.left_out:
                 print(f"troupe: the agent will not see observation.{part}", file=sys.stderr)
-            connection.send(Kind.SOURCES, json.dumps(digests_of(self._setup["modules"])).encode())
+            modules = own_modules(self._setup["modules"], self._setup["path"])
+            report = {"modules": modules, "actions": actions.declared}
+            connection.send(Kind.REPORT, json.dumps(report).encode())
 
         spec = {
             "observation": observations.description,
@@ -88,11 +109,37 @@ class Batch:
 
     def _reset(self, index: int, seed: int) -> Any:
         """Only the first is seeded, as is usual: for some emulators a seed means a slow reload."""
-        first = index not in self._seeded
-        self._seeded.add(index)
-        result = self._envs[index].reset(seed=seed % 2**31) if first else self._envs[index].reset()
+        if index in self._seeded:
+            result = self._envs[index].reset()
+        else:
+            if not self._seeded:
+                seed_globals(seed)
+            self._seeded.add(index)
+            try:
+                result = self._envs[index].reset(seed=seed % 2**31)
+            except TypeError as error:
+                if not re.search(r"unexpected keyword argument '(seed|options)'", str(error)):
+                    raise
+                form = "reset(self, *, seed=None, options=None)"
+                raise Refusal(f"reset must have the form {form}, but {error}") from None
         require_tuple(result, "reset", "observation, info")
         return result
+
+    def _refuse_running_statistics(self) -> None:
+        """Each process would have its own, and predict and exports none at all."""
+        wrapper = running_statistics_in(self._envs[0])
+        if wrapper is None:
+            return
+        key = "normalize.rewards" if "Reward" in wrapper else "normalize.observations"
+        fault = f"the statistics of the wrapper {wrapper} are not saved with the weights"
+        advice = f"remove it, and set {key} to true"
+        self._refuse_in_a_new_run(fault, advice, "scores differ from training's")
+
+    def _refuse_in_a_new_run(self, fault: str, advice: str, effect: str) -> None:
+        """A run that has been trained with the fault must still open."""
+        if self._setup["new_run"]:
+            raise Misuse(f"{fault}; {advice}")
+        print(f"troupe: warning: {fault}, so {effect}", file=sys.stderr)
 
     def _obey(
         self, connection: Connection, seen: ObservationFormat, actions: ActionFormat, masked: bool
@@ -143,7 +190,11 @@ class Batch:
                 else:
                     continue
                 flags[index] = ended
-                write(index, observation)
+                try:
+                    write(index, observation)
+                except Refusal:
+                    if not ended & TERMINATED:  # nothing is learned from what follows that
+                        raise
                 if masked and not ended & TERMINATED:  # after a truncation, values still use it
                     mask = find_mask(envs[index], info)
                     if mask is None and not ended:
@@ -152,7 +203,8 @@ class Batch:
                 elif watch_for_mask and command == STEP:
                     watch_for_mask = False
                     if isinstance(info, dict) and "action_mask" in info:
-                        print(LATE_MASK, file=sys.stderr)
+                        advice = "give one in reset too, or set env.action_masks to false"
+                        self._refuse_in_a_new_run(LATE_MASK, advice, "the mask is ignored")
             if draws:
                 connection.send(Kind.PICTURE, picture_of(envs[0]))
             connection.send_whole(reply)

@@ -24,6 +24,10 @@ class Refusal(Exception):
     """A fault that its message explains, with no need of a traceback."""
 
 
+class Misuse(Refusal):
+    """A fault in how the environment is written, which no restart would mend."""
+
+
 def missing_module(error: BaseException | None) -> str | None:
     """Looks through the errors that Gymnasium raises in the place of a failed import."""
     while error is not None and not isinstance(error, ModuleNotFoundError):

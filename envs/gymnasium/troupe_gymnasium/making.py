@@ -1,16 +1,17 @@
 """Makes the environment that a config asks for."""
 
-import hashlib
 import importlib
+import importlib.util
 import re
 import sys
 from pathlib import Path
 from typing import Any
 
 import gymnasium
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from . import atari
+from .arguments import arguments_for, with_index
 from .failures import Refusal
 
 Env = gymnasium.Env[Any, Any]
@@ -33,7 +34,15 @@ def find_maker(name: str) -> str | EnvSpec:
     for pattern, registrar in REGISTRARS.items():
         if re.match(pattern, env_id):
             importlib.import_module(registrar)
+    for registrar in REGISTRARS.values():  # for their other names, such as Pong-v4
+        if env_id not in gymnasium.registry and importlib.util.find_spec(registrar):
+            importlib.import_module(registrar)
     return env_id
+
+
+def creator_of(spec: EnvSpec | None) -> Any:
+    entry_point = spec.entry_point if spec else None
+    return load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point
 
 
 def wrap(env: Env, entry: Any) -> Env:
@@ -51,21 +60,23 @@ def wrap(env: Env, entry: Any) -> Env:
     module = importlib.import_module(module_name or "gymnasium.wrappers")
     if not callable(getattr(module, class_name, None)):
         raise Refusal(f"env.wrappers names {class_name}, which {module.__name__} does not have")
-    wrapped: Env = getattr(module, class_name)(env, **entry.get("options", {}))
+    wrapper = getattr(module, class_name)
+    wrapped: Env = wrapper(env, **arguments_for(wrapper, entry.get("options", {})))
     return wrapped
 
 
-def make_env(setup: dict[str, Any]) -> tuple[Env, int]:
+def make_env(setup: dict[str, Any], index: int) -> tuple[Env, int]:
     """Also gives the limit that Gymnasium puts on an episode's steps, or 0."""
     if setup["atari"]:
         atari.import_ale()
     maker = find_maker(setup["id"])
+    spec = gymnasium.registry.get(maker) if isinstance(maker, str) else maker
+    options = arguments_for(creator_of(spec), with_index(setup["options"], index))
     # `troupe check` does what Gymnasium's checker would, which refuses much working code.
-    options = {"disable_env_checker": True} | setup["options"]
+    options = {"disable_env_checker": True} | options
     if "time_limit" in setup:
         options["max_episode_steps"] = setup["time_limit"] or NO_LIMIT
     if setup["atari"]:
-        spec = gymnasium.registry.get(maker) if isinstance(maker, str) else maker
         if spec and not atari.is_game(spec) and ":" not in setup["id"]:
             raise Refusal(f"env.atari is for the games of ALE, and {spec.id} is none")
         # Beneath the preprocessing, Gymnasium's limit would count frames.
@@ -80,24 +91,39 @@ def make_env(setup: dict[str, Any]) -> tuple[Env, int]:
         raise Refusal(f"{str(error).rstrip('. ')} ({advice})") from None
     if setup.get("draws") and "rgb_array" in env.metadata.get("render_modes", ()):
         env.close()  # only now is it known that it takes this argument
-        env = gymnasium.make(maker, **options | {"render_mode": "rgb_array"})
+        options["render_mode"] = "rgb_array"
+        env = gymnasium.make(maker, **options)
 
     if setup["atari"]:
         env = atari.preprocess(env, time_limit)
     else:
         time_limit = env.spec.max_episode_steps if env.spec else None
-    for entry in setup["wrappers"]:
+    for entry in with_index(setup["wrappers"], index):
         env = wrap(env, entry)
     return env, int(time_limit or 0)
 
 
-def digests_of(modules: list[str]) -> dict[str, str]:
-    """Of each source file that has been imported from the packages of these modules."""
-    packages = {module.partition(".")[0] for module in modules}
-    digests = {}
+def running_statistics_in(env: Any) -> str | None:
+    """Names a wrapper around `env` whose statistics no checkpoint would hold."""
+    kinds = (gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers.NormalizeReward)
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, kinds) and env.update_running_mean:
+            return type(env).__name__
+        env = env.env
+    return None
+
+
+def own_modules(named: list[str], folders: list[str]) -> dict[str, str]:
+    """The file of each module that has been imported from the packages of those that the config
+    names, or from the user's own folders."""
+    packages = {module.partition(".")[0] for module in named}
+    files = {}
     for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] in packages:
-            file = Path(getattr(module, "__file__", None) or "")
-            if file.suffix == ".py" and file.is_file():
-                digests[name] = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
-    return digests
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if not isinstance(file, str):
+            continue
+        package = name.partition(".")[0]
+        starts = tuple(str(Path(folder, package)) for folder in folders)
+        if (package in packages or str(Path(file)).startswith(starts)) and Path(file).is_file():
+            files[name] = str(Path(file).absolute())
+    return files

@@ -24,7 +24,8 @@ class Kind(IntEnum):
     RESULTS = 4
     FAILURE = 5
     PICTURE = 6
-    SOURCES = 7
+    REPORT = 7
+    REFUSAL = 8
 
 
 class ConnectionClosed(BaseException):
@@ -74,10 +75,10 @@ class Connection:
         except ConnectionError:
             raise ConnectionClosed from None
 
-    def report_failure(self, env: int, text: str) -> None:
+    def report_failure(self, env: int, text: str, lasting: bool) -> None:
         with contextlib.suppress(ConnectionClosed):
             body = text.encode(errors="replace")[:65536]
-            self.send(Kind.FAILURE, struct.pack("<i", env) + body)
+            self.send(Kind.REFUSAL if lasting else Kind.FAILURE, struct.pack("<i", env) + body)
 
 
 def map_shared_memory(size: int) -> memoryview:

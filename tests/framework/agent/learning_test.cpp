@@ -226,12 +226,20 @@ TEST(PeriodicWork, HappensEachTimeAMultipleIsPassedAndNeverPilesUp) {
     for (loop.start(0); tally.stop_reason.empty(); tally.grants.pop_front()) {
       collector.collect(tally.grants.front(), halt);
       loop.deliver(tally.grants.front().delivery);
-      if (answered) loop.saved();
+      if (answered) tally.write_all(loop);
     }
     EXPECT_EQ(loop.finish().steps, 5010);
     EXPECT_EQ(tally.lines, 10);
     EXPECT_EQ(tally.saves, answered ? 10 : 2);
   }
+}
+
+TEST(Tracing, AnAgentsOwnConfigErrorIsNotPutDownToSendingGradients) {
+  Rig rig;
+  rig.probe({.learn = [](Update&) -> Expr { throw ConfigError("it needs three heads"); }});
+  const std::string message = error_of([&] { rig.configure("Counter", "probe"); });
+  EXPECT_THAT(message, testing::HasSubstr("it needs three heads"));
+  EXPECT_THAT(message, testing::Not(testing::HasSubstr("actors.send")));
 }
 
 }  // namespace

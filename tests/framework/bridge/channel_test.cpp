@@ -21,9 +21,10 @@ class Channels : public testing::Test {
   }
 
   /// It looks again only after a wake, so one that is lost fails the test.
-  wire::Message receive(Deadline deadline) {
+  wire::Message receive(double seconds) {
+    Timeout timeout(seconds);
     for (;;) {
-      if (const auto message = near_->receive(1 << 30, deadline, waker_.wake())) return *message;
+      if (const auto message = near_->receive(1 << 30, timeout, waker_.wake())) return *message;
       for (int tenths = 0; !waker_.wait(); ++tenths) {
         if (tenths == 600) throw std::logic_error("a wake was lost");
       }
@@ -44,17 +45,17 @@ TEST_F(Channels, CarryMessagesLargerThanTheSocketsBuffersAndLoseNoWake) {
   for (int i = 0; i < 2000; ++i) {
     const std::vector<std::byte> body(i % 500 == 0 ? 1 << 20 : i, static_cast<std::byte>(i));
     near_->send({wire::Kind::commands, body});
-    EXPECT_TRUE(std::ranges::equal(receive(Deadline::max()).body, body)) << i;
+    EXPECT_TRUE(std::ranges::equal(receive(0).body, body)) << i;
   }
   near_.reset();
 }
 
 TEST_F(Channels, TellSilenceFromAnEndAndGiveWhatCameBeforeIt) {
-  EXPECT_THROW(receive(deadline_in(0.01)), ChannelTimeout);
+  EXPECT_THROW(receive(0.01), ChannelTimeout);
   far_->send({wire::Kind::failure, {}});
   far_.reset();
-  EXPECT_EQ(receive(deadline_in(60)).kind, wire::Kind::failure);
-  EXPECT_THROW(receive(deadline_in(60)), ChannelClosed);
+  EXPECT_EQ(receive(60).kind, wire::Kind::failure);
+  EXPECT_THROW(receive(60), ChannelClosed);
 }
 
 }  // namespace

@@ -28,8 +28,6 @@ TEST_F(Commands, AWrongFlagOrValueIsNamed) {
   EXPECT_THAT(troupe_command({"eval", run_, "--episode", "3"}),
               Exits(2, "did you mean \"--episodes\""));
   EXPECT_THAT(troupe_command({"plot", run_, "--ouy=a.svg"}), Exits(2, "did you mean \"--out\""));
-  EXPECT_THAT(troupe_command({"eval", run_, "--weights", "bset"}),
-              Exits(2, "did you mean \"best\""));
   for (const char* count : {"0", "1.5", "0x10", "ten", "99999999999999999999"}) {
     EXPECT_THAT(troupe_command({"eval", run_, "--episodes", count}),
                 Exits(2, "--episodes: must be a whole number from 1 to 10,000,000"));
@@ -118,8 +116,8 @@ TEST_F(Commands, EvalIsRepeatableAndTakesItsFlags) {
             result);
   EXPECT_THAT(troupe_command({"eval", run_, "--env", "Acrobot-v1"}),
               Exits(2, "Box(f32[6]) and the actions Discrete(3), but"));
-  EXPECT_THAT(troupe_command({"eval", run_, "--weights", "best"}),
-              Exits(2, "evaluation.every_steps"));
+  EXPECT_THAT(troupe_command({"eval", run_, "--weights", "bset"}),
+              Exits(2, "did you mean \"best\""));
 
   Json edited = Json::parse(read_file(run_ + "/config.json"));
   edited["network"]["activation"] = "relu";

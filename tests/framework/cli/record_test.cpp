@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <csignal>
 
 #include "support/records.h"
@@ -44,7 +46,11 @@ TEST_F(RecordCommand, WritesEachEpisodeAsRldsHasIt) {
 TEST_F(RecordCommand, KeepsWhatItHasOnASignal) {
   ASSERT_THAT(train("Counter", "a3c", {"stop.steps=1"}), Exits(0, ""));
   Process process({"record", run_, "--episodes", "10000000", "--out", folder_ / "steps"});
-  ASSERT_TRUE(eventually([&] { return std::filesystem::exists(folder_ / ".steps.partial"); }));
+  ASSERT_TRUE(eventually([&] {
+    const Folder folder(folder_ / "");
+    const std::string first = folder.list(".").at(0);  // the hidden file, once there is one
+    return first.ends_with(".partial") && folder.open(first, O_RDONLY).size() > 0;
+  }));
   process.signal(SIGINT);
   EXPECT_THAT(process.wait(), Exits(130, "recorded"));
   TfRecordReader reader(folder_ / "steps");

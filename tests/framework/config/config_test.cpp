@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "support/graphs.h"
 #include "support/process.h"
 #include "support/rig.h"
@@ -96,6 +98,26 @@ TEST_F(ConfigTest, ReadsFilesAsPeopleSaveThem) {
   }
 }
 
+TEST_F(ConfigTest, RefusesInvalidTextWithItsLineAndGarblesNone) {
+  const std::string start = kStart + "\r\n\"plugins\":\n\"";
+  for (const std::string& bad : {std::string("caf\xe9"), std::string("\xc3(")}) {
+    EXPECT_THAT(refusal_of(start + bad + "\"}"), HasSubstr("line 3 is not valid text"));
+  }
+  EXPECT_THAT(refusal_of(kStart + "\"seed\": 1}\n" + std::string("\0 more", 6)),
+              HasSubstr("line 2 is not valid text"));
+  // A bad byte in a comment is skipped with it, and the path stays what it was.
+  EXPECT_THAT(refusal_of("// caf\xe9\n" + start + "caf\xc3\xa9\"}"), HasSubstr("caf\xc3\xa9: "));
+  EXPECT_THAT(refusal_of("\xff\xfe" + widened(start + "caf\xe9\"}", 2, true)),
+              HasSubstr("caf\xc3\xa9: "));
+}
+
+TEST(Json, KeepsNumbersExactly) {
+  EXPECT_EQ(parse_json("[0.1, 1e3, -0.0, 9007199254740993, 18446744073709551615, 5e-324]").dump(),
+            "[0.1,1000.0,-0.0,9007199254740993,18446744073709551615,5e-324]");
+  for (const char* text : {"1e999", "1e-99999999999", "[,]", "01", R"("\udc00")"})
+    EXPECT_THROW(parse_json(text), ConfigError) << text;
+}
+
 TEST_F(ConfigTest, NamesTheKeyAndTheNearestName) {
   EXPECT_THAT(refusal(R"("actors": {"cuont": 2})"),
               HasSubstr("actors.cuont is not an option; did you mean \"count\""));
@@ -158,7 +180,8 @@ TEST_F(ConfigTest, RefusesWhatPassesTheLimits) {
       HasSubstr("GiB of memory"));
   EXPECT_THAT(refusal(R"("actors": {"count": 4096, "envs_each": 262144})"), HasSubstr("2^30"));
   EXPECT_THAT(refusal_of(""), HasSubstr("empty"));
-  EXPECT_THAT(refusal_of(std::string("\x7f\x45LF\x02\x01\0\0", 8)), HasSubstr("not a text file"));
+  EXPECT_THAT(refusal_of(std::string("\x7f\x45LF\x02\x01\0\0", 8)),
+              HasSubstr("not valid JSON: line 1"));
 }
 
 TEST_F(ConfigTest, RefusesANetworkThatDoesNotFitWithBothShapes) {

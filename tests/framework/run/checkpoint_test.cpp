@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "run_folder.h"
+#include "run_writer.h"
 #include "support/graphs.h"
 #include "support/process.h"
 
@@ -26,15 +26,21 @@ class RunFolderTest : public testing::Test {
         .value()
         .steps;
   }
-  Path path_of(const std::string& name) const { return writer_.reader().checkpoint_path(name); }
+  Path path_of(const std::string& name) const { return folder_ / "run" / checkpoint_file(name); }
+  void save_last(const Checkpoint& checkpoint) { writer_.save(checkpoint, 0); }
+  /// As a resume from that step does, up to its first line of metrics.
+  void go_on_from(std::int64_t steps, const std::vector<std::string>& damaged = {}) {
+    writer_.resume({.steps = steps, .config = "{}", .damaged = damaged});
+    writer_.log_evaluation("");
+  }
 
   TemporaryFolder folder_;
-  RunWriter writer_ = RunWriter::create(folder_ / "run", "{}", nullptr);
+  RunWriter writer_ = RunWriter::create(folder_ / "run", "{}", {}, nullptr);
   std::string notices_;
 };
 
 TEST_F(RunFolderTest, ACheckpointComesBackWhole) {
-  writer_.save_last(small_checkpoint(7));
+  save_last(small_checkpoint(7));
   const Checkpoint loaded = read_checkpoint(path_of("last"));
   EXPECT_TRUE(loaded.tensors == small_checkpoint(7).tensors);
   EXPECT_EQ(loaded.steps, 7);
@@ -42,7 +48,7 @@ TEST_F(RunFolderTest, ACheckpointComesBackWhole) {
 }
 
 TEST_F(RunFolderTest, AnyChangedByteOrCutIsFound) {
-  writer_.save_last(small_checkpoint(7));
+  save_last(small_checkpoint(7));
   const std::string whole = read_file(path_of("last"));
   for (std::size_t at = 0; at < whole.size(); ++at) {
     std::string changed = whole;
@@ -55,14 +61,14 @@ TEST_F(RunFolderTest, AnyChangedByteOrCutIsFound) {
 }
 
 TEST_F(RunFolderTest, ADamagedCheckpointIsNamedAndNeverReplacesTheOneBefore) {
-  writer_.save_last(small_checkpoint(1));
-  writer_.save_last(small_checkpoint(2));
+  save_last(small_checkpoint(1));
+  save_last(small_checkpoint(2));
   write_file(path_of("last"), "rubbish");
   EXPECT_EQ(newest_steps(), 1);
   EXPECT_THAT(notices_, HasSubstr("last.safetensors is damaged"));
 
-  writer_.rewind(1, "{}");
-  writer_.save_last(small_checkpoint(3));
+  go_on_from(1, {"last"});
+  save_last(small_checkpoint(3));
   EXPECT_EQ(read_checkpoint(path_of("previous")).steps, 1);
 
   write_file(path_of("last"), "");
@@ -71,41 +77,41 @@ TEST_F(RunFolderTest, ADamagedCheckpointIsNamedAndNeverReplacesTheOneBefore) {
 }
 
 TEST_F(RunFolderTest, ANanNeverReplacesAGoodCheckpoint) {
-  writer_.save_last(small_checkpoint(1));
-  EXPECT_THAT(error_of([&] { writer_.save_last(small_checkpoint(2, NAN)); }),
-              HasSubstr("w is not finite"));
+  save_last(small_checkpoint(1));
+  EXPECT_THAT(error_of([&] { save_last(small_checkpoint(2, NAN)); }), HasSubstr("w is not finite"));
   EXPECT_EQ(read_checkpoint(path_of("last")).steps, 1);
 }
 
 TEST_F(RunFolderTest, AFullDiskIsAClearErrorAndLosesNothing) {
-  writer_.save_last(small_checkpoint(1));
+  save_last(small_checkpoint(1));
   std::filesystem::create_symlink("/dev/full", path_of("last").string() + ".partial");
-  EXPECT_THAT(error_of([&] { writer_.save_last(small_checkpoint(2)); }),
-              HasSubstr("the disk is full"));
+  EXPECT_THAT(error_of([&] { save_last(small_checkpoint(2)); }), HasSubstr("the disk is full"));
   EXPECT_EQ(read_checkpoint(path_of("last")).steps, 1);
 }
 
-TEST_F(RunFolderTest, RewindingDropsLaterAndHalfWrittenMetrics) {
-  for (const char* tail : {"{\"steps\":30}\n{\"steps\":40}\n", "{\"steps\":3"}) {
-    write_file(folder_ / "run/metrics.jsonl",
-               "{\"steps\":10}\n{\"steps\":20}\n" + std::string(tail));
-    writer_.rewind(20, "{}");
-    writer_.log("next\n");
-    EXPECT_EQ(read_file(folder_ / "run/metrics.jsonl"), "{\"steps\":10}\n{\"steps\":20}\nnext\n");
+TEST_F(RunFolderTest, AFullDiskDelaysLinesAndTheStatusButEndsNothing) {
+  for (const char* file : {"status.json.partial", "evaluations.jsonl"})
+    std::filesystem::create_symlink("/dev/full", folder_ / "run/" + file);
+  writer_.save_status(1, "{}");
+  writer_.log_evaluation("{\"steps\":1}\n");
+  EXPECT_THAT(error_of([&] { save_last(small_checkpoint(1)); }), HasSubstr("the disk is full"));
+  EXPECT_EQ(newest_steps(), 1) << "the checkpoint is written all the same";
+}
+
+TEST_F(RunFolderTest, AResumeDropsLaterAndHalfWrittenMetricsAndNoOthers) {
+  const std::string kept = "{\"steps\":10}\n{\"steps\":9999}\nrubbish\n{\"steps\":20}\n";
+  for (const char* tail : {"{\"steps\":30}\n{\"steps\":4}\n{\"steps\":50}\n", "{\"steps\":3"}) {
+    write_file(folder_ / "run/metrics.jsonl", kept + tail);
+    go_on_from(20);
+    EXPECT_EQ(read_file(folder_ / "run/metrics.jsonl"), kept);
   }
 }
 
-TEST_F(RunFolderTest, TheBestScoreHoldsAcrossAResume) {
-  const auto offer = [](RunWriter& writer, std::int64_t steps, double score) {
-    writer.save_evaluation(small_checkpoint(steps), {.episodes = 1, .mean_return = score});
-  };
-  offer(writer_, 1, -9);
-  offer(writer_, 2, -5);
-  writer_ = RunWriter::create(folder_ / "other", "{}", nullptr);
-  writer_ = RunWriter::open(folder_ / "run");
-  EXPECT_EQ(writer_.rewind(2, "{}"), 2);
-  offer(writer_, 3, -7);
-  EXPECT_EQ(read_checkpoint(path_of("best")).steps, 2);
+TEST_F(RunFolderTest, KeepsTheNewestNumberedCheckpoints) {
+  for (const int steps : {9, 10, 11, 100}) writer_.save(small_checkpoint(steps), 3);
+  writer_.save(small_checkpoint(101), 0);
+  EXPECT_THAT(writer_.reader().checkpoint_names(),
+              testing::UnorderedElementsAre("last", "previous", "step-10", "step-11", "step-100"));
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ TEST_F(Fuzz, TheStateThatAResumeGoesOnFrom) {
   rig_.start();
   rig_.rounds(5);
   const NamedTensors whole = rig_.learner->checkpoint();
-  ReplaySegments(folder_ / "whole").append(rig_.learner->replay()->log());
+  ReplaySegments(Folder(folder_ / ""), "whole").append(rig_.learner->replay()->log());
   const Path segment_file = std::filesystem::directory_iterator(folder_ / "whole")->path();
   const std::vector<std::string> names{"state/replay", "state/actor/0", "state/counters",
                                        "state/episodes", "records"};
@@ -75,10 +75,11 @@ TEST_F(Fuzz, TheStateThatAResumeGoesOnFrom) {
     Checkpoint segment = read_checkpoint(segment_file);
     if (name == "records") damage(segment.tensors.at(name).bytes);
     if (name == "records" && random_.below(4) == 0) segment.steps += random_.below(3) - 1;
-    const Path copy = Path(folder_ / "mutated") / segment_file.filename();
-    make_folders(copy.parent_path());
-    std::filesystem::rename(write_checkpoint(copy, segment), copy);
-    ReplaySegments(copy.parent_path()).load(state, replay);
+    const Folder folder(folder_ / "");
+    const Path copy = "mutated" / segment_file.filename();
+    folder.make("mutated");
+    folder.move(write_checkpoint(folder, copy, segment), copy);
+    ReplaySegments(folder, "mutated").load(state, replay);
     rig_.rounds(2);
   });
 }

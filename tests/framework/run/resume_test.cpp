@@ -119,24 +119,27 @@ TEST_F(Resume, GoesOnWithItsSchedulesAndSaysWhatALongerRunDoesToThem) {
               Exits(0, "optimizer.learning_rate reaches 0.1 at step 1000 and then stays there"));
 }
 
-TEST_F(Resume, WarnsOfStepsThatWouldRunAtARateOfZero) {
+TEST_F(Resume, StretchesARateThatFallsToZeroUnlessItsLengthIsGiven) {
   ASSERT_THAT(train("CartPole-v1", "a3c",
                     {"stop.steps=800",
                      R"(optimizer.learning_rate={"schedule": "linear", "from": 0.01, "to": 0})"}),
               Exits(0, ""));
   EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.steps=1600"}),
-              Exits(0, "reaches 0 at step 800 and then stays there, so nothing is learned"));
+              Exits(0, "and reaches 0 at step 1600"));
   EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.steps=4000", "--set",
-                              "optimizer.learning_rate.steps=4000"}),
-              Exits(0, "and reaches 0 at step 4000"));
+                              "optimizer.learning_rate.steps=3000"}),
+              Exits(0, "and reaches 0 at step 3000"));
+  EXPECT_EQ(summary()["stop_reason"], "learning_rate");
 }
 
 TEST_F(Resume, OffersToLiftAMetLimitOnlyIfAnotherIsLeft) {
   ASSERT_THAT(train("CartPole-v1", "a3c", {"stop.steps=100"}), Exits(0, ""));
   EXPECT_THAT(troupe_command({"resume", run_}), Exits(0, "to go on, raise it\n"));
   EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.seconds=0.5"}),
-              Exits(0, "raise it or add --set stop.steps=null"));
-  EXPECT_THAT(troupe_command({"resume", run_, "--set", "stop.steps=null"}), Exits(0, ""));
+              Exits(2, "raise it or add --set stop.steps=null"));
+  EXPECT_THAT(
+      troupe_command({"resume", run_, "--set", "stop.seconds=0.5", "--set", "stop.steps=null"}),
+      Exits(0, ""));
   EXPECT_EQ(summary()["stop_reason"], "seconds");
 }
 
@@ -168,7 +171,7 @@ TEST_F(Resume, DerivesDefaultsAgainAndSaysWhatChanged) {
       Exits(0, "changed since the checkpoint: stop.steps, actors.count"));
   EXPECT_EQ(summary()["updates"], 2) << "one batch of 2 rollouts, then one of 8";
   EXPECT_THAT(troupe_command({"resume", run_, "--set", "actors.sync=lockstep", "--set",
-                              "evaluation.every_steps=0"}),
+                              "evaluation.every_steps=0", "--set", "stop.steps=2000"}),
               Exits(0, "best-1.safetensors"));
 }
 

@@ -43,6 +43,9 @@ struct AgentTraits {
   std::optional<ReplaySettings> replay;
   /// If set, nobody plays: each batch is this many unrelated steps from the config's "data".
   std::optional<std::int64_t> recorded_batch_size;
+
+  /// Options that give only the first value of a variable, and so cannot change in a resume.
+  std::vector<std::string> initial_options;
 };
 
 /// Which of an agent's graphs to build, in numbers that only the agent reads; see

@@ -39,7 +39,7 @@ struct RunRequest {
 
 struct RunResult {
   RunProgress progress;
-  std::string stop_reason;  ///< The "stop" key that was met, or "signal".
+  std::string stop_reason;  ///< The "stop" key that was met, "learning_rate" or "signal".
 };
 
 /// Trains as `troupe train` does, but prints nothing and leaves signals alone. Throws `ConfigError`

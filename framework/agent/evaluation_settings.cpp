@@ -1,0 +1,67 @@
+#include "evaluation_settings.h"
+
+#include <nlohmann/json.hpp>
+
+#include "config_file.h"
+#include "special_options.h"
+#include "spelling.h"
+
+namespace troupe {
+namespace {
+
+/// The section "env" with the changes that `given` asks for. A string is another id.
+Json changed_env(Json env, const Json& given) {
+  Json changes = given.is_string() ? Json{{"id", given}} : given;
+  // One with the spaces in it is what a run has recorded, which is complete.
+  if (!changes.is_object() || changes.contains("hello")) return changes;
+  env.erase("hello");
+  for (const auto& [key, id] : changes.items()) {
+    if (!same_name(key, "id") || !id.is_string()) continue;
+    if (same_name(id.get<std::string>(), env["id"].get<std::string>())) continue;
+    for (const std::string& unfit : keys_not_for(id)) env.erase(unfit);
+  }
+  lay_over(env, changes);
+  return env;
+}
+
+}  // namespace
+
+EvaluationSettings EvaluationSettings::read(const Options& options, const Options& env_options,
+                                            const EnvSetup& trained, const Catalog& catalog,
+                                            const ReadingContext& context) {
+  EvaluationSettings settings{
+      options.integer("every_steps", 0, {0}, "steps between greedy evaluations; 0 is never")};
+  const Options if_on = options.only_if(settings.is_on(), "evaluation.every_steps is above 0");
+  settings.episodes = if_on.integer("episodes", 20, {1, 1e6}, "the episodes of one evaluation");
+  const std::optional<Options> env = read_derived_section(
+      if_on, "env",
+      [&](const Json& given) { return changed_env(resolved_section(env_options), given); },
+      "what differs from env in an evaluation, such as its id or options");
+  if (env) {
+    settings.env = read_env(*env, catalog, context);
+    require_same_inputs(trained, "env", *settings.env, *env);
+  }
+  if (settings.is_on() && settings.env.value_or(trained).fixed_batch)
+    options.refuse("every_steps", "would need another simulator each time; use troupe eval");
+  settings.metric =
+      options.text("metric", "mean_return",
+                   "what the best checkpoint goes by: a key of the evaluations or, without those, "
+                   "of the metrics");
+  settings.lower_is_better =
+      options.flag("lower_is_better", false, "whether the best has the lowest of that metric");
+  return settings;
+}
+
+void EvaluationSettings::require_metric(const Options& options,
+                                        const std::vector<std::string>& learning,
+                                        const std::vector<const EnvSetup*>& played) const {
+  std::vector<std::string> known{"mean_return", "std_return", "mean_length"};
+  for (const EnvSetup* each : env ? std::vector{&*env} : played) {
+    for (const std::string& name : each->spec().metrics) known.push_back("env/" + name);
+  }
+  if (!is_on()) known.insert(known.end(), learning.begin(), learning.end());
+  if (std::ranges::count(known, metric) == 0)
+    options.refuse("metric", "cannot be " + excerpt(metric) + suggest(metric, known));
+}
+
+}  // namespace troupe

@@ -1,0 +1,29 @@
+// The config's "evaluation" section.
+#pragma once
+
+#include "env_section.h"
+#include "model.h"
+
+namespace troupe {
+
+struct EvaluationSettings {
+  /// `env_options` is the section that `trained` was read from.
+  static EvaluationSettings read(const Options& options, const Options& env_options,
+                                 const EnvSetup& trained, const Catalog& catalog,
+                                 const ReadingContext& context);
+
+  bool is_on() const { return every_steps > 0; }
+  /// Refuses a metric that the run would never have. `learning` are the agent's, and `played` is
+  /// the environment of each task.
+  void require_metric(const Options& options, const std::vector<std::string>& learning,
+                      const std::vector<const EnvSetup*>& played) const;
+
+  std::int64_t every_steps = 0;
+  std::int64_t episodes = 0;
+  std::optional<EnvSetup> env;  ///< In place of the one that is trained in.
+  /// What the best checkpoint goes by: a key of the evaluations or, without those, of the metrics.
+  std::string metric;
+  bool lower_is_better = false;
+};
+
+}  // namespace troupe

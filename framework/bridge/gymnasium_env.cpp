@@ -1,0 +1,192 @@
+#include "gymnasium_env.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "modules.h"
+#include "spec_json.h"
+#include "special_options.h"
+#include "spelling.h"
+#include "worker.h"
+
+namespace troupe {
+namespace {
+
+Json read_python_keys(const Options& options) {
+  Json setup;
+  setup["wrappers"] = read_verbatim(options, "wrappers", Json::array(),
+                                    R"(each a class's name, or {"name": ..., "options": {...}})");
+  setup["atari"] = options.flag("atari", false, "the standard preprocessing of ALE games");
+  setup["may_mask"] =
+      options.flag("action_masks", true, "honour the masks that the environment gives");
+  setup["path"] = read_paths_beside_config(
+      options, "python_path", {"."},
+      "folders with your own Python modules, by default the config's; a new run adds the working "
+      "folder");
+  return setup;
+}
+
+constexpr const char* kIfPython = "env.id starts with gymnasium:";
+
+/// The working folder counts only for a new run, or for modules that the command line names.
+void add_last_folders(Json& path, const Options& options, const ReadingContext& context) {
+  std::vector<std::string> last = context.run_module_folders.value_or(std::vector<std::string>());
+  if (!context.run_module_folders || was_changed(options, "id") || was_changed(options, "wrappers"))
+    last.push_back(std::filesystem::current_path());
+  for (const std::string& folder : last) {
+    const auto is_same = [&](const std::string& other) {
+      std::error_code missing;
+      return other == folder || std::filesystem::equivalent(other, folder, missing);
+    };
+    if (std::none_of(path.begin(), path.end(), is_same)) path.push_back(folder);
+  }
+  record_as(options, "python_path", path);
+}
+
+void announce_modules(const Json& setup, const ReadingContext& context) {
+  const std::vector<std::string> folders = setup["path"];
+  for (const std::string module : setup["modules"]) {
+    context.before_running({module,
+                            fmt::format("the Python module {}{}{}", module,
+                                        folders.empty() ? "" : ", sought in ", join(folders)),
+                            folders});
+  }
+}
+
+/// Gymnasium's own limit stays in force, and must not undercut a longer one.
+void agree_on_time_limit(const EnvSetup& env, const Options& options, Json& setup) {
+  const std::int64_t own = env.spec().time_limit;
+  if (setup["options"].contains("max_episode_steps")) {
+    if (env.time_limit != own) {
+      options.refuse("time_limit", "differs from env.options.max_episode_steps; set it to null");
+    }
+    record_as(options, "time_limit", Json());
+  } else if (own > 0 && (env.time_limit == 0 || env.time_limit > own)) {
+    setup["time_limit"] = env.time_limit;
+  }
+}
+
+/// Keeps a config that came from elsewhere to the modules and folders that are permitted here.
+void keep_to(const Permits& permits, Json& setup) {
+  std::vector<std::string> missing;
+  for (const std::string module : setup["modules"]) {
+    const auto covers = [&](const std::string& allowed) {
+      return (module + ".").starts_with(allowed + ".");
+    };
+    if (std::ranges::none_of(permits.modules, covers)) missing.push_back("--allow " + module);
+  }
+  if (!missing.empty()) {
+    throw ConfigError("the config imports Python modules; if you trust them, join with " +
+                      join(missing, " "));
+  }
+  setup["path"] = permits.python_path;
+}
+
+WorkerReport spec_from_python(const WorkerRecipe& recipe, const std::string& id,
+                              const Options& options, const ReadingContext& context) {
+  announce_modules(recipe.setup, context);
+  try {
+    if (!context.known_reports) return ask_worker_for_spec(recipe);
+    auto& known = (*context.known_reports)[json_text(recipe.setup)];
+    if (!known) known = std::make_shared<WorkerReport>(ask_worker_for_spec(recipe));
+    return *known;
+  } catch (const Error& error) {
+    std::string cause = error.what();
+    // A worker of a cluster ignores that key.
+    if (const std::size_t at = cause.find("env.python_path");
+        at != std::string::npos && context.permits) {
+      cause.replace(at, std::string_view("env.python_path").size(), "PYTHONPATH");
+    }
+    const bool not_started = std::string_view(error.what()).starts_with("cannot start");
+    options.refuse("id", fmt::format("is {}, which could not be made: {}{}", id, cause,
+                                     not_started ? "; TROUPE_PYTHON names the interpreter" : ""));
+  }
+}
+
+/// A policy's outputs mean something else to other actions, and its inputs to other observations.
+/// That is for the user to ask for, by changing the config.
+void compare_with_recorded(const EnvSpec& spec, const wire::Hello& recorded, const std::string& id,
+                           const Options& options, const ReadingContext& context) {
+  try {
+    wire::Hello{spec}.require_like(recorded);
+  } catch (const Error& error) {
+    const Json now = spec_to_json(spec), before = spec_to_json(recorded.spec);
+    const bool policy_fits = now["action"] == before["action"] &&
+                             spec.action_masks == recorded.spec.action_masks &&
+                             to_string(spec.observation) == to_string(recorded.spec.observation);
+    const auto is_changed = [&](const char* key) { return was_changed(options, key); };
+    const std::string change = fmt::format("has changed since the run began: {}", error.what());
+    if (!policy_fits &&
+        std::ranges::none_of(std::array{"id", "options", "wrappers", "atari", "action_masks"},
+                             is_changed)) {
+      options.refuse(
+          "id", fmt::format("is {}, which {}; to use it all the same, add --set env.hello=null", id,
+                            change));
+    }
+    context.notice(fmt::format("warning: {} {}", id, change));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> python_modules(const std::string& name, const Json& wrappers) {
+  std::vector<std::string> modules;
+  const auto add = [&](const std::string& whole, char separator) {
+    const std::size_t end = whole.rfind(separator);
+    const std::string module = end == std::string::npos ? "" : whole.substr(0, end);
+    const bool is_new = !module.empty() && std::ranges::count(modules, module) == 0;
+    if (is_new && !(module + ".").starts_with("gymnasium.wrappers.")) modules.push_back(module);
+  };
+  add(name, ':');
+  for (const Json& wrapper : wrappers) {
+    const Json& given = wrapper.contains("name") ? wrapper["name"] : wrapper;
+    std::string dotted = given.is_string() ? given.get<std::string>() : "";
+    std::ranges::replace(dotted, ':', '.');
+    add(dotted, '.');
+  }
+  return modules;
+}
+
+EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
+                            const ReadingContext& context) {
+  const char* python = std::getenv("TROUPE_PYTHON");
+  WorkerRecipe recipe{{python != nullptr && *python != '\0' ? python : "python3", "-u", "-B",
+                       installed_path("share/troupe/python")},
+                      read_python_keys(options.only_if(true, kIfPython))};
+  const std::string name(trim(id.substr(kGymnasiumPrefix.size())));
+  recipe.setup["id"] = name;
+  recipe.setup["options"] =
+      read_verbatim(options, "options", Json::object(), "the arguments of gymnasium.make");
+  recipe.setup["modules"] = python_modules(name, recipe.setup["wrappers"]);
+  recipe.setup["new_run"] = !context.run_module_folders && !context.permits;
+  add_last_folders(recipe.setup["path"], options, context);
+  if (context.permits) keep_to(*context.permits, recipe.setup);
+  // With no module to find, those folders could only shadow an installed package.
+  if (recipe.setup["modules"].empty()) recipe.setup["path"] = Json::array();
+  const std::optional<wire::Hello> recorded = read_hello(options, true);
+  const auto [spec, modules, declared_actions] =
+      recorded && !context.plays ? WorkerReport{recorded->spec}
+                                 : spec_from_python(recipe, id, options, context);
+  if (recorded && !context.permits) compare_with_recorded(spec, *recorded, id, options, context);
+  record_hello(options, {spec});
+
+  const bool atari = recipe.setup["atari"].get<bool>();
+  EnvSetup env(std::string(kGymnasiumPrefix) + name, {spec}, options,
+               {atari ? 4 : 1, atari ? 1.0 : 0.0, kUsualRestarts});
+  env.modules = modules;
+  env.declared_actions = declared_actions;
+  recipe.setup["action_masks"] = spec.action_masks;
+  agree_on_time_limit(env, options, recipe.setup);
+  recipe.setup["draws"] = context.draws;
+  play_in_workers(env, std::move(recipe));
+  return env;
+}
+
+void declare_python_keys(const Options& options) {
+  read_python_keys(options.only_if(false, kIfPython));
+}
+
+}  // namespace troupe

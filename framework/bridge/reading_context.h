@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace troupe {
+
+struct WorkerReport;
+
+using Notice = std::function<void(const std::string&)>;
+
+/// What the operator of this process lets a config from elsewhere load.
+struct Permits {
+  std::vector<std::string> modules;      ///< Python's, each with its submodules.
+  std::vector<std::string> python_path;  ///< In place of the config's.
+};
+
+/// A plug-in or a Python module that a config names.
+struct NamedCode {
+  std::string name;                 ///< The plug-in's file name, or the module's.
+  std::string description;          ///< Such as "the plug-in /home/me/libmine.so".
+  std::vector<std::string> places;  ///< The file, or the folders in which the module is sought.
+};
+
+/// What reading a config needs from its caller, since that can mean waiting for another process.
+struct ReadingContext {
+  using Reports = std::map<std::string, std::shared_ptr<const WorkerReport>>;
+
+  Notice notice = [](const std::string&) {};  ///< Kept, and called from any thread.
+  std::function<bool()> should_stop;          ///< Once it is true, a wait throws `Error`.
+  bool plays = true;   ///< If not, the spaces that a run recorded will do, and nothing is started.
+  bool draws = false;  ///< Whether workers send a picture with every step.
+  std::optional<Permits> permits;  ///< If set, the config itself is not trusted to load anything.
+  /// Hears of each piece of code before it runs, and may throw `ConfigError`.
+  std::function<void(const NamedCode&)> before_running = [](const NamedCode&) {};
+  /// Set if the config is for a run that exists. These folders then take the place of the working
+  /// folder, as the last in which Python modules are sought.
+  std::optional<std::vector<std::string>> run_module_folders;
+  /// If set, Python is asked only once about the same environment.
+  std::shared_ptr<Reports> known_reports;
+};
+
+}  // namespace troupe

@@ -1,0 +1,70 @@
+#include "config_changes.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace troupe {
+namespace {
+
+struct Comparison {
+  void compare(const Json& before, const Json& after, const std::string& path) {
+    const std::string prefix = path.empty() ? "" : path + ".";
+    if (before.is_object() && after.is_object()) {
+      for (const auto& [key, value] : before.items()) {
+        after.contains(key) ? compare(value, after[key], prefix + key)
+                            : paths.push_back(prefix + key);
+      }
+      for (const auto& [key, value] : after.items()) {
+        if (!before.contains(key)) note_added(value, prefix + key);
+      }
+    } else if (before.is_array() && after.is_array() && before.size() == after.size()) {
+      for (std::size_t i = 0; i < before.size(); ++i)
+        compare(before[i], after[i], prefix + std::to_string(i));
+    } else if (before != after) {
+      paths.push_back(path);
+    }
+  }
+
+  void note_added(const Json& value, const std::string& path) {
+    const auto option = std::ranges::find(options, path, &Declaration::path);
+    const auto lies_within = [&](const Declaration& each) {
+      return each.path.starts_with(path + ".");
+    };
+    if (option == options.end() && std::ranges::any_of(options, lies_within)) {
+      compare(Json::object(), value, path);
+    } else if (option == options.end() || option->fallback.empty() ||
+               parse_json(option->fallback) != value) {
+      paths.push_back(path);
+    }
+  }
+
+  const std::vector<Declaration>& options;
+  std::vector<std::string> paths;
+};
+
+}  // namespace
+
+std::vector<std::string> differences(const Json& config, const Json& later,
+                                     const std::vector<Declaration>& options) {
+  Comparison comparison{options};
+  comparison.compare(config, later, "");
+  return comparison.paths;
+}
+
+std::optional<std::string> first_within(const std::vector<std::string>& paths,
+                                        const std::vector<std::string>& sections) {
+  for (const std::string& path : paths) {
+    for (const std::string& section : sections) {
+      if ((path + ".").starts_with(section + ".")) return path;
+    }
+  }
+  return std::nullopt;
+}
+
+Json value_at(const Json& config, std::string path) {
+  std::ranges::replace(path, '.', '/');
+  const Json::json_pointer pointer("/" + path);
+  return config.contains(pointer) ? config[pointer] : Json();
+}
+
+}  // namespace troupe

@@ -1,0 +1,73 @@
+#include "checkpoint_keeper.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "direction.h"
+
+namespace troupe {
+
+void CheckpointKeeper::save(const std::string& name, const Checkpoint& checkpoint) {
+  run_.make(kCheckpointsFolder);
+  const Path file = checkpoint_file(name);
+  run_.move(write_checkpoint(run_, file, checkpoint), file);
+}
+
+void CheckpointKeeper::save_last(const Checkpoint& checkpoint) {
+  run_.make(kCheckpointsFolder);
+  if (checkpoint.replay) replay.append(*checkpoint.replay);
+  const Path last = checkpoint_file("last");
+  const Path partial = write_checkpoint(run_, last, checkpoint);
+  if (run_.has(last)) run_.move(last, checkpoint_file("previous"));
+  run_.move(partial, last);
+  if (checkpoint.replay) replay.prune(*checkpoint.replay);
+}
+
+void CheckpointKeeper::save_numbered(const Checkpoint& checkpoint, std::int64_t count) {
+  const auto name_of = [](std::int64_t steps) {
+    return fmt::format("{}{}", kNumberedPrefix, steps);
+  };
+  save(name_of(checkpoint.steps), checkpoint);
+  std::vector<std::int64_t> kept;
+  for (const std::string& file : run_.list(kCheckpointsFolder)) {
+    std::int64_t steps = -1;
+    if (file.starts_with(kNumberedPrefix))
+      std::from_chars(&file[kNumberedPrefix.size()], &file[file.size()], steps);
+    if (file == checkpoint_file(name_of(steps)).filename() && steps <= checkpoint.steps)
+      kept.push_back(steps);
+  }
+  std::ranges::sort(kept);
+  for (std::int64_t i = 0; i < std::ssize(kept) - count; ++i)
+    run_.remove(checkpoint_file(name_of(kept[i])));
+}
+
+void CheckpointKeeper::save_best(const Checkpoint& checkpoint) {
+  const std::int64_t task = played_task_in(checkpoint.tensors).value_or(0);
+  if (best_task.value_or(task) != task) retire_best();
+  save("best", checkpoint);
+  if (checkpoint.score) best_task = task;
+}
+
+std::string CheckpointKeeper::retired_name() const {
+  for (int number = 1;; ++number) {
+    std::string name = fmt::format("best-{}", number);
+    if (!run_.has(checkpoint_file(name))) return name;
+  }
+}
+
+void CheckpointKeeper::retire_best() {
+  best_task.reset();
+  const Path best = checkpoint_file("best");
+  if (run_.has(best)) run_.move(best, checkpoint_file(retired_name()));
+}
+
+void CheckpointKeeper::set_aside(const std::string& name) {
+  Path aside = checkpoint_file(name).string() + ".damaged";
+  for (int number = 2; run_.has(aside); ++number)
+    aside = fmt::format("{}.damaged-{}", checkpoint_file(name).string(), number);
+  run_.move(checkpoint_file(name), aside);
+}
+
+}  // namespace troupe

@@ -1,0 +1,49 @@
+// Where a run came from, and which code it ran: its provenance.json.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "experiment.h"
+#include "files.h"
+
+namespace troupe {
+
+struct Provenance {
+  /// A plug-in or a Python module of the user's.
+  struct Code {
+    std::string file;  ///< Relative to the run.
+    std::string digest;
+  };
+  /// The weights that `train --from` started with.
+  struct Source {
+    std::string run, weights;
+    std::int64_t steps;
+  };
+
+  /// Of an experiment that this user is about to train in `folder`.
+  static Provenance of(const Experiment& experiment, const Path& folder,
+                       std::optional<Source> from);
+  /// Throws `ConfigError` if the text is not that of a provenance.json.
+  static Provenance parse(std::string_view bytes);
+  std::string text() const;
+
+  /// A config of the run, with each of its paths leading from where the run is now, if what the
+  /// path names has been moved or copied along with the run.
+  Json relocated(Json config, const Path& folder) const;
+  /// Names the code of `experiment` that is not what the run was trained with.
+  std::vector<std::string> changed_code(const Experiment& experiment) const;
+
+  std::string user;                          ///< See `own_user_mark`.
+  std::map<std::string, std::string> paths;  ///< Each of the config's, relative to the run.
+  std::map<std::string, Code> code;          ///< By a name such as "module task".
+  std::optional<Source> from;
+};
+
+/// A random mark that tells this user's runs from others'. It is made on first use, and kept in
+/// ~/.local/state/troupe, or under $XDG_STATE_HOME.
+std::string own_user_mark();
+
+std::string digest_of_file(const Path& file);
+
+}  // namespace troupe
