@@ -10,8 +10,10 @@ namespace {
 class EvaluatorActor final : public Member {
  public:
   EvaluatorActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
-                 caf::actor learner)
-      : Member(config, std::move(context), std::move(supervisor)), learner_(std::move(learner)) {}
+                 caf::actor learner, std::optional<std::int64_t> cut_length)
+      : Member(config, std::move(context), std::move(supervisor)),
+        learner_(std::move(learner)),
+        cut_length_(cut_length) {}
 
   caf::behavior make_behavior() override {
     return {[this](const CheckpointPtr& checkpoint) { begin(checkpoint); },
@@ -37,8 +39,9 @@ class EvaluatorActor final : public Member {
     Model model = experiment.model_in(role_in(checkpoint->tensors));
     const std::optional<EnvSetup>& own_env = experiment.evaluation.env;
     const bool as_trained = !own_env || (own_env->id == model.env.id && model.env.time_limit == 0);
-    episode_bound_ = as_trained ? episode_bound(experiment, checkpoint->tensors, checkpoint->steps)
-                                : kLongestEpisode;
+    const std::int64_t bound =
+        as_trained ? episode_bound(experiment, Learner::longest_episode_in(checkpoint->tensors))
+                   : kLongestEpisode;
     if (own_env) model.env = *own_env;
     // It would be the second instance in this process, where training has only one.
     if (model.env.isolate && experiment.envs_in_a_process(model.env) == 1 && !experiment.data)
@@ -49,7 +52,7 @@ class EvaluatorActor final : public Member {
         Evaluation::Settings{.episodes = experiment.evaluation.episodes,
                              .seed = experiment.random(Stream::evaluation),
                              .max_envs = experiment.envs_in_a_process(model.env),
-                             .episode_bound = episode_bound_,
+                             .episode_bound = cut_length_.value_or(bound),
                              .first_index = experiment.actors.count * experiment.actors.envs_each,
                              .hooks = hooks(context_->heartbeats.back())});
     evaluation_->store().import_variables(checkpoint->tensors);
@@ -67,23 +70,24 @@ class EvaluatorActor final : public Member {
       return report(crash);
     }
     const EpisodeSummary result = evaluation_->result();
-    if (result.cut > 0 && !std::exchange(has_mentioned_cuts_, true))
-      send(supervisor_, News{"in an evaluation, " + describe_cut(result, episode_bound_)});
+    if (result.cut > 0 && !std::exchange(cut_length_, result.cut_length))
+      send(supervisor_, News{"in an evaluation, " + describe_cut(result)});
     send(learner_, Scored{result});
     evaluation_.reset();
   }
 
   caf::actor learner_;
-  std::int64_t episode_bound_ = 0;
-  bool has_mentioned_cuts_ = false;
+  /// Once an episode has been cut, all are cut at that length, or scores would not compare.
+  std::optional<std::int64_t> cut_length_;
   std::unique_ptr<Evaluation> evaluation_;
 };
 
 }  // namespace
 
 caf::actor spawn_evaluator(caf::actor_system& system, const RunContextPtr& context,
-                           const caf::actor& supervisor, const caf::actor& learner) {
-  return system.spawn<EvaluatorActor>(context, supervisor, learner);
+                           const caf::actor& supervisor, const caf::actor& learner,
+                           std::optional<std::int64_t> cut_length) {
+  return system.spawn<EvaluatorActor>(context, supervisor, learner, cut_length);
 }
 
 }  // namespace troupe::actors

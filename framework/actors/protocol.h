@@ -169,7 +169,8 @@ caf::actor spawn_learner(caf::actor_system& system, const RunContextPtr& context
                          const caf::actor& supervisor, const caf::actor& writer,
                          std::shared_ptr<Learner> learner);
 caf::actor spawn_evaluator(caf::actor_system& system, const RunContextPtr& context,
-                           const caf::actor& supervisor, const caf::actor& learner);
+                           const caf::actor& supervisor, const caf::actor& learner,
+                           std::optional<std::int64_t> cut_length);
 caf::actor spawn_writer(caf::actor_system& system, const RunContextPtr& context,
                         const caf::actor& supervisor, std::shared_ptr<RunWriter> folder);
 caf::actor spawn_link(caf::actor_system& system, const RunContextPtr& context,

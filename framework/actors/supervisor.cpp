@@ -142,7 +142,8 @@ class Supervisor final : public caf::event_based_actor {
     writer_ = watched(spawn_writer(system(), context_, this, std::move(session_->folder)));
     learner_ = watched(spawn_learner(system(), context_, this, writer_, learner));
     start_agents(*learner);
-    cast_.evaluator = watched(spawn_evaluator(system(), context_, this, learner_));
+    cast_.evaluator =
+        watched(spawn_evaluator(system(), context_, this, learner_, session_->cut_length));
     dismissed_.push_back(cast_.evaluator);
     cast_.evaluated_steps = session_->evaluated_steps;
     cast_.best = session_->best;

@@ -44,6 +44,19 @@ EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingC
   return env;
 }
 
+std::vector<std::string> task_keys(const std::string& section) {
+  std::vector<std::string> keys;
+  for (const char* key :
+       {"options", "wrappers", "atari", "action_masks", "action_repeat", "time_limit"})
+    keys.push_back(section + "." + key);
+  return keys;
+}
+
+bool is_location(const std::string& key) {
+  return key.starts_with("plugins") || key.find("env.python_path") != std::string::npos ||
+         key.find("env.working_folder") != std::string::npos;
+}
+
 void require_same_inputs(const EnvSetup& first, const std::string& name_of_first,
                          const EnvSetup& env, const Options& options) {
   const auto describe = [](const EnvSetup& each) {

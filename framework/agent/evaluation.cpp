@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "devices.h"
-#include "learner.h"
 
 namespace troupe {
 namespace {
@@ -17,13 +16,8 @@ int env_count(const Model& model, const Evaluation::Settings& settings) {
 
 }  // namespace
 
-std::int64_t episode_bound(const Experiment& experiment, const NamedTensors& checkpoint,
-                           std::int64_t steps) {
-  constexpr std::int64_t kLeast = 1000, kMostWithoutAnEnding = 10'000;
-  if (experiment.data) return kLongestEpisode;
-  if (const std::int64_t longest = Learner::longest_episode_in(checkpoint); longest > 0)
-    return std::max(10 * longest, kLeast);
-  return std::clamp(steps / experiment.batch_envs(), kLeast, kMostWithoutAnEnding);
+std::int64_t episode_bound(const Experiment& experiment, std::int64_t longest) {
+  return experiment.data ? kLongestEpisode : std::max<std::int64_t>(10 * longest, 1000);
 }
 
 Model with_episode_bound(Model model, std::int64_t bound) {
@@ -31,11 +25,11 @@ Model with_episode_bound(Model model, std::int64_t bound) {
   return model;
 }
 
-std::string describe_cut(const EpisodeSummary& summary, std::int64_t bound) {
+std::string describe_cut(const EpisodeSummary& summary) {
   return fmt::format(
       "{} of {} episodes had not ended after {} steps, and were cut there; env.time_limit sets "
       "another length",
-      summary.cut, summary.episodes, bound);
+      summary.cut, summary.episodes, summary.cut_length);
 }
 
 Evaluation::Evaluation(const Model& model, const Settings& settings)
@@ -73,6 +67,7 @@ bool Evaluation::advance(std::int64_t steps) {
 EpisodeSummary Evaluation::result() const {
   EpisodeSummary summary = summarize(episodes_, model_.env.spec());
   summary.cut = cut_;
+  summary.cut_length = cut_at_;
   return summary;
 }
 

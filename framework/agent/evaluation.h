@@ -11,13 +11,12 @@ namespace troupe {
 /// The length at which an episode is cut where the environment has no time limit and training gives
 /// no hint of its lengths.
 constexpr std::int64_t kLongestEpisode = 1'000'000;
-/// That length for the weights of a checkpoint, from the episodes that training had seen by then.
-std::int64_t episode_bound(const Experiment& experiment, const NamedTensors& checkpoint,
-                           std::int64_t steps);
+/// That length, if the longest episode that training has seen end is `longest`, or 0.
+std::int64_t episode_bound(const Experiment& experiment, std::int64_t longest);
 /// Gives the environment that bound as its time limit, unless it has one.
 Model with_episode_bound(Model model, std::int64_t bound);
 /// What to say of the episodes that were cut there.
-std::string describe_cut(const EpisodeSummary& summary, std::int64_t bound);
+std::string describe_cut(const EpisodeSummary& summary);
 
 /// Scores one set of weights. Each environment plays a fixed share of the episodes; taking the
 /// first to finish would favour short ones.

@@ -12,8 +12,7 @@ namespace {
 /// The section "env" with the changes that `given` asks for. A string is another id.
 Json changed_env(Json env, const Json& given) {
   Json changes = given.is_string() ? Json{{"id", given}} : given;
-  // One with the spaces in it is what a run has recorded, which is complete.
-  if (!changes.is_object() || changes.contains("hello")) return changes;
+  if (!changes.is_object()) return changes;
   env.erase("hello");
   for (const auto& [key, id] : changes.items()) {
     if (!same_name(key, "id") || !id.is_string()) continue;
@@ -22,6 +21,33 @@ Json changed_env(Json env, const Json& given) {
   }
   lay_over(env, changes);
   return env;
+}
+
+/// The keys that were given, with the values that they came to, such as absolute paths.
+Json as_resolved(const Json& given, const Json& resolved) {
+  if (!given.is_object() || !resolved.is_object()) return resolved;
+  Json kept = Json::object();
+  for (const auto& [key, value] : given.items()) {
+    std::string name = key;
+    for (const auto& entry : resolved.items()) {
+      if (!resolved.contains(key) && same_name(entry.key(), key)) name = entry.key();
+    }
+    kept[name] = value.is_null() ? value : as_resolved(value, resolved.value(name, value));
+  }
+  return kept;
+}
+
+/// The run's config keeps only what differs, so that a change of "env" in a resume reaches the
+/// evaluations too.
+void record_changes(const Options& options, const Options& env, const Json& inherited) {
+  const Json &given = *peek(options, "env"), resolved = resolved_section(env);
+  Json changes = as_resolved(given.is_string() ? Json{{"id", given}} : given, resolved);
+  if (resolved.contains("hello")) changes["hello"] = resolved["hello"];
+  for (const char* key : {"python_path", "working_folder"}) {
+    if (resolved.contains(key) && resolved[key] != inherited.value(key, Json()))
+      changes[key] = resolved[key];
+  }
+  record_as(options, "env", changes);
 }
 
 }  // namespace
@@ -40,6 +66,7 @@ EvaluationSettings EvaluationSettings::read(const Options& options, const Option
   if (env) {
     settings.env = read_env(*env, catalog, context);
     require_same_inputs(trained, "env", *settings.env, *env);
+    record_changes(options, *env, resolved_section(env_options));
   }
   if (settings.is_on() && settings.env.value_or(trained).fixed_batch)
     options.refuse("every_steps", "would need another simulator each time; use troupe eval");

@@ -45,15 +45,15 @@ std::string advice_to_lower(const Experiment& experiment, const std::vector<std:
 
 Periods read_periods(const Options& root) {
   const Options checkpoint = root.section("checkpoint");
-  return {
-      .metrics_steps = root.section("metrics").integer("every_steps", 10000, {1},
-                                                       "steps between lines of metrics.jsonl"),
-      .checkpoint_steps =
-          checkpoint.integer("every_steps", 0, {0}, "steps between checkpoints; 0 is never"),
-      .checkpoint_seconds =
-          checkpoint.number("every_seconds", 60, {0}, "time between checkpoints; 0 is never"),
-      .kept_checkpoints = read_count_or_all(
-          checkpoint, "keep", "how many of the newest to keep under the numbers of their steps")};
+  return {.metrics_steps = root.section("metrics").integer("every_steps", 10000, {1},
+                                                           "steps between lines of metrics.jsonl"),
+          .checkpoint_steps =
+              checkpoint.integer("every_steps", 0, {0}, "steps between checkpoints; 0 is never"),
+          .checkpoint_seconds =
+              checkpoint.number("every_seconds", 60, {0}, "time between checkpoints; 0 is never"),
+          .kept_checkpoints = read_count_or_all(
+              checkpoint, "keep",
+              "how many of the newest to keep under the numbers of their steps, or all")};
 }
 
 /// Fewer, and the frames that a stack needs could be gone before it is drawn.
@@ -186,7 +186,8 @@ std::vector<const EnvSetup*> Experiment::all_envs() const {
 
 int Experiment::envs_in_a_process(const EnvSetup& env) const {
   if (env.fixed_batch) return *env.fixed_batch;
-  if (data) return env.in_process && !env.isolate ? actors.envs_each : 1;  // it plays none
+  // Learning from records plays none, so only a built-in one is known to bear company.
+  if (data) return env.in_process && !env.isolate ? actors.envs_each : 1;
   return actors.envs_each * (env.in_process ? std::max(actors.count, 1) : 1);
 }
 

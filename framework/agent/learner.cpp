@@ -41,6 +41,7 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
   if (start.resume != nullptr) {
     earlier = model_->directed() != nullptr ? resume(with_added_tasks(*start.resume))
                                             : resume(*start.resume);
+    if (start.forgets_episodes) recent_ = {};
     begin_task_if_due();  // one that the resume has added or moved
     for (std::size_t i = 0; i < actor_states_.size() && !start.new_episodes; ++i) {
       actor_states_[i] = require_tensor(*start.resume, actor_name(i), {DType::u8, {-1}}).bytes;

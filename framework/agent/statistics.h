@@ -49,6 +49,7 @@ struct EpisodeSummary {
   double mean_length = 0;
   NamedValues metrics;   ///< The means of the environment's own.
   std::int64_t cut = 0;  ///< How many of an evaluation's did not end by themselves or at a limit.
+  std::int64_t cut_length = 0;  ///< At which those were cut.
 };
 EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spec);
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 
+#include "config_changes.h"
 #include "modules.h"
 #include "spec_json.h"
 #include "special_options.h"
@@ -26,7 +27,18 @@ Json read_python_keys(const Options& options) {
       options, "python_path", {"."},
       "folders with your own Python modules, by default the config's; a new run adds the working "
       "folder");
+  setup["folder"] = options.paths(
+      "working_folder", "where the environment runs; by default where the run was first started");
   return setup;
+}
+
+/// So that a file which the environment opens by a relative path is the same for every command.
+void settle_working_folder(Json& folder, const Options& options, const ReadingContext& context) {
+  if (folder.size() > 1) options.refuse("working_folder", "must be one folder");
+  if (folder.empty()) folder = context.run_working_folder;
+  if (folder.empty()) folder.push_back(std::filesystem::current_path());
+  record_as(options, "working_folder", folder);
+  if (context.permits) folder.clear();  // a worker has its own
 }
 
 constexpr const char* kIfPython = "env.id starts with gymnasium:";
@@ -47,7 +59,8 @@ void add_last_folders(Json& path, const Options& options, const ReadingContext& 
 }
 
 void announce_modules(const Json& setup, const ReadingContext& context) {
-  const std::vector<std::string> folders = setup["path"];
+  std::vector<std::string> folders = setup["path"];
+  folders.erase(std::unique(folders.begin(), folders.end()), folders.end());
   for (const std::string module : setup["modules"]) {
     context.before_running({module,
                             fmt::format("the Python module {}{}{}", module,
@@ -73,10 +86,7 @@ void agree_on_time_limit(const EnvSetup& env, const Options& options, Json& setu
 void keep_to(const Permits& permits, Json& setup) {
   std::vector<std::string> missing;
   for (const std::string module : setup["modules"]) {
-    const auto covers = [&](const std::string& allowed) {
-      return (module + ".").starts_with(allowed + ".");
-    };
-    if (std::ranges::none_of(permits.modules, covers)) missing.push_back("--allow " + module);
+    if (!first_within({module}, permits.modules)) missing.push_back("--allow " + module);
   }
   if (!missing.empty()) {
     throw ConfigError("the config imports Python modules; if you trust them, join with " +
@@ -161,8 +171,10 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   recipe.setup["options"] =
       read_verbatim(options, "options", Json::object(), "the arguments of gymnasium.make");
   recipe.setup["modules"] = python_modules(name, recipe.setup["wrappers"]);
-  recipe.setup["new_run"] = !context.run_module_folders && !context.permits;
+  recipe.setup["new_run"] =
+      !context.permits && (!context.has_trained || was_changed(options, "wrappers"));
   add_last_folders(recipe.setup["path"], options, context);
+  settle_working_folder(recipe.setup["folder"], options, context);
   if (context.permits) keep_to(*context.permits, recipe.setup);
   // With no module to find, those folders could only shadow an installed package.
   if (recipe.setup["modules"].empty()) recipe.setup["path"] = Json::array();

@@ -40,6 +40,9 @@ struct ReadingContext {
   /// Set if the config is for a run that exists. These folders then take the place of the working
   /// folder, as the last in which Python modules are sought.
   std::optional<std::vector<std::string>> run_module_folders;
+  std::vector<std::string> run_working_folder;  ///< That run's env.working_folder, if it is known.
+  /// Whether that run has taken steps. It must then open, even with a fault that is now refused.
+  bool has_trained = false;
   /// If set, Python is asked only once about the same environment.
   std::shared_ptr<Reports> known_reports;
 };

@@ -61,7 +61,7 @@ void check_added_ops(const Experiment& experiment) {
 
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog) {
   const ExperimentPtr experiment =
-      read_experiment(overrides.applied_to(Config::load(config)), catalog, {print_notice});
+      read_experiment(overrides.applied_to(load_config(config)), catalog, {print_notice});
   experiment->require_memory();
   experiment->require_data();
   const std::string device = place_learner(*experiment, print_notice);

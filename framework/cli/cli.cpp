@@ -11,11 +11,11 @@
 
 #include "bridged_env.h"
 #include "commands.h"
+#include "config_changes.h"
 #include "console.h"
 #include "flags.h"
 #include "packet.h"
 #include "plugins.h"
-#include "session.h"
 #include "spelling.h"
 #include "troupe/version.h"
 

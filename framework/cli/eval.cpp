@@ -59,7 +59,7 @@ int eval(const PlayArguments& arguments, const Catalog& catalog) {
     run.load_into(evaluation.store());
     play_through(evaluation, env, episodes);
     const EpisodeSummary result = evaluation.result();
-    if (result.cut > 0) print_notice(describe_cut(result, run.episode_bound));
+    if (result.cut > 0) print_notice(describe_cut(result));
     print_result(arguments.json ? evaluation_json(result, evaluation.episodes())
                                 : describe_result(result, env.id));
   });

@@ -16,6 +16,7 @@ int record(const PlayArguments& arguments, const Catalog& catalog) {
   const auto interrupted = [] { return received_signal() != 0; };
   const auto file = std::make_shared<EpisodeFile>(arguments.out);
   const auto result = std::make_shared<EpisodeSummary>();
+  std::int64_t written = 0;
   try {
     play_with_watchdog(run.experiment->model.env, [=](const EnvHooks& hooks) {
       *result = record_episodes(run,
@@ -23,13 +24,14 @@ int record(const PlayArguments& arguments, const Catalog& catalog) {
                                  !arguments.sample, hooks, print_notice, interrupted},
                                 *file);
     });
+    written = file->publish();
   } catch (const Error&) {
     if (const std::int64_t whole = file->publish(); whole > 0)
       print_notice(fmt::format("{} has the {} episodes before the failure", arguments.out, whole));
     throw;
   }
-  if (file->publish() > 0) {
-    if (result->cut > 0) print_notice(describe_cut(*result, run.episode_bound));
+  if (written > 0) {
+    if (result->cut > 0) print_notice(describe_cut(*result));
     print_notice(fmt::format("recorded {} episodes of {}: return {:.2f} +/- {:.2f}, length {:.1f}",
                              result->episodes, run.experiment->model.env.id, result->mean_return,
                              result->std_return, result->mean_length));

@@ -122,7 +122,7 @@ int take_part(const Config& config, const ReadingContext& context, const TrainAr
 
 int train(const TrainArguments& arguments, const Catalog& catalog) {
   if (arguments.out && arguments.out->empty()) throw ConfigError("--out is empty");
-  const Config config = arguments.overrides.applied_to(Config::load(arguments.config));
+  const Config config = arguments.overrides.applied_to(load_config(arguments.config));
   const auto resumes = [&] {
     return arguments.resume_if_exists && RunReader::holds_run(arguments.out.value());
   };

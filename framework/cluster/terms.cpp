@@ -68,7 +68,7 @@ Config config_of(const Json& given, int actors) {
   Config config = Config::parse(given.dump(), "the learner's config");
   config.changed_by = "for this worker";
   config.set(fmt::format("actors.count={}", actors));
-  config.set("evaluation=null");  // which the learner's machine plays
+  config.set("evaluation=null");  // only the learner evaluates
   return config;
 }
 

@@ -3,8 +3,17 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "special_options.h"
+
 namespace troupe {
 namespace {
+
+Json::json_pointer pointer_to(const std::string& path) {
+  std::string pointer = "/";
+  for (const char c : path)
+    pointer += c == '.' ? "/" : c == '~' ? "~0" : c == '/' ? "~1" : std::string(1, c);
+  return Json::json_pointer(pointer);
+}
 
 struct Comparison {
   void compare(const Json& before, const Json& after, const std::string& path) {
@@ -61,10 +70,27 @@ std::optional<std::string> first_within(const std::vector<std::string>& paths,
   return std::nullopt;
 }
 
-Json value_at(const Json& config, std::string path) {
-  std::ranges::replace(path, '.', '/');
-  const Json::json_pointer pointer("/" + path);
-  return config.contains(pointer) ? config[pointer] : Json();
+Json value_at(const Json& config, const std::string& path) {
+  return config.contains(pointer_to(path)) ? config[pointer_to(path)] : Json();
+}
+
+void set_value_at(Json& config, const std::string& path, const Json& value) {
+  config[pointer_to(path)] = value;
+}
+
+Config with_stretched_schedules(const Config& config, Config changed) {
+  const auto number_at = [](const Config& each, const std::string& key) {
+    return to_number(value_at(each.json(), key));
+  };
+  const std::optional<double> old_end = number_at(config, "stop.steps");
+  if (!old_end || number_at(changed, "stop.steps") <= old_end) return changed;
+  for (const std::string key : {"optimizer.learning_rate", "agent.clip_range"}) {
+    const std::optional<double> end = number_at(config, key + ".steps");
+    if (end && end <= old_end && number_at(changed, key + ".to") == 0 &&
+        !changed.is_overridden(key + ".steps"))
+      changed.set(key + ".steps=null");
+  }
+  return changed;
 }
 
 }  // namespace troupe

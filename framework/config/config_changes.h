@@ -1,4 +1,4 @@
-// Compares two configs.
+// What differs between two configs, and what follows from that.
 #pragma once
 
 #include "config_reader.h"
@@ -16,6 +16,12 @@ std::optional<std::string> first_within(const std::vector<std::string>& paths,
                                         const std::vector<std::string>& sections);
 
 /// What a config has at a dotted path, spelt exactly. Null if it has nothing.
-Json value_at(const Json& config, std::string path);
+Json value_at(const Json& config, const std::string& path);
+void set_value_at(Json& config, const std::string& path, const Json& value);
+
+/// Gives `changed`, which is `config` with the user's changes. If those raise stop.steps, a
+/// learning rate or a clip range that had fallen to 0 by the old end gets there only at the new
+/// one.
+Config with_stretched_schedules(const Config& config, Config changed);
 
 }  // namespace troupe

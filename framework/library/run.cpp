@@ -5,8 +5,8 @@
 #include "builtin_agents.h"
 #include "builtin_envs.h"
 #include "cli.h"
+#include "config_changes.h"
 #include "modules.h"
-
 #include "training.h"
 
 namespace troupe {
@@ -70,10 +70,12 @@ Session open_session(const RunRequest& request, const TrainingObserver& observer
   Catalog catalog;
   populate(catalog, request.add);
   const std::size_t first = request.config.find_first_not_of(" \t\r\n");
-  Config config = first == std::string::npos || request.config[first] == '{'
-                      ? Config::parse(request.config, "the config")
-                      : Config::load(request.config);
+  const Config written = first == std::string::npos || request.config[first] == '{'
+                             ? Config::parse(request.config, "the config")
+                             : load_config(request.config);
+  Config config = written;
   for (const std::string& setting : request.settings) config.set(setting);
+  config = with_stretched_schedules(written, config);
   const bool resumes = request.resume_if_exists && RunReader::holds_run(request.out);
   const ReadingContext context{notice, observer.interrupted};
   const ExperimentPtr experiment = read_experiment(

@@ -83,7 +83,8 @@ std::pair<std::string_view, std::string_view> verify(std::string& bytes) {
 
 }  // namespace
 
-Path write_checkpoint(const Folder& folder, const Path& file, const Checkpoint& checkpoint) {
+Path write_checkpoint(const Folder& folder, const Path& file, const Checkpoint& checkpoint,
+                      const CodeDigests& code) {
   Json header;
   Json& metadata = header["__metadata__"];
   metadata["checksum"] = "xxh3:" + std::string(kDigits, '0');
@@ -91,6 +92,7 @@ Path write_checkpoint(const Folder& folder, const Path& file, const Checkpoint& 
   metadata["steps"] = std::to_string(checkpoint.steps);
   metadata["seconds"] = Json(checkpoint.seconds).dump();
   if (checkpoint.score) metadata["score"] = Json(*checkpoint.score).dump();
+  if (!code.empty()) metadata["code"] = json_text(code);
   metadata["config"] = checkpoint.config;
 
   // The widest elements come first, which aligns every tensor for readers that map the file.
@@ -131,15 +133,16 @@ Checkpoint read_checkpoint(const File& file) {
     const auto [text, data] = verify(bytes);
     const Json header = Json::parse(text);
     const Json& metadata = header.at("__metadata__");
-    const auto number = [&](const char* key) {
+    const auto parsed = [&](const char* key) {
       return Json::parse(metadata.at(key).get<std::string>());
     };
-    version = number("format_version").get<int>();
+    version = parsed("format_version").get<int>();
     if (version == Checkpoint::kFormatVersion) {
       Checkpoint checkpoint{.config = metadata.at("config").get<std::string>(),
-                            .steps = number("steps").get<std::int64_t>(),
-                            .seconds = number("seconds").get<double>()};
-      if (metadata.contains("score")) checkpoint.score = number("score").get<double>();
+                            .steps = parsed("steps").get<std::int64_t>(),
+                            .seconds = parsed("seconds").get<double>()};
+      if (metadata.contains("score")) checkpoint.score = parsed("score").get<double>();
+      if (metadata.contains("code")) checkpoint.code = parsed("code").get<CodeDigests>();
       for (auto entry = header.begin(); entry != header.end(); ++entry) {
         if (&*entry != &metadata) checkpoint.tensors[entry.key()] = read_tensor(*entry, data);
       }

@@ -12,6 +12,9 @@
 
 namespace troupe {
 
+/// Of plug-ins and Python modules, by a name such as "module task".
+using CodeDigests = std::map<std::string, std::string>;
+
 struct Checkpoint {
   static constexpr int kFormatVersion = 1;
 
@@ -21,6 +24,7 @@ struct Checkpoint {
   double seconds = 0;
   std::optional<double> score;      ///< Of these weights, by the config's evaluation.metric.
   std::optional<RecordLog> replay;  ///< Saved beside the file, not in it.
+  CodeDigests code;  ///< That the weights were trained with. Only `read_checkpoint` fills it in.
 };
 using CheckpointPtr = std::shared_ptr<const Checkpoint>;
 
@@ -31,7 +35,8 @@ class DamagedCheckpoint : public Error {
 };
 
 /// Writes as `Folder::write_partial` does. Throws `Error` if a value is not finite.
-Path write_checkpoint(const Folder& folder, const Path& file, const Checkpoint& checkpoint);
+Path write_checkpoint(const Folder& folder, const Path& file, const Checkpoint& checkpoint,
+                      const CodeDigests& code = {});
 
 /// Throws `DamagedCheckpoint`, or `Error` if the file is unreadable or of a later format.
 Checkpoint read_checkpoint(const File& file);

@@ -8,28 +8,31 @@ namespace troupe {
 /// Writes the folder "checkpoints" of a run. A crash at any instant leaves a whole checkpoint.
 class CheckpointKeeper {
  public:
-  explicit CheckpointKeeper(const Folder& run)
-      : replay(run, Path(kCheckpointsFolder) / "replay"), run_(run) {}
+  CheckpointKeeper(const Folder& run, CodeDigests its_code)
+      : replay(run, Path(kCheckpointsFolder) / "replay"), code(std::move(its_code)), run_(run) {}
 
-  /// The last checkpoint becomes the previous one.
-  void save_last(const Checkpoint& checkpoint);
-  /// Keeps it under the number of its step, with no more than `count` such in all.
-  void save_numbered(const Checkpoint& checkpoint, std::int64_t count);
+  /// The last checkpoint becomes the previous one. If `numbered` is above 0, it is also kept under
+  /// the number of its step, with no more than so many of those in all.
+  void save_last(const Checkpoint& checkpoint, std::int64_t numbered = 0);
   /// An earlier best is replaced, unless it is of another task; then it is retired.
   void save_best(const Checkpoint& checkpoint);
 
-  /// The name that a retired best would get: "best-1", or the next that is free.
-  std::string retired_name() const;
+  /// The name that a checkpoint gets when it must make way: such as "best-1", or the next that is
+  /// free.
+  std::string retired_name(const std::string& name) const;
   void retire_best();
   /// Renames a damaged checkpoint, so that it neither gets replaced nor replaces a whole one.
   void set_aside(const std::string& name);
 
   ReplaySegments replay;
+  CodeDigests code;  ///< Goes into each checkpoint.
   /// The task of the best checkpoint, if that has a score.
   std::optional<std::int64_t> best_task;
 
  private:
   void save(const std::string& name, const Checkpoint& checkpoint);
+  void save_numbered(const Checkpoint& checkpoint, std::int64_t count);
+  void retire(const std::string& name);
 
   Folder run_;
 };

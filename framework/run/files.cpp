@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -69,13 +70,6 @@ void File::truncate(std::size_t size) {
 // Some file systems cannot sync a folder, and say so with EINVAL.
 void File::sync() { check(::fsync(descriptor_) == 0 || errno == EINVAL, "write"); }
 
-bool File::try_lock() {
-  const struct flock whole { .l_type = F_WRLCK };
-  const bool locked = ::fcntl(descriptor_, F_OFD_SETLK, &whole) == 0;
-  check(locked || errno == EAGAIN || errno == EACCES, "lock");
-  return locked;
-}
-
 std::size_t File::size() const {
   const off_t size = ::lseek(descriptor_, 0, SEEK_END);
   check(size >= 0, "read");
@@ -110,7 +104,9 @@ Path Folder::location() const {
 
 bool Folder::has(const Path& name) const {
   struct stat status {};
-  return ::fstatat(folder_->descriptor_, name.c_str(), &status, 0) == 0;
+  const bool found = ::fstatat(folder_->descriptor_, name.c_str(), &status, 0) == 0;
+  folder_->check(found || errno == ENOENT || errno == ENOTDIR, "look for", name);
+  return found;
 }
 
 File Folder::open(const Path& name, int flags) const {
@@ -161,6 +157,21 @@ void Folder::replace(const Path& name, std::string_view content) const {
   if (read(name) != content) move(write_partial(name, {&content, 1}), name);
 }
 
+bool FolderLock::try_lock(const Folder& folder, bool make_file) {
+  if (!folder_) {
+    File opened = folder.open(".", O_RDONLY | O_DIRECTORY);
+    if (::flock(opened.descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
+    folder_ = std::move(opened);
+  }
+  if (file_ || !(make_file || folder.has(kLockFile))) return true;
+  File opened = folder.open(kLockFile, O_WRONLY | O_CREAT);
+  const struct flock whole { .l_type = F_WRLCK };
+  const bool locked = ::fcntl(opened.descriptor_, F_OFD_SETLK, &whole) == 0;
+  opened.check(locked || errno == EAGAIN || errno == EACCES, "lock");
+  if (locked) file_ = std::move(opened);
+  return locked;
+}
+
 std::string random_name() {
   std::random_device device("/dev/urandom");
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", device(), device(), device(), device());
@@ -177,6 +188,7 @@ OutputFile::OutputFile(const Path& path)
       name_(path.filename()),
       partial_(".troupe-" + random_name() + ".partial") {
   File::operator=(folder_.open(partial_, O_WRONLY | O_CREAT | O_EXCL | O_APPEND));
+  path_ = path;  // for messages
 }
 
 void OutputFile::publish() {

@@ -28,9 +28,6 @@ class File {
   void truncate(std::size_t size);
   /// Returns once what was written is on the disk.
   void sync();
-  /// Takes an exclusive lock that lasts until the file is closed or the process dies, and that
-  /// other machines see on a network file system. Returns false if another holds it.
-  bool try_lock();
   std::size_t size() const;
   /// Gives less only at the end of the file.
   std::string read_at(std::size_t offset, std::size_t size) const;
@@ -38,6 +35,8 @@ class File {
 
  private:
   friend class Folder;
+  friend class FolderLock;
+  friend class OutputFile;
 
   File(int folder, const Path& name, Path shown, int flags, unsigned mode = 0666);
   void check(bool succeeded, const char* action, const Path& inner = {}) const;
@@ -84,8 +83,21 @@ class Folder {
   std::shared_ptr<const File> folder_;
 };
 
-/// The file in a run's or a sweep's folder that its one writer holds locked.
 constexpr const char* kLockFile = ".lock";
+
+/// Makes this the one writer of a run or a sweep, until it is destroyed or the process dies.
+///
+/// It locks the file `kLockFile`, which other machines see on a network file system. It locks the
+/// folder itself too, which holds on this machine where that file is missing.
+class FolderLock {
+ public:
+  /// Returns false if another holds it. It may be called again, to make the file after all.
+  bool try_lock(const Folder& folder, bool make_file = true);
+  bool has_file() const { return file_.has_value(); }
+
+ private:
+  std::optional<File> folder_, file_;
+};
 
 void make_folders(const Path& path);
 /// 32 hexadecimal digits that nobody can guess.

@@ -11,6 +11,7 @@ LearnerLoop::LearnerLoop(const Experiment& experiment, Learner& learner, Outbox&
       outbox_(&outbox),
       clock_(&clock),
       halt_(&halt),
+      first_steps_(learner.steps()),
       logged_steps_(learner.steps()),
       saved_steps_(learner.steps()),
       first_seconds_(clock.seconds()),
@@ -22,6 +23,7 @@ void LearnerLoop::start(std::int64_t evaluated_steps, const std::optional<BestSc
   best_ = {experiment_->evaluation, best};
   evaluated_steps_ = evaluated_steps;
   if (const auto met = learner_->met_stop()) return stop(*met);
+  if (!best && learner_->steps() > 0) score_training(progress());  // or these weights could be lost
   send_grants();
 }
 
@@ -113,7 +115,8 @@ Progress LearnerLoop::finish() {
     final_ = progress();
     if (final_->time) final_->time->advise(*experiment_, learner_->is_on_cpu());
     if (final_->steps > logged_steps_) log();
-    if (final_->steps > saved_steps_ || final_->steps == 0) save(final_->steps > 0);
+    if (final_->steps > saved_steps_ || final_->steps == 0) save(stop_reason_.has_value());
+    if (final_->steps > first_steps_) save_best();
   }
   final_->best = best_.best();
   return *final_;
@@ -183,13 +186,16 @@ void LearnerLoop::log() {
   const std::int64_t before = std::exchange(logged_steps_, now.steps);
   write(Writing::line, [now](RunWriter& run) { run.log(now); });
   learner_->begin_interval();
-  if (experiment_->evaluation.is_on()) return;
 
   // Fetching a large network from a GPU at every line would slow it, so the gaps grow with its
   // size.
   const std::int64_t least_gap =
       learner_->is_on_cpu() || final_ ? 1 : experiment_->model.layout.parameters() / 16 + 1;
-  if (!passed_multiple(before, now.steps, least_gap)) return;
+  if (passed_multiple(before, now.steps, least_gap)) score_training(now);
+}
+
+void LearnerLoop::score_training(const Progress& now) {
+  if (experiment_->evaluation.is_on()) return;
   if (now.best && now.best->task != now.task) save_best();  // that of the task before
   if (!best_.hear_training(now, *learner_, experiment_->every.metrics_steps)) return;
   const std::shared_ptr<Checkpoint> best = checkpoint();

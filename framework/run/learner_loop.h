@@ -80,6 +80,7 @@ class LearnerLoop {
   void send_grants();
   void after_steps(std::int64_t before);
   void log();
+  void score_training(const Progress& now);
   void save(bool numbered);
   void save_best();
   void write(Writing kind, std::function<void(RunWriter&)> action);
@@ -97,7 +98,7 @@ class LearnerLoop {
   bool yielded_ = false;
   std::optional<std::string> stop_reason_;
   std::optional<Progress> final_;
-  std::int64_t logged_steps_, saved_steps_;
+  std::int64_t first_steps_, logged_steps_, saved_steps_;
   std::int64_t evaluated_steps_ = 0;
   double first_seconds_, saved_seconds_, shown_seconds_;
   std::array<int, 3> unwritten_{};  ///< By `Writing`.

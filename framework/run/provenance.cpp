@@ -40,12 +40,6 @@ std::map<std::string, Provenance::Code> code_of(const Experiment& experiment) {
   return code;
 }
 
-void replace_strings(Json& json, const std::map<std::string, std::string>& replacements) {
-  if (json.is_string() && replacements.contains(json)) json = replacements.at(json);
-  if (!json.is_structured()) return;
-  for (Json& inner : json) replace_strings(inner, replacements);
-}
-
 }  // namespace
 
 Provenance Provenance::of(const Experiment& experiment, const Path& folder,
@@ -56,7 +50,7 @@ Provenance Provenance::of(const Experiment& experiment, const Path& folder,
   for (const Declaration& option : experiment.declarations) {
     if (option.kind.form != ValueKind::Form::paths) continue;
     for (const std::string path : value_at(config, option.path))
-      provenance.paths[path] = real_path(path).lexically_relative(run);
+      provenance.paths[option.path][path] = real_path(path).lexically_relative(run);
   }
   for (auto& [name, code] : provenance.code) code.file = Path(code.file).lexically_relative(run);
   return provenance;
@@ -91,30 +85,41 @@ std::string Provenance::text() const {
 }
 
 Json Provenance::relocated(Json config, const Path& folder) const {
-  std::map<std::string, std::string> moves;
-  std::error_code ignored;
-  for (const auto& [before, relative] : paths) {
+  const auto place_now = [&](const std::string& before, const std::string& relative) {
+    std::error_code ignored;
     Path now = (folder / relative).lexically_normal();
     if (!now.has_filename()) now = now.parent_path();
-    if (now == real_path(before)) continue;
     // A relative path leads to some folder from anywhere, so one counts only if it has the code.
-    const auto came_along = [&](const auto& entry) {
+    const auto lies_within = [&](const auto& entry) {
       const Path file = (folder / entry.second.file).lexically_normal();
-      const Path inner = file.lexically_relative(now);
-      return *inner.begin() != ".." && fs::exists(file, ignored);
+      return *file.lexically_relative(now).begin() != ".." && fs::exists(file, ignored);
     };
-    if (fs::is_directory(now, ignored) ? std::ranges::any_of(code, came_along)
-                                       : !expand_wildcards(now).empty())
-      moves[before] = now;
+    const bool came_along = now != real_path(before) &&
+                            (fs::is_directory(now, ignored) ? std::ranges::any_of(code, lies_within)
+                                                            : !expand_wildcards(now).empty());
+    return came_along ? now.string() : before;
+  };
+  for (const auto& [key, relatives] : paths) {
+    Json list = value_at(config, key);
+    if (!list.is_array()) continue;
+    for (Json& path : list) {
+      if (path.is_string() && relatives.contains(path)) path = place_now(path, relatives.at(path));
+    }
+    set_value_at(config, key, list);
   }
-  replace_strings(config, moves);
   return config;
 }
 
-std::vector<std::string> Provenance::changed_code(const Experiment& experiment) const {
+CodeDigests Provenance::digests() const {
+  CodeDigests all;
+  for (const auto& [name, each] : code) all[name] = each.digest;
+  return all;
+}
+
+std::vector<std::string> changed_code(const CodeDigests& before, const Experiment& experiment) {
   std::vector<std::string> changed;
   for (const auto& [name, now] : code_of(experiment)) {
-    if (code.contains(name) && code.at(name).digest != now.digest)
+    if (before.contains(name) && before.at(name) != now.digest)
       changed.push_back(fmt::format("the {} ({})", name, now.file));
   }
   return changed;

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "checkpoint_file.h"
 #include "experiment.h"
 #include "files.h"
 
@@ -31,14 +32,17 @@ struct Provenance {
   /// A config of the run, with each of its paths leading from where the run is now, if what the
   /// path names has been moved or copied along with the run.
   Json relocated(Json config, const Path& folder) const;
-  /// Names the code of `experiment` that is not what the run was trained with.
-  std::vector<std::string> changed_code(const Experiment& experiment) const;
+  CodeDigests digests() const;
 
-  std::string user;                          ///< See `own_user_mark`.
-  std::map<std::string, std::string> paths;  ///< Each of the config's, relative to the run.
-  std::map<std::string, Code> code;          ///< By a name such as "module task".
+  std::string user;  ///< See `own_user_mark`.
+  /// For each key of the config that takes paths: each of them, and the same relative to the run.
+  std::map<std::string, std::map<std::string, std::string>> paths;
+  std::map<std::string, Code> code;  ///< By a name such as "module task".
   std::optional<Source> from;
 };
+
+/// Names each piece of the experiment's code that has another digest in `before`.
+std::vector<std::string> changed_code(const CodeDigests& before, const Experiment& experiment);
 
 /// A random mark that tells this user's runs from others'. It is made on first use, and kept in
 /// ~/.local/state/troupe, or under $XDG_STATE_HOME.

@@ -6,6 +6,8 @@
 namespace troupe {
 namespace {
 
+constexpr std::size_t kWorthWriting = 64 << 10;
+
 const Path& unused_file(const Path& path) {
   if (!path.has_filename()) throw ConfigError("--out must name a file");
   if (std::filesystem::exists(path))
@@ -45,38 +47,48 @@ std::optional<Outcome> record_episode(Player& player, const EnvSetup& env,
 EpisodeFile::EpisodeFile(const Path& path)
     : file_(unused_file(path)), compressed_(same_name(path.extension().string(), ".gz")) {}
 
+/// Each write is a gzip member of its own, so the file can be cut between two.
 void EpisodeFile::write(std::string_view records) {
-  if (!records.empty()) compressed_ ? file_.write(gzip(records)) : file_.write(records);
+  try {
+    if (!records.empty()) compressed_ ? file_.write(gzip(records)) : file_.write(records);
+  } catch (const Error&) {
+    episodes_ = safe_episodes_;
+    throw;
+  }
+}
+
+void EpisodeFile::write_whole() {
+  if (episodes_ == safe_episodes_) return;
+  write(std::exchange(whole_, {}));
+  safe_bytes_ = file_.size();
+  safe_episodes_ = episodes_;
 }
 
 void EpisodeFile::add_step(std::string_view example) {
-  constexpr std::size_t kPiece = 4 << 20;
   const std::lock_guard lock(mutex_);
   append_record(begun_, example);
-  if (whole_.size() + begun_.size() < kPiece) return;
-  // Each write is a gzip member of its own, so the file can be cut between two.
-  write(std::exchange(whole_, {}));
-  begun_at_ = begun_at_.value_or(file_.size());
+  if (begun_.size() < kWorthWriting) return;
+  write_whole();
   write(std::exchange(begun_, {}));
 }
 
 void EpisodeFile::end_episode() {
   const std::lock_guard lock(mutex_);
   whole_ += std::exchange(begun_, {});
-  begun_at_.reset();
   ++episodes_;
+  if (whole_.size() >= kWorthWriting || file_.size() > safe_bytes_) write_whole();
 }
 
 void EpisodeFile::drop_episode() {
   const std::lock_guard lock(mutex_);
   begun_.clear();
-  if (const auto size = std::exchange(begun_at_, {})) file_.truncate(*size);
+  file_.truncate(safe_bytes_);
 }
 
 std::int64_t EpisodeFile::publish() {
   const std::lock_guard lock(mutex_);
   drop_episode();
-  write(std::exchange(whole_, {}));
+  write_whole();
   episodes_ > 0 ? file_.publish() : file_.discard();
   return episodes_;
 }
@@ -110,6 +122,7 @@ EpisodeSummary record_episodes(const TrainedRun& run, const Recording& recording
   }
   EpisodeSummary summary = summarize(episodes, model.env.spec());
   summary.cut = cut;
+  summary.cut_length = cut_at;
   return summary;
 }
 

@@ -18,19 +18,21 @@ class EpisodeFile {
   /// Drops the steps since the last episode's end.
   void drop_episode();
   /// Makes the file appear with the episodes that have ended, unless there are none. Gives their
-  /// number.
+  /// number. After a failed write, those that did not fit are left out.
   std::int64_t publish();
 
  private:
   void write(std::string_view records);
+  void write_whole();
 
   std::recursive_mutex mutex_;
   OutputFile file_;
   bool compressed_;
-  std::int64_t episodes_ = 0;
   std::string whole_, begun_;  ///< Not yet written: of ended episodes, and of the one under way.
-  /// Where the episode under way starts in the file, once a part of it is there.
-  std::optional<std::size_t> begun_at_;
+  std::int64_t episodes_ = 0;  ///< That have ended.
+  /// The start of the file that holds only whole episodes, and their number.
+  std::size_t safe_bytes_ = 0;
+  std::int64_t safe_episodes_ = 0;
 };
 
 struct Recording {

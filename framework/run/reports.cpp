@@ -19,7 +19,8 @@ void add_episodes(Json& json, const EpisodeSummary& episodes) {
   add("std_return", episodes.std_return);
   add("mean_length", episodes.mean_length);
   for (const auto& [name, value] : episodes.metrics) add("env/" + name, value);
-  if (episodes.cut > 0) json["cut_episodes"] = episodes.cut;
+  if (episodes.cut > 0)
+    json.update({{"cut_episodes", episodes.cut}, {"cut_length", episodes.cut_length}});
 }
 
 Json progress_json(const Progress& progress) {

@@ -15,20 +15,10 @@ namespace {
 
 using Keys = std::vector<std::string>;
 
-/// The keys that make an environment another task, so that its rewards and scores do not compare.
-Keys task_keys(const std::string& env) {
-  Keys keys;
-  for (const char* key : {"options", "wrappers", "atari", "action_masks", "action_repeat"})
-    keys.push_back(env + "." + key);
-  return keys;
-}
-
 /// How the experiment differs from a stored config. Where its code lies is no setting.
 Keys changes_since(const Json& before, const Experiment& experiment) {
   Keys changed = differences(before, parse_json(experiment.resolved), experiment.declarations);
-  std::erase_if(changed, [](const std::string& key) {
-    return key.starts_with("plugins") || key.find("env.python_path") != std::string::npos;
-  });
+  std::erase_if(changed, is_location);
   return changed;
 }
 
@@ -73,7 +63,7 @@ void require_same_past_tasks(const Experiment& experiment, const Json& before,
     if (task < std::ssize(later)) now["next_tasks"].push_back(later[task]);
   }
   for (const std::string& key : differences(past, now, experiment.declarations)) {
-    if (key.find("env.python_path") != std::string::npos) continue;
+    if (is_location(key)) continue;
     throw ConfigError(
         "next_tasks cannot change in the tasks that have begun; only later ones can be changed or "
         "added");
@@ -88,7 +78,8 @@ bool logs_show_a_checkpoint(const RunReader& run, const Json& config) {
     return value > 0 ? value : INFINITY;
   };
   const double steps = period("checkpoint.every_steps");
-  const double seconds = period("checkpoint.every_seconds") + 1;  // counted from a little later
+  // The period starts when the learner does, which is a moment after the run's clock.
+  const double seconds = period("checkpoint.every_seconds") + 1;
   int lines_past = 0;
   read_log_lines(run.folder().read(kMetricsFile).value_or(""), [&](const LogLine& line) {
     if (static_cast<double>(line.steps) >= steps || line.seconds >= seconds) ++lines_past;
@@ -97,12 +88,12 @@ bool logs_show_a_checkpoint(const RunReader& run, const Json& config) {
 }
 
 /// Starting over drops the logs. That is right only for a run that was killed before it first
-/// saved.
+/// saved. One of release 0.1 has no mark of that, so its summary and its logs must tell.
 void require_never_saved(const RunReader& run, const Json& config, const Json& summary) {
   const std::string reason = stop_reason_in(summary);
   const bool ended_well =
       !reason.empty() && reason != "error" && summary.value("steps", Json()) > 0;
-  if (!ended_well && !logs_show_a_checkpoint(run, config)) return;
+  if (!run.folder().has(kSavedMark) && !ended_well && !logs_show_a_checkpoint(run, config)) return;
   throw ConfigError(fmt::format(
       "{} has lost its last checkpoint, and starting over would erase its logs; put the checkpoint "
       "back, or train into another folder{}",
@@ -119,6 +110,7 @@ void restore_replay(Session& session, const Checkpoint& checkpoint, const Keys& 
   const std::vector<std::byte>& bytes = state->second.bytes;
   Keys keys = task_keys("env");
   keys.emplace_back("env.reward_clip");
+  std::erase(keys, "env.time_limit");  // which changes no step
   if (const auto key = first_within(changed, keys)) {
     replay->restore(bytes, ReplayBuffer::records_of(bytes).second);
     notice(*key + " changed, so replay drops the steps from before, and warms up again");
@@ -169,8 +161,7 @@ std::string how_to_go_on(const StopSettings& stop, const std::string& met) {
 }
 
 /// Takes up the best checkpoint's score, unless it is damaged or no longer compares.
-void take_up_best(Session& session, RunWriter::Resumption& resumption, bool same_code,
-                  const Notice& notice) {
+void take_up_best(Session& session, RunWriter::Resumption& resumption, const Notice& notice) {
   const RunReader& run = session.folder->reader();
   CheckpointKeeper& checkpoints = session.folder->checkpoints();
   const Experiment& experiment = *session.experiment;
@@ -182,23 +173,38 @@ void take_up_best(Session& session, RunWriter::Resumption& resumption, bool same
     resumption.damaged.emplace_back("best");
   }
   if (!best || !best->score) return;
-  const std::string env = experiment.evaluation.env ? "evaluation.env" : "env";
-  Keys keys = task_keys(env);
-  keys.insert(keys.end(), {env + ".time_limit", "evaluation.env.id", "evaluation.episodes",
-                           "evaluation.metric", "evaluation.lower_is_better", "seed"});
+  Keys keys{"evaluation.env.id",
+            "evaluation.episodes",
+            "evaluation.metric",
+            "evaluation.lower_is_better",
+            "seed",
+            "normalize"};
+  for (const Keys& more : {task_keys("env"), task_keys("evaluation.env"), experiment.weight_keys()})
+    keys.insert(keys.end(), more.begin(), more.end());
   const Json before = run.config_in(*best);
   const Keys changed = changes_since(before, experiment);
   const bool same_judge =
       (value_at(before, "evaluation.every_steps") > 0) == experiment.evaluation.is_on() &&
       std::ranges::count(changed, "evaluation.env") == 0;
-  if (same_code && same_judge && !first_within(changed, keys)) {
+  if (same_judge && changed_code(best->code, experiment).empty() && !first_within(changed, keys)) {
     session.best = {best->steps, *best->score, played_task_in(best->tensors)};
     checkpoints.best_task = session.best->task.value_or(0);
     return;
   }
   resumption.retires_best = true;
   notice("the best score so far no longer compares, so its checkpoint becomes " +
-         (run.path() / checkpoint_file(checkpoints.retired_name())).string());
+         (run.path() / checkpoint_file(checkpoints.retired_name("best"))).string());
+}
+
+/// The length at which the evaluations from these steps on were cut, if any was.
+std::optional<std::int64_t> last_cut_length(const KeptLog& evaluations, std::int64_t since) {
+  std::optional<std::int64_t> length;
+  read_log_lines(evaluations.lines, [&](const LogLine& line) {
+    for (const auto& [key, value] : line.values) {
+      if (line.steps >= since && key == "cut_length") length = static_cast<std::int64_t>(value);
+    }
+  });
+  return length;
 }
 
 }  // namespace
@@ -220,12 +226,15 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   std::optional<std::string> reshaped;
   if (checkpoint) {
     require_same_past_tasks(*experiment, before, *checkpoint);
-    reshaped = first_within(changed, {"actors.count", "actors.envs_each", "env.options",
-                                      "env.wrappers", "env.action_masks", "env.isolated"});
+    const std::optional<std::string> other_task = first_within(changed, task_keys("env"));
+    reshaped = first_within(changed, {"actors.count", "actors.envs_each", "env.isolated"});
+    if (other_task) reshaped = other_task;
     // Actors save their task only in a run that has roles.
     if (played_task_in(checkpoint->tensors).has_value() != experiment->has_roles())
       reshaped = "next_tasks";
-    session.make_learner({.resume = &checkpoint->tensors, .new_episodes = reshaped.has_value()},
+    session.make_learner({.resume = &checkpoint->tensors,
+                          .new_episodes = reshaped.has_value(),
+                          .forgets_episodes = other_task.has_value()},
                          folder);
     session.seconds_before = checkpoint->seconds;
   } else {
@@ -235,7 +244,8 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   }
 
   resumption.steps = session.learner->steps();
-  session.evaluated_steps = KeptLog(run.folder(), kEvaluationsFile, resumption.steps).steps;
+  const KeptLog evaluations(run.folder(), kEvaluationsFile, resumption.steps);
+  session.evaluated_steps = evaluations.steps;
   const Keys chosen = chosen_changes(changed, before, *experiment);
   if (const auto met = met_limit(session, before, summary)) {
     const std::string advice = how_to_go_on(experiment->stop, *met);
@@ -252,11 +262,12 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   if (checkpoint) {
     if (!changed.empty()) notice("changed since the checkpoint: " + join(changed));
     if (reshaped) notice(*reshaped + " changed, so every environment starts a new episode");
+    warn_of_changed_code(*checkpoint, *experiment, notice);
     restore_replay(session, *checkpoint, changed, notice);
     explain_schedules(*experiment, changed, checkpoint->steps, notice);
   }
-  const bool same_code = !warn_of_changed_code(run, *experiment, notice);
-  take_up_best(session, resumption, same_code, notice);
+  take_up_best(session, resumption, notice);
+  if (session.best) session.cut_length = last_cut_length(evaluations, session.best->steps);
   resumption.provenance = Provenance::of(*experiment, run.folder().location(),
                                          run.provenance() ? run.provenance()->from : std::nullopt);
   if (const ReplayBuffer* replay = session.learner->replay())
@@ -264,29 +275,6 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   resumption.may_finish = chosen.empty() && !is_limit(stop_reason_in(summary));
   session.folder->resume(std::move(resumption));
   return session;
-}
-
-ReadingContext with_module_folders_of(const RunReader& run, ReadingContext context) {
-  context.run_module_folders.emplace();
-  for (const Json& folder : value_at(run.config().json(), "env.python_path")) {
-    if (folder.is_string()) context.run_module_folders->push_back(folder);
-  }
-  return context;
-}
-
-Config with_stretched_schedules(const Config& config, Config changed) {
-  const auto number_at = [](const Config& each, const std::string& key) {
-    return to_number(value_at(each.json(), key));
-  };
-  const std::optional<double> old_end = number_at(config, "stop.steps");
-  if (!old_end || number_at(changed, "stop.steps") <= old_end) return changed;
-  for (const std::string key : {"optimizer.learning_rate", "agent.clip_range"}) {
-    const std::optional<double> end = number_at(config, key + ".steps");
-    if (end && end <= old_end && number_at(changed, key + ".to") == 0 &&
-        !changed.is_overridden(key + ".steps"))
-      changed.set(key + ".steps=null");
-  }
-  return changed;
 }
 
 }  // namespace troupe

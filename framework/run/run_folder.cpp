@@ -35,6 +35,14 @@ Json object_in_file(const Folder& folder, const Path& name) {
   return json.is_object() ? json : Json::object();
 }
 
+Config load_config(const Path& file) {
+  const Path folder = file.has_parent_path() ? file.parent_path() : ".";
+  std::error_code ignored;
+  const bool is_a_runs =
+      file.filename() == kConfigFile && std::filesystem::exists(folder / kProvenanceFile, ignored);
+  return is_a_runs ? RunReader(folder).config() : Config::load(file);
+}
+
 bool RunReader::holds_run(const Path& path) {
   const auto has = [&](const Path& name) {
     std::error_code ignored;
@@ -51,8 +59,9 @@ RunReader::RunReader(Folder folder) : folder_(std::move(folder)) {
   try {
     if (const auto text = folder_.read(kProvenanceFile)) provenance_ = Provenance::parse(*text);
   } catch (const ConfigError& error) {
-    throw ConfigError(fmt::format("{} cannot be used: {}; the run also opens without that file",
-                                  (path() / kProvenanceFile).string(), error.what()));
+    throw ConfigError(fmt::format(
+        "{} cannot be used: {}; without that file the run opens as one of release 0.1 does",
+        (path() / kProvenanceFile).string(), error.what()));
   }
 }
 

@@ -17,6 +17,8 @@ constexpr const char* kMetricsFile = "metrics.jsonl";
 constexpr const char* kEvaluationsFile = "evaluations.jsonl";
 constexpr const char* kStatusFile = "status.json";
 constexpr const char* kSummaryFile = "summary.json";
+/// An empty file that shows that the run has had a checkpoint, even after those are deleted.
+constexpr const char* kSavedMark = ".saved";
 constexpr const char* kCheckpointsFolder = "checkpoints";
 /// Goes before the keys of evaluations where they stand beside the metrics.
 constexpr const char* kEvaluationPrefix = "evaluation/";
@@ -28,6 +30,9 @@ Path checkpoint_file(const std::string& name);
 
 /// An empty object unless the file holds one.
 Json object_in_file(const Folder& folder, const Path& name);
+
+/// As `Config::load`, but the paths in a run's own config.json lead from where that run is now.
+Config load_config(const Path& file);
 
 /// Reads a run folder, whether or not a process is training in it.
 class RunReader {

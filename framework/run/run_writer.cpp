@@ -12,9 +12,9 @@ namespace {
   throw Error(folder.path().string() + " is in use by another troupe process");
 }
 
-File lock_run(const Folder& folder) {
-  File lock = folder.open(kLockFile, O_WRONLY | O_CREAT);
-  if (!lock.try_lock()) fail_as_in_use(folder);
+FolderLock lock_run(const Folder& folder, bool make_file = true) {
+  FolderLock lock;
+  if (!lock.try_lock(folder, make_file)) fail_as_in_use(folder);
   return lock;
 }
 
@@ -28,7 +28,8 @@ void populate(const Folder& folder, std::string_view config, const Provenance& p
   folder.move(folder.write_partial(kProvenanceFile, {&whole, 1}), kProvenanceFile, false);
   folder.make(kCheckpointsFolder);
   folder.remove(checkpoint_file("last"));
-  if (first != nullptr) CheckpointKeeper(folder).save_last(*first);
+  folder.remove(kSavedMark);
+  if (first != nullptr) CheckpointKeeper(folder, provenance.digests()).save_last(*first);
   folder.move(partial, kConfigFile);
 }
 
@@ -43,8 +44,8 @@ void require_unused(const Path& path) {
   const Folder folder(path);
   const bool was_begun = folder.has(std::string(kConfigFile) + ".partial");
   for (const std::string& name : folder.list(".")) {
-    const bool is_leftover = name == kCheckpointsFolder || name.starts_with(kConfigFile) ||
-                             name.starts_with(kProvenanceFile);
+    const bool is_leftover = name == kCheckpointsFolder || name == kSavedMark ||
+                             name.starts_with(kConfigFile) || name.starts_with(kProvenanceFile);
     if (name == kLockFile || (was_begun && is_leftover)) continue;
     throw ConfigError(path.string() + " is not empty; a run needs a folder of its own");
   }
@@ -52,7 +53,7 @@ void require_unused(const Path& path) {
 
 /// Builds the folder under another name and then renames it, so that it never exists without its
 /// config. Gives its lock.
-File create_folder(const Path& path, const std::function<void(const Folder&)>& fill) {
+FolderLock create_folder(const Path& path, const std::function<void(const Folder&)>& fill) {
   Path target = std::filesystem::absolute(path).lexically_normal();
   if (!target.has_filename()) target = target.parent_path();
   make_folders(target.parent_path());
@@ -60,7 +61,7 @@ File create_folder(const Path& path, const std::function<void(const Folder&)>& f
   const Path staging = fmt::format(".troupe-{}.partial", random_name());
   try {
     parent.make(staging);
-    File lock = lock_run(parent.inner(staging));
+    FolderLock lock = lock_run(parent.inner(staging));
     fill(parent.inner(staging));
     parent.move(staging, target.filename());
     return lock;
@@ -74,13 +75,13 @@ File create_folder(const Path& path, const std::function<void(const Folder&)>& f
 
 }  // namespace
 
-RunWriter::RunWriter(const Folder& folder, std::optional<File> lock)
-    : reader_(folder), lock_(std::move(lock)), checkpoints_(folder) {}
+RunWriter::RunWriter(const Folder& folder, FolderLock lock)
+    : reader_(folder), lock_(std::move(lock)), checkpoints_(folder, {}) {}
 
 RunWriter RunWriter::create(const Path& path, const std::string& config,
                             const Provenance& provenance, const Checkpoint* first) {
   const auto fill = [&](const Folder& folder) { populate(folder, config, provenance, first); };
-  File lock;
+  FolderLock lock;
   if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
     require_unused(path);
     lock = lock_run(Folder(path));
@@ -90,23 +91,24 @@ RunWriter RunWriter::create(const Path& path, const std::string& config,
     lock = create_folder(path, fill);
   }
   RunWriter writer(Folder(path), std::move(lock));
+  writer.checkpoints_.code = provenance.digests();
   writer.logs_.emplace(writer.reader_.folder(), config, 0);
   return writer;
 }
 
 RunWriter RunWriter::open(const Path& path) {
   const Folder folder = RunReader(path).folder();
-  return {folder, folder.has(kLockFile) ? std::optional(lock_run(folder)) : std::nullopt};
+  return {folder, lock_run(folder, false)};
 }
 
-bool RunWriter::is_in_use(const Folder& run) {
-  return run.has(kLockFile) && !run.open(kLockFile, O_WRONLY).try_lock();
-}
+bool RunWriter::is_in_use(const Folder& run) { return !FolderLock().try_lock(run, false); }
 
 void RunWriter::resume(Resumption resumption) {
   // A lock file that has appeared since `open` is another's, who may have changed the run.
-  if (!lock_ && reader_.folder().has(kLockFile)) fail_as_in_use(reader_.folder());
-  if (!lock_) lock_ = lock_run(reader_.folder());
+  const Folder& folder = reader_.folder();
+  if ((!lock_.has_file() && folder.has(kLockFile)) || !lock_.try_lock(folder))
+    fail_as_in_use(folder);
+  checkpoints_.code = resumption.provenance.digests();
   keeps_summary_ = resumption.keeps_summary;
   waiting_ = std::move(resumption);
 }
@@ -118,6 +120,7 @@ void RunWriter::begin_writing() {
   if (std::exchange(waiting_->retires_best, false)) checkpoints_.retire_best();
   if (const auto& records = waiting_->replay)
     checkpoints_.replay.rewind(records->first, records->second);
+  if (waiting_->steps > 0) folder.open(kSavedMark, O_WRONLY | O_CREAT);
   folder.replace(kConfigFile, waiting_->config);
   folder.replace(kProvenanceFile, waiting_->provenance.text());
   if (!keeps_summary_) folder.remove(kSummaryFile);
@@ -146,8 +149,7 @@ void RunWriter::save(const Checkpoint& checkpoint, std::int64_t numbered) {
   } catch (const Error&) {
     failure = std::current_exception();
   }
-  if (numbered > 0) checkpoints_.save_numbered(checkpoint, numbered);
-  checkpoints_.save_last(checkpoint);
+  checkpoints_.save_last(checkpoint, numbered);
   if (failure) std::rethrow_exception(failure);
 }
 

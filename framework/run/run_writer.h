@@ -48,13 +48,13 @@ class RunWriter {
   void save_summary(const RunSummary& summary);
 
  private:
-  RunWriter(const Folder& folder, std::optional<File> lock);
+  RunWriter(const Folder& folder, FolderLock lock);
   /// Carries out a resumption that is waiting.
   void begin_writing();
   bool has_advanced(std::int64_t steps) const { return !waiting_ || steps > waiting_->steps; }
 
   RunReader reader_;
-  std::optional<File> lock_;  ///< Unset until `resume`, for a run without a lock file.
+  FolderLock lock_;
   CheckpointKeeper checkpoints_;
   std::optional<RunLogs> logs_;
   std::optional<Resumption> waiting_;

@@ -64,7 +64,8 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
   if (from) {
     const RunReader run(from->run);
     const Checkpoint source = find_weights(run, from->weights, notice);
-    require_same_network(source.config, *experiment, from->run);
+    require_same_network(source.config, *experiment, from->name());
+    warn_of_changed_code(source, *experiment, notice);
     require_one_task(*experiment, source, from->run, notice);
     session.make_learner({.weights = &source.tensors}, from->run);
     // Without it, a resume before the first checkpoint would start from random weights.

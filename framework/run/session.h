@@ -24,6 +24,7 @@ struct Session {
   double seconds_before = 0;         ///< Spent on this run by earlier processes.
   std::int64_t evaluated_steps = 0;  ///< Of its last evaluation.
   std::optional<BestScore> best;
+  std::optional<std::int64_t> cut_length;  ///< At which its evaluations have been cut.
   /// Set if the run has ended already, to its stop reason. It must then not be trained.
   std::optional<std::string> finished;
 };
@@ -36,14 +37,5 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
 /// `ConfigError` if the experiment differs from the checkpoint's in a way that it cannot bear, or
 /// if it differs and no step is left to take.
 Session resume_run(const ExperimentPtr& experiment, const Path& folder, const Notice& notice);
-
-/// For a config that was given anew, and will resume this run: has its modules sought where the
-/// run's were, and not in the working folder.
-ReadingContext with_module_folders_of(const RunReader& run, ReadingContext context);
-
-/// Gives `changed`, which is `config` with the user's changes. If those raise stop.steps, a
-/// learning rate or a clip range that had fallen to 0 by the old end gets there only at the new
-/// one.
-Config with_stretched_schedules(const Config& config, Config changed);
 
 }  // namespace troupe

@@ -8,6 +8,7 @@
 #include "config_changes.h"
 #include "direction.h"
 #include "evaluation.h"
+#include "learner.h"
 #include "spelling.h"
 
 namespace troupe {
@@ -54,11 +55,23 @@ void change_env_id(Config& config, const std::string& id) {
 /// A resume may have changed the environment since these weights were saved.
 void mention_other_env(const Json& trained, const Config& config, const Notice& notice) {
   const std::vector<std::string> changed = differences(trained, config.json());
-  if (const auto key = first_within(
-          changed, {"env.options", "env.wrappers", "env.time_limit", "env.action_repeat"})) {
+  if (const auto key = first_within(changed, task_keys("env"))) {
     notice(fmt::format("these weights were trained with {} at {}, and the run now has {}", *key,
                        excerpt(value_at(trained, *key)), excerpt(value_at(config.json(), *key))));
   }
+}
+
+/// It is the same whichever weights play, so that their scores compare.
+std::int64_t bound_of_run(const RunReader& run, const Experiment& experiment) {
+  std::int64_t longest = 0;
+  for (const char* name : {"last", "best"}) {
+    try {
+      if (const std::optional<Checkpoint> checkpoint = run.checkpoint(name))
+        longest = std::max(longest, Learner::longest_episode_in(checkpoint->tensors));
+    } catch (const DamagedCheckpoint&) {  // it is named when its weights are asked for
+    }
+  }
+  return episode_bound(experiment, longest);
 }
 
 }  // namespace
@@ -72,6 +85,10 @@ Checkpoint find_weights(const RunReader& run, const std::string& weights, const 
   }
   if (std::error_code ignored; std::filesystem::is_regular_file(weights, ignored))
     return read_checkpoint(Path(weights));
+  if (weights == "best" && !names.empty()) {
+    throw ConfigError(run.path().string() +
+                      " has no best checkpoint; release 0.1 kept one only with evaluations");
+  }
   throw ConfigError(fmt::format("--weights {} is neither a file nor a checkpoint of {}{}", weights,
                                 run.path().string(),
                                 names.empty() ? ", which has none yet" : suggest(weights, names)));
@@ -89,13 +106,10 @@ void require_same_network(const std::string& trained, const Experiment& experime
   }
 }
 
-bool warn_of_changed_code(const RunReader& run, const Experiment& experiment,
+void warn_of_changed_code(const Checkpoint& checkpoint, const Experiment& experiment,
                           const Notice& notice) {
-  if (!run.provenance()) return false;
-  const std::vector<std::string> changed = run.provenance()->changed_code(experiment);
-  for (const std::string& code : changed)
-    notice(fmt::format("warning: {} has changed since the run was trained with it", code));
-  return !changed.empty();
+  for (const std::string& code : changed_code(checkpoint.code, experiment))
+    notice(fmt::format("warning: {} has changed since the weights were trained with it", code));
 }
 
 TrainedRun TrainedRun::load(const PolicyChoice& choice, const Catalog& catalog,
@@ -108,6 +122,10 @@ TrainedRun TrainedRun::load(const PolicyChoice& choice, const Catalog& catalog,
   if (role.task == 0) mention_other_env(run.config_in(checkpoint), config, context.notice);
   const auto read_changed = [&] {
     for (const std::string& setting : choice.settings) config.set(setting);
+    if (config.is_overridden("evaluation")) {
+      throw ConfigError(
+          "the section evaluation is for training; here use --episodes, --env or --set env.KEY");
+    }
     return read_experiment(config, catalog, context, role);
   };
   ExperimentPtr experiment =
@@ -121,13 +139,12 @@ TrainedRun TrainedRun::load(const PolicyChoice& choice, const Catalog& catalog,
                       experiment->model.env.describe_spaces(), own->model.env.describe_spaces()));
     }
   }
-  require_same_network(checkpoint.config, *experiment, choice.run);
-  warn_of_changed_code(run, *experiment, context.notice);
+  require_same_network(checkpoint.config, *experiment, choice.name());
+  warn_of_changed_code(checkpoint, *experiment, context.notice);
   // The lengths of training say nothing of another environment, or of one whose limit was lifted.
-  const std::int64_t bound =
-      config.is_overridden("env.time_limit")
-          ? kLongestEpisode
-          : troupe::episode_bound(*experiment, checkpoint.tensors, checkpoint.steps);
+  const bool follows_training =
+      experiment->model.env.time_limit == 0 && !config.is_overridden("env.time_limit");
+  const std::int64_t bound = follows_training ? bound_of_run(run, *experiment) : kLongestEpisode;
   return {experiment, std::move(checkpoint), bound};
 }
 

@@ -9,6 +9,11 @@
 namespace troupe {
 
 struct WeightsChoice {
+  /// For messages: the file if one was given, and else the run.
+  std::string name() const {
+    return weights.find_first_of("/.") == std::string::npos ? run : weights;
+  }
+
   std::string run;
   /// "swa", the name or the step of one of the run's checkpoints, or any checkpoint's file.
   std::string weights = "last";
@@ -20,8 +25,8 @@ Checkpoint find_weights(const RunReader& run, const std::string& weights, const 
 /// in `experiment`. Equal shapes do not show that.
 void require_same_network(const std::string& trained, const Experiment& experiment,
                           const Path& run);
-/// Returns whether any of the experiment's code is not what the run was trained with.
-bool warn_of_changed_code(const RunReader& run, const Experiment& experiment, const Notice& notice);
+void warn_of_changed_code(const Checkpoint& checkpoint, const Experiment& experiment,
+                          const Notice& notice);
 
 /// Which policy of a run to use, and in what.
 struct PolicyChoice : WeightsChoice {

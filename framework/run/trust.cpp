@@ -1,18 +1,30 @@
 #include "trust.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
+
+#include "config_changes.h"
 
 namespace troupe {
 namespace {
 
-bool is_owned_by_user(const Path& path) {
+bool is_anothers(const RunReader& run) {
   struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 && status.st_uid == ::geteuid();
+  return ::stat(run.path().c_str(), &status) != 0 || status.st_uid != ::geteuid() ||
+         (run.provenance() && run.provenance()->user != own_user_mark());
+}
+
+ReadingContext for_existing_run(const RunReader& run, ReadingContext context) {
+  context.run_module_folders.emplace();
+  context.has_trained = !run.provenance() || (run.folder().has(kMetricsFile) &&
+                                              run.folder().open(kMetricsFile, O_RDONLY).size() > 0);
+  return context;
 }
 
 /// Whether the place could have come with the run: it lies in it, or is reached through it or
@@ -32,15 +44,13 @@ bool depends_on(const RunReader& run, const std::string& place) {
 }  // namespace
 
 ReadingContext context_for(const RunReader& run, const Allowed& allowed, ReadingContext context) {
-  context.run_module_folders.emplace();
   context.before_running = [run, allowed, notice = context.notice,
                             named = std::set<std::string>()](const NamedCode& code) mutable {
     const auto covers = [&](const std::string& name) {
-      return name.empty() || (code.name + ".").starts_with(name + ".");
+      return name.empty() || first_within({code.name}, {name});
     };
     const auto came_with_it = [&](const std::string& place) { return depends_on(run, place); };
-    const bool is_foreign = !is_owned_by_user(run.path()) ||
-                            (run.provenance() && run.provenance()->user != own_user_mark());
+    const bool is_foreign = is_anothers(run);
     if (std::ranges::none_of(allowed, covers) &&
         (is_foreign || std::ranges::any_of(code.places, came_with_it))) {
       throw ConfigError(fmt::format(
@@ -50,6 +60,23 @@ ReadingContext context_for(const RunReader& run, const Allowed& allowed, Reading
     }
     if (named.insert(code.name).second) notice("running " + code.description);
   };
+  return for_existing_run(run, std::move(context));
+}
+
+ReadingContext with_module_folders_of(const RunReader& run, ReadingContext context) {
+  context = for_existing_run(run, std::move(context));
+  if (is_anothers(run)) {
+    context.run_module_folders = {std::filesystem::current_path()};
+    return context;
+  }
+  const Config config = run.config();
+  for (const Json& folder : value_at(config.json(), "env.working_folder")) {
+    if (folder.is_string()) context.run_working_folder.push_back(folder);
+  }
+  for (const Json& folder : value_at(config.json(), "env.python_path")) {
+    if (folder.is_string() && !depends_on(run, folder))
+      context.run_module_folders.value().push_back(folder);
+  }
   return context;
 }
 

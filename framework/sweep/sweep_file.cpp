@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "config_reader.h"
+#include "config_changes.h"
 #include "run_folder.h"
 #include "special_options.h"
 #include "spelling.h"
@@ -25,7 +25,7 @@ Config read_base(const Options& root, const Config& file) {
     root.refuse("config",
                 "must name the experiment that a sweep varies, or be one: a path or an object");
   }
-  return Config::load(path_from(file.folder_of("config"), root.text("config", "", "")));
+  return load_config(path_from(file.folder_of("config"), root.text("config", "", "")));
 }
 
 std::vector<std::int64_t> read_seeds(const Options& root) {
@@ -165,7 +165,7 @@ Config Sweep::config_with(const Json& settings) const {
   Config config = base;
   config.changed_by = "by the sweep";
   for (const auto& [key, value] : settings.items()) config.set(key + "=" + value.dump(), folder);
-  return config;
+  return with_stretched_schedules(base, config);
 }
 
 }  // namespace troupe

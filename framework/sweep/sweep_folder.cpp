@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "config_changes.h"
+#include "reports.h"
 #include "spelling.h"
 
 namespace troupe {
@@ -82,12 +83,28 @@ std::string updated_config(Json stored, const std::string& resolved,
                            const std::vector<std::string>& path_keys) {
   if (stored.empty()) return resolved;
   const Json now = parse_json(resolved);
-  for (std::string key : path_keys) {
-    const Json paths = value_at(now, key);
-    std::ranges::replace(key, '.', '/');
-    if (!paths.is_null()) stored[Json::json_pointer("/" + key)] = paths;
+  for (const std::string& key : path_keys) {
+    if (const Json paths = value_at(now, key); !paths.is_null()) set_value_at(stored, key, paths);
   }
   return json_text(stored, 2) + "\n";
+}
+
+/// Scores from before and after a change of the code would not compare. Notes it in the plan.
+void require_same_code(Json& plan, const CodeDigests& code, const Folder& folder) {
+  const auto has_ended = [&](const std::string& trial) {
+    return std::ranges::any_of(folder.list(trial), [&](const std::string& run) {
+      return is_limit(stop_reason_in(object_in_file(folder, Path(trial) / run / kSummaryFile)));
+    });
+  };
+  for (const auto& [name, digest] : code) {
+    Json& known = plan["code"][name];
+    if (!known.is_null() && known != digest && std::ranges::any_of(folder.list("."), has_ended)) {
+      throw ConfigError(fmt::format(
+          "the {} has changed since the sweep in {} began; restore it, or choose another --out",
+          name, folder.path().string()));
+    }
+    known = digest;
+  }
 }
 
 }  // namespace
@@ -97,14 +114,16 @@ SweepFolder::SweepFolder(const Path& path, const Sweep& sweep, int threads, cons
   read_plan(path, sweep.base.json());  // to refuse quickly
   std::vector<std::string> configs(sweep.trials.size());
   std::vector<std::vector<std::string>> path_keys(sweep.trials.size());
+  CodeDigests code;
   ReadingContext context{.known_reports = std::make_shared<ReadingContext::Reports>()};
   for (std::size_t i = 0; i < sweep.trials.size(); ++i) {
     Trial& trial = trials.emplace_back(Trial{.settings = sweep.trials[i]});
-    context.before_running = [&](const NamedCode& code) { trial.code.push_back(code.name); };
+    context.before_running = [&](const NamedCode& named) { trial.code.push_back(named.name); };
     try {
       const ExperimentPtr experiment =
           read_trial(sweep.config_with(trial.settings), threads, catalog, context);
       trial.threads = experiment->threads;
+      code.merge(Provenance::of(*experiment, path, {}).digests());
       configs[i] = experiment->resolved;
       for (const Declaration& option : experiment->declarations) {
         if (option.kind.form == ValueKind::Form::paths) path_keys[i].push_back(option.path);
@@ -118,10 +137,10 @@ SweepFolder::SweepFolder(const Path& path, const Sweep& sweep, int threads, cons
 
   make_folders(path);
   const Folder& folder = folder_.emplace(path);
-  lock_ = folder.open(kLockFile, O_WRONLY | O_CREAT);
-  if (!lock_.try_lock()) throw ConfigError("another sweep is running in " + path.string());
+  if (!lock_.try_lock(folder)) throw ConfigError("another sweep is running in " + path.string());
   Json plan = read_plan(path, sweep.base.json());
   for (Trial& trial : trials) trial.name = name_in(plan, trial.settings);
+  require_same_code(plan, code, folder);
   folder.replace(kPlanFile, json_text(plan, 2) + "\n");
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const Path file = config_of(trials[i]);

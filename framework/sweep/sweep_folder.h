@@ -35,7 +35,7 @@ class SweepFolder {
 
  private:
   std::optional<Folder> folder_;
-  File lock_;
+  FolderLock lock_;
 };
 
 }  // namespace troupe

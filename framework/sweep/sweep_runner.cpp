@@ -48,6 +48,10 @@ class Job {
           {"train", folder_.location() / config_, "--out", run, "--seed", std::to_string(seed)},
           "/dev/null");
     }
+    if (const auto key = changed_setting()) {
+      failure = fmt::format("{} was resumed with another {}", run_.string(), *key);
+      return true;
+    }
     if (!sweep_.score.starts_with(kEvaluationPrefix)) return take_from_summary();
     const Json result = object_in_file(folder_, evaluation_);
     if (std::exchange(evaluated_, true) || is_current(result))
@@ -68,6 +72,24 @@ class Job {
 
  private:
   Json summary() const { return object_in_file(folder_, run_ / kSummaryFile); }
+
+  /// A run may be trained further by hand, but with other settings it is not of this trial.
+  std::optional<std::string> changed_setting() const {
+    const Json wanted = object_in_file(folder_, config_);
+    for (const std::string& key :
+         differences(wanted, object_in_file(folder_, run_ / kConfigFile))) {
+      const bool is_new_key =
+          value_at(wanted, key).is_null() && !first_within({key}, task_keys("env"));
+      const bool is_a_length = first_within({key}, {"stop"}) || key.ends_with(".steps");
+      const bool is_a_path = value_at(wanted, key.substr(0, key.rfind('.'))).is_array() &&
+                             value_at(wanted, key).is_string();
+      if (is_new_key || is_a_length || is_a_path || is_location(key) ||
+          first_within({key}, {"seed", "threads", "device", "checkpoint", "metrics", "evaluation"}))
+        continue;
+      return key;
+    }
+    return std::nullopt;
+  }
 
   /// Whether an evaluation is the one that is wanted, of the weights that the run has now.
   bool is_current(const Json& evaluation) const {
@@ -149,7 +171,7 @@ class Job {
 
   const Sweep& sweep_;
   Folder folder_;
-  Path config_, run_, log_, evaluation_, new_evaluation_;  ///< Within that.
+  Path config_, run_, log_, evaluation_, new_evaluation_;  ///< Within the folder.
   std::optional<ChildProcess> child_;
   std::size_t log_start_ = 0;
   bool evaluated_ = false;
@@ -176,7 +198,7 @@ bool run_trials(SweepFolder& folder, const Sweep& sweep, int threads, const Noti
     const std::string outcome = job.failure.empty()
                                     ? fmt::format("{:.6g}", job.trial.scores[job.seed])
                                     : "failed: " + job.failure;
-    if (job.worked)
+    if (job.worked || !job.failure.empty())
       notice(
           fmt::format("{} of {}: {}, seed {}: {}", done, total, job.trial.name, job.seed, outcome));
     return true;

@@ -46,6 +46,13 @@ def test_a_better_score_from_before_a_resume_holds(troupe):
     assert troupe.checkpoint("best")["steps"] == "600"
 
 
+def test_the_episodes_of_an_earlier_task_score_nothing_after_a_resume(troupe):
+    troupe.train(WAGE, "stop.steps=1e6", "stop.mean_return=5", "metrics.every_steps=10")
+    harder = "env.options.pay=0.01", "env.options.length=20", "stop.steps=1000"
+    troupe("resume", "run", *(word for each in harder for word in ("--set", each)))
+    assert [troupe.summary()[x] for x in ("best_score", "mean_return")] == pytest.approx([0.2, 0.2])
+
+
 def test_there_is_a_best_before_any_score(troupe):
     troupe.train(WAGE, options={"length": 0})
     assert troupe.checkpoint("best")["steps"] == "100"
@@ -80,6 +87,8 @@ def test_evaluations_can_use_another_environment(troupe):
     assert {line["mean_return"] for line in troupe.log("evaluations")} == {12}
     assert troupe.summary()["mean_return"] == troupe.score()["mean_return"] == 4
     assert "best-1" not in kept(troupe)
+    troupe("resume", "run", "--set", "stop.steps=300", "--set", "env.options.length=2")
+    assert troupe.log("evaluations")[-1]["mean_return"] == 6 and "best-1" in kept(troupe)
 
     by_id = "evaluation.every_steps=50", "evaluation.env=gymnasium:hazards:Solitary"
     assert (
@@ -123,3 +132,19 @@ def test_weights_names_any_checkpoint_or_a_file(troupe):
 
     troupe("train", *troupe.config(HILL, "network.activation=relu"), "--out", "other")
     assert "network.activation" in troupe("eval", "other", "--weights", file, status=2).stderr
+
+
+def test_a_resume_without_a_best_keeps_the_weights_that_it_starts_from(troupe):
+    troupe.train(HILL, *OVER_THE_HILL, "stop.steps=600", "checkpoint.every_steps=100")
+    (troupe.run / "checkpoints/best.safetensors").unlink()
+    troupe("resume", "run", "--set", "stop.steps=900")  # in new environments, at the hill's foot
+    assert troupe.checkpoint("best")["steps"] == "600"
+
+
+def test_going_back_to_an_earlier_checkpoint_replaces_no_later_one(troupe):
+    troupe.train(WAGE, "checkpoint.every_steps=50", "checkpoint.keep=all")
+    folder = troupe.run / "checkpoints"
+    later = (folder / "step-100.safetensors").read_bytes()
+    (folder / "last.safetensors").write_bytes((folder / "step-50.safetensors").read_bytes())
+    troupe("resume", "run", "--set", "optimizer.learning_rate=0.5")
+    assert (folder / "step-100-1.safetensors").read_bytes() == later

@@ -72,6 +72,15 @@ def test_an_episode_without_an_end_is_cut_by_the_lengths_of_training(troupe, len
     assert limited["lengths"] == [2000] * 2 and "cut_episodes" not in limited
 
 
+def test_all_evaluations_of_a_run_are_cut_at_one_length(troupe):
+    """Training's episodes grow to 140 steps, which alone would raise it from 1,000 to 1,400."""
+    evaluation = {"every_steps": 1000, "episodes": 1, "env": {"options": {"rise": 0}}}
+    settings = "evaluation=" + json.dumps(evaluation), "actors.envs_each=1"
+    troupe.train("gymnasium:hazards:Stairs", *settings, "stop.steps=1000")
+    troupe("resume", "run", "--set", "stop.steps=10000")
+    assert {line["mean_length"] for line in troupe.log("evaluations")} == {1000}
+
+
 def test_the_last_evaluation_keeps_to_the_limit_of_time(troupe):
     """Left to itself it would take over half an hour."""
     settings = 'stop={"seconds": 3}', "evaluation.every_steps=1e6"

@@ -1,5 +1,6 @@
 """A run knows its code and its origin, and the working folder never changes what it means."""
 
+import csv
 import json
 import os
 import re
@@ -74,10 +75,51 @@ def test_a_copy_of_a_project_runs_its_own_modules_and_says_what_has_changed(trou
     assert "changed" not in evaluate(troupe, "copy/runs/first")[1]
     (copy / "rates.py").write_text("PAY = 3")
     score, notices = evaluate(troupe, "copy/runs/first", cwd=troupe.folder)
-    assert score == 15 and f"module rates ({copy}/rates.py) has changed" in notices
+    troupe("train", "copy/runs/first/config.json", "--out", "run")
+    assert (
+        score == troupe.summary()["mean_return"] == 15
+        and f"module rates ({copy}/rates.py) has changed" in notices
+    )
     assert "has changed" in troupe("resume", "copy/runs/first", "--set", "stop.steps=900").stderr
     assert "changed" not in evaluate(troupe, "copy/runs/first")[1], "it was trained with that now"
+    assert "has changed" in evaluate(troupe, "copy/runs/first", "--weights", "previous")[1]
+    started = "copy/experiment.json", "--from", "copy/runs/first", "--weights", "previous"
+    assert "has changed" in troupe("train", *started).stderr
     assert not (original / "was-run").exists()
+
+
+def test_an_option_that_looks_like_one_of_its_paths_stays_as_it_is(troupe):
+    options = {"pay": 1, "length": [str(troupe.folder / "original")]}
+    env = {"id": "gymnasium:task:Wage", "options": options, "time_limit": 5}
+    shutil.copytree(trained_project(troupe, "original", env=env), troupe.folder / "copy")
+    troupe("resume", "copy/runs/first", "--set", "stop.steps=900")
+    stored = json.loads((troupe.folder / "copy/runs/first/config.json").read_text())["env"]
+    assert (stored["options"], stored["python_path"]) == (options, [str(troupe.folder / "copy")])
+
+
+def test_a_sweep_does_not_rank_runs_of_different_code_or_settings_together(troupe):
+    project = write_project(troupe.folder / "project")
+    (project / "sweep.json").write_text('{"config": "experiment.json", "seeds": 2, "episodes": 1}')
+    sweep = "sweep", "project/sweep.json", "--out", "out"
+    troupe(*sweep)
+    more = "--set", "stop.steps=900", "--set", "env.time_limit=2"
+    troupe("resume", "out/trial-001/seed-2", *more)
+    assert "seed-2 was resumed with another env.time_limit" in troupe(*sweep).stderr
+    with (troupe.folder / "out/results.csv").open() as table:
+        assert [(row["seed_1"], row["seed_2"]) for row in csv.DictReader(table)] == [("5", "")]
+    (project / "rates.py").write_text("PAY = 30")
+    assert "the module rates has changed" in troupe(*sweep, status=2).stderr
+
+
+def test_an_environment_opens_the_same_files_from_anywhere(troupe):
+    original = write_project(troupe.folder / "original")
+    (original / "rates.py").write_text("PAY = int(open('pay.txt').read())")
+    (original / "pay.txt").write_text("2")
+    troupe("train", "experiment.json", "--out", "run", cwd=original)
+    (troupe.folder / "pay.txt").write_text("50")
+    assert evaluate(troupe, "original/run")[0] == 10
+    (shutil.copytree(original, troupe.folder / "copy") / "pay.txt").write_text("3")
+    assert evaluate(troupe, "copy/run")[0] == 15
 
 
 def test_a_run_that_is_moved_alone_still_finds_its_project(troupe):

@@ -78,3 +78,4 @@ def test_a_fault_is_named_at_once(troupe, name, options, agent, message):
 def test_a_fault_that_would_come_again_is_worth_no_restart(troupe, name, message):
     notices = troupe.train(f"gymnasium:hazards:{name}", status=1).stderr
     assert message in notices and "restart" not in notices
+    assert message in troupe("resume", "run", status=1).stderr

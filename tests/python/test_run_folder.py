@@ -3,6 +3,8 @@
 import fcntl
 import json
 import os
+import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -55,12 +57,13 @@ def test_a_run_that_was_killed_as_it_ended_gets_its_last_evaluation_and_summary(
     assert [line["steps"] for line in troupe.log("evaluations")] == [100]
 
 
-@pytest.mark.parametrize("killed", [False, True])
-def test_a_run_that_has_lost_its_checkpoints_keeps_its_logs(troupe, killed):
-    troupe.train(WAGE, "checkpoint.every_steps=30", "metrics.every_steps=10")
+@pytest.mark.parametrize("evidence", [".saved", "summary.json", "the logs"])
+def test_a_run_that_has_lost_its_checkpoints_keeps_its_logs(troupe, evidence):
+    period = 30 if evidence == "the logs" else 0
+    troupe.train(WAGE, f"checkpoint.every_steps={period}", "metrics.every_steps=10")
     shutil.rmtree(troupe.run / "checkpoints")
-    if killed:
-        (troupe.run / "summary.json").unlink()
+    for name in {".saved", "summary.json"} - {evidence}:
+        (troupe.run / name).unlink()
     before = state_of(troupe.run)
     assert "lost its last checkpoint" in troupe("resume", "run", status=2).stderr
     assert state_of(troupe.run) == before
@@ -95,6 +98,15 @@ def test_the_lock_is_of_the_kind_that_network_file_systems_share(troupe):
         troupe.finish(process, 143)
         fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         assert "in use" in troupe("resume", "run", status=1).stderr
+
+
+def test_a_process_that_locks_only_the_folder_keeps_a_resume_out(troupe):
+    """As release 0.1 does."""
+    troupe.train(WAGE)
+    folder = os.open(troupe.run, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    assert "in use" in troupe("resume", "run", "--set", "stop.steps=200", status=1).stderr
+    os.close(folder)
 
 
 def test_a_new_run_leaves_the_staging_folder_of_a_process_with_its_id_alone(troupe):
@@ -241,3 +253,16 @@ def test_a_recording_keeps_its_whole_episodes(troupe, name, width):
 
     (troupe.folder / name).unlink()
     assert "recorded 5 episodes" in troupe("record", "run", *flags).stderr, "after a restart"
+
+
+def test_a_recording_that_fills_the_disk_keeps_the_episodes_that_fit(troupe):
+    troupe.train("gymnasium:hazards:Breaks", "network.hidden=[1]", options={"width": 2000})
+    troupe("record", "run", "--out", "one", "--episodes", "1")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
+
+    notices = troupe("record", "run", "--out", "some", status=1, preexec_fn=limit).stderr
+    episodes = int(re.search(r"has the (\d+) episodes", notices)[1])
+    one, some = ((troupe.folder / name).stat().st_size for name in ("one", "some"))
+    assert episodes > 10 and some == episodes * one

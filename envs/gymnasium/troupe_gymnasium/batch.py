@@ -66,6 +66,8 @@ class Batch:
 
     def serve(self, connection: Connection) -> NoReturn:
         sys.path[:0] = self._setup["path"]
+        for folder in filter(os.path.isdir, self._setup["folder"]):
+            os.chdir(folder)
         if self._setup.get("draws") and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
             os.environ.setdefault("MUJOCO_GL", "egl")  # its default needs a window
         seed_globals(self._setup.get("seed", 0))

@@ -43,10 +43,14 @@ class Hill(Wage):
 
 
 class Stairs(Wage):
-    """Its episodes last 1, 2, 3 ... steps."""
+    """Its episodes last 1, 2, 3 ... times `rise` steps."""
+
+    def __init__(self, pay=1, rise=1):
+        super().__init__(pay)
+        self.rise = rise
 
     def reset(self, **arguments):
-        self.length = self.episodes + 1
+        self.length = (self.episodes + 1) * self.rise
         return super().reset(**arguments)
 
 
