@@ -106,7 +106,7 @@ def test_a_sweep_does_not_rank_runs_of_different_code_or_settings_together(troup
     troupe("resume", "out/trial-001/seed-2", *more)
     assert "seed-2 was resumed with another env.time_limit" in troupe(*sweep).stderr
     with (troupe.folder / "out/results.csv").open() as table:
-        assert [(row["seed_1"], row["seed_2"]) for row in csv.DictReader(table)] == [("5", "")]
+        assert [(row["seed_1"], row["seed_2"]) for row in csv.DictReader(table)] == [("5.0", "")]
     (project / "rates.py").write_text("PAY = 30")
     assert "the module rates has changed" in troupe(*sweep, status=2).stderr
 
