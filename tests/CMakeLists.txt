@@ -41,6 +41,7 @@ target_link_libraries(maths_tests PRIVATE troupe_policy troupe_frozen)
 
 troupe_tests(framework_tests
   framework/config/config_test.cpp framework/env/env_runner_test.cpp envs/envs_test.cpp
+  framework/env/image_layout_test.cpp
   framework/agent/acting_test.cpp framework/agent/credits_test.cpp
   framework/agent/learning_test.cpp framework/run/checkpoint_test.cpp
   framework/data/records_test.cpp framework/data/replay_buffer_test.cpp framework/run/fuzz_test.cpp

@@ -10,7 +10,10 @@
 
 namespace troupe {
 
-EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingContext& context) {
+namespace {
+
+EnvSetup read_by_kind(const Options& options, const Catalog& catalog,
+                      const ReadingContext& context) {
   const Json* given = peek(options, "id");
   const std::string written(
       given != nullptr && given->is_string() ? trim(given->get_ref<const std::string&>()) : "");
@@ -44,6 +47,14 @@ EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingC
   return env;
 }
 
+}  // namespace
+
+EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingContext& context) {
+  EnvSetup env = read_by_kind(options, catalog, context);
+  read_layouts(env, options, context.convolutions, context.has_trained || context.permits);
+  return env;
+}
+
 std::vector<std::string> task_keys(const std::string& section) {
   std::vector<std::string> keys;
   for (const char* key :
@@ -62,6 +73,8 @@ void require_same_inputs(const EnvSetup& first, const std::string& name_of_first
   const auto describe = [](const EnvSetup& each) {
     return each.describe_spaces() + (each.mask_size > 0 ? ", masked" : "");
   };
+  if (!env.has_shapes_of(first) && describe(env) == describe(first))
+    options.refuse("layout", "must be as in " + name_of_first);
   if (!env.has_shapes_of(first)) {
     options.refuse("id", fmt::format("must have the same shapes as {}, {}, but has {}",
                                      name_of_first, describe(first), describe(env)));

@@ -86,7 +86,17 @@ std::shared_ptr<const Agent> make_agent(const Registry::AgentMaker& make, const 
   }
 }
 
-Experiment read_options(ConfigReader& reader, const Catalog& known, const ReadingContext& context) {
+/// The environment is read first, since the network's defaults follow from it.
+Convolutions convolutions_in(const Options& network) {
+  const Json *type = peek(network, "type"), *layers = peek(network, "layers");
+  if (type == nullptr || !type->is_string()) return Convolutions::if_there_is_an_image;
+  const auto is = [&](const char* name) { return same_name(trim(type->get<std::string>()), name); };
+  const bool only_dense =
+      is("layers") && layers != nullptr && json_text(*layers).find("conv") == std::string::npos;
+  return is("mlp") || only_dense ? Convolutions::none : Convolutions::asked_for;
+}
+
+Experiment read_options(ConfigReader& reader, const Catalog& known, ReadingContext context) {
   const Options root = reader.root();
   const auto seed = root.integer("seed", 1, {0}, "fixes the first weights and all randomness");
   const std::string device =
@@ -97,6 +107,7 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, const Readin
   const Catalog catalog = with_configured_plugins(root, known, context);
   const StopSettings stop = read_stop(root.section("stop"));
   reader.set_schedule_steps(stop.steps);
+  context.convolutions = convolutions_in(root.section("network"));
   EnvSetup env = read_env(root.section("env"), catalog, context);
   const std::optional<int> fixed_batch = env.fixed_batch;
 
@@ -192,8 +203,8 @@ int Experiment::envs_in_a_process(const EnvSetup& env) const {
 }
 
 std::vector<std::string> Experiment::weight_keys() const {
-  std::vector<std::string> keys{"network", "env.frame_stack", "normalize.observations",
-                                "normalize.images"};
+  std::vector<std::string> keys{"network", "env.frame_stack", "env.layout",
+                                "normalize.observations", "normalize.images"};
   for (const std::string& option : model.traits.weight_options) keys.push_back("agent." + option);
   return keys;
 }

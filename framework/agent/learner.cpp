@@ -41,6 +41,7 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
   if (start.resume != nullptr) {
     earlier = model_->directed() != nullptr ? resume(with_added_tasks(*start.resume))
                                             : resume(*start.resume);
+    if (start.forgets_metrics) recent_.forget_metrics(played_spec().metrics.size());
     if (start.forgets_episodes) recent_ = {};
     begin_task_if_due();  // one that the resume has added or moved
     for (std::size_t i = 0; i < actor_states_.size() && !start.new_episodes; ++i) {
@@ -97,9 +98,11 @@ SnapshotPtr Learner::resume(const NamedTensors& checkpoint) {
   counters_ = {counts[0], counts[1], counts[2], counts[3], counts[4]};
   if (average_ && counters_.steps >= experiment_->averaging.value().start_step)
     average_->load(checkpoint);
-  const std::int64_t width = 2 + std::ssize(played_spec().metrics);
-  recent_ =
-      RecentEpisodes::from_tensor(require_tensor(checkpoint, kEpisodes, {DType::f64, {-1, width}}));
+  const HostTensor& episodes = require_tensor(checkpoint, kEpisodes, {DType::f64, {-1, -1}});
+  if (episodes.type.shape[1] < 2) throw Error(fmt::format("{} is too narrow", kEpisodes));
+  recent_ = RecentEpisodes::from_tensor(episodes);
+  if (episodes.type.shape[1] != 2 + std::ssize(played_spec().metrics))
+    recent_.forget_metrics(played_spec().metrics.size());
 
   if (!checkpoint.contains(kEarlierCounters)) return nullptr;
   const auto marks =

@@ -18,6 +18,7 @@ struct LearnerStart {
   const NamedTensors* weights = nullptr;  ///< A checkpoint of any run, for its network alone.
   bool new_episodes = false;              ///< Leaves out the saved state of the actors.
   bool forgets_episodes = false;          ///< The recent ones, which were of another task.
+  bool forgets_metrics = false;           ///< Of those episodes, which had other ones.
 };
 
 /// The work of the learner actor: it owns the global variables, learns from deliveries a round at a

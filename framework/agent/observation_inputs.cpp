@@ -47,7 +47,8 @@ Expr prepare(const Model& model, const Field& field, Expr raw) {
   if (statistics != nullptr) x = normalize(x, *statistics, true);
   if (!field.image) return x;
   const Shape& image = *field.image;
-  if (field.channels_first) x = swap_axes(reshape(x, {rows, image[2], -1, frames}), 1);
+  if (const std::int64_t leading = field.leading_channels; leading > 1)
+    x = swap_axes(reshape(x, {rows, leading, image[0] * image[1], -1}), 1);
   return reshape(x, {rows, image[0], image[1], image[2] * frames});
 }
 

@@ -70,10 +70,13 @@ EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spe
                          .mean_length = mean_of([](const Episode& e) { return e.length; })};
   summary.std_return = std::sqrt(
       mean_of([&](const Episode& e) { return std::pow(e.total_reward - summary.mean_return, 2); }));
+  MetricMeans means(spec.metrics.size());
   for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
-    summary.metrics.emplace_back(spec.metrics[i],
-                                 mean_of([&](const Episode& e) { return e.metrics[i]; }));
+    for (const Episode& episode : episodes) {
+      if (!std::isnan(episode.metrics[i])) means.add(i, episode.metrics[i]);
+    }
   }
+  summary.metrics = means.named(spec.metrics);
   return summary;
 }
 
@@ -109,11 +112,16 @@ std::optional<double> RecentEpisodes::settled_mean_return() const {
   return total / kCapacity;
 }
 
+void RecentEpisodes::forget_metrics(std::size_t count) {
+  for (Episode& episode : episodes_) episode.metrics.assign(count, NAN);
+}
+
 HostTensor RecentEpisodes::to_tensor(std::size_t metric_count) const {
   std::vector<double> values;
   for (const Episode& episode : episodes_) {
     values.insert(values.end(), {episode.total_reward, static_cast<double>(episode.length)});
-    values.insert(values.end(), episode.metrics.begin(), episode.metrics.end());
+    for (const double value : episode.metrics)
+      values.push_back(std::isnan(value) ? kAbsent : value);
   }
   const Shape shape{std::ssize(episodes_), static_cast<std::int64_t>(2 + metric_count)};
   return HostTensor::from_values({DType::f64, shape}, values);
@@ -124,7 +132,9 @@ RecentEpisodes RecentEpisodes::from_tensor(const HostTensor& tensor) {
   const std::int64_t width = tensor.type.shape[1];
   for (std::int64_t i = 0; i < tensor.type.shape[0]; ++i) {
     const auto row = tensor.as<double>().subspan(i * width, width);
-    recent.add({0, row[0], std::llround(row[1]), {row.begin() + 2, row.end()}});
+    Episode episode{0, row[0], std::llround(row[1]), {row.begin() + 2, row.end()}};
+    std::ranges::replace(episode.metrics, kAbsent, NAN);
+    recent.add(episode);
   }
   return recent;
 }

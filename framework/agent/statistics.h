@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
@@ -47,7 +48,7 @@ struct EpisodeSummary {
   double mean_return = 0;
   double std_return = 0;  ///< Of these episodes themselves, without Bessel's correction.
   double mean_length = 0;
-  NamedValues metrics;   ///< The means of the environment's own.
+  NamedValues metrics;   ///< The means of the environment's own, over the episodes that have them.
   std::int64_t cut = 0;  ///< How many of an evaluation's did not end by themselves or at a limit.
   std::int64_t cut_length = 0;  ///< At which those were cut.
 };
@@ -65,11 +66,17 @@ class RecentEpisodes {
   /// Unset until there are 100.
   std::optional<double> settled_mean_return() const;
 
+  /// For when the environment has other metrics than these episodes had.
+  void forget_metrics(std::size_t count);
+
   /// As f64 [episodes, 2 + metrics]: return, length, and the environment's metrics.
   HostTensor to_tensor(std::size_t metric_count) const;
   static RecentEpisodes from_tensor(const HostTensor& tensor);
 
  private:
+  /// Stands for NaN in that tensor, since a checkpoint holds only finite values.
+  static constexpr double kAbsent = std::numeric_limits<double>::lowest();
+
   std::deque<Episode> episodes_;
 };
 

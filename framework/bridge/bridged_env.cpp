@@ -101,7 +101,7 @@ void declare_other_kinds(const std::string& id, const Options& options) {
 }
 
 std::vector<std::string> keys_not_for(const std::string& id) {
-  std::vector<std::string> keys{"options", "time_limit", "hello"};
+  std::vector<std::string> keys{"options", "time_limit", "hello", "metrics"};
   if (!has_prefix(id, kGymnasiumPrefix))
     keys.insert(keys.end(), {"wrappers", "atari", "action_masks", "python_path", "working_folder"});
   if (has_prefix(id, kGymnasiumPrefix) || has_prefix(id, kExternalPrefix))

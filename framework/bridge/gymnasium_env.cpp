@@ -27,6 +27,8 @@ Json read_python_keys(const Options& options) {
       options, "python_path", {"."},
       "folders with your own Python modules, by default the config's; a new run adds the working "
       "folder");
+  setup["metrics"] = read_verbatim(options, "metrics", Json::array(),
+                                   "keys of info to report as env/KEY; is_success always is");
   setup["folder"] = options.paths(
       "working_folder", "where the environment runs; by default where the run was first started");
   return setup;
@@ -56,6 +58,21 @@ void add_last_folders(Json& path, const Options& options, const ReadingContext& 
     if (std::none_of(path.begin(), path.end(), is_same)) path.push_back(folder);
   }
   record_as(options, "python_path", path);
+}
+
+std::vector<std::string> metric_names(const Json& listed, const Options& options) {
+  std::vector<std::string> names{"is_success"};
+  for (const Json& name : listed) {
+    if (!name.is_string() || listed.size() > 255)
+      options.refuse("metrics", "must be a list of up to 255 keys of info, not " + excerpt(listed));
+    if (std::ranges::count(names, name.get<std::string>()) == 0) names.push_back(name);
+  }
+  return names;
+}
+
+/// A run of release 0.1 has learned with it as an input.
+bool sees_mask(const std::optional<wire::Hello>& recorded) {
+  return recorded && std::ranges::count(recorded->spec.observation.keys(), "action_mask") > 0;
 }
 
 void announce_modules(const Json& setup, const ReadingContext& context) {
@@ -179,11 +196,16 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   // With no module to find, those folders could only shadow an installed package.
   if (recipe.setup["modules"].empty()) recipe.setup["path"] = Json::array();
   const std::optional<wire::Hello> recorded = read_hello(options, true);
-  const auto [spec, modules, declared_actions] =
-      recorded && !context.plays ? WorkerReport{recorded->spec}
-                                 : spec_from_python(recipe, id, options, context);
+  recipe.setup["sees_mask"] = context.has_trained || context.permits ? sees_mask(recorded) : false;
+  // The spaces do not depend on them, so the worker that is asked for those has none.
+  const std::vector<std::string> metrics =
+      metric_names(std::exchange(recipe.setup["metrics"], Json::array()), options);
+  auto [spec, modules, declared_actions] = recorded && !context.plays
+                                               ? WorkerReport{recorded->spec}
+                                               : spec_from_python(recipe, id, options, context);
   if (recorded && !context.permits) compare_with_recorded(spec, *recorded, id, options, context);
   record_hello(options, {spec});
+  recipe.setup["metrics"] = spec.metrics = metrics;
 
   const bool atari = recipe.setup["atari"].get<bool>();
   EnvSetup env(std::string(kGymnasiumPrefix) + name, {spec}, options,

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "image_layout.h"
+
 namespace troupe {
 
 struct WorkerReport;
@@ -43,6 +45,7 @@ struct ReadingContext {
   std::vector<std::string> run_working_folder;  ///< That run's env.working_folder, if it is known.
   /// Whether that run has taken steps. It must then open, even with a fault that is now refused.
   bool has_trained = false;
+  Convolutions convolutions = Convolutions::if_there_is_an_image;  ///< The reader sets it.
   /// If set, Python is asked only once about the same environment.
   std::shared_ptr<Reports> known_reports;
 };

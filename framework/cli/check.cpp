@@ -90,6 +90,8 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
       experiment->data ? "goes on in mid-epoch"
       : report.saves   ? "goes on in mid-episode"
                        : "starts new episodes");
+  for (const std::string& line : describe_images(model.env))
+    text += fmt::format("  images        {}\n", line);
   for (const Task& task : experiment->next_tasks) {
     text += fmt::format("  next task     {} from step {}, played at random for {} steps\n",
                         task.env.id, with_commas(task.start_step),

@@ -5,6 +5,9 @@
 #include <array>
 #include <ctime>
 
+#include <nlohmann/json.hpp>
+
+#include "config_changes.h"
 #include "join.h"
 #include "progress_display.h"
 #include "signals.h"
@@ -45,6 +48,15 @@ std::string resume_command(const std::string& folder, const ClusterArguments& cl
   return command;
 }
 
+void warn_of_absent_metrics(const Experiment& experiment, const EpisodeSummary& recent) {
+  if (recent.episodes == 0 || experiment.tasks() > 1) return;
+  for (const std::string name : value_at(parse_json(experiment.resolved), "env.metrics")) {
+    if (!recent.find("env/" + name))
+      print_notice(fmt::format(
+          "warning: env.metrics has {}, which none of the last episodes had in its info", name));
+  }
+}
+
 int run_session(Session session, std::optional<Door> door, const ClusterArguments& cluster) {
   const Folder opened = session.folder->reader().folder();
   std::string folder = opened.path();
@@ -67,6 +79,8 @@ int run_session(Session session, std::optional<Door> door, const ClusterArgument
                            folder, with_commas(experiment->model.layout.parameters()),
                            session.device, describe_source(*experiment)));
 
+  for (const std::string& line : describe_images(experiment->model.env)) print_notice(line);
+
   ProgressDisplay display(experiment->stop, start);
   const RunSummary summary =
       troupe::train(std::move(session),
@@ -88,6 +102,7 @@ int run_session(Session session, std::optional<Door> door, const ClusterArgument
   }
   if (cluster.address && summary.progress.workers.empty())
     print_notice("warning: no worker joined");
+  warn_of_absent_metrics(*experiment, summary.progress.recent);
   if (summary.progress.updates == 0)
     print_notice("warning: no update was made, so nothing was learned");
   print_notice(fmt::format("{}; try: troupe eval {}",

@@ -29,7 +29,6 @@ bool all_within(std::span<const T> values, double low, double high) {
 }
 
 constexpr double kLargestFloat = std::numeric_limits<float>::max();
-constexpr double kLargestDouble = std::numeric_limits<double>::max();
 
 bool is_pixels(const Model& model, std::size_t column) {
   const std::vector<Field>& fields = model.env.fields;
@@ -203,8 +202,10 @@ void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery&
     reader.read(episode.length);
     expect(std::isfinite(episode.total_reward) && episode.length > 0, "an episode",
            "is impossible");
-    read_reals(episode.metrics, experiment.env_of(delivery.role.task).spec().metrics.size(),
-               -kLargestDouble, kLargestDouble, "an episode's metric");
+    reader.read(episode.metrics);
+    expect(episode.metrics.size() == experiment.env_of(delivery.role.task).spec().metrics.size() &&
+               std::ranges::none_of(episode.metrics, [](double x) { return std::isinf(x); }),
+           "an episode's metric", "has the wrong size or is infinite");
   }
   delivery.moments.resize(model.normalized.size());
   for (std::size_t i = 0; i < delivery.moments.size(); ++i) {

@@ -29,6 +29,7 @@ struct ValueKind {
     section,
     sections,
     list,
+    text_or_object,
     object
   };
 

@@ -49,6 +49,10 @@ void allow_form(Json& schema, ValueKind::Form form, Range range) {
     allow_type(schema, "string");
     schema["pattern"] = "^all$";
   }
+  if (form == text_or_object) {
+    allow_form(schema, text, range);
+    allow_form(schema, object, range);
+  }
   if (form == flag) allow_type(schema, "boolean");
   if (form == text || form == choice || form == paths) allow_type(schema, "string");
   if (form == paths || form == integers || form == sections || form == list)

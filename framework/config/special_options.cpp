@@ -66,10 +66,18 @@ std::int64_t read_count_or_all(const Options& options, std::string_view name,
   return std::numeric_limits<std::int64_t>::max();
 }
 
+Json read_text_or_object(const Options& options, std::string_view name, std::string_view help) {
+  const OptionReading option(options, name, {ValueKind::Form::text_or_object});
+  option.declare("null", help);
+  const Json* given = option.given();
+  if (given != nullptr && !given->is_string() && !given->is_object()) option.reject();
+  return option.resolve(given != nullptr ? *given : Json());
+}
+
 std::optional<Options> read_derived_section(const Options& options, std::string_view name,
                                             const std::function<Json(const Json&)>& inherit,
                                             std::string_view help) {
-  const OptionReading option(options, name, {ValueKind::Form::object});
+  const OptionReading option(options, name, {ValueKind::Form::text_or_object});
   option.declare("null", help);
   option.resolve(nullptr);
   if (option.given() == nullptr) return std::nullopt;

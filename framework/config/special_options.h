@@ -35,6 +35,9 @@ std::optional<double> to_number(const Json& value);
 std::int64_t read_count_or_all(const Options& options, std::string_view name,
                                std::string_view help);
 
+/// A string or an object, as it was written, or null.
+Json read_text_or_object(const Options& options, std::string_view name, std::string_view help);
+
 /// An optional section that starts from what `inherit` gives for its written value.
 std::optional<Options> read_derived_section(const Options& options, std::string_view name,
                                             const std::function<Json(const Json&)>& inherit,

@@ -1,8 +1,8 @@
 troupe_layer(env
-  SOURCES c_environment.cpp env_check.cpp env_runner.cpp env_setup.cpp environment.cpp space.cpp
-          spec_json.cpp
+  SOURCES c_environment.cpp env_check.cpp env_runner.cpp env_setup.cpp environment.cpp
+          image_layout.cpp space.cpp spec_json.cpp
   USES troupe_optim)
 target_compile_options(troupe_env PRIVATE $<$<CONFIG:Release>:-O3>) # vectorises the loops over pixels
 # Apart, so that the JSON library is not compiled at that level.
-set_source_files_properties(c_environment.cpp spec_json.cpp PROPERTIES
+set_source_files_properties(c_environment.cpp image_layout.cpp spec_json.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -206,7 +206,7 @@ void EnvRunner::finish_episode(int env) {
                   std::vector<double>(setup_->spec().metrics.size())};
   if (!episode.metrics.empty()) guarded(env, [&] { batch_->metrics(env, episode.metrics); });
   for (std::size_t i = 0; i < episode.metrics.size(); ++i) {
-    if (std::isfinite(episode.metrics[i])) continue;
+    if (!std::isinf(episode.metrics[i])) continue;
     throw Error(
         fmt::format("{}: the metric {} is not finite", where(env), setup_->spec().metrics[i]));
   }

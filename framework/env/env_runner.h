@@ -35,7 +35,7 @@ struct Episode {
   int env = 0;  ///< Within its batch.
   double total_reward = 0;
   std::int64_t length = 0;
-  std::vector<double> metrics;
+  std::vector<double> metrics;  ///< NaN for one that does not apply to it.
 };
 
 /// How the owner of some environments keeps in touch with them while it does other things.

@@ -13,22 +13,6 @@
 namespace troupe {
 namespace {
 
-/// A Box of rank 3 with room for a filter is an image, and so is a large enough grid of bytes.
-void recognize_image(Field& field) {
-  const TensorType& type = field.space.type();
-  const Shape& shape = type.shape;
-  const bool box = field.space.kind() == Space::Kind::box;
-  if (box && shape.size() == 2 && type.dtype == DType::u8 && std::min(shape[0], shape[1]) >= 8) {
-    field.image = {shape[0], shape[1], 1};
-  }
-  if (shape.size() != 3) return;
-  const bool channels_first = shape[0] <= 4 && shape[2] > 4;
-  const Shape image = channels_first ? Shape{shape[1], shape[2], shape[0]} : shape;
-  if (std::min(image[0], image[1]) < 5) return;
-  field.image = image;
-  field.channels_first = channels_first;
-}
-
 void add_fields(const Space& space, const std::string& name, std::int64_t frames,
                 std::vector<Field>& fields) {
   for (std::size_t i = 0; i < space.parts().size(); ++i) {
@@ -41,7 +25,6 @@ void add_fields(const Space& space, const std::string& name, std::int64_t frames
   }
   Field& field = fields.emplace_back(Field{name, space, space.type()});
   if (frames > 1) field.stacked.shape.push_back(frames);
-  recognize_image(field);
 }
 
 /// A stack of bytes that fills one integer ages by a shift, and that loop vectorises.
@@ -111,7 +94,7 @@ std::string EnvSetup::describe_spaces() const {
 
 bool EnvSetup::has_shapes_of(const EnvSetup& other) const {
   const auto same_field = [](const Field& x, const Field& y) {
-    return x.name == y.name && x.space.kind() == y.space.kind() &&
+    return x.name == y.name && x.layout == y.layout && x.space.kind() == y.space.kind() &&
            x.space.type() == y.space.type() && x.space.counts() == y.space.counts();
   };
   return std::ranges::equal(fields, other.fields, same_field) &&

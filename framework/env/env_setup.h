@@ -27,9 +27,12 @@ struct Field {
   Space space;
   /// As the agent gets it. Stacked frames lie along a new last axis, oldest first.
   TensorType stacked;
+  // `read_layouts` sets these.
+  std::string layout;
   /// Set if it counts as an image: [height, width, channels], before stacking.
   std::optional<Shape> image;
-  bool channels_first = false;
+  /// The environment gives it as [leading channels, height, width, the other channels].
+  std::int64_t leading_channels = 1;
 };
 
 /// Maps an agent's continuous action onto bounds, as center + radius x action.

@@ -128,10 +128,14 @@ Predictor::Request Predictor::parse(const Json& json) {
                   .reset = given("reset") && json["reset"].get<bool>()};
   read_fields(json["observation"], env.spec().observation, "observation",
               has_prefix(env.id, kGymnasiumPrefix), request.fields);
-  if (given("action_mask")) {
+  // A Python environment may give its mask inside the observation.
+  const Json& observation = json["observation"];
+  const bool is_inside = env.spec().action_masks && has_prefix(env.id, kGymnasiumPrefix) &&
+                         observation.contains("action_mask");
+  if (given("action_mask") || is_inside) {
     if (env.is_continuous()) throw ConfigError("continuous actions cannot be masked");
-    const HostTensor mask =
-        read_leaf(json["action_mask"], Space::multi_binary({env.mask_size}), "action_mask");
+    const HostTensor mask = read_leaf((given("action_mask") ? json : observation)["action_mask"],
+                                      Space::multi_binary({env.mask_size}), "action_mask");
     std::ranges::copy(mask.as<std::uint8_t>(), request.mask.begin());
     if (const auto fault = env.mask_fault(request.mask)) throw ConfigError("action_mask " + *fault);
   } else if (std::exchange(expects_masks_, false)) {

@@ -234,7 +234,8 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
       reshaped = "next_tasks";
     session.make_learner({.resume = &checkpoint->tensors,
                           .new_episodes = reshaped.has_value(),
-                          .forgets_episodes = other_task.has_value()},
+                          .forgets_episodes = other_task.has_value(),
+                          .forgets_metrics = first_within(changed, {"env.metrics"}).has_value()},
                          folder);
     session.seconds_before = checkpoint->seconds;
   } else {

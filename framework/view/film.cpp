@@ -13,6 +13,9 @@ namespace {
 Picture picture_of(const Field& field, const HostTensor& seen, std::int64_t frames) {
   const Shape& shape = field.image.value();
   const std::int64_t height = shape[0], width = shape[1], channels = shape[2];
+  const std::int64_t trailing = channels / field.leading_channels;
+  const bool is_rgb = channels == 3 || trailing == 3 ||
+                      (field.layout == "cchw" && field.space.type().shape[1] == 3);
   const std::int64_t zoom = std::max<std::int64_t>(336 / std::max(height, width), 1);
   const std::vector<double> values = seen.values();
   auto [darkest, brightest] = std::ranges::minmax(values);
@@ -24,9 +27,9 @@ Picture picture_of(const Field& field, const HostTensor& seen, std::int64_t fram
     for (std::int64_t x = 0; x < picture.width; ++x) {
       for (std::int64_t colour = 0; colour < 3; ++colour) {
         const std::int64_t place = y / zoom * width + x / zoom,
-                           channel = channels == 3 ? colour : channels - 1;
+                           channel = is_rgb ? channels - 3 + colour : channels - 1;
         const std::int64_t element =
-            field.channels_first ? channel * height * width + place : place * channels + channel;
+            (channel / trailing * height * width + place) * trailing + channel % trailing;
         picture.rgb.push_back(static_cast<std::uint8_t>(
             std::lround((values[(element + 1) * frames - 1] - darkest) * gain)));
       }

@@ -9,22 +9,28 @@ import traceback
 from typing import Any, NoReturn
 
 import numpy as np
+from gymnasium import spaces
 
 from . import protocol
 from .actions import ActionFormat
 from .failures import Misuse, Refusal
 from .making import Env, make_env, own_modules, running_statistics_in
+from .metrics import note_metrics
 from .observations import ObservationFormat
 from .pictures import picture_of
 from .protocol import HEADER, RESET, STEP, TERMINATED, TRUNCATED, Connection, Kind
 
+MASK = "action_mask"
 LATE_MASK = "step gives an action_mask and reset does not"
 
 
-def find_mask(env: Env, info: Any) -> Any:
-    """From `info`, or else from `action_masks`, a method or an array. None if there is neither."""
-    if isinstance(info, dict) and "action_mask" in info:
-        return info["action_mask"]
+def find_mask(env: Env, info: Any, observation: Any = None) -> Any:
+    """From `observation` if that is given, from `info`, or else from `action_masks`, a method or an
+    array. None if there is none."""
+    if observation is not None:
+        return observation[MASK]
+    if isinstance(info, dict) and MASK in info:
+        return info[MASK]
     try:
         masks = env.get_wrapper_attr("action_masks")
     except AttributeError:
@@ -63,6 +69,7 @@ class Batch:
         self._setup = setup
         self._envs: list[Env] = []
         self._seeded: set[int] = set()
+        self._mask_is_inside = False  # the observation
 
     def serve(self, connection: Connection) -> NoReturn:
         sys.path[:0] = self._setup["path"]
@@ -78,14 +85,16 @@ class Batch:
             )
             self._envs.append(env)
         self.at_work = -1
-        observations = ObservationFormat(self._envs[0].observation_space)
         actions = ActionFormat(self._envs[0].action_space)
         masked = self._setup.get("action_masks")
         may_mask = self._setup["may_mask"] = self._setup["may_mask"] and not actions.continuous
+        observations = self._format_observations(may_mask and not self._setup["sees_mask"])
         if masked is None:  # Troupe is only asking for the spaces
             self._refuse_running_statistics()
             _, info = self._reset(0, 0)
-            masked = may_mask and find_mask(self._envs[0], info) is not None
+            masked = may_mask and (
+                self._mask_is_inside or find_mask(self._envs[0], info) is not None
+            )
             for part in observations.left_out:
                 print(f"troupe: the agent will not see observation.{part}", file=sys.stderr)
             modules = own_modules(self._setup["modules"], self._setup["path"])
@@ -97,6 +106,7 @@ class Batch:
             "action": actions.description,
             "time_limit": time_limit,
             "action_masks": masked,
+            "metrics": self._setup["metrics"],
         }
         hello = {"protocol": protocol.VERSION, "envs": len(self._envs), "spec": spec}
         connection.send(Kind.HELLO, json.dumps(hello).encode())
@@ -108,6 +118,15 @@ class Batch:
                 env.close()
             except Exception:
                 traceback.print_exc()
+
+    def _format_observations(self, may_take_mask: bool) -> ObservationFormat:
+        """A mask inside the observation is no input of the network, unless there is no other."""
+        space = self._envs[0].observation_space
+        if may_take_mask and isinstance(space, spaces.Dict) and MASK in space.spaces:
+            self._mask_is_inside = True
+            others = [(key, part) for key, part in space.items() if key != MASK]
+            space = spaces.Dict(others) if others else space
+        return ObservationFormat(space)
 
     def _reset(self, index: int, seed: int) -> Any:
         """Only the first is seeded, as is usual: for some emulators a seed means a slow reload."""
@@ -158,10 +177,13 @@ class Batch:
         shared = self._setup["shared_bytes"]
         mask_size = actions.mask_size if masked else 0
         leaves_size = count * sum(leaf.size for leaf in seen.leaves)
-        head = HEADER.size + 9 * count
+        names = self._setup["metrics"]
+        head = HEADER.size + (9 + 8 * len(names)) * count
         reply = memoryview(bytearray(head + (0 if shared else leaves_size + count * mask_size)))
         HEADER.pack_into(reply, 0, len(reply) - HEADER.size, Kind.RESULTS)
-        rewards, flags = reply[HEADER.size : head - count].cast("d"), reply[head - count : head]
+        rewards = reply[HEADER.size : HEADER.size + 8 * count].cast("d")
+        metrics = np.ndarray((count, len(names)), "<f8", reply, HEADER.size + 8 * count)
+        flags = reply[head - count : head]
         memory = protocol.map_shared_memory(shared) if shared else reply[head:]
         write = seen.writer(count, memory)
         masks = np.ndarray((count, mask_size), np.uint8, memory, leaves_size if masked else 0)
@@ -181,16 +203,19 @@ class Batch:
                     try:
                         observation, rewards[index], terminated, truncated, info = result
                     except (TypeError, ValueError):
-                        names = "observation, reward, terminated, truncated, info"
-                        require_tuple(result, "step", names)
+                        form = "observation, reward, terminated, truncated, info"
+                        require_tuple(result, "step", form)
                         observation, reward, terminated, truncated, info = result
                         rewards[index] = as_number(reward)
                     ended = (TERMINATED if terminated else 0) | (TRUNCATED if truncated else 0)
                 elif command == RESET:
                     observation, info = self._reset(index, int(seeds[index]))
                     ended = 0
+                    metrics[index] = np.nan
                 else:
                     continue
+                if isinstance(info, dict) and info and not info.keys().isdisjoint(names):
+                    note_metrics(info, names, metrics[index])
                 flags[index] = ended
                 try:
                     write(index, observation)
@@ -198,13 +223,15 @@ class Batch:
                     if not ended & TERMINATED:  # nothing is learned from what follows that
                         raise
                 if masked and not ended & TERMINATED:  # after a truncation, values still use it
-                    mask = find_mask(envs[index], info)
+                    mask = find_mask(
+                        envs[index], info, observation if self._mask_is_inside else None
+                    )
                     if mask is None and not ended:
                         raise Refusal("its info has no action_mask, as it had after a reset")
                     masks[index] = 1 if mask is None else actions.conform_mask(mask)
                 elif watch_for_mask and command == STEP:
                     watch_for_mask = False
-                    if isinstance(info, dict) and "action_mask" in info:
+                    if isinstance(info, dict) and MASK in info:
                         advice = "give one in reset too, or set env.action_masks to false"
                         self._refuse_in_a_new_run(LATE_MASK, advice, "the mask is ignored")
             if draws:

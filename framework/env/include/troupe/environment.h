@@ -99,7 +99,7 @@ class Environment {
   virtual Outcome step(Action action, Random& random, Observation observation) = 0;
 
   /// Fills in a value for each name in the spec. It may be called after any step, and the values
-  /// after an episode's last one count.
+  /// after an episode's last one count. NaN means that a metric does not apply to this episode.
   virtual void metrics(std::span<double> /*values*/) const {}
 
   /// Optional: draws the present state, always at the same size. Training never calls it.

@@ -1,0 +1,21 @@
+// Which fields of an observation are images or boards, and which of their axes are the channels.
+#pragma once
+
+#include "env_setup.h"
+
+namespace troupe {
+
+/// What is known of the network when the environment is read.
+enum class Convolutions : std::uint8_t { if_there_is_an_image, asked_for, none };
+
+/// Reads the key "layout" of an environment's section, and lays its fields out by that or by their
+/// shapes. Refuses a shape that could be read in two ways, unless no convolution would see it.
+///
+/// A config that a run has stored names each layout that differs from the guess of release 0.1.
+/// So with `stored`, that guess holds for the others.
+void read_layouts(EnvSetup& env, const Options& options, Convolutions convolutions, bool stored);
+
+/// Such as "observation is an image of 6x7 with 8 channels (env.layout chw)", for each image.
+std::vector<std::string> describe_images(const EnvSetup& env);
+
+}  // namespace troupe
