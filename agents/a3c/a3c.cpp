@@ -42,6 +42,7 @@ void A3cRule::learn(Update& update, const ActorCritic& network) const {
   const Expr entropy = mean(policy->entropy());
   update.report("policy_loss", policy_loss);
   update.report("value_loss", value_loss);
+  update.report("explained_variance", explained_variance(values, targets));
   update.report("entropy", entropy);
   update.minimize(policy_loss + value_weight_ * value_loss -
                   update.value_of(entropy_weight_) * entropy);

@@ -48,6 +48,7 @@ class Impala final : public Agent {
     const Expr entropy = mean(policy->entropy());
     update.report("policy_loss", policy_loss);
     update.report("value_loss", value_loss);
+    update.report("explained_variance", explained_variance(values, targets));
     update.report("entropy", entropy);
     update.report("kl", approximate_kl(batch, log_probs));
     update.minimize(policy_loss + value_weight_ * value_loss -

@@ -43,6 +43,7 @@ class Ppo final : public Agent {
     const Expr values = network_(batch.observations).value;
     const Estimates estimates = generalized_advantages(
         batch, values, network_.next_values(update, values), gamma_, lambda_);
+    update.report("explained_variance", explained_variance(values, estimates.targets));
 
     update.for_each_minibatch(epochs_, minibatch_size_, [&](const Minibatch& part) {
       descend(update, part, part.select(values),

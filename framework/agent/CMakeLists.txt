@@ -4,6 +4,6 @@ troupe_layer(agent
           env_section.cpp evaluation_settings.cpp
           evaluation.cpp experiment.cpp learner.cpp machine.cpp memory_estimate.cpp model.cpp
           observation_inputs.cpp placement.cpp player.cpp plugins.cpp policy.cpp producer.cpp
-          roster.cpp rounds.cpp schedule_inputs.cpp
+          rehearsal.cpp roster.cpp rounds.cpp schedule_inputs.cpp
           statistics.cpp tasks.cpp time_split.cpp trainer.cpp update_program.cpp
   USES troupe_bridge troupe_data)

@@ -162,6 +162,12 @@ NamedTensors Learner::checkpoint() {
   return tensors;
 }
 
+std::vector<float> Learner::gradient() {
+  std::vector<float> values(model_->layout.size());
+  store_.read(Layout::kGradients, values);
+  return values;
+}
+
 std::int64_t Learner::longest_episode_in(const NamedTensors& checkpoint) {
   const HostTensor& saved = require_tensor(checkpoint, kEpisodes, {DType::f64, {-1, -1}});
   if (saved.type.shape[1] < 2) return 0;

@@ -69,6 +69,8 @@ class Learner {
   const std::vector<std::byte>& actor_state(int actor) const { return actor_states_.at(actor); }
   /// All of the state but the records of replay, which are too large to copy.
   NamedTensors checkpoint();
+  /// Of the last update of each variable, in the layout's order.
+  std::vector<float> gradient();
   /// Null without replay. A resumed learner's is empty until the caller restores it.
   ReplayBuffer* replay() { return rounds_->replay(); }
   /// The length of the longest among the last episodes of training; 0 if none had ended.

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -9,6 +10,7 @@
 #include "op_check.h"
 #include "placement.h"
 #include "progress_display.h"
+#include "rehearsal.h"
 #include "spelling.h"
 #include "update_program.h"
 #include "watchdog.h"
@@ -23,6 +25,65 @@ std::string describe_batch(const Experiment& experiment) {
     return fmt::format("{} recorded steps, from {} file(s)", experiment.batch_envs(),
                        experiment.data->find_files().size());
   return fmt::format("{} steps x {} environments", traits.rollout_steps, experiment.update_envs());
+}
+
+std::string describe_extent(const Extent& extent) {
+  if (extent.width() == 0) return fmt::format("always {:g}", extent.low);
+  return fmt::format("from {:g} to {:g}", extent.low, extent.high);
+}
+
+const char* describe_reading(const Model& model, const Field& field) {
+  const Space::Kind kind = field.space.kind();
+  if (kind == Space::Kind::discrete || kind == Space::Kind::multi_discrete) return "read one-hot";
+  if (model.find_normalized(field.label()) != nullptr) return "standardised";
+  return field.has_pixels() ? "divided by 255" : "read unscaled";
+}
+
+/// Elements of very different sizes are the usual reason to normalise, so it names the extremes.
+std::string describe_input(const Model& model, const Field& field,
+                           const std::vector<Extent>& elements) {
+  Extent whole;
+  std::vector<std::size_t> varied;
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    whole.add(elements[i].low);
+    whole.add(elements[i].high);
+    if (elements[i].width() > 0) varied.push_back(i);
+  }
+  std::string text = fmt::format("  input         {} is {}, and is {}\n", field.label(),
+                                 describe_extent(whole), describe_reading(model, field));
+  if (field.image || varied.empty()) return text;
+  if (varied.size() > 1) {
+    std::ranges::stable_sort(varied, {}, [&](std::size_t i) { return elements[i].width(); });
+    text += fmt::format("{:16}element {} varies most, {}, and element {} least, {}\n", "",
+                        varied.back(), describe_extent(elements[varied.back()]), varied.front(),
+                        describe_extent(elements[varied.front()]));
+  }
+  if (varied.size() < elements.size()) {
+    text += fmt::format("{:16}{} of its {} elements never varied\n", "",
+                        elements.size() - varied.size(), elements.size());
+  }
+  return text;
+}
+
+/// Warns of networks that do not learn, and gives the line of the report.
+std::string try_learning(const ExperimentPtr& experiment, const std::string& device) {
+  const EnvSetup& env = experiment->model.env;
+  if (env.fixed_batch) return "not tried, since a simulator connects only once";
+  const auto result = std::make_shared<Rehearsal>();
+  play_with_watchdog(
+      env, [=](const EnvHooks& hooks) { *result = rehearse(*experiment, device, hooks); });
+  const std::string made = with_commas(result->updates);
+  if (!result->finished) {
+    return fmt::format("{} made before {} s{} ran out; gradients not checked", made,
+                       Rehearsal::kMostSeconds, experiment->data ? " or the data" : "");
+  }
+  for (const std::string& network : result->networks_without_gradient) {
+    print_notice(fmt::format(
+        "warning: the network {} got no gradient in {} updates; its loss has a weight of 0, or "
+        "nothing that it sees or earns has varied, or its inputs are too large for it",
+        network, made));
+  }
+  return made + " made";
 }
 
 EnvReport try_out(const Experiment& experiment, const EnvSetup& env, int batch) {
@@ -90,8 +151,13 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
       experiment->data ? "goes on in mid-epoch"
       : report.saves   ? "goes on in mid-episode"
                        : "starts new episodes");
+  for (std::size_t i = 0; i < report.inputs.size(); ++i)
+    text += describe_input(model, model.env.fields[i], report.inputs[i]);
   for (const std::string& line : describe_images(model.env))
     text += fmt::format("  images        {}\n", line);
+  text += fmt::format("  rewards       {} a step, {}\n", describe_extent(report.rewards),
+                      model.find_normalized("return") != nullptr ? "normalised" : "unscaled");
+  text += fmt::format("  updates       {}\n", try_learning(experiment, device));
   for (const Task& task : experiment->next_tasks) {
     text += fmt::format("  next task     {} from step {}, played at random for {} steps\n",
                         task.env.id, with_commas(task.start_step),

@@ -30,6 +30,12 @@ Expr atom_values(const ReturnAtoms& atoms, Graph& graph) {
   return graph.constant({DType::f32, {atoms.count}}, values);
 }
 
+/// Measuring from the first value makes equal values cancel exactly, whatever their size.
+Expr center(Expr values) {
+  const Expr shifted = stop_gradient(values - slice(values, 0, 0, 1));
+  return shifted - mean(shifted);
+}
+
 }  // namespace
 
 Estimates generalized_advantages(const Batch& batch, Expr values, Expr next_values, double gamma,
@@ -61,10 +67,15 @@ Expr approximate_kl(const Batch& batch, Expr log_probs) {
   return exp(log_ratios) - 1 - log_ratios;
 }
 
+Expr explained_variance(Expr values, Expr targets) {
+  const Expr all = sum_squares(center(targets));
+  const Expr left = sum_squares(center(targets - values));
+  const Expr varied = less(1e-10 * sum_squares(stop_gradient(targets)), all);
+  return where(varied, 1 - minimum(left, 2 * all) / all, 0);
+}
+
 Expr standardize(Expr values) {
-  // Measuring from the first value makes equal values cancel exactly, whatever their size.
-  const Expr shifted = stop_gradient(values - slice(values, 0, 0, 1));
-  const Expr centered = shifted - mean(shifted);
+  const Expr centered = center(values);
   const auto degrees = static_cast<double>(std::max<std::int64_t>(values.size() - 1, 1));
   return centered / (sqrt(sum_squares(centered) / degrees) + 1e-8);
 }

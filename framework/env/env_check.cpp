@@ -43,10 +43,12 @@ class Trial {
     std::vector<std::size_t> history;
     const auto deadline = Clock::now() + std::chrono::duration<double>(seconds);
     while (std::ssize(history) < steps && Clock::now() < deadline) {
-      check_bounds();
+      look();
       const std::size_t before = digest();
       step(steps_);
-      check_bounds();
+      look();
+      for (int env = 0; report != nullptr && env < envs_; ++env)
+        report->rewards.add(runner_.outcomes()[env].reward);
       history.push_back(3 * before + digest());
       start_episodes();
     }
@@ -106,7 +108,8 @@ class Trial {
   }
 
   std::optional<std::string> out_of_bounds;
-  bool scribbles = false;  ///< Whether to change the observations before each step.
+  EnvReport* report = nullptr;  ///< Gets the extents of what is seen, if set.
+  bool scribbles = false;       ///< Whether to change the observations before each step.
 
  private:
   /// With values that every space could hold.
@@ -176,8 +179,16 @@ class Trial {
     return hash;
   }
 
-  void check_bounds() {
-    for (std::size_t i = 0; i < setup_->fields.size(); ++i) {
+  void look() {
+    for (std::size_t i = 0; report != nullptr && i < setup_->fields.size(); ++i) {
+      std::vector<Extent>& extents = report->inputs[i];
+      with_type(seen_[i].type.dtype, [&]<class T>(T) {
+        std::size_t element = 0;
+        for (const T value : seen_[i].as<T>()) {
+          extents[element].add(static_cast<double>(value));
+          if (++element == extents.size()) element = 0;
+        }
+      });
       const std::vector<std::byte>& bytes = seen_[i].bytes;
       for (std::size_t at = 0; at < bytes.size() && !out_of_bounds; at += bytes.size() / envs_) {
         if (const auto fault = value_fault(setup_->fields[i].space, &bytes[at], true)) {
@@ -199,6 +210,8 @@ class Trial {
 std::vector<std::size_t> first_trial(const EnvSetup& setup, const EnvCheck& check,
                                      EnvReport& report) {
   Trial trial(setup, check, 1, setup.fixed_batch.value_or(check.alone ? 1 : 2));
+  for (const Field& field : setup.fields) report.inputs.emplace_back(field.stacked.size());
+  trial.report = &report;
   std::vector<std::size_t> history = trial.play(check.steps, check.seconds);
   report.steps = std::ssize(history);
   report.steps_per_second = trial.steps_per_second();

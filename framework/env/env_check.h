@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -7,11 +9,24 @@
 
 namespace troupe {
 
+/// The least and the most of some numbers.
+struct Extent {
+  void add(double value) {
+    low = std::fmin(low, value);
+    high = std::fmax(high, value);
+  }
+  double width() const { return high - low; }
+
+  double low = std::numeric_limits<double>::infinity(), high = -low;
+};
+
 struct EnvReport {
   std::int64_t steps = 0;
   bool saves = false;
-  double steps_per_second = 0;        ///< Of one batch, with no network.
-  std::vector<std::string> findings;  ///< Faults that training would not stop for.
+  double steps_per_second = 0;              ///< Of one batch, with no network.
+  std::vector<std::string> findings;        ///< Faults that training would not stop for.
+  std::vector<std::vector<Extent>> inputs;  ///< For each element of each field.
+  Extent rewards;
 };
 
 struct EnvCheck {

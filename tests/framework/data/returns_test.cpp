@@ -116,6 +116,18 @@ TEST(Standardize, GivesZerosForOneValueOrEqualOnes) {
   EXPECT_THAT(results, testing::ElementsAre(Values{0}, Values(7, 0), Values{-1, 0, 1}));
 }
 
+TEST(ExplainedVariance, IgnoresAnOffsetAndStaysFinite) {
+  Workbench bench;
+  const Expr targets = bench.feed({3}, {1, 3, 5});  // their squares about the mean sum to 8
+  const auto of = [&](const Values& values) {
+    return explained_variance(bench.feed({3}, values), targets);
+  };
+  const auto results = bench.run({of({11, 13, 15}), of({2, 3, 4}), of({7, 7, 7}), of({50, 3, -50}),
+                                  explained_variance(targets, bench.feed({3}, Values(3, 0.1)))});
+  EXPECT_THAT(results, testing::ElementsAre(Values{1}, Values{1 - 2.0 / 8}, Values{0}, Values{-1},
+                                            Values{0}));
+}
+
 TEST(Moments, MergeToThoseOfAllRows) {
   Moments total(1);
   for (const Values& part : {Values{2, 4, 4}, Values{4}, Values{5, 5, 7, 9}}) {

@@ -1,5 +1,7 @@
 """Environments whose author meant more than their spaces say."""
 
+import time
+
 import gymnasium
 import numpy as np
 from gymnasium import spaces
@@ -67,3 +69,28 @@ class Spot(gymnasium.Env):
     def step(self, action):
         reward, self.steps = int(action == self.half), self.steps + 1
         return self.show(), reward, self.steps == 10, False, {}
+
+
+class Gauges(gymnasium.Env):
+    """Two gauges that swing between two readings, around one that is stuck. Pays `pay` x action."""
+
+    observation_space = spaces.Dict(
+        gauges=spaces.Box(-np.inf, np.inf, (3,)), side=spaces.Discrete(2)
+    )
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, pay=3, seconds=0):
+        self.pay, self.seconds = pay, seconds
+
+    def show(self):
+        side = self.steps % 2
+        return {"gauges": np.float32([side / 4, 20, 5000 - 6000 * side]), "side": side}
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return self.show(), {}
+
+    def step(self, action):
+        time.sleep(self.seconds)
+        self.steps += 1
+        return self.show(), self.pay * int(action), self.steps == 4, False, {}

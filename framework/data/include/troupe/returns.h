@@ -34,6 +34,10 @@ Estimates vtrace(const Batch& batch, Expr log_probs, Expr values, Expr next_valu
 /// `log_probs`.
 Expr approximate_kl(const Batch& batch, Expr log_probs);
 
+/// The share of the targets' variance that the values explain, as a scalar from -1 to 1. It is 0 if
+/// the targets differ by no more than rounding.
+Expr explained_variance(Expr values, Expr targets);
+
 /// Shifted and scaled to a mean of 0 and a deviation of 1. Values that are all equal become 0.
 Expr standardize(Expr values);
 
