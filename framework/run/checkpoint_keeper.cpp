@@ -13,7 +13,8 @@ namespace troupe {
 void CheckpointKeeper::save(const std::string& name, const Checkpoint& checkpoint) {
   run_.make(kCheckpointsFolder);
   const Path file = checkpoint_file(name);
-  run_.move(write_checkpoint(run_, file, checkpoint, code), file, false);  // `save_last` syncs the folder
+  // `save_last` syncs the folder.
+  run_.move(write_checkpoint(run_, file, checkpoint, code), file, false);
 }
 
 void CheckpointKeeper::save_last(const Checkpoint& checkpoint, std::int64_t numbered) {
