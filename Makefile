@@ -45,6 +45,7 @@ test-full: test $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/r
 
 results: build $(VENV)/gymnasium/ready
 	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py --write docs/results.md
+	$(VENV)/gymnasium/bin/python tests/bench/three_keys.py --write docs/defaults.md
 	python3 tests/bench/averaging.py docs/averaging.md
 	python3 tests/bench/binary_layers.py docs/binary-layers.md
 	python3 tests/bench/navigation.py docs/navigation.md

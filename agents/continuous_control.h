@@ -25,7 +25,11 @@ class ContinuousControl {
             .envs_each = 1,
             .learning_rate = 1e-3,
             .clip_norm = 0,
-            .replay = replay};
+            .normalize_observations = true,
+            .normalize_rewards = true,
+            .replay = replay,
+            .normalize_images = true,
+            .learning_rate_falls = true};
   }
 
   /// [rows, units], from the variables "policy/...".

@@ -11,7 +11,8 @@ target_include_directories(troupe_test_envs PUBLIC .)
 target_link_libraries(troupe_test_envs PUBLIC troupe_agents troupe_envs PRIVATE troupe_tensor)
 
 add_library(troupe_test_support STATIC
-  support/graphs.cpp support/op_cases.cpp support/process.cpp support/rig.cpp support/vectors.cpp)
+  support/graphs.cpp support/op_cases.cpp support/process.cpp support/rig.cpp support/units.cpp
+  support/vectors.cpp)
 target_link_libraries(troupe_test_support PUBLIC troupe_test_envs troupe_run)
 add_dependencies(troupe_test_support troupe_modules)
 
@@ -46,7 +47,8 @@ troupe_tests(framework_tests
   framework/agent/learning_test.cpp framework/run/checkpoint_test.cpp
   framework/data/records_test.cpp framework/data/replay_buffer_test.cpp framework/run/fuzz_test.cpp
   framework/agent/machine_test.cpp framework/agent/recovery_test.cpp framework/bridge/wire_test.cpp
-  framework/cluster/packets_test.cpp agents/pathnet_test.cpp envs/navigation_test.cpp)
+  framework/cluster/packets_test.cpp agents/pathnet_test.cpp envs/navigation_test.cpp
+  agents/units_test.cpp)
 target_link_libraries(framework_tests PRIVATE
   troupe_cluster troupe_wire_reader RapidCheck::rapidcheck xxHash::xxhash)
 

@@ -17,7 +17,6 @@ A3cRule::A3cRule(const AgentSetup& setup) {
       options.schedule("entropy_weight", 0.001, {0}, "the weight of the entropy bonus");
   normalize_advantages_ =
       options.flag("normalize_advantages", false, "standardise the advantages of each batch");
-  continuous_ = setup.env.action.kind() == Space::Kind::box;
 }
 
 AgentTraits A3cRule::traits() const {
@@ -26,8 +25,10 @@ AgentTraits A3cRule::traits() const {
           .sync = "async",
           .optimizer = "rmsprop",
           .learning_rate = 1e-3,
-          .normalize_observations = continuous_,
-          .normalize_rewards = continuous_};
+          .normalize_observations = true,
+          .normalize_rewards = true,
+          .normalize_images = true,
+          .learning_rate_falls = true};
 }
 
 void A3cRule::learn(Update& update, const ActorCritic& network) const {

@@ -16,7 +16,7 @@ class A3cRule {
   std::int64_t rollout_steps_;
   double gamma_, lambda_, value_weight_;
   Schedule entropy_weight_;
-  bool normalize_advantages_, continuous_;
+  bool normalize_advantages_;
 };
 
 }  // namespace troupe

@@ -33,7 +33,11 @@ class AsyncQ final : public Agent {
             .gamma = gamma_,
             .sync = "async",
             .learning_rate = 1e-3,
-            .clip_norm = 10};
+            .clip_norm = 10,
+            .normalize_observations = true,
+            .normalize_rewards = true,
+            .normalize_images = true,
+            .learning_rate_falls = true};
   }
 
   Decision act(const Situation& situation) const override {
@@ -69,7 +73,7 @@ class AsyncQ final : public Agent {
         generalized_advantages(batch, here, update.at_next_step(here, ahead), gamma_, lambda)
             .targets;
 
-    update.report("value", taken);
+    update.report("value", update.in_env_units(taken));
     update.minimize(mean(square(targets - taken)));
     update.every_steps(target_steps_, [&] { update.move_targets(1); });
   }

@@ -12,13 +12,13 @@ class Cloning final : public Agent {
       : network_(setup),
         batch_size_(setup.options.integer("batch_size", 128, {1, 262144}, "steps in each update")),
         entropy_weight_(setup.options.schedule("entropy_weight", 0.001, {0},
-                                               "the weight of the entropy bonus")),
-        continuous_(setup.env.action.kind() == Space::Kind::box) {}
+                                               "the weight of the entropy bonus")) {}
 
   AgentTraits traits() const override {
     return {.learning_rate = 1e-3,
-            .normalize_observations = continuous_,
-            .recorded_batch_size = batch_size_};
+            .normalize_observations = true,
+            .recorded_batch_size = batch_size_,
+            .normalize_images = true};
   }
 
   Decision act(const Situation& situation) const override {
@@ -39,7 +39,6 @@ class Cloning final : public Agent {
   ActorCritic network_;
   std::int64_t batch_size_;
   Schedule entropy_weight_;
-  bool continuous_;
 };
 
 }  // namespace

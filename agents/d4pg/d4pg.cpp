@@ -12,12 +12,13 @@ class D4pg final : public Agent {
   explicit D4pg(const AgentSetup& setup)
       : networks_(setup, {.updates_per_step = 0.5, .n_step = 5, .prioritized = true}),
         noise_(ContinuousControl::read_noise(setup.options, 0.3)),
-        atoms_(ReturnAtoms::read(setup.options, {51, -150, 150})) {}
+        atoms_(ReturnAtoms::read(setup.options, {51, -150, 150, !setup.raw_rewards})) {}
 
   AgentTraits traits() const override {
     AgentTraits traits = networks_.traits();
     traits.actors = 4;
     traits.sync = "pipelined";
+    traits.normalize_rewards = atoms_.normalized;
     traits.weight_options = {"atoms", "min_return", "max_return"};
     return traits;
   }
@@ -39,7 +40,7 @@ class D4pg final : public Agent {
     update.minimize(mean(drawn.weights * losses), "critic");
 
     const Expr values = atoms_.expectation(logits(seen, policy(seen)));
-    update.report("value", values);
+    update.report("value", update.in_env_units(values));
     update.minimize(-mean(values), "policy");
     update.move_targets(networks_.target_rate);
   }

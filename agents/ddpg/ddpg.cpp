@@ -42,7 +42,7 @@ class Ddpg final : public Agent {
       squared_errors =
           squared_errors + square(targets - networks_.value(i, drawn.observations, drawn.actions));
     }
-    update.report("value", values);
+    update.report("value", update.in_env_units(values));
     update.minimize(mean(drawn.weights * squared_errors), "critic");
 
     update.every_batches(policy_delay_, [&] {

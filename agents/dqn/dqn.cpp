@@ -18,7 +18,7 @@ class Dqn final : public Agent {
     gamma_ = options.number("gamma", 0.99, {0, 1}, "the discount");
     rollout_steps_ = options.integer("rollout_steps", 4, {1, 1e6}, "steps between syncs");
     replay_ = ReplaySettings::read(
-        options, {.buffer_size = 100'000, .batch_size = 64, .updates_per_step = 0.25});
+        options, {.buffer_size = 100'000, .batch_size = 64, .updates_per_step = 0.25, .n_step = 3});
     target_steps_ =
         options.integer("target_steps", 250, {1}, "steps between copies to the target network");
     double_ = options.flag(
@@ -29,8 +29,9 @@ class Dqn final : public Agent {
                           "explore by learned noise on the dense weights, not by epsilon");
     const bool distributional =
         options.flag("distributional", false, "learn the distribution of the return (C51)");
-    const ReturnAtoms atoms = ReturnAtoms::read(
-        options.only_if(distributional, "agent.distributional is true"), {51, -10, 10});
+    const ReturnAtoms atoms =
+        ReturnAtoms::read(options.only_if(distributional, "agent.distributional is true"),
+                          {51, -10, 10, !setup.raw_rewards});
     if (distributional) atoms_ = atoms;
     huber_ = options.only_if(!distributional, "agent.distributional is false")
                  .flag("huber", false,
@@ -50,11 +51,15 @@ class Dqn final : public Agent {
             .gamma = gamma_,
             .actors = 1,
             .envs_each = 1,
-            .learning_rate = 5e-4,
+            .learning_rate = 1e-3,
             .clip_norm = 10,
+            .normalize_observations = true,
+            .normalize_rewards = !atoms_ || atoms_->normalized,
             .weight_options = {"dueling", "noisy", "distributional", "atoms", "min_return",
                                "max_return"},
-            .replay = replay_};
+            .replay = replay_,
+            .normalize_images = true,
+            .learning_rate_falls = true};
   }
 
   Decision act(const Situation& situation) const override {
@@ -80,7 +85,7 @@ class Dqn final : public Agent {
 
     const Expr errors = atoms_ ? atoms_->loss(taken, drawn, ahead)
                                : drawn.rewards + drawn.discounts * ahead - taken;
-    update.report("value", expected(taken));
+    update.report("value", update.in_env_units(expected(taken)));
     update.prioritize(errors);
     const Expr losses = atoms_ ? errors : huber_ ? huber(errors) : square(errors);
     update.minimize(mean(drawn.weights * losses));

@@ -21,7 +21,6 @@ class Impala final : public Agent {
         options.number("value_weight", 0.25, {0}, "the weight of the squared value error");
     entropy_weight_ =
         options.schedule("entropy_weight", 0.001, {0}, "the weight of the entropy bonus");
-    continuous_ = setup.env.action.kind() == Space::Kind::box;
   }
 
   AgentTraits traits() const override {
@@ -30,8 +29,10 @@ class Impala final : public Agent {
             .sync = "async",
             .optimizer = "rmsprop",
             .learning_rate = 1e-3,
-            .normalize_observations = continuous_,
-            .normalize_rewards = continuous_};
+            .normalize_observations = true,
+            .normalize_rewards = true,
+            .normalize_images = true,
+            .learning_rate_falls = true};
   }
 
   Decision act(const Situation& situation) const override { return network_.act(situation); }
@@ -61,7 +62,6 @@ class Impala final : public Agent {
   std::int64_t rollout_steps_;
   double value_weight_;
   Schedule entropy_weight_;
-  bool continuous_;
 };
 
 }  // namespace

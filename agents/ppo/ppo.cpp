@@ -11,29 +11,36 @@ class Ppo final : public Agent {
  public:
   explicit Ppo(const AgentSetup& setup) : network_(setup) {
     const Options& options = setup.options;
-    gamma_ = options.number("gamma", 0.99, {0, 1}, "the discount");
+    gamma_ = options.number("gamma", 0.995, {0, 1}, "the discount");
     lambda_ =
         options.number("gae_lambda", 0.95, {0, 1}, "trades the advantages' bias for variance");
     rollout_steps_ =
         options.integer("rollout_steps", 128, {1, 1e6}, "steps of each environment a round");
-    epochs_ = options.integer("epochs", 4, {1, 1000}, "passes over each batch");
+    const bool continuous = setup.env.action.kind() == Space::Kind::box;
+    epochs_ = options.integer("epochs", continuous ? 10 : 4, {1, 1000},
+                              "passes over each batch; 10 by default for continuous actions");
     minibatch_size_ = options.integer("minibatch_size", 256, {1}, "steps in each update");
     clip_ = options.schedule("clip_range", 0.2, {0, 100}, "how far the ratio may move from 1");
     value_clip_ = options.optional_number("value_clip", {0}, "how far a value may move in a round");
-    value_weight_ =
-        options.number("value_weight", 0.25, {0}, "the weight of the squared value error");
-    entropy_weight_ = options.schedule("entropy_weight", 0, {0}, "the weight of the entropy bonus");
+    // Normalised errors are small, and the clipping of all gradients together would starve a
+    // critic.
+    value_weight_ = options.number(
+        "value_weight", network_.is_shared() || setup.raw_rewards ? 0.25 : 2, {0},
+        "the weight of the squared value error; 0.25 by default for a shared body or raw rewards");
+    entropy_weight_ =
+        options.schedule("entropy_weight", 0.005, {0}, "the weight of the entropy bonus");
     normalize_advantages_ =
         options.flag("normalize_advantages", true, "standardise the advantages of each minibatch");
-    continuous_ = setup.env.action.kind() == Space::Kind::box;
   }
 
   AgentTraits traits() const override {
     return {.rollout_steps = rollout_steps_,
             .gamma = gamma_,
             .learning_rate = 1e-3,
-            .normalize_observations = continuous_,
-            .normalize_rewards = continuous_};
+            .normalize_observations = true,
+            .normalize_rewards = true,
+            .normalize_images = true,
+            .learning_rate_falls = true};
   }
 
   Decision act(const Situation& situation) const override { return network_.act(situation); }
@@ -85,7 +92,7 @@ class Ppo final : public Agent {
   double gamma_, lambda_, value_weight_;
   std::optional<double> value_clip_;
   Schedule clip_, entropy_weight_;
-  bool normalize_advantages_, continuous_;
+  bool normalize_advantages_;
 };
 
 }  // namespace

@@ -12,10 +12,12 @@ class Sac final : public Agent {
  public:
   explicit Sac(const AgentSetup& setup) : networks_(setup, {}) {
     const Options& options = setup.options;
-    temperature_ =
-        options.number("temperature", 1, {1e-9, 1e6}, "the weight of the entropy, at first");
     learns_temperature_ =
         options.flag("learn_temperature", true, "steer the entropy to its target");
+    // A fixed temperature was chosen for the environment's own rewards, so those stay as they are.
+    const bool raw_rewards = setup.raw_rewards || !learns_temperature_;
+    temperature_ = options.number("temperature", raw_rewards ? 1 : 0.01, {1e-9, 1e6},
+                                  "the weight of the entropy, at first; 1 for raw rewards");
     target_entropy_ =
         options.only_if(learns_temperature_, "agent.learn_temperature is true")
             .optional_number("target_entropy", {}, "by default -1 for each part of the action")
@@ -25,6 +27,7 @@ class Sac final : public Agent {
   AgentTraits traits() const override {
     AgentTraits traits = networks_.traits();
     if (learns_temperature_) traits.initial_options = {"temperature"};
+    traits.normalize_rewards = learns_temperature_;
     return traits;
   }
 
@@ -49,7 +52,7 @@ class Sac final : public Agent {
     const Expr values = networks_.value(0, seen, drawn.actions);
     const Expr first = targets - values;
     const Expr second = targets - networks_.value(1, seen, drawn.actions);
-    update.report("value", values);
+    update.report("value", update.in_env_units(values));
     update.prioritize((abs(first) + abs(second)) / 2);
     update.minimize(mean(drawn.weights * (square(first) + square(second))) / 2, "critic");
 

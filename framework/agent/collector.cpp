@@ -18,7 +18,7 @@ Collector::Collector(ExperimentPtr experiment, int actor, std::uint64_t generati
                            .fork(~static_cast<std::uint64_t>(actor))
                            .fork(generation)),
       discounted_returns_(experiment_->actors.envs_each) {
-  if (model_.find_normalized("return") != nullptr) {
+  if (model_.return_column() != nullptr) {
     return_samples_ = HostTensor({DType::f64, {experiment_->rollout_rows()}});
   }
   take_role(model_.role);
@@ -168,15 +168,17 @@ void Collector::record_step(Rollout& rollout) {
     double& discounted = discounted_returns_[env];
     discounted = experiment_->model.traits.gamma * discounted + outcome.reward;
     return_samples_.as<double>()[row] = discounted;
-    if (outcome.terminated || outcome.truncated) discounted = 0;
+    // The unit-free form goes on through a time limit, as the values that it scales do.
+    if (outcome.terminated || (outcome.truncated && !model_.normalized.back().unit_free))
+      discounted = 0;
   }
 }
 
 void Collector::measure(const Rollout& rollout, std::vector<Moments>& moments) {
-  const std::vector<Model::Normalized>& normalized = experiment_->model.normalized;
+  const std::vector<NormalizedColumn>& normalized = experiment_->model.normalized;
   moments.resize(normalized.size());
   for (std::size_t i = 0; i < normalized.size(); ++i) {
-    const std::optional<std::size_t> column = normalized[i].seen_column;
+    const std::optional<std::size_t> column = normalized[i].field;
     moments[i].measure(column ? rollout.seen[*column] : return_samples_,
                        rollout.steps * rollout.envs);
   }

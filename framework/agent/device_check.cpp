@@ -53,9 +53,18 @@ Trial try_update(const Experiment& experiment, const std::string& name, std::int
     return buffers;
   };
 
-  Trial trial{read_all()};
   Random random(1);
   Rollout rollout = synthetic_rollout(model, model.traits.replay ? kReplayEnvs : envs, random);
+  std::vector<Moments> moments;
+  for (const NormalizedColumn& column : model.normalized) {
+    moments.emplace_back().measure(
+        column.field ? rollout.seen[*column.field] : rollout.acted[Rollout::kReward],
+        rollout.steps * rollout.envs);
+  }
+  Normalizer normalizer(model.normalized, model.env);
+  normalizer.add(moments);
+  normalizer.write(store, model.layout);
+  Trial trial{read_all()};
   const Rollout* const batch = &rollout;
   std::optional<ReplayBuffer> replay;
   if (model.traits.replay) {

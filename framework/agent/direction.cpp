@@ -65,7 +65,7 @@ void Direction::begin_next_task(VariableStore& store) {
   stints_.clear();
   finished_.push_back(director_->best());
   std::vector<std::string> kept = director_->begin_next_task();
-  kept.emplace_back(Model::Normalized::kScope);
+  kept.emplace_back(NormalizedColumn::kScope);
   Random random = experiment_->random(Stream::weights).fork(~static_cast<std::uint64_t>(task_));
   for (const Variable& variable : experiment_->model.layout.variables()) {
     const auto holds = [&](const std::string& prefix) { return variable.name.starts_with(prefix); };

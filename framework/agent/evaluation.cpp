@@ -41,6 +41,7 @@ Evaluation::Evaluation(const Model& model, const Settings& settings)
                .role = "evaluation environment",
                .first_index = settings.first_index},
               {.greedy = settings.greedy}),
+      before_acting_(settings.before_acting),
       wanted_(settings.episodes),
       cut_at_(model.env.time_limit == 0 ? settings.episode_bound : 0) {
   const int envs = env_count(model, settings);
@@ -50,7 +51,7 @@ Evaluation::Evaluation(const Model& model, const Settings& settings)
 bool Evaluation::advance(std::int64_t steps) {
   for (; steps > 0 && std::ssize(episodes_) < wanted_; --steps) {
     if (!started_ && !player_.start_episodes()) return false;
-    started_ = true;
+    if (!std::exchange(started_, true) && before_acting_) before_acting_(player_.seen());
     if (!player_.step()) return false;
     started_ = false;
     steps_ += std::ssize(shares_);

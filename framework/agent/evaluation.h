@@ -30,6 +30,8 @@ class Evaluation {
     std::int64_t episode_bound = kLongestEpisode;
     int first_index = 0;  ///< As in `WorkerBatch`.
     EnvHooks hooks;
+    /// If set, it hears of what the policy is about to act on.
+    std::function<void(const Table&)> before_acting;
   };
 
   Evaluation(const Model& model, const Settings& settings);
@@ -51,6 +53,7 @@ class Evaluation {
  private:
   Model model_;
   Player player_;
+  std::function<void(const Table&)> before_acting_;
   bool started_ = false;  ///< Whether every environment has an episode.
   std::int64_t wanted_;
   std::int64_t cut_at_;  ///< 0 if the environment has a time limit of its own.

@@ -74,8 +74,9 @@ std::vector<Role> widest_roles(const Experiment& experiment) {
 std::shared_ptr<const Agent> make_agent(const Registry::AgentMaker& make, const Options& root,
                                         const EnvSetup& env) {
   try {
-    return make(
-        {root.section("agent"), root.section("network"), env.spec(), env.smallest_image_side()});
+    return make({root.section("agent"), root.section("network"), env.spec(),
+                 env.smallest_image_side(),
+                 peek_flag(root.section("normalize"), "rewards") == false});
   } catch (const ConfigError& error) {
     // An agent names the action space as Troupe has it, which the user may never have written.
     std::string message = error.what();
@@ -117,8 +118,9 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, ReadingConte
   const std::shared_ptr<const Agent> agent = make_agent(catalog.agents().at(type).make, root, env);
   const AgentTraits traits = agent->traits();
   const bool is_directed = dynamic_cast<const DirectedAgent*>(agent.get()) != nullptr;
-  const Optimizer optimizer(root.section("optimizer"),
-                            {traits.optimizer, traits.learning_rate, traits.clip_norm});
+  const Optimizer optimizer(
+      root.section("optimizer"),
+      {traits.optimizer, traits.learning_rate, traits.clip_norm, traits.learning_rate_falls});
   Experiment experiment{.seed = seed,
                         .device = device,
                         .cuda = cuda,
@@ -156,29 +158,6 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, ReadingConte
   return experiment;
 }
 
-NormalizeSettings read_normalize(const Options& options, const Experiment& experiment) {
-  const Model& model = experiment.model;
-  const auto covers_any = [&](const NormalizeSettings& settings) {
-    return std::ranges::any_of(model.env.fields,
-                               [&](const Field& field) { return settings.covers(field); });
-  };
-  const bool possible = covers_any({.observations = true});
-  const bool observations =
-      options.flag("observations", possible && model.traits.normalize_observations,
-                   "standardise Box observations, except u8 images");
-  if (observations && !possible) {
-    options.refuse(
-        "observations",
-        "has no effect: it applies to Box observations, and normalize.images to u8 images");
-  }
-  return {observations,
-          options.only_if(covers_any({.images = true}), "the observation has a u8 image")
-              .flag("images", false, "standardise each pixel, which takes a fixed background away"),
-          options.only_if(!experiment.data, "the agent plays")
-              .flag("rewards", model.traits.normalize_rewards,
-                    "divide rewards by the deviation of the discounted return")};
-}
-
 }  // namespace
 
 Model Experiment::model_in(const Role& role) const {
@@ -205,6 +184,8 @@ int Experiment::envs_in_a_process(const EnvSetup& env) const {
 std::vector<std::string> Experiment::weight_keys() const {
   std::vector<std::string> keys{"network", "env.frame_stack", "env.layout",
                                 "normalize.observations", "normalize.images"};
+  if (std::ranges::any_of(model.normalized, [](const auto& column) { return bool(column.field); }))
+    keys.emplace_back("normalize.form");
   for (const std::string& option : model.traits.weight_options) keys.push_back("agent." + option);
   return keys;
 }
@@ -264,7 +245,7 @@ std::vector<Declaration> declared_options(const Config& config, const Catalog& c
   ConfigReader reader(config);
   try {
     const Experiment experiment = read_options(reader, catalog, {});
-    read_normalize(reader.root().section("normalize"), experiment);
+    NormalizeSettings::read(reader.root(), experiment.model.env, experiment.model.traits);
   } catch (const ConfigError&) {  // what came before it is declared all the same
   }
   return reader.declarations();
@@ -279,7 +260,7 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
   auto experiment = std::make_shared<Experiment>(read_options(reader, catalog, context));
   Model& model = experiment->model;
   const NormalizeSettings normalize =
-      read_normalize(reader.root().section("normalize"), *experiment);
+      NormalizeSettings::read(reader.root(), model.env, model.traits);
   reader.reject_leftovers();
 
   if (experiment->stop.count() == 0) {

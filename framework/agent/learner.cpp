@@ -13,7 +13,6 @@ namespace {
 constexpr const char* kCounters = "state/counters";
 constexpr const char* kEpisodes = "state/episodes";
 constexpr const char* kEarlierCounters = "state/earlier_counters";
-constexpr const char* kMoments = "state/moments/";
 constexpr const char* kEarlier = "state/earlier/";
 constexpr const char* kTargetSuffix = "/target";
 std::string actor_name(std::size_t actor) { return fmt::format("state/actor/{}", actor); }
@@ -25,7 +24,7 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
     : experiment_(std::move(experiment)),
       model_(&experiment_->model),
       direction_(*experiment_),
-      normalized_(model_->normalized),
+      normalizer_(model_->normalized, model_->env),
       device_(std::move(device)),
       store_(*device_, model_->layout),
       average_(experiment_->averaging
@@ -35,8 +34,8 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
       rounds_(make_rounds(*experiment_, store_, average_.get())),
       actor_states_(experiment_->actors.count),
       tallies_(experiment_->actors.count),
-      metrics_(model_->metrics.size()) {
-  for (const Model::Normalized& column : model_->normalized) moments_.emplace_back(column.width);
+      metrics_(model_->metrics.size()),
+      began_untrained_(start.resume == nullptr && start.weights == nullptr) {
   SnapshotPtr earlier;
   if (start.resume != nullptr) {
     earlier = model_->directed() != nullptr ? resume(with_added_tasks(*start.resume))
@@ -71,12 +70,7 @@ void Learner::take_weights(const NamedTensors& checkpoint) {
   }
   store_.reset_targets();
   // The weights mean nothing without the statistics of the observations that they learned from.
-  for (std::size_t i = 0; i < moments_.size(); ++i) {
-    const Model::Normalized& column = model_->normalized[i];
-    if (!checkpoint.contains(kMoments + column.name)) continue;
-    moments_[i] = Moments::from_tensor(
-        require_tensor(checkpoint, kMoments + column.name, {DType::f64, {3, column.width}}));
-  }
+  normalizer_.load(checkpoint);
   write_statistics();
 }
 
@@ -139,9 +133,7 @@ NamedTensors Learner::checkpoint() {
   if (average_) average_->save(tensors);
   tensors[kEpisodes] = recent_.to_tensor(played_spec().metrics.size());
   direction_.save(tensors);
-  for (std::size_t i = 0; i < moments_.size(); ++i) {
-    tensors[kMoments + model_->normalized[i].name] = moments_[i].to_tensor();
-  }
+  normalizer_.save(tensors);
   for (std::size_t actor = 0; actor < actor_states_.size(); ++actor) {
     tensors[actor_name(actor)] = tensor_of(DType::u8, actor_states_[actor]);
   }
@@ -203,8 +195,13 @@ bool Learner::begin_round(const std::atomic<bool>& halt) {
   if (average_) average_->begin_round(counters_.updates);
   const std::int64_t steps = std::ssize(batch) * experiment_->rollout_rows();
   const Moment moment{counters_.steps, counters_.steps + steps, counters_.rounds};
+  batch_moments_.clear();
+  for (const DeliveryPtr& delivery : batch) batch_moments_.emplace_back(delivery->moments);
+  // Replay stores a batch only after the round.
+  if (replay() == nullptr) normalizer_.write_ahead(batch_moments_, store_, model_->layout);
   in_round_ = rounds_->begin(batch, moment,
                              experiment_->random(Stream::learning).fork(counters_.rounds), halt);
+  if (!in_round_) write_statistics();
   return in_round_;
 }
 
@@ -213,6 +210,7 @@ void Learner::end_round() {
 
   if (std::exchange(interval_ended_, false)) {
     metrics_.clear();
+    at_bounds_.clear();
     lag_ = {};
   }
   counters_.updates += rounds_->end(credits_->batch(), metrics_);
@@ -221,9 +219,10 @@ void Learner::end_round() {
     const std::int64_t lag = counters_.rounds - delivery->version;
     lag_ = {lag_.total + lag, lag_.count + 1, std::max(lag_.most, lag)};
     metrics_.add(delivery->metrics);
+    if (model_->env.has_bounded_actions() && delivery->rollout.steps > 0)
+      at_bounds_.add(0, delivery->rollout.share_at_bounds());
     count(*delivery, false);
   }
-  // Only now, so that the updates saw the observations as the actors had seen them.
   write_statistics();
   const bool task_ends = begin_task_if_due();
 
@@ -251,7 +250,7 @@ void Learner::count(Delivery& delivery, bool dropped) {
   if (direction_.played_task() != direction_.task()) recent_ = {};
   direction_.hear(delivery);
   for (const Episode& episode : delivery.episodes) recent_.add(episode);
-  for (std::size_t i = 0; i < moments_.size(); ++i) moments_[i].merge(delivery.moments[i]);
+  normalizer_.add(delivery.moments);
 }
 
 bool Learner::begin_task_if_due() {
@@ -264,21 +263,8 @@ bool Learner::begin_task_if_due() {
 
 void Learner::follow_task() {
   if (model_->directed() == nullptr) return;
-  normalized_ = experiment_->model_in({direction_.task()}).normalized;
-  for (std::size_t i = 0; i < moments_.size(); ++i) moments_[i] = Moments(normalized_[i].width);
-}
-
-void Learner::write_statistics() {
-  for (std::size_t i = 0; i < moments_.size(); ++i) {
-    const Model::Normalized& column = normalized_[i];
-    floats_.assign(moments_[i].mean.begin(), moments_[i].mean.end());
-    store_.write(Layout::kWeights, floats_, model_->layout.at(column.mean_name()).offset);
-    for (std::size_t j = 0; j < floats_.size(); ++j) {
-      floats_[j] = static_cast<float>(moments_[i].count > 0 ? moments_[i].deviation(j)
-                                                            : column.first_deviation);
-    }
-    store_.write(Layout::kWeights, floats_, model_->layout.at(column.deviation_name()).offset);
-  }
+  device_->synchronize();  // it may still be reading the statistics
+  normalizer_ = {experiment_->model_in({direction_.task()}).normalized, model_->env};
 }
 
 std::optional<std::string> Learner::met_stop() const {
@@ -294,6 +280,7 @@ std::optional<std::string> Learner::met_stop() const {
 
 Progress Learner::progress() const {
   NamedValues learning = metrics_.named(model_->metrics);
+  std::ranges::move(at_bounds_.named({"actions/at_bounds"}), std::back_inserter(learning));
   std::ranges::move(direction_.metrics(), std::back_inserter(learning));
   return {.steps = counters_.steps,
           .updates = counters_.updates,

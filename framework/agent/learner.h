@@ -56,6 +56,9 @@ class Learner {
   std::int64_t task() const { return direction_.task(); }
   /// `seconds` is left for the caller to fill.
   Progress progress() const;
+  /// Whether it started from random weights, and not from a checkpoint.
+  bool began_untrained() const { return began_untrained_; }
+  const std::deque<Episode>& recent_episodes() const { return recent_.all(); }
   /// Of `RecentEpisodes::newest`.
   EpisodeSummary newest_episodes(std::int64_t steps, std::size_t least) const {
     return summarize(recent_.newest(steps, least), played_spec());
@@ -96,10 +99,10 @@ class Learner {
   SnapshotPtr resume(const NamedTensors& checkpoint);
 
   void count(Delivery& delivery, bool dropped);
+  void write_statistics() { normalizer_.write(store_, model_->layout); }
   bool begin_task_if_due();
   /// With a director, each task has statistics of its own.
   void follow_task();
-  void write_statistics();
   const EnvSpec& played_spec() const {
     return experiment_->env_of(direction_.played_task()).spec();
   }
@@ -110,7 +113,7 @@ class Learner {
   ExperimentPtr experiment_;
   const Model* model_;
   Direction direction_;
-  std::vector<Model::Normalized> normalized_;  ///< In the present task.
+  Normalizer normalizer_;  ///< Of the present task.
   std::unique_ptr<Device> device_;
   VariableStore store_;
   std::unique_ptr<WeightAverage> average_;  ///< Null unless the config asks for it.
@@ -119,19 +122,19 @@ class Learner {
 
   Counters counters_;
   RecentEpisodes recent_;
-  std::vector<Moments> moments_;
   std::vector<std::vector<std::byte>> actor_states_;
   std::vector<ActorTally> tallies_;
   Roster roster_;
   MetricMeans metrics_;
   Lag lag_;
+  MetricMeans at_bounds_{1};  ///< The share of continuous actions that are.
   TimeSpent spent_;
   Stopwatch::Clock::time_point round_began_;
+  bool began_untrained_;
   bool interval_ended_ = false;
   bool in_round_ = false;
   bool out_of_data_ = false;
-
-  std::vector<float> floats_;
+  std::vector<std::span<const Moments>> batch_moments_;
 };
 
 }  // namespace troupe

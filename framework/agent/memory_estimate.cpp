@@ -44,8 +44,8 @@ MemoryEstimate::MemoryEstimate(const Experiment& experiment, int members) {
   if (experiment.data) learner += step * real(experiment.data->capacity);
   if (model.traits.replay) learner += ReplayBuffer::memory_needed(model.env, *model.traits.replay);
   double delivery = actors.send_gradients ? weights : rollout;
-  for (const Model::Normalized& column : model.normalized)
-    delivery += real(2 * column.width * sizeof(double));  // its moments
+  for (const NormalizedColumn& column : model.normalized)
+    delivery += real(4 * column.width * sizeof(double));  // its moments
   learner += delivery * real(actors.rollouts_alive());
   // A remote actor's weights and rollout also pass through the buffers of its connection.
   learner += 2 * (weights + delivery) * std::max(members - experiment.actors.count, 0);

@@ -47,14 +47,7 @@ void Model::complete(const NormalizeSettings& normalize, std::int64_t batch_envs
   if (traits.replay && traits.recorded_batch_size)
     throw Error("it asks for both replay and recorded steps");
   seen = observed_columns(env);
-  for (std::size_t column = 0; column < env.fields.size(); ++column) {
-    const Field& field = env.fields[column];
-    if (normalize.covers(field)) {
-      normalized.push_back(
-          {field.label(), field.stacked.size(), column, field.has_pixels() ? 255.0 : 1});
-    }
-  }
-  if (normalize.rewards) normalized.push_back({"return", 1});
+  normalized = NormalizedColumn::all_of(normalize, env);
   first_column = seen.size();
   seen.push_back({"first"});
 
@@ -77,13 +70,14 @@ void Model::take_role(const Role& next) {
   role = next;
   if (directed() == nullptr) return;
   // What a director keeps of a task means nothing without that task's statistics.
-  for (Normalized& column : normalized) {
-    column.scope = Normalized::kScope + (role.task > 0 ? fmt::format("task{}/", role.task) : "");
+  for (NormalizedColumn& column : normalized) {
+    column.scope =
+        NormalizedColumn::kScope + (role.task > 0 ? fmt::format("task{}/", role.task) : "");
   }
 }
 
-const Model::Normalized* Model::find_normalized(const std::string& name) const {
-  const auto found = std::ranges::find(normalized, name, &Normalized::name);
+const NormalizedColumn* Model::find_normalized(const std::string& name) const {
+  const auto found = std::ranges::find(normalized, name, &NormalizedColumn::name);
   return found == normalized.end() ? nullptr : &*found;
 }
 

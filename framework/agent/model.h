@@ -7,6 +7,7 @@
 #include "binary_weights.h"
 #include "env_setup.h"
 #include "layout.h"
+#include "normalization.h"
 #include "op_registry.h"
 #include "optimizer.h"
 #include "rollout.h"
@@ -14,31 +15,8 @@
 
 namespace troupe {
 
-/// The config's "normalize" section.
-struct NormalizeSettings {
-  bool covers(const Field& field) const {
-    return field.is_u8_image() ? images : observations && field.space.kind() == Space::Kind::box;
-  }
-
-  bool observations = false, images = false, rewards = false;
-};
-
 /// Everything that graphs are built from. Once complete it never changes, and all actors share it.
 struct Model {
-  /// A column whose running mean and deviation are variables.
-  struct Normalized {
-    static constexpr const char* kScope = "normalize/";
-
-    std::string mean_name() const { return scope + name + "/mean"; }
-    std::string deviation_name() const { return scope + name + "/deviation"; }
-
-    std::string name;
-    std::int64_t width;
-    std::optional<std::size_t> seen_column;  ///< Unset for the discounted return.
-    double first_deviation = 1;              ///< Until something has been seen.
-    std::string scope = kScope;
-  };
-
   /// Builds the graphs once, for a learner that takes `batch_envs` environments at a time, to find
   /// the members below for all these roles. It is left in the first. Throws `Error` if the agent
   /// does not fit the environment.
@@ -52,7 +30,11 @@ struct Model {
   /// For a copy of the shared model.
   void take_role(const Role& next);
 
-  const Normalized* find_normalized(const std::string& name) const;
+  const NormalizedColumn* find_normalized(const std::string& name) const;
+  /// Null unless rewards are normalised.
+  const NormalizedColumn* return_column() const {
+    return find_normalized(NormalizedColumn::kReturn);
+  }
   bool is_recurrent() const { return seen.size() > first_column + 1; }
 
   std::shared_ptr<const OpRegistry> ops;
@@ -66,7 +48,7 @@ struct Model {
   /// What the agent sees at a step: the fields, the mask if any, "first", then recurrent states.
   Columns seen;
   std::size_t first_column = 0;
-  std::vector<Normalized> normalized;
+  std::vector<NormalizedColumn> normalized;
   bool learns_from_log_probs = false;
   WeightReads acting_reads;
   std::vector<std::string> metrics;  ///< What a round of learning reports.

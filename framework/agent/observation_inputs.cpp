@@ -7,19 +7,19 @@
 namespace troupe {
 namespace {
 
-/// Limits normalised values, which are wild while the statistics rest on few samples.
-constexpr double kNormalizedLimit = 10;
-
-Expr deviation_of(Graph& graph, const Model::Normalized& statistics) {
-  return graph.variable(statistics.deviation_name(), {statistics.width},
-                        filled(statistics.first_deviation), false);
+Expr deviation_of(Graph& graph, const NormalizedColumn& column) {
+  return graph.variable(column.deviation_name(), {column.width}, filled(column.first_deviation),
+                        false);
 }
 
-Expr normalize(Expr x, const Model::Normalized& statistics, bool center) {
+/// The limit guards against values that the statistics have not seen.
+Expr normalize(Expr x, const NormalizedColumn& column) {
   Graph& graph = x.graph();
-  const Expr mean = graph.variable(statistics.mean_name(), {statistics.width}, filled(0), false);
-  const Expr scaled = (center ? x - mean : x) / deviation_of(graph, statistics);
-  return clamp(scaled, -kNormalizedLimit, kNormalizedLimit);
+  const Expr mean = graph.variable(column.mean_name(), {column.width}, filled(0), false);
+  const Expr scaled = (column.field ? x - mean : x) / deviation_of(graph, column);
+  // A reward, or a sum of a few, is the difference of two returns, so none that was seen passes it.
+  static_assert(2 * kLargestReturn <= kLargestInput);
+  return clamp(scaled, -kLargestInput, kLargestInput);
 }
 
 /// `values` is i32 [rows, elements, frames].
@@ -44,7 +44,7 @@ Expr prepare(const Model& model, const Field& field, Expr raw) {
   const auto* statistics = model.find_normalized(field.label());
   const bool stays_u8 = field.has_pixels() && statistics == nullptr;
   Expr x = reshape(stays_u8 ? raw : cast(raw, DType::f32), {rows, -1});
-  if (statistics != nullptr) x = normalize(x, *statistics, true);
+  if (statistics != nullptr) x = normalize(x, *statistics);
   if (!field.image) return x;
   const Shape& image = *field.image;
   if (const std::int64_t leading = field.leading_channels; leading > 1)
@@ -90,13 +90,16 @@ Observations make_observations(const Model& model, const ColumnSource& per_step,
 }
 
 Expr scale_rewards(const Model& model, Expr rewards) {
-  const auto* statistics = model.find_normalized("return");
-  return statistics == nullptr ? rewards : normalize(rewards, *statistics, false);
+  const NormalizedColumn* column = model.return_column();
+  return column == nullptr ? rewards : normalize(rewards, *column);
 }
 
 Expr in_env_units(const Model& model, Expr values) {
-  const auto* statistics = model.find_normalized("return");
-  return statistics == nullptr ? values : values * deviation_of(values.graph(), *statistics);
+  const NormalizedColumn* column = model.return_column();
+  if (column == nullptr) return values;
+  const Expr scale = deviation_of(values.graph(), *column);
+  // Until there has been a reward, every return is 0.
+  return values * reshape(scale * less(scale, NormalizedColumn::kNoScale), {});
 }
 
 }  // namespace troupe

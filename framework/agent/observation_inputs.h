@@ -19,7 +19,7 @@ ColumnSource inputs_of(Trace& trace, std::int64_t rows, const std::string& prefi
 Observations make_observations(const Model& model, const ColumnSource& per_step,
                                const ColumnSource& per_sequence);
 
-/// Divided by the running deviation of the discounted return, if the model normalises rewards.
+/// Divided by the running scale of the discounted return, if the model normalises rewards.
 Expr scale_rewards(const Model& model, Expr rewards);
 
 /// The reverse, for values.

@@ -43,7 +43,7 @@ class RecordFeeder final : public Producer {
     delivery.version = grant.snapshot->version;
     delivery.moments.resize(model.normalized.size());
     for (std::size_t i = 0; i < model.normalized.size(); ++i) {
-      delivery.moments[i].measure(rollout.seen[model.normalized[i].seen_column.value()], count);
+      delivery.moments[i].measure(rollout.seen[model.normalized[i].field.value()], count);
     }
     delivery.actor_state.clear();
     ByteWriter(delivery.actor_state).write(pipeline_->position());

@@ -140,6 +140,8 @@ class UpdateTracer final : public Update {
     add_report(name, part_ == UpdatePart::apply_only ? Expr() : mean(cast(value, DType::f32)));
   }
 
+  Expr in_env_units(Expr values) const override { return troupe::in_env_units(model_, values); }
+
   UpdateProgram finish() {
     if (!minimized_) throw Error("learn never calls minimize");
     if (model_.traits.replay && model_.traits.replay->prioritized && !program_.errors_output) {

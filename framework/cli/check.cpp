@@ -156,7 +156,7 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
   for (const std::string& line : describe_images(model.env))
     text += fmt::format("  images        {}\n", line);
   text += fmt::format("  rewards       {} a step, {}\n", describe_extent(report.rewards),
-                      model.find_normalized("return") != nullptr ? "normalised" : "unscaled");
+                      model.return_column() != nullptr ? "normalised" : "unscaled");
   text += fmt::format("  updates       {}\n", try_learning(experiment, device));
   for (const Task& task : experiment->next_tasks) {
     text += fmt::format("  next task     {} from step {}, played at random for {} steps\n",

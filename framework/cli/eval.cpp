@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "console.h"
 #include "evaluation.h"
+#include "far_inputs.h"
 #include "progress_display.h"
 #include "reports.h"
 #include "watchdog.h"
@@ -48,6 +49,7 @@ int eval(const PlayArguments& arguments, const Catalog& catalog) {
     const Experiment& experiment = *run.experiment;
     const EnvSetup& env = experiment.model.env;
     const std::int64_t episodes = arguments.episodes.value_or(kUsualEpisodes);
+    FarInputs far(experiment.model, run.checkpoint.tensors);
     Evaluation evaluation(
         experiment.model,
         {.episodes = episodes,
@@ -55,12 +57,14 @@ int eval(const PlayArguments& arguments, const Catalog& catalog) {
          .greedy = !arguments.sample,
          .max_envs = experiment.envs_in_a_process(env),
          .episode_bound = run.episode_bound,
-         .hooks = hooks});
+         .hooks = hooks,
+         .before_acting = [&](const Table& seen) { far.hear(seen); }});
     run.load_into(evaluation.store());
     play_through(evaluation, env, episodes);
     const EpisodeSummary result = evaluation.result();
     if (result.cut > 0) print_notice(describe_cut(result));
-    print_result(arguments.json ? evaluation_json(result, evaluation.episodes())
+    if (const auto warning = far.describe()) print_notice("warning: " + *warning);
+    print_result(arguments.json ? evaluation_json(result, evaluation.episodes(), far.count())
                                 : describe_result(result, env.id));
   });
   return 0;

@@ -11,6 +11,7 @@
 #include "join.h"
 #include "progress_display.h"
 #include "signals.h"
+#include "stored_config.h"
 #include "training.h"
 
 namespace troupe::cli {
@@ -137,12 +138,23 @@ int take_part(const Config& config, const ReadingContext& context, const TrainAr
 
 int train(const TrainArguments& arguments, const Catalog& catalog) {
   if (arguments.out && arguments.out->empty()) throw ConfigError("--out is empty");
-  const Config config = arguments.overrides.applied_to(load_config(arguments.config));
+  Config config = arguments.overrides.applied_to(load_config(arguments.config));
   const auto resumes = [&] {
     return arguments.resume_if_exists && RunReader::holds_run(arguments.out.value());
   };
   ReadingContext context{print_notice};
-  if (resumes()) context = with_module_folders_of(RunReader(Path(arguments.out.value())), context);
+  if (resumes()) {
+    const RunReader run{Path(arguments.out.value())};
+    context = with_module_folders_of(run, context);
+    config = with_defaults_of_run(config, run.config().json());
+  }
+  if (arguments.from && resumes()) {
+    config = with_defaults_of_weights(config, RunReader(Path(*arguments.out)).config().json());
+  } else if (arguments.from) {
+    const Checkpoint source =
+        find_weights(RunReader(Path(*arguments.from)), arguments.weights, [](const auto&) {});
+    config = with_defaults_of_weights(config, with_later_keys(parse_json(source.config)));
+  }
   return take_part(config, context, arguments, catalog, [&](const ExperimentPtr& experiment) {
     if (resumes()) return resume_run(experiment, *arguments.out, print_notice);
     const auto folder = [&] {

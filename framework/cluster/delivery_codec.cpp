@@ -179,6 +179,12 @@ void read_rollout(ByteReader& reader, const Experiment& experiment, Rollout& rol
   }
 }
 
+/// Those of an image would outweigh its pixels, so the learner measures what it has the rollout
+/// for.
+bool sends_moments(const Experiment& experiment, std::size_t column) {
+  return experiment.actors.send_gradients || !experiment.model.normalized[column].field;
+}
+
 void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery& delivery) {
   const Model& model = experiment.model;
   const std::int64_t rows = experiment.rollout_rows();
@@ -209,11 +215,14 @@ void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery&
   }
   delivery.moments.resize(model.normalized.size());
   for (std::size_t i = 0; i < delivery.moments.size(); ++i) {
+    if (!sends_moments(experiment, i)) continue;
     Moments& moments = delivery.moments[i];
     moments.count = static_cast<double>(rows);
     read_reals(moments.mean, model.normalized[i].width, -kLargestFloat, kLargestFloat, "a mean");
     read_reals(moments.squares, model.normalized[i].width, 0,
                moments.count * kLargestFloat * kLargestFloat, "a spread");
+    for (std::vector<double>* extremes : {&moments.low, &moments.high})
+      read_reals(*extremes, model.normalized[i].width, -kLargestFloat, kLargestFloat, "an extreme");
   }
 }
 
@@ -233,9 +242,13 @@ std::string pack_delivery(const Experiment& experiment, int place, const Deliver
     writer.write(episode.length);
     writer.write(episode.metrics);
   }
-  for (const Moments& moments : delivery.moments) {
+  for (std::size_t i = 0; i < delivery.moments.size(); ++i) {
+    if (!sends_moments(experiment, i)) continue;
+    const Moments& moments = delivery.moments[i];
     writer.write(moments.mean);
     writer.write(moments.squares);
+    writer.write(moments.low);
+    writer.write(moments.high);
   }
   if (experiment.actors.send_gradients) {
     delivery.metrics.save(writer);
@@ -265,6 +278,10 @@ void read_delivery(const Packet& packet, const Experiment& experiment, Delivery&
         "the gradient", "has the wrong size or is not finite");
   } else {
     read_rollout(reader, experiment, delivery.rollout);
+    for (std::size_t i = 0; i < delivery.moments.size(); ++i) {
+      if (const auto field = experiment.model.normalized[i].field)
+        delivery.moments[i].measure(delivery.rollout.seen[*field], experiment.rollout_rows());
+    }
   }
   expect(reader.at_end(), "a delivery", "goes on past its end");
 }
@@ -276,8 +293,8 @@ std::size_t most_delivery_bytes(const Experiment& experiment) {
   for (const Task& task : experiment.next_tasks)
     metrics = std::max(metrics, task.env.spec().metrics.size());
   std::size_t bytes = rows * (3 + metrics) * sizeof(double);
-  for (const Model::Normalized& column : model.normalized)
-    bytes += 2 * column.width * sizeof(double);
+  for (const NormalizedColumn& column : model.normalized)
+    bytes += 4 * column.width * sizeof(double);
   if (experiment.actors.send_gradients) return bytes + model.layout.size() * sizeof(float);
   // Every step could be cut short, and so have a final observation.
   const std::size_t seen = (2 * rows + experiment.actors.envs_each) * row_bytes(model.seen);

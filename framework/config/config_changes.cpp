@@ -74,8 +74,21 @@ Json value_at(const Json& config, const std::string& path) {
   return config.contains(pointer_to(path)) ? config[pointer_to(path)] : Json();
 }
 
+bool has_key(const Json& config, const std::string& path) {
+  return config.contains(pointer_to(path));
+}
+
 void set_value_at(Json& config, const std::string& path, const Json& value) {
   config[pointer_to(path)] = value;
+}
+
+Json usual_fall(double from, std::int64_t stop_steps) {
+  constexpr std::int64_t kHeldSteps = 50'000;
+  return {{"schedule", "linear"},
+          {"from", from},
+          {"to", 0},
+          {"start_step", kHeldSteps},
+          {"steps", std::max(stop_steps, 2 * kHeldSteps)}};
 }
 
 Config with_stretched_schedules(const Config& config, Config changed) {
@@ -83,6 +96,16 @@ Config with_stretched_schedules(const Config& config, Config changed) {
     return to_number(value_at(each.json(), key));
   };
   const std::optional<double> old_end = number_at(config, "stop.steps");
+  const std::string rate = "optimizer.learning_rate";
+  const std::optional<double> from = number_at(changed, rate + ".from");
+  const auto fall_until = [&](double end) {
+    return usual_fall(from.value(), static_cast<std::int64_t>(std::clamp(end, 0.0, 1e15)));
+  };
+  if (old_end && from &&
+      differences(fall_until(*old_end), value_at(changed.json(), rate)).empty()) {
+    const std::optional<double> end = number_at(changed, "stop.steps");
+    if (end != old_end) changed.set(rate + "=" + json_text(end ? fall_until(*end) : Json(*from)));
+  }
   if (!old_end || number_at(changed, "stop.steps") <= old_end) return changed;
   for (const std::string key : {"optimizer.learning_rate", "agent.clip_range"}) {
     const std::optional<double> end = number_at(config, key + ".steps");

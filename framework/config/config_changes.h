@@ -17,11 +17,17 @@ std::optional<std::string> first_within(const std::vector<std::string>& paths,
 
 /// What a config has at a dotted path, spelt exactly. Null if it has nothing.
 Json value_at(const Json& config, const std::string& path);
+/// Whether it has that path at all, if only with null.
+bool has_key(const Json& config, const std::string& path);
 void set_value_at(Json& config, const std::string& path, const Json& value);
+
+/// The default schedule of a learning rate, for a run of so many steps. It holds at first, so a
+/// short run keeps its full rate, and is the very beginning of any longer one.
+Json usual_fall(double from, std::int64_t stop_steps);
 
 /// Gives `changed`, which is `config` with the user's changes. If those raise stop.steps, a
 /// learning rate or a clip range that had fallen to 0 by the old end gets there only at the new
-/// one.
+/// one. The default schedule follows any change of stop.steps.
 Config with_stretched_schedules(const Config& config, Config changed);
 
 }  // namespace troupe

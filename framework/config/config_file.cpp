@@ -233,6 +233,18 @@ void Config::set(std::string_view assignment, const std::filesystem::path& folde
   }
 }
 
+Json Config::given(std::string_view path) const {
+  const Json* value = json_.get();
+  for (std::size_t begin = 0; begin <= path.size();) {
+    const std::string_view name = path.substr(begin, path.find('.', begin) - begin);
+    const std::optional<std::string> key = key_like(*value, name);
+    if (!key) return nullptr;
+    value = &(*value)[*key];
+    begin += name.size() + 1;
+  }
+  return *value;
+}
+
 const Config::Override* Config::override_of(std::string_view path) const {
   const auto related = [&](const Override& each) {
     const std::string a = each.key + ".";

@@ -34,6 +34,8 @@ class Config {
   void set(std::string_view assignment, const std::filesystem::path& folder = {});
 
   const Json& json() const { return *json_; }
+  /// The value at a dotted path, in whatever letter case it was written. Null if there is none.
+  Json given(std::string_view path) const;
   const std::string& source() const { return files_.front().source; }
   /// The file that gives the value at a dotted path, or else the config's own.
   const std::string& source_of(std::string_view path) const { return file_of(path).source; }

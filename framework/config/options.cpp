@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config_changes.h"
 #include "option_reading.h"
 #include "spelling.h"
 
@@ -46,12 +47,18 @@ std::optional<std::int64_t> Options::optional_integer(std::string_view name, Ran
 bool Options::flag(std::string_view name, bool fallback, std::string_view help) const {
   const OptionReading option(*this, name, {Form::flag});
   option.declare(fallback ? "true" : "false", help);
-  const Json* given = option.given();
-  if (given == nullptr) return option.resolve(fallback);
-  if (given->is_boolean()) return option.resolve(given->get<bool>());
-  if (given->is_string() && same_name(trimmed(*given), "true")) return option.resolve(true);
-  if (given->is_string() && same_name(trimmed(*given), "false")) return option.resolve(false);
+  if (option.given() == nullptr) return option.resolve(fallback);
+  if (const std::optional<bool> value = peek_flag(*this, name)) return option.resolve(*value);
   option.reject();
+}
+
+std::optional<bool> peek_flag(const Options& options, std::string_view name) {
+  const Json* given = peek(options, name);
+  if (given == nullptr) return std::nullopt;
+  if (given->is_boolean()) return given->get<bool>();
+  if (given->is_string() && same_name(trimmed(*given), "true")) return true;
+  if (given->is_string() && same_name(trimmed(*given), "false")) return false;
+  return std::nullopt;
 }
 
 std::string Options::text(std::string_view name, std::string_view fallback,
@@ -98,15 +105,10 @@ std::vector<std::int64_t> Options::integers(std::string_view name,
   return option.resolve(values);
 }
 
-Schedule Options::schedule(std::string_view name, double fallback, Range range,
-                           std::string_view help) const {
-  const OptionReading option(*this, name, {Form::schedule, range});
-  option.declare(fmt::format("{}", fallback), help);
-  const Json* given = option.given();
-  if (given == nullptr) return Schedule::constant(option.resolve(fallback));
-  if (!given->is_object()) return Schedule::constant(option.resolve(option.number(*given, range)));
+namespace {
 
-  const Options parts = option.open(given);
+Schedule read_curve(const OptionReading& option, const Options& parts, double fallback,
+                    Range range) {
   const std::string curve =
       parts.choice("schedule", "", {"linear", "cosine", "exponential", "constant", "cyclic"},
                    "the path from the first value to the last");
@@ -135,6 +137,31 @@ Schedule Options::schedule(std::string_view name, double fallback, Range range,
     if (schedule.from <= 0 || schedule.to <= 0) option.fail("needs both of its ends above 0");
   }
   return option.resolve_changing(schedule);
+}
+
+Schedule read_schedule(const Options& options, std::string_view name, double fallback, Range range,
+                       std::string_view help, bool falls) {
+  const OptionReading option(options, name, {Form::schedule, range});
+  option.declare(fmt::format("{}", fallback), help);
+  const Json* given = option.given();
+  if (given != nullptr && given->is_object())
+    return read_curve(option, option.open(given), fallback, range);
+  if (given == nullptr && falls && option.schedule_steps())
+    return read_curve(option, option.open_as(usual_fall(fallback, *option.schedule_steps())),
+                      fallback, range);
+  return Schedule::constant(option.resolve(given ? option.number(*given, range) : fallback));
+}
+
+}  // namespace
+
+Schedule Options::schedule(std::string_view name, double fallback, Range range,
+                           std::string_view help) const {
+  return read_schedule(*this, name, fallback, range, help, false);
+}
+
+Schedule read_falling_schedule(const Options& options, std::string_view name, double fallback,
+                               Range range, std::string_view help) {
+  return read_schedule(options, name, fallback, range, help, true);
 }
 
 Options Options::section(std::string_view name) const {

@@ -12,6 +12,14 @@ namespace troupe {
 /// What was given for an option, without reading it. Null if nothing was.
 const Json* peek(const Options& options, std::string_view name);
 
+/// The same for an option that is true or false. Unset if it is neither.
+std::optional<bool> peek_flag(const Options& options, std::string_view name);
+
+/// As `Options::schedule`, but the default is `usual_fall` from `fallback`, if stop.steps is
+/// set.
+Schedule read_falling_schedule(const Options& options, std::string_view name, double fallback,
+                               Range range, std::string_view help);
+
 /// Whether the command line or a sweep has changed an option.
 bool was_changed(const Options& options, std::string_view name);
 

@@ -1,9 +1,61 @@
 #include "moments.h"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 
 namespace troupe {
+namespace {
+
+template <class T>
+void measure_rows(const T* values, std::int64_t rows, Moments& moments) {
+  const std::size_t width = moments.mean.size();
+  // Measuring from the first row keeps the sums precise, however far from 0 the values lie.
+  for (std::int64_t row = 1; row < rows; ++row) {
+    const T* value = values + row * width;
+    for (std::size_t i = 0; i < width; ++i) {
+      const auto x = static_cast<double>(value[i]);
+      const double distance = x - static_cast<double>(values[i]);
+      moments.mean[i] += distance;
+      moments.squares[i] += distance * distance;
+      moments.low[i] = std::min(moments.low[i], x);
+      moments.high[i] = std::max(moments.high[i], x);
+    }
+  }
+}
+
+/// Images are large, so their bytes are added as integers, a block of pixels at a time.
+void measure_rows(const std::uint8_t* values, std::int64_t rows, Moments& moments) {
+  constexpr std::size_t kBlock = 512;
+  constexpr std::int64_t kMostRows = 1 << 15;  // whose squares fit into 32 bits
+  const std::size_t width = moments.mean.size();
+  for (std::size_t begin = 0; begin < width; begin += kBlock) {
+    const std::size_t size = std::min(kBlock, width - begin);
+    const std::uint8_t* first = values + begin;
+    for (std::int64_t row = 1; row < rows;) {
+      std::array<std::int32_t, kBlock> sums{}, squares{};
+      std::array<std::uint8_t, kBlock> low{}, high{};
+      low.fill(255);
+      for (const std::int64_t end = std::min(rows, row + kMostRows); row < end; ++row) {
+        const std::uint8_t* value = first + row * width;
+        for (std::size_t i = 0; i < size; ++i) {
+          const auto distance = static_cast<std::int16_t>(value[i] - first[i]);
+          sums[i] += distance;
+          squares[i] += distance * distance;
+          low[i] = std::min(low[i], value[i]);
+          high[i] = std::max(high[i], value[i]);
+        }
+      }
+      for (std::size_t i = 0; i < size; ++i) {
+        moments.mean[begin + i] += sums[i];
+        moments.squares[begin + i] += squares[i];
+        moments.low[begin + i] = std::min<double>(moments.low[begin + i], low[i]);
+        moments.high[begin + i] = std::max<double>(moments.high[begin + i], high[i]);
+      }
+    }
+  }
+}
+
+}  // namespace
 
 void Moments::measure(const HostTensor& tensor, std::int64_t rows) {
   const std::size_t width = tensor.type.size() / tensor.type.shape[0];
@@ -11,48 +63,33 @@ void Moments::measure(const HostTensor& tensor, std::int64_t rows) {
   mean.assign(width, 0);
   squares.assign(width, 0);
   with_type(tensor.type.dtype, [&]<class T>(T) {
-    const auto for_each_value = [&](auto visit) {
-      const T* value = tensor.as<T>().data();
-      for (std::int64_t row = 0; row < rows; ++row) {
-        for (std::size_t i = 0; i < width; ++i) visit(i, static_cast<double>(*value++));
-      }
-    };
-    for_each_value([&](std::size_t i, double x) { mean[i] += x; });
-    for (double& total : mean) total /= count;
-    for_each_value([&](std::size_t i, double x) { squares[i] += (x - mean[i]) * (x - mean[i]); });
+    const T* first = tensor.as<T>().data();
+    low.assign(first, first + width);
+    high = low;
+    measure_rows(first, rows, *this);
+    for (std::size_t i = 0; i < width; ++i) {
+      const double shift = mean[i] / count;
+      squares[i] = std::max(squares[i] - shift * mean[i], 0.0);
+      mean[i] = static_cast<double>(first[i]) + shift;
+    }
   });
 }
 
 void Moments::merge(const Moments& other) {
   if (other.count == 0) return;
+  if (count == 0) {
+    *this = other;
+    return;
+  }
   const double share = other.count / (count + other.count);
   for (std::size_t i = 0; i < mean.size(); ++i) {
     const double gap = other.mean[i] - mean[i];
     mean[i] += gap * share;
     squares[i] += other.squares[i] + gap * gap * count * share;
+    low[i] = std::min(low[i], other.low[i]);
+    high[i] = std::max(high[i], other.high[i]);
   }
   count += other.count;
-}
-
-double Moments::deviation(std::size_t element) const {
-  return count == 0 ? 1 : std::sqrt(squares[element] / count + 1e-8);
-}
-
-HostTensor Moments::to_tensor() const {
-  std::vector<double> values(mean.size(), count);
-  values.insert(values.end(), mean.begin(), mean.end());
-  values.insert(values.end(), squares.begin(), squares.end());
-  return HostTensor::from_values({DType::f64, {3, std::ssize(mean)}}, values);
-}
-
-Moments Moments::from_tensor(const HostTensor& tensor) {
-  const std::span<const double> values = tensor.as<double>();
-  const std::size_t width = values.size() / 3;
-  Moments moments(width);
-  moments.count = values[0];
-  std::ranges::copy(values.subspan(width, width), moments.mean.begin());
-  std::ranges::copy(values.subspan(2 * width, width), moments.squares.begin());
-  return moments;
 }
 
 }  // namespace troupe

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "moments.h"
 #include "troupe/ops.h"
 
 namespace troupe {
@@ -86,10 +87,23 @@ Expr huber(Expr errors) {
 }
 
 ReturnAtoms ReturnAtoms::read(const Options& options, const ReturnAtoms& defaults) {
-  const ReturnAtoms atoms{
-      options.integer("atoms", defaults.count, {2, 1000}, "how many values a return can take"),
-      options.number("min_return", defaults.low, {-1e9, 1e9}, "the lowest discounted return"),
-      options.number("max_return", defaults.high, {-1e9, 1e9}, "the highest discounted return")};
+  const auto bound = [&](const char* name, double fallback, const std::string& help) {
+    constexpr Range kRange{-1e9, 1e9};
+    return defaults.normalized
+               ? options.optional_number(name, kRange, help + "; by default it follows the run's")
+               : options.number(name, fallback, kRange, help);
+  };
+  const std::optional<double> low =
+      bound("min_return", defaults.low, "the lowest discounted return");
+  const std::optional<double> high =
+      bound("max_return", defaults.high, "the highest discounted return");
+  // Normalised returns have either sign, and many tasks use only one.
+  ReturnAtoms atoms =
+      low || high
+          ? ReturnAtoms{defaults.count, low.value_or(defaults.low), high.value_or(defaults.high)}
+          : ReturnAtoms{2 * defaults.count - 1, -kLargestReturn, kLargestReturn, true};
+  atoms.count =
+      options.integer("atoms", atoms.count, {2, 1000}, "how many values a return can take");
   if (atoms.high <= atoms.low) options.refuse("max_return", "must be above min_return");
   return atoms;
 }

@@ -1,6 +1,7 @@
 #include "rollout.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 namespace troupe {
@@ -80,6 +81,12 @@ void Rollout::send_ahead(Device& device) {
     if (i == mirrors.columns.size()) mirrors.columns.push_back(device.mirror(seen[i].bytes));
     if (mirrors.columns[i]) mirrors.columns[i]->upload();
   }
+}
+
+double Rollout::share_at_bounds() const {
+  const std::span<const float> actions = acted[kAction].as<float>();
+  const auto count = std::ranges::count_if(actions, [](float x) { return std::abs(x) > 0.99F; });
+  return static_cast<double>(count) / static_cast<double>(actions.size());
 }
 
 void Rollout::clear_finals() {

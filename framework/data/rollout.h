@@ -63,6 +63,8 @@ struct Rollout {
   /// Truncates the episodes that went on after `step`, with what was seen next as their end.
   void truncate_episodes(std::int64_t step);
   void clear_finals();
+  /// For continuous actions, whose bounds are -1 and 1.
+  double share_at_bounds() const;
   /// Starts to upload the large columns of `seen` beside the work of a device, which must be the
   /// same each time. Once that has been done, it must be done whenever they change.
   void send_ahead(Device& device);

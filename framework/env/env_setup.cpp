@@ -73,6 +73,14 @@ EnvSetup::EnvSetup(std::string env_id, EnvFactory env_factory, const Options& op
   add_fields(spec().observation, "", frame_stack, fields);
 }
 
+bool EnvSetup::has_bounded_actions() const {
+  const Space& action = spec().action;
+  for (std::int64_t i = 0; is_continuous() && i < action.type().size(); ++i) {
+    if (!ActionScale(action.low(i), action.high(i)).bounded) return false;
+  }
+  return is_continuous();
+}
+
 TensorType EnvSetup::action_type() const {
   return {is_continuous() ? DType::f32 : DType::i32, {spec().action.type().size()}};
 }

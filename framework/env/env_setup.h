@@ -69,6 +69,8 @@ struct EnvSetup {
 
   const EnvSpec& spec() const { return factory.spec; }
   bool is_continuous() const { return spec().action.kind() == Space::Kind::box; }
+  /// Whether they are continuous, and every part lies between finite bounds.
+  bool has_bounded_actions() const;
   /// One action: f32 or i32 [parts].
   TensorType action_type() const;
   /// "the observations ... and the actions ...", for messages.

@@ -51,11 +51,16 @@ void VariableStore::reset_targets() {
   device_->copy(buffer(Layout::kTarget), buffer(Layout::kWeights), layout_->size() * sizeof(float));
 }
 
-void VariableStore::write(const std::string& name, std::span<const float> values,
-                          std::size_t offset) {
+void VariableStore::start_write(const std::string& name, std::span<const float> values,
+                                std::size_t offset) {
   if (offset + values.size() > layout_->size()) throw Error("a write passes the end of " + name);
   ++revision_;
   device_->upload(buffer(name) + offset * sizeof(float), values.data(), values.size_bytes());
+}
+
+void VariableStore::write(const std::string& name, std::span<const float> values,
+                          std::size_t offset) {
+  start_write(name, values, offset);
   device_->synchronize();
 }
 

@@ -33,6 +33,8 @@ class VariableStore {
   void initialize_again(const Variable& variable, Random random);
   /// Sets the target weights, if there are any, to the weights.
   void reset_targets();
+  /// As `write`, but `values` must stay as they are until the device is done.
+  void start_write(const std::string& buffer, std::span<const float> values, std::size_t offset);
   /// A whole flat buffer, or a part of one from `offset`. Each returns once the copy is done.
   void write(const std::string& buffer, std::span<const float> values, std::size_t offset = 0);
   void read(const std::string& buffer, std::span<float> values, std::size_t offset = 0);

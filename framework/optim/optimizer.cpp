@@ -1,6 +1,7 @@
 #include "optimizer.h"
 
 #include "binary_weights.h"
+#include "special_options.h"
 #include "troupe/layers.h"
 #include "troupe/ops.h"
 
@@ -41,8 +42,13 @@ std::vector<Span> spans_of(const Layout& layout, const std::vector<const Variabl
 Optimizer::Optimizer(const Options& options, const Defaults& defaults) {
   const std::string type =
       options.choice("type", defaults.type, {"rmsprop", "adam", "sgd"}, "the update rule");
+  constexpr Range kRate{0, 100};
   learning_rate_ =
-      options.schedule("learning_rate", defaults.learning_rate, {0, 100}, "the size of a step");
+      defaults.learning_rate_falls
+          ? read_falling_schedule(options, "learning_rate", defaults.learning_rate, kRate,
+                                  "the size of a step; by default it holds for 50,000 steps, and "
+                                  "then falls to 0 by stop.steps")
+          : options.schedule("learning_rate", defaults.learning_rate, kRate, "the size of a step");
   clip_norm_ = options.number("clip_norm", defaults.clip_norm, {0, 1e30},
                               "longer gradients are scaled down to this norm; 0 turns that off");
   clips_each_variable_ =

@@ -16,6 +16,7 @@ class Optimizer {
     std::string type;
     double learning_rate;
     double clip_norm;
+    bool learning_rate_falls = false;
   };
 
   Optimizer(const Options& options, const Defaults& defaults);

@@ -17,7 +17,8 @@ LearnerLoop::LearnerLoop(const Experiment& experiment, Learner& learner, Outbox&
       first_seconds_(clock.seconds()),
       saved_seconds_(clock.seconds()),
       shown_seconds_(clock.seconds()),
-      best_(experiment.evaluation, std::nullopt) {}
+      best_(experiment.evaluation, std::nullopt),
+      diagnosis_(experiment, learner) {}
 
 void LearnerLoop::start(std::int64_t evaluated_steps, const std::optional<BestScore>& best) {
   best_ = {experiment_->evaluation, best};
@@ -133,6 +134,7 @@ void LearnerLoop::after_steps(std::int64_t before) {
   const Periods& every = experiment_->every;
   const std::int64_t steps = learner_->steps();
   const double now = clock_->seconds();
+  diagnosis_.watch_first_episodes(now);
   if (now - shown_seconds_ >= kShowSeconds) {
     shown_seconds_ = now;
     outbox_->show(progress());
@@ -192,6 +194,7 @@ void LearnerLoop::log() {
   const std::int64_t least_gap =
       learner_->is_on_cpu() || final_ ? 1 : experiment_->model.layout.parameters() / 16 + 1;
   if (passed_multiple(before, now.steps, least_gap)) score_training(now);
+  if (const auto warning = diagnosis_.hear(now, best_)) outbox_->tell(*warning);
 }
 
 void LearnerLoop::score_training(const Progress& now) {

@@ -8,6 +8,7 @@
 #include "active_clock.h"
 #include "best_choice.h"
 #include "checkpoint_file.h"
+#include "diagnosis.h"
 #include "learner.h"
 
 namespace troupe {
@@ -104,6 +105,7 @@ class LearnerLoop {
   std::array<int, 3> unwritten_{};  ///< By `Writing`.
   std::shared_ptr<Checkpoint> evaluating_;
   BestChoice best_;
+  Diagnosis diagnosis_;
   /// Training may find a better one at every line, so it is written only with the next checkpoint.
   CheckpointPtr unsaved_best_;
 };

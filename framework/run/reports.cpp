@@ -118,10 +118,12 @@ std::string stop_reason_in(const Json& summary) {
   return reason.is_string() ? reason.get<std::string>() : "";
 }
 
-std::string evaluation_json(const EpisodeSummary& summary, const std::deque<Episode>& episodes) {
+std::string evaluation_json(const EpisodeSummary& summary, const std::deque<Episode>& episodes,
+                            std::int64_t far_inputs) {
   Json json;
   json["episodes"] = summary.episodes;
   add_episodes(json, summary);
+  json["far_inputs"] = far_inputs;
   for (const Episode& episode : episodes) json["returns"].push_back(episode.total_reward);
   for (const Episode& episode : episodes) json["lengths"].push_back(episode.length);
   return as_text(json, -1);

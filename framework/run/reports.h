@@ -36,7 +36,8 @@ std::string metrics_line(const Progress& progress);
 std::string evaluation_line(std::int64_t steps, double seconds, std::optional<std::int64_t> task,
                             const EpisodeSummary& episodes);
 std::string summary_json(const RunSummary& summary);
-std::string evaluation_json(const EpisodeSummary& summary, const std::deque<Episode>& episodes);
+std::string evaluation_json(const EpisodeSummary& summary, const std::deque<Episode>& episodes,
+                            std::int64_t far_inputs);
 
 /// `own_seconds` is how long this process has trained.
 std::string status_json(const Progress& progress, double own_seconds,

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include "stored_config.h"
 
 namespace troupe {
 namespace {
@@ -65,7 +66,8 @@ RunReader::RunReader(Folder folder) : folder_(std::move(folder)) {
   }
 }
 
-Json RunReader::relocated(Json config) const {
+Json RunReader::up_to_date(Json config) const {
+  config = with_later_keys(std::move(config));
   return provenance_ ? provenance_->relocated(std::move(config), folder_.location()) : config;
 }
 
@@ -74,11 +76,11 @@ Config RunReader::config() const {
   const Json json = folder_.has(kConfigFile)
                         ? Config::load(file).json()
                         : parse_json(newest_checkpoint([](const std::string&) {}).value().config);
-  return Config::parse(json_text(relocated(json)), file, path());
+  return Config::parse(json_text(up_to_date(json)), file, path());
 }
 
 Json RunReader::config_in(const Checkpoint& checkpoint) const {
-  return relocated(parse_json(checkpoint.config));
+  return up_to_date(parse_json(checkpoint.config));
 }
 
 std::vector<std::string> RunReader::checkpoint_names() const {

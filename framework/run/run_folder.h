@@ -62,7 +62,8 @@ class RunReader {
   std::optional<Checkpoint> newest_checkpoint(const Notice& notice) const;
 
  private:
-  Json relocated(Json config) const;
+  /// With today's keys, and with the paths of where the run now lies.
+  Json up_to_date(Json config) const;
 
   Folder folder_;
   std::optional<Provenance> provenance_;

@@ -10,6 +10,7 @@
 #include "evaluation.h"
 #include "learner.h"
 #include "spelling.h"
+#include "stored_config.h"
 
 namespace troupe {
 namespace {
@@ -96,13 +97,14 @@ Checkpoint find_weights(const RunReader& run, const std::string& weights, const 
 
 void require_same_network(const std::string& trained, const Experiment& experiment,
                           const Path& run) {
+  const Json before = with_later_keys(parse_json(trained));
   std::vector<std::string> changed =
-      differences(parse_json(trained), parse_json(experiment.resolved), experiment.declarations);
-  std::erase(changed, "network.initial_std");
+      differences(before, parse_json(experiment.resolved), experiment.declarations);
+  for (const char* harmless : {"network.initial_std", "network.min_std"})
+    std::erase(changed, harmless);
   if (const auto key = first_within(changed, experiment.weight_keys())) {
     throw ConfigError(fmt::format("{} differs from what the weights of {} were trained with, {}",
-                                  *key, run.string(),
-                                  excerpt(value_at(parse_json(trained), *key))));
+                                  *key, run.string(), excerpt(value_at(before, *key))));
   }
 }
 

@@ -8,6 +8,7 @@
 #include "config_changes.h"
 #include "reports.h"
 #include "spelling.h"
+#include "stored_config.h"
 
 namespace troupe {
 namespace {
@@ -82,6 +83,7 @@ ExperimentPtr read_trial(Config config, int threads, const Catalog& catalog,
 std::string updated_config(Json stored, const std::string& resolved,
                            const std::vector<std::string>& path_keys) {
   if (stored.empty()) return resolved;
+  stored = with_later_keys(std::move(stored));
   const Json now = parse_json(resolved);
   for (const std::string& key : path_keys) {
     if (const Json paths = value_at(now, key); !paths.is_null()) set_value_at(stored, key, paths);
@@ -116,12 +118,18 @@ SweepFolder::SweepFolder(const Path& path, const Sweep& sweep, int threads, cons
   std::vector<std::vector<std::string>> path_keys(sweep.trials.size());
   CodeDigests code;
   ReadingContext context{.known_reports = std::make_shared<ReadingContext::Reports>()};
+  std::error_code ignored;
+  const Json first =
+      fs::is_directory(path, ignored)
+          ? with_later_keys(object_in_file(Folder(path), config_of({.name = "trial-001"})))
+          : Json::object();
   for (std::size_t i = 0; i < sweep.trials.size(); ++i) {
     Trial& trial = trials.emplace_back(Trial{.settings = sweep.trials[i]});
     context.before_running = [&](const NamedCode& named) { trial.code.push_back(named.name); };
     try {
       const ExperimentPtr experiment =
-          read_trial(sweep.config_with(trial.settings), threads, catalog, context);
+          read_trial(with_defaults_of_run(sweep.config_with(trial.settings), first), threads,
+                     catalog, context);
       trial.threads = experiment->threads;
       code.merge(Provenance::of(*experiment, path, {}).digests());
       configs[i] = experiment->resolved;

@@ -11,6 +11,7 @@
 #include "config_changes.h"
 #include "run_writer.h"
 #include "spelling.h"
+#include "stored_config.h"
 
 namespace troupe {
 namespace {
@@ -77,7 +78,7 @@ class Job {
   std::optional<std::string> changed_setting() const {
     const Json wanted = object_in_file(folder_, config_);
     for (const std::string& key :
-         differences(wanted, object_in_file(folder_, run_ / kConfigFile))) {
+         differences(wanted, with_later_keys(object_in_file(folder_, run_ / kConfigFile)))) {
       const bool is_new_key =
           value_at(wanted, key).is_null() && !first_within({key}, task_keys("env"));
       const bool is_a_length = first_within({key}, {"stop"}) || key.ends_with(".steps");

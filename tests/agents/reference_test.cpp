@@ -37,8 +37,11 @@ TEST(Agents, LossGradientsAndTenUpdatesAgreeWithPyTorch) {
   ASSERT_EQ(records.size(), 8U);
   for (const Json& record : records) {
     SCOPED_TRACE(record["name"].get<std::string>());
-    const ExperimentPtr experiment =
-        read_experiment(Config::parse(record["config"].dump(), "record"), Rig().catalog);
+    Config config = Config::parse(record["config"].dump(), "record");
+    // PyTorch's side took the bytes of an image as they are.
+    if (record["config"]["env"]["options"]["task"] == "pixels")
+      config.set("normalize.images=false");
+    const ExperimentPtr experiment = read_experiment(config, Rig().catalog);
     const Model& model = experiment->model;
     CpuDevice device;
     VariableStore store(device, model.layout);

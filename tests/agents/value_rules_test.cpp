@@ -29,8 +29,9 @@ class ValueRules : public testing::Test {
 
   /// Starts with gamma 1/2, and all variables and slots 0 but these.
   void start(const std::string& agent, Settings settings, const Weights& weights = {}) {
-    settings.insert(settings.begin(), {"agent.gamma=0.5", "network.hidden=[]",
+    settings.insert(settings.begin(), {kRaw, "agent.gamma=0.5", "network.hidden=[]",
                                        "actors.sync=lockstep", "actors.count=1"});
+    if (agent == "dqn") settings.insert(settings.begin(), "agent.n_step=1");
     rig_.configure("Scripted", agent, settings);
     rig_.start();
     NamedTensors tensors = rig_.learner->checkpoint();

@@ -41,6 +41,8 @@ def compare(troupe: Troupe, network: str, steps: int, envs: int, tf32: bool) -> 
     peers = [fastest_peer(network, steps, envs, graphs) for graphs in (False, True)]
     settings = [
         f"network.type={network}",
+        "normalize.images=false",
+        "normalize.rewards=false",
         f"agent.rollout_steps={steps}",
         f"actors.envs_each={envs}",
         f"cuda.tf32={str(tf32).lower()}",

@@ -1,8 +1,9 @@
-"""Trains every shipped experiment with seeds 1 to 5 and scores it against its mark.
+"""Trains every shipped experiment and scores it against its mark. None may give a warning.
 
 A score is the mean of 100 greedy episodes of the last weights, on other seeds than training's, and
-a result is the median of the five scores. Finished runs are remembered under build/, for as long
-as the library and the config stay the same, so an interrupted sweep goes on where it was.
+a result is the median over the seeds. Those on classic control have 20, of which none may collapse.
+Finished runs are remembered under build/, for as long as the library and the config stay the
+same, so an interrupted sweep goes on where it was.
 """
 
 import argparse
@@ -21,6 +22,8 @@ from typing import Any
 import gymnasium
 from measuring import ROOT, read_section, write_section
 
+CLASSIC_RANDOM_PLAY = {"cartpole": 22, "acrobot": -500, "mountaincar": -200, "pendulum": -1230}
+
 
 @dataclass
 class Row:
@@ -35,6 +38,14 @@ class Row:
     def name(self) -> str:
         name = f"{self.config}, defaults" if " " in self.config else f"`{self.config}`"
         return name + (f" with `{self.settings}`" if self.settings else "")
+
+    @property
+    def collapse(self) -> float | None:
+        """For classic control: a tenth of the way from the mark down to random play."""
+        chance = CLASSIC_RANDOM_PLAY.get(self.config.split("_")[0])
+        if chance is None or self.mark is None or self.settings:
+            return None
+        return self.mark - (self.mark - chance) / 10
 
 
 NO_MEMORY = "network.memory=none network.memory_units=null"
@@ -120,10 +131,11 @@ def run_once(troupe: Path, row: Row, seed: int) -> dict[str, Any]:
             train = [str(troupe), "train", config, "--out", run, "--seed", str(seed), *changes]
             if row.config == "cartpole_bc":
                 record_expert(troupe, folder, seed)
-            subprocess.run(train, capture_output=True, check=True, cwd=folder)
+            done = subprocess.run(train, capture_output=True, text=True, check=True, cwd=folder)
             evaluate = [str(troupe), "eval", run, "--json", "--episodes", str(row.episodes)]
             score = subprocess.check_output([*evaluate, "--seed", f"{seed}000"])
             figures = json.loads(Path(run, "summary.json").read_text()) | json.loads(score)
+            figures["warnings"] = re.findall("warning: .*|.* its best of .*", done.stderr)
         record.parent.mkdir(parents=True, exist_ok=True)
         record.write_text(json.dumps(figures))
     return json.loads(record.read_text())
@@ -147,22 +159,27 @@ def random_play(row: Row) -> float | None:
 
 
 def table_line(troupe: Path, row: Row) -> tuple[str, bool]:
-    runs = [run_once(troupe, row, seed) for seed in range(1, 6)]
+    runs = [run_once(troupe, row, seed) for seed in range(1, 6 if row.collapse is None else 21)]
     scores = sorted(run[row.measure] for run in runs)
-    digits = 1 if abs(scores[2]) > 1 else 2
+    median = statistics.median(scores)
+    digits = 1 if abs(median) > 1 else 2
     chance = random_play(row)
-    reached = row.mark is None or scores[2] >= row.mark
+    reached = row.mark is None or median >= row.mark
+    collapsed = row.collapse is not None and scores[0] < row.collapse
+    warnings = [each for run in runs for each in run["warnings"] if row.mark is not None]
+    for warning in warnings:
+        print(f"{row.name}: {warning}", file=sys.stderr)
     cells = [
         row.name,
         f"{max(run['steps'] for run in runs):,}",
         f"{statistics.median(run['seconds'] for run in runs):.1f}",
-        f"**{scores[2]:.{digits}f}**"
+        f"**{median:.{digits}f}**"
         + ("" if row.measure == "mean_return" else f" {row.measure[4:]}"),
-        f"{scores[0]:.{digits}f} to {scores[-1]:.{digits}f}",
+        f"{scores[0]:.{digits}f} to {scores[-1]:.{digits}f}" + " (collapsed)" * collapsed,
         "" if row.mark is None else f"{row.mark:g}" + ("" if reached else " (missed)"),
         row.published if chance is None else f"random play: {chance:.{digits}f}",
     ]
-    return f"| {' | '.join(cells)} |\n", reached
+    return f"| {' | '.join(cells)} |\n", reached and not collapsed and not warnings
 
 
 def write_table(page: Path, new_lines: dict[str, str]) -> None:

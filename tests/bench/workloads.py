@@ -54,6 +54,7 @@ def our_solution(seed: int) -> Measured:
 
 def our_pixel_learner(seed: int) -> Measured:
     settings = "network.type=a3c env.frame_stack=4 agent.rollout_steps=5 actors.envs_each=16"
+    settings += " normalize.images=false normalize.rewards=false"
     request = f"1.5 {settings} actors.count=1 device=cpu optimizer.learning_rate=1e-5 seed={seed}"
     finished = run(BIN / "learner_benchmark", stdin=request)
     speed, parameters = finished.output.split()

@@ -1,5 +1,6 @@
 #include "device_check.h"
 #include "gpu_test.h"
+#include "support/units.h"
 
 namespace troupe::test {
 namespace {
@@ -48,6 +49,16 @@ TEST_F(GpuAgents, EveryAgentLearnsAsOnTheCpu) {
       ++tasks;
     }
     EXPECT_GE(tasks, 2) << agent;
+  }
+}
+
+TEST_F(GpuAgents, LearnTheSameBitsInUnitsThatDifferByPowersOfTwo) {
+  Random random(21);
+  for (const auto& [agent, continuous] : {std::pair("ppo", false), {"dqn", false}, {"sac", true}}) {
+    const auto weights_in = [&, &agent = agent, &continuous = continuous](const Units& units) {
+      return learn_in(units, agent, continuous, {}, kGpu).value().weights;
+    };
+    EXPECT_TRUE(weights_in(Units::draw(random, true)) == weights_in({})) << agent;
   }
 }
 

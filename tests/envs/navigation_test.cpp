@@ -82,8 +82,11 @@ TEST(Navigation, ViewAndGoalShareTheirLayersAndEachSceneHasItsOwnHeads) {
   // Actor 0 has the first half of the tasks, so it never comes to the last scene.
   const std::unique_ptr<Device> device = open_device("cpu");
   VariableStore store(*device, rig.experiment->model.layout);
-  store.import_variables(before);
   rig.rounds();
+  store.import_variables(before);
+  Normalizer statistics(rig.experiment->model.normalized, rig.experiment->model.env);
+  statistics.add(rig.delivered[0].moments);
+  statistics.write(store, rig.experiment->model.layout);
   Trainer trainer(rig.experiment->model, store, 3, UpdatePart::whole);
   const Rollout* rollout = &rig.delivered[0].rollout;
   trainer.load({&rollout, 1});

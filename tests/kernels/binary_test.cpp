@@ -112,7 +112,7 @@ TEST(BinaryLayers, OnlyTheirRealWeightsAreClipped) {
     rig.configure(
         "CartPole-v1", "a3c",
         {R"(network={"type": "layers", "layers": [{"type": "dense"}, {"type": "binary_dense"}], "activation": "tanh"})",
-         R"(optimizer={"type": "adam", "learning_rate": 3})", send});
+         R"(optimizer={"type": "adam", "learning_rate": 3})", send, kRaw});
     rig.start();
     rig.rounds();
     const auto largest = [saved = rig.learner->checkpoint()](const std::string& name) {
@@ -128,8 +128,9 @@ TEST(BinaryLayers, OnlyTheirRealWeightsAreClipped) {
 TEST(BinaryLayers, AnInputThatIsNeverNegativeIsRefused) {
   const auto refusal = [](const std::string& layers) {
     return error_of([&] {
-      Rig().configure("PaddleDuelSmall-v0", "a3c",
-                      {R"(network={"type": "layers", "layers": [)" + layers + "]}"});
+      Rig().configure(
+          "PaddleDuelSmall-v0", "a3c",
+          {R"(network={"type": "layers", "layers": [)" + layers + "]}", "normalize.images=false"});
     });
   };
   const std::string conv = R"({"type": "binary_conv", "binary_input": true})";

@@ -8,7 +8,13 @@ from safetensors.numpy import load_file
 
 def test_eval_predict_and_export_take_the_averaged_weights(troupe):
     network = 'network={"hidden": [5], "activation": "tanh", "shared": false}'
-    run = troupe.train_built_in("cartpole_a3c", "run", network, "normalize=null", "stop.steps=4000")
+    run = troupe.train_built_in(
+        "cartpole_a3c",
+        "run",
+        network,
+        'normalize={"observations": false, "rewards": false}',
+        "stop.steps=4000",
+    )
     assert "no averaged weights" in troupe("eval", "run", "--weights", "swa", status=2).stderr
     troupe("resume", "run", "--set", "swa.start_step=0", "--set", "stop.steps=100000")
 

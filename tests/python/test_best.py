@@ -27,7 +27,7 @@ def test_without_evaluations_the_best_goes_by_the_newest_episodes_of_training(tr
     assert (troupe.summary()["best_steps"], troupe.summary()["best_score"]) == (600, 0)
     assert steps_of(troupe, "best") == 600
     # Episodes 91 to 100 pay 31 to 40 less, at each of 5 steps.
-    assert "ended at -177.5, far below its best of 0 at step 600" in notices
+    assert "has come to -177.5, far below its best of 0 at step 600" in notices
 
 
 def test_the_best_is_the_same_after_a_resume(troupe):
@@ -114,7 +114,8 @@ def test_none_is_skipped_when_training_outruns_the_disk(troupe):
 
 
 def test_weights_names_any_checkpoint_or_a_file(troupe):
-    troupe.train(HILL, *OVER_THE_HILL, "checkpoint.every_steps=300", "checkpoint.keep=all")
+    raw = "normalize.observations=false", "normalize.rewards=false"  # so that a rate of 0 is still
+    troupe.train(HILL, *OVER_THE_HILL, *raw, "checkpoint.every_steps=300", "checkpoint.keep=all")
     file = (troupe.run / "checkpoints/step-900.safetensors").rename(troupe.folder / "mine")
     choices = {"last": 1000, "previous": 900, "best": 600, "300": 300, "step-600": 600, file: 900}
     for weights, steps in choices.items():
@@ -125,7 +126,7 @@ def test_weights_names_any_checkpoint_or_a_file(troupe):
     early, late = (
         troupe("predict", "run", "--weights", x, stdin=request).stdout for x in ("300", file)
     )
-    frozen = troupe.config(HILL, "optimizer.learning_rate=0")
+    frozen = troupe.config(HILL, *raw, "optimizer.learning_rate=0")
     troupe("train", *frozen, "--out", "copy", "--from", "run", "--weights", "300")
     assert troupe("predict", "copy", stdin=request).stdout == early != late
     troupe("train", *frozen, "--weights", "best", status=2)

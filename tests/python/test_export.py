@@ -56,7 +56,7 @@ CASES = [
     *((each, "box", False, [STACK, "normalize.images=true"]) for each in ("planes", "nested")),
     ("vector", "box", False, [LSTM, "network.shared=true", agent("impala", rollout_steps=5)]),
     *(("vector", "discrete", True, [agent(x)]) for x in ("one_step_q", "one_step_sarsa", "dqn")),
-    ("vector", "discrete", False, [LSTM, agent("n_step_q")]),
+    ("vector", "discrete", False, [LSTM, "network.activation=tanh", agent("n_step_q")]),
     ("vector", "discrete", True, [agent("dqn", dueling=True, noisy=True, distributional=True)]),
     *(("matrix", "box", False, [agent(x)]) for x in ("ddpg", "td3", "d4pg", "sac")),
 ]
@@ -175,7 +175,7 @@ def pole_episodes():
 @pytest.mark.parametrize("memory", ["none", "lstm"])
 def test_an_overflow_in_the_network_is_an_error_and_no_choice(troupe, memory):
     settings = (
-        "normalize=null",
+        "normalize.observations=false",
         "stop.steps=2000",
         "network.activation=relu",
         f"network.memory={memory}",

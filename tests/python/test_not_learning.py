@@ -1,4 +1,6 @@
-"""What `check` and the metrics show of a run that will not learn."""
+"""What `check`, the metrics and the warnings of training show of a run that will not learn."""
+
+import re
 
 import pytest
 from conftest import ROOT
@@ -7,7 +9,8 @@ GAUGES = "gymnasium:meanings:Gauges"
 
 
 def test_check_gives_the_range_of_each_input_and_how_it_is_read(troupe):
-    report = troupe("check", *troupe.config(GAUGES)).stdout
+    raw = "normalize.observations=false", "normalize.rewards=false"
+    report = troupe("check", *troupe.config(GAUGES, *raw)).stdout
     assert "observation.gauges is from -1000 to 5000, and is read unscaled" in report
     assert (
         "element 2 varies most, from -1000 to 5000, and element 0 least, from 0 to 0.25" in report
@@ -16,8 +19,7 @@ def test_check_gives_the_range_of_each_input_and_how_it_is_read(troupe):
     assert "observation.side is from 0 to 1, and is read one-hot" in report
     assert "from 0 to 3 a step, unscaled" in report
 
-    both = "normalize.observations=true", "normalize.rewards=true"
-    report = troupe("check", *troupe.config(GAUGES, *both, options={"pay": 0})).stdout
+    report = troupe("check", *troupe.config(GAUGES, options={"pay": 0})).stdout
     assert "to 5000, and is standardised" in report and "always 0 a step, normalised" in report
 
 
@@ -37,7 +39,8 @@ def test_check_waits_for_a_delayed_policy_but_not_for_the_warm_up(troupe):
 
 
 def test_check_fails_where_training_would_diverge_at_once(troupe):
-    done = troupe("check", *troupe.config(GAUGES, options={"pay": 1e30}), status=1)
+    config = troupe.config(GAUGES, "normalize.rewards=false", options={"pay": 1e30})
+    done = troupe("check", *config, status=1)
     assert "diverged" in done.stderr and "is valid" not in done.stdout
 
 
@@ -57,3 +60,71 @@ def test_explained_variance_tells_a_critic_that_learns_from_one_that_does_not(tr
     config = troupe.config("gymnasium:meanings:Shelf", f"agent.type={agent}", "stop.steps=4000")
     troupe("train", *config, "--set", "metrics.every_steps=500", "--out", troupe.run)
     assert troupe.log()[-1]["explained_variance"] > 0.95
+
+
+def warnings_of(troupe, env, options, *settings):
+    usual = "agent.type=ppo", "agent.rollout_steps=64", "actors.envs_each=8", "stop.steps=40000"
+    done = troupe.train(env, *usual, "optimizer.learning_rate=0.001", *settings, options=options)
+    return re.findall("warning: (.*)", done.stderr)
+
+
+SIGNAL = "gymnasium:awkward:Signal"
+
+
+@pytest.mark.parametrize(
+    ("options", "settings", "sign", "setting"),
+    [
+        ({}, ["optimizer.learning_rate=1e-7"], "does not move", "a higher optimizer.learning_rate"),
+        (
+            {},
+            [
+                "agent.type=dqn",
+                "optimizer.learning_rate=1e-9",
+                "agent.updates_per_step=0.02",
+                "agent.final_epsilon=1",
+            ],
+            "does not move",
+            "a higher optimizer.learning_rate",
+        ),
+        ({"pay": 0}, [], "no reward has ever varied", "a reward for progress"),
+        ({"hidden": True}, ["agent.gamma=0"], "critic explains nothing", "env.frame_stack"),
+        (
+            {"hidden": True},
+            ["optimizer.learning_rate=1"],
+            "entropy has collapsed",
+            "a higher agent.entropy_weight",
+        ),
+        (
+            {"reach": 1},
+            ["network.initial_std=1000"],
+            "actions sit at their bounds",
+            "a lower network.initial_std",
+        ),
+    ],
+)
+def test_training_names_the_cause_of_a_stall_once(troupe, options, settings, sign, setting):
+    (warning,) = warnings_of(troupe, SIGNAL, options, *settings)
+    assert "the return has hardly risen" in warning and sign in warning and setting in warning
+
+
+def test_training_says_when_no_episode_ends(troupe):
+    options = {"length": 10**9, "base": 0, "wanted": 0}
+    (warning,) = warnings_of(troupe, "gymnasium:awkward:Bonus", options)
+    assert "no episode has ended" in warning and "env.time_limit" in warning
+
+
+def test_the_signs_of_a_solved_task_bring_no_warning(troupe):
+    assert warnings_of(troupe, SIGNAL, {}, "agent.gamma=0", "agent.entropy_weight=0") == []
+    last = troupe.log()[-1]
+    assert last["entropy"] < 0.03 and last["mean_return"] > 9.9
+
+    # Nor do they where the return cannot rise, since the weights came trained.
+    again = troupe("train", "run/config.json", "--from", "run", "--out", "again")
+    assert "warning" not in again.stderr
+
+
+def test_training_says_when_the_return_stays_far_below_its_best(troupe):
+    rising = '{"schedule": "linear", "from": 0, "to": 300, "start_step": 10000}'
+    settings = f"agent.entropy_weight={rising}", "metrics.every_steps=2000"
+    (warning,) = warnings_of(troupe, SIGNAL, {}, *settings)
+    assert "far below its best" in warning and "optimizer.learning_rate" in warning

@@ -142,7 +142,8 @@ def test_an_option_that_a_resume_adds_is_a_change(troupe):
 
 def test_replay_drops_the_steps_of_another_task(troupe):
     agent = 'agent={"type": "dqn", "warmup_steps": 20, "batch_size": 8, "gamma": 0}'
-    troupe.train(WAGE, agent, "stop.steps=2000", "metrics.every_steps=100", "network.hidden=[4]")
+    small = "metrics.every_steps=100", "network.hidden=[4]", "normalize.rewards=false"
+    troupe.train(WAGE, agent, "stop.steps=2000", *small)
     troupe("resume", "run", "--set", "stop.steps=4000", "--set", "env.options.pay=3")
     # With the old steps among them, half would pay 1, and the value would be near 2.
     assert troupe.log()[-1]["value"] == pytest.approx(3, abs=0.05)
@@ -266,3 +267,23 @@ def test_a_recording_that_fills_the_disk_keeps_the_episodes_that_fit(troupe):
     episodes = int(re.search(r"has the (\d+) episodes", notices)[1])
     one, some = ((troupe.folder / name).stat().st_size for name in ("one", "some"))
     assert episodes > 10 and some == episodes * one
+
+
+def test_the_default_rate_follows_the_length_of_the_run(troupe):
+    def rate():
+        return json.loads((troupe.run / "config.json").read_text())["optimizer"]["learning_rate"]
+
+    falling = {"schedule": "linear", "from": 0.001, "to": 0, "start_step": 50_000}
+    troupe.train_built_in("cartpole_impala", "run", "stop.steps=1000")
+    assert rate() == falling | {"steps": 100_000}
+    troupe("resume", "run", "--set", "stop.steps=120000")
+    assert rate() == falling | {"steps": 120_000}
+    troupe(
+        "resume",
+        "run",
+        "--set",
+        "stop.steps=null",
+        "--set",
+        f"stop.seconds={troupe.summary()['seconds'] + 0.5}",
+    )
+    assert rate() == 0.001

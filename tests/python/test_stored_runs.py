@@ -31,3 +31,46 @@ def test_it_answers_as_onnx_runtime_did_and_goes_on(troupe, name):
     before = troupe.summary()
     assert "warning" not in troupe("resume", "run", "--set", "stop.steps=200").stderr
     assert troupe.summary()["updates"] > before["updates"] > 0
+
+
+UNCHANGED = {"form": "clipped", "images": False}
+
+
+def plain_config(troupe, name, *left_out):
+    """Writes its config as a user would have, without the defaults that have changed."""
+    shutil.copytree(ROOT / "tests/fixtures/agents_v1" / name, troupe.run)
+    troupe.environment["PYTHONPATH"] = str(ROOT / "tests/python/envs")
+    config = json.loads((troupe.run / "config.json").read_text())
+    stored = json.loads(json.dumps(config))
+    del config["normalize"], config["optimizer"]["learning_rate"]
+    for key in left_out:
+        del config["agent"][key]
+    config["stop"]["steps"] = 200
+    (troupe.folder / "mine.json").write_text(json.dumps(config))
+    return stored
+
+
+@pytest.mark.parametrize(
+    ("name", "left_out"),
+    [
+        ("ppo", ["gamma", "entropy_weight", "value_weight"]),
+        ("rainbow", ["atoms", "min_return", "max_return", "n_step"]),
+        ("sac", ["temperature"]),
+    ],
+)
+def test_it_keeps_its_defaults_when_its_own_config_resumes_it(troupe, name, left_out):
+    stored = plain_config(troupe, name, *left_out)
+    troupe("train", "mine.json", "--out", "run", "--resume-if-exists")
+    now = json.loads((troupe.run / "config.json").read_text())
+    assert now["agent"] == stored["agent"] and now["optimizer"] == stored["optimizer"]
+    assert {"images": False} | now["normalize"] == stored["normalize"] | UNCHANGED
+
+
+@pytest.mark.parametrize(("name", "left_out"), [("ppo", []), ("d4pg", ["atoms", "max_return"])])
+def test_a_new_run_takes_its_weights_with_the_inputs_that_they_know(troupe, name, left_out):
+    stored = plain_config(troupe, name, *left_out)
+    for _ in range(2):
+        troupe("train", "mine.json", "--from", "run", "--out", "next", "--resume-if-exists")
+    now = json.loads((troupe.folder / "next/config.json").read_text())
+    assert now["agent"] == stored["agent"]
+    assert now["normalize"]["observations"] == stored["normalize"]["observations"]

@@ -16,6 +16,9 @@ inline const Settings kRainbow{"agent.double=true",         "agent.dueling=true"
                                "agent.prioritized=true",    "agent.n_step=3",
                                "agent.distributional=true", "agent.noisy=true"};
 
+/// For tests that derive their values from raw numbers.
+inline const std::string kRaw = R"(normalize={"observations": false, "rewards": false})";
+
 /// An environment from a function of the episode's step, which is 0 at a reset.
 using Script =
     std::function<Outcome(int step, Action action, Random& random, Observation observation)>;

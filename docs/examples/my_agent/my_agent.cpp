@@ -21,7 +21,10 @@ class ActorCriticAgent final : public Agent {
     return {.rollout_steps = rollout_steps_,
             .gamma = gamma_,
             .learning_rate = 1e-3,
-            .normalize_rewards = true};
+            .normalize_observations = true,
+            .normalize_rewards = true,
+            .normalize_images = true,
+            .learning_rate_falls = true};
   }
 
   // Samples the policy in training, and takes its likeliest action in evaluation.

@@ -61,8 +61,8 @@ TEST_F(Supervision, AnEnvironmentThatHangsIsNamedAndTheRunIsSaved) {
 
 TEST_F(Supervision, ALearnerThatDivergesSaysSoAndKeepsItsGoodCheckpoint) {
   EXPECT_THAT(train("Faulty", "a3c",
-                    {"env.options.fault=huge_reward", "env.options.step=100",
-                     "checkpoint.every_steps=1", "actors.sync=lockstep"}),
+                    {"env.options.fault=huge_reward", "normalize.rewards=false",
+                     "env.options.step=100", "checkpoint.every_steps=1", "actors.sync=lockstep"}),
               Exits(1, "training diverged at step 1536"));
   EXPECT_LE(checkpoint().steps, 1536);
   EXPECT_THAT(

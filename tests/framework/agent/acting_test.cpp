@@ -165,7 +165,7 @@ TEST(RecurrentState, IsCarriedAndResetAlikeByActorLearnerEvaluatorAndPredictor) 
   EXPECT_LT(worst_error(received, expected), 1e-5);
 }
 
-TEST(Normalization, ReachesEveryActorAfterAResumeAndEvaluationAndPrediction) {
+TEST(Statistics, ReachEveryActorAfterAResumeAndEvaluationAndPrediction) {
   Rig rig;
   Values received;
   bool settled = false;
@@ -193,7 +193,7 @@ TEST(Normalization, ReachesEveryActorAfterAResumeAndEvaluationAndPrediction) {
 }
 
 // Pixel 0 is background. Pixel 1 is 110 and then 90, with a mean of 100 and a deviation of 10.
-TEST(Normalization, TakesAnImagesBackgroundAwayOnceItHasBeenSeen) {
+TEST(ClippedNormalization, TakesAnImagesBackgroundAwayOnceItHasBeenSeen) {
   Rig rig;
   rig.script({Space::box({8, 8}, {0}, {255}, DType::u8), Space::discrete(2), 2},
              [](int step, Action, Random&, Observation observation) {
@@ -205,7 +205,8 @@ TEST(Normalization, TakesAnImagesBackgroundAwayOnceItHasBeenSeen) {
     const Expr pixels = reshape(update.batch().observations.fields[0].value, {2, 64});
     return reshape(slice(pixels, 1, 0, 2), {4});
   }});
-  rig.configure("Scripted", "probe", {"agent.rollout_steps=2", "normalize.images=true"});
+  rig.configure("Scripted", "probe",
+                {"agent.rollout_steps=2", "normalize.images=true", "normalize.form=clipped"});
   rig.start();
   rig.rounds();
   EXPECT_LT(worst_error(rig.probed(), {87 / 255.0, 110 / 255.0, 87 / 255.0, 90 / 255.0}), 1e-6);
@@ -213,14 +214,21 @@ TEST(Normalization, TakesAnImagesBackgroundAwayOnceItHasBeenSeen) {
   EXPECT_LT(worst_error(rig.probed(), {0, 1, 0, -1}), 1e-6);
 }
 
-// The discounted returns of an episode are 1, 1.9 and 2.71, with a deviation of sqrt(0.4878).
-TEST(Normalization, DividesRewardsByTheDeviationOfTheDiscountedReturn) {
-  Rig rig;
-  rig.probe({.learn = [](Update& update) { return update.batch().rewards; }});
-  rig.configure("Counter", "probe", {"agent.rollout_steps=6", "normalize.rewards=true"});
-  rig.start();
-  rig.rounds(2);
-  EXPECT_THAT(rig.probed(), Each(testing::DoubleNear(1 / std::sqrt(0.4878), 1e-5)));
+// The discounted returns of an episode are 1, 1.9 and 2.71, with a variance of 0.4878. The
+// unit-free form goes on through the time limit, to 3.439, 4.0951 and 4.68559, with a variance
+// of 1.58707.
+TEST(RewardNormalization, DividesByTheDeviationOfTheDiscountedReturn) {
+  for (const auto& [form, rounds, variance] :
+       {std::tuple("clipped", 2, 0.4878), {"unit_free", 1, 1.58707}}) {
+    Rig rig;
+    rig.probe({.learn = [](Update& update) { return update.batch().rewards; }});
+    rig.configure(
+        "Counter", "probe",
+        {"agent.rollout_steps=6", "normalize.rewards=true", "normalize.form=" + std::string(form)});
+    rig.start();
+    rig.rounds(rounds);
+    EXPECT_THAT(rig.probed(), Each(testing::DoubleNear(1 / std::sqrt(variance), 1e-5)));
+  }
 }
 
 TEST(Evaluation, DoesNotFavourShortEpisodes) {

@@ -24,7 +24,11 @@ TEST(PapersForm, GivesTheSameUpdateAsSendingTheRollout) {
     for (const char* actors : {"actors.count=1", "actors.count=3"}) {
       for (const char* loss : {"optimizer.loss=mean", "optimizer.loss=sum"}) {
         // Without clipping, the size of the gradient shows in the update.
-        Settings settings{actors, loss, "actors.sync=lockstep", "env.time_limit=5",
+        Settings settings{kRaw,
+                          actors,
+                          loss,
+                          "actors.sync=lockstep",
+                          "env.time_limit=5",
                           "optimizer.clip_norm=0"};
         const Values before = weights_after(rig, env, "a3c", settings, 0);
         const Values from_rollouts = weights_after(rig, env, "a3c", settings, 1);

@@ -84,7 +84,7 @@ TEST_F(Packets, WithAnImpossibleValueAreRefusedByItsName) {
       "action_mask allows no action");
   EXPECT_EQ(refusal_after([](Delivery& d) { d.rollout.seen[0].bytes.pop_back(); }),
             "observation has the wrong size");
-  EXPECT_THAT(refusal_after([](Delivery& d) { d.moments[0].squares[0] = -1; }),
+  EXPECT_THAT(refusal_after([](Delivery& d) { d.moments.back().squares[0] = -1; }),
               HasSubstr("a spread"));
   EXPECT_THAT(refusal_after([](Delivery& d) { d.episodes[0].total_reward = NAN; }),
               HasSubstr("an episode"));

@@ -137,7 +137,24 @@ TEST(Moments, MergeToThoseOfAllRows) {
     total.merge(moments);
   }
   EXPECT_NEAR(total.mean[0], 5, 1e-12);
-  EXPECT_NEAR(total.deviation(0), 2, 1e-8);
+  EXPECT_NEAR(total.variance(0), 4, 1e-12);
+  EXPECT_EQ(total.low[0], 2);
+  EXPECT_EQ(total.high[0], 9);
+}
+
+// Bytes take a way of their own, in blocks of pixels and of rows.
+TEST(Moments, OfBytesAreThoseOfTheSameNumbersAsReals) {
+  Random random(3);
+  for (const Shape& shape : {Shape{1, 3}, Shape{5, 1100}, Shape{40'000, 2}}) {
+    Values values(shape[0] * shape[1]);
+    for (double& value : values) value = random.below(10) == 0 ? random.below(256) : 255;
+    values[0] = 0;  // the farthest from the rest
+    Moments bytes, reals;
+    bytes.measure(HostTensor::from_values({DType::u8, shape}, values), shape[0]);
+    reals.measure(HostTensor::from_values({DType::f32, shape}, values), shape[0]);
+    EXPECT_TRUE(bytes.mean == reals.mean && bytes.squares == reals.squares);
+    EXPECT_TRUE(bytes.low == reals.low && bytes.high == reals.high);
+  }
 }
 
 }  // namespace

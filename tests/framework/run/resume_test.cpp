@@ -153,7 +153,7 @@ TEST_F(Resume, LeavesTheConfigAsItWasAndRefusesWhatTheCheckpointCannotBear) {
     EXPECT_THAT(troupe_command({"resume", run_}), Exits(0, "already met stop.steps"));
   }
   for (const std::string key :
-       {"network.activation=relu", "env.id=Acrobot-v1", "normalize.rewards=true"}) {
+       {"network.activation=relu", "env.id=Acrobot-v1", "normalize.rewards=false"}) {
     EXPECT_THAT(troupe_command({"resume", run_, "--set", key}),
                 Exits(2, key.substr(0, key.find('=')) + " cannot change"));
   }

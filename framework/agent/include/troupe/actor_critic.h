@@ -25,6 +25,8 @@ class ActorCritic {
   Expr next_values(Update& update, Expr values) const;
 
   const Network& body() const { return body_; }
+  /// Whether the policy and the value function have one body between them.
+  bool is_shared() const { return shared_; }
   /// The heads take the routing's prefix too.
   ActorCritic routed(const Network::Routing& routing) const;
 
@@ -33,7 +35,7 @@ class ActorCritic {
   std::string prefix_;
   Space action_space_;
   bool shared_;
-  double initial_std_;
+  double initial_std_, min_std_;
 };
 
 }  // namespace troupe

@@ -19,6 +19,7 @@ struct AgentSetup {
   Options network;  ///< Its "network" section.
   const EnvSpec& env;
   std::int64_t smallest_image_side;  ///< Among the observation's images; 0 if there is none.
+  bool raw_rewards = false;          ///< Whether the config switches "normalize.rewards" off.
 };
 
 /// What the framework must know of an agent, and its defaults for other sections of the config.
@@ -46,6 +47,9 @@ struct AgentTraits {
 
   /// Options that give only the first value of a variable, and so cannot change in a resume.
   std::vector<std::string> initial_options;
+
+  bool normalize_images = false;
+  bool learning_rate_falls = false;  ///< To 0 by stop.steps, if the config has that.
 };
 
 /// Which of an agent's graphs to build, in numbers that only the agent reads; see
@@ -136,6 +140,8 @@ class Update {
 
   /// Logs the mean of `value` in the run's metrics.
   virtual void report(const std::string& name, Expr value) = 0;
+  /// Undoes the normalisation of rewards, for reporting a value or a return.
+  virtual Expr in_env_units(Expr values) const = 0;
 };
 
 /// An agent holds settings only. Many threads call it at once, each with a graph of its own.

@@ -47,7 +47,8 @@ Expr huber(Expr errors);
 /// Evenly spaced values, over which a network gives the distribution of the return as logits,
 /// [..., count] (Bellemare et al. 2017). Gradients flow through those logits.
 struct ReturnAtoms {
-  /// Reads "atoms", "min_return" and "max_return".
+  /// Reads "atoms", "min_return" and "max_return". If `defaults` is `normalized` and the config
+  /// gives no bound, the result spans the normalised returns instead, whatever their units.
   static ReturnAtoms read(const Options& options, const ReturnAtoms& defaults);
 
   /// It drops the last axis.
@@ -57,6 +58,7 @@ struct ReturnAtoms {
 
   std::int64_t count;
   double low, high;
+  bool normalized = false;  ///< Whether the agent must then ask for normalised rewards.
 };
 
 }  // namespace troupe

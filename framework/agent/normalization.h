@@ -1,0 +1,93 @@
+// Makes learning independent of the units of observations and rewards. A graph reads each such
+// column as (value - mean) / deviation. Both are variables, so they travel with the weights.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "env_setup.h"
+#include "moments.h"
+#include "troupe/agent.h"
+#include "variable_store.h"
+
+namespace troupe {
+
+/// The config's "normalize" section.
+struct NormalizeSettings {
+  static NormalizeSettings read(const Options& root, const EnvSetup& env,
+                                const AgentTraits& traits);
+
+  bool covers(const Field& field) const {
+    return field.is_u8_image() ? images : observations && field.space.kind() == Space::Kind::box;
+  }
+
+  bool observations = false, images = false, rewards = false;
+  bool unit_free = true;  ///< If not, it follows Stable-Baselines3's VecNormalize.
+  bool siamese = false;   ///< Whether fields of one shape go through the same layers.
+};
+
+/// A field of the observation, or the discounted return.
+struct NormalizedColumn {
+  static constexpr const char* kScope = "normalize/";
+  static constexpr const char* kReturn = "return";
+  /// The deviation of what has never varied. It has no scale, and so it reads as 0.
+  static constexpr double kNoScale = 1e36;
+
+  static std::vector<NormalizedColumn> all_of(const NormalizeSettings& settings,
+                                              const EnvSetup& env);
+
+  std::string mean_name() const { return scope + name + "/mean"; }
+  std::string deviation_name() const { return scope + name + "/deviation"; }
+
+  std::string name;
+  std::int64_t width = 1;
+  std::optional<std::size_t> field;  ///< Unset for the discounted return.
+  bool unit_free = true;
+  double first_deviation = kNoScale;  ///< Until something has been seen.
+  /// Other columns whose values count as this one's too, so that shared layers read them alike.
+  std::vector<std::size_t> twins;
+  std::string scope = kScope;
+};
+
+/// The running statistics of a model's normalised columns.
+class Normalizer {
+ public:
+  /// `env` must outlive it.
+  Normalizer(std::vector<NormalizedColumn> columns, const EnvSetup& env);
+
+  /// `moments` has one for each column.
+  void add(std::span<const Moments> moments);
+  /// Sets the variables that graphs read. The normalizer must outlive the device's work on that.
+  void write(VariableStore& store, const Layout& layout);
+  /// Before a batch is learned from, sets those that cannot wait for it to be added: a first large
+  /// reward needs its scale at once. Observations stay as the actors saw them, unless they had no
+  /// statistics at all. The device must be done with the last call.
+  void write_ahead(const std::vector<std::span<const Moments>>& batch, VariableStore& store,
+                   const Layout& layout);
+
+  void save(NamedTensors& checkpoint) const;
+  /// Takes the statistics of those columns that the checkpoint has.
+  void load(const NamedTensors& checkpoint);
+
+  const std::vector<Moments>& moments() const { return moments_; }
+
+ private:
+  /// What is being uploaded.
+  struct Values {
+    std::vector<float> means, deviations;
+  };
+
+  void merge_into(Moments& total, std::size_t column, std::span<const Moments> moments) const;
+  void write(const NormalizedColumn& column, const Moments& moments, Values& values,
+             VariableStore& store, const Layout& layout) const;
+
+  std::vector<NormalizedColumn> columns_;
+  const EnvSetup* env_;
+  std::vector<Moments> moments_;
+  std::vector<Values> written_, written_ahead_;
+  Moments with_batch_;
+};
+
+}  // namespace troupe
