@@ -169,7 +169,7 @@ void Collector::record_step(Rollout& rollout) {
     discounted = experiment_->model.traits.gamma * discounted + outcome.reward;
     return_samples_.as<double>()[row] = discounted;
     // The unit-free form goes on through a time limit, as the values that it scales do.
-    if (outcome.terminated || (outcome.truncated && !model_.normalized.back().unit_free))
+    if (outcome.terminated || (outcome.truncated && !model_.return_column()->unit_free))
       discounted = 0;
   }
 }

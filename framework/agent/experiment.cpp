@@ -118,9 +118,11 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, ReadingConte
   const std::shared_ptr<const Agent> agent = make_agent(catalog.agents().at(type).make, root, env);
   const AgentTraits traits = agent->traits();
   const bool is_directed = dynamic_cast<const DirectedAgent*>(agent.get()) != nullptr;
-  const Optimizer optimizer(
-      root.section("optimizer"),
-      {traits.optimizer, traits.learning_rate, traits.clip_norm, traits.learning_rate_falls});
+  // A later task would otherwise begin at a rate that is nearly spent.
+  const Json* later = peek(root, "next_tasks");
+  const bool rate_falls = traits.learning_rate_falls && (later == nullptr || later->empty());
+  const Optimizer optimizer(root.section("optimizer"),
+                            {traits.optimizer, traits.learning_rate, traits.clip_norm, rate_falls});
   Experiment experiment{.seed = seed,
                         .device = device,
                         .cuda = cuda,

@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "direction.h"
+
 namespace troupe {
 
 FarInputs::FarInputs(const Model& model, const NamedTensors& checkpoint) {
+  // With a director, the checkpoint has the extremes of its last task alone.
+  if (model.directed() != nullptr && model.role.task + 1 != tasks_begun_in(checkpoint)) return;
   Normalizer normalizer(model.normalized, model.env);
   normalizer.load(checkpoint);
   for (std::size_t i = 0; i < model.normalized.size(); ++i) {

@@ -197,8 +197,9 @@ bool Learner::begin_round(const std::atomic<bool>& halt) {
   const Moment moment{counters_.steps, counters_.steps + steps, counters_.rounds};
   batch_moments_.clear();
   for (const DeliveryPtr& delivery : batch) batch_moments_.emplace_back(delivery->moments);
-  // Replay stores a batch only after the round.
-  if (replay() == nullptr) normalizer_.write_ahead(batch_moments_, store_, model_->layout);
+  // Replay stores a batch only after the round, and a gradient has been found already.
+  if (replay() == nullptr && !experiment_->actors.send_gradients)
+    normalizer_.write_ahead(batch_moments_, store_, model_->layout);
   in_round_ = rounds_->begin(batch, moment,
                              experiment_->random(Stream::learning).fork(counters_.rounds), halt);
   if (!in_round_) write_statistics();

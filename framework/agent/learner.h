@@ -127,7 +127,7 @@ class Learner {
   Roster roster_;
   MetricMeans metrics_;
   Lag lag_;
-  MetricMeans at_bounds_{1};  ///< The share of continuous actions that are.
+  MetricMeans at_bounds_{1};  ///< The share of continuous actions at a bound.
   TimeSpent spent_;
   Stopwatch::Clock::time_point round_began_;
   bool began_untrained_;

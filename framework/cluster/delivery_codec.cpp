@@ -179,8 +179,8 @@ void read_rollout(ByteReader& reader, const Experiment& experiment, Rollout& rol
   }
 }
 
-/// Those of an image would outweigh its pixels, so the learner measures what it has the rollout
-/// for.
+/// The learner measures observations itself when it gets the rollout, since an image's moments
+/// outweigh its pixels.
 bool sends_moments(const Experiment& experiment, std::size_t column) {
   return experiment.actors.send_gradients || !experiment.model.normalized[column].field;
 }

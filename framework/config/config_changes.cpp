@@ -101,7 +101,7 @@ Config with_stretched_schedules(const Config& config, Config changed) {
   const auto fall_until = [&](double end) {
     return usual_fall(from.value(), static_cast<std::int64_t>(std::clamp(end, 0.0, 1e15)));
   };
-  if (old_end && from &&
+  if (old_end && from && !changed.is_overridden(rate) &&
       differences(fall_until(*old_end), value_at(changed.json(), rate)).empty()) {
     const std::optional<double> end = number_at(changed, "stop.steps");
     if (end != old_end) changed.set(rate + "=" + json_text(end ? fall_until(*end) : Json(*from)));

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "moments.h"
+#include "special_options.h"
 #include "troupe/ops.h"
 
 namespace troupe {
@@ -87,21 +88,22 @@ Expr huber(Expr errors) {
 }
 
 ReturnAtoms ReturnAtoms::read(const Options& options, const ReturnAtoms& defaults) {
-  const auto bound = [&](const char* name, double fallback, const std::string& help) {
-    constexpr Range kRange{-1e9, 1e9};
-    return defaults.normalized
-               ? options.optional_number(name, kRange, help + "; by default it follows the run's")
-               : options.number(name, fallback, kRange, help);
-  };
-  const std::optional<double> low =
-      bound("min_return", defaults.low, "the lowest discounted return");
-  const std::optional<double> high =
-      bound("max_return", defaults.high, "the highest discounted return");
+  const bool follows = defaults.normalized && peek(options, "min_return") == nullptr &&
+                       peek(options, "max_return") == nullptr;
   // Normalised returns have either sign, and many tasks use only one.
   ReturnAtoms atoms =
-      low || high
-          ? ReturnAtoms{defaults.count, low.value_or(defaults.low), high.value_or(defaults.high)}
-          : ReturnAtoms{2 * defaults.count - 1, -kLargestReturn, kLargestReturn, true};
+      follows ? ReturnAtoms{2 * defaults.count - 1, -kLargestReturn, kLargestReturn, true}
+              : ReturnAtoms{defaults.count, defaults.low, defaults.high};
+  const auto read_bound = [&](const char* name, double& bound, const std::string& help) {
+    constexpr Range kRange{-1e9, 1e9};
+    if (follows) {
+      options.optional_number(name, kRange, help + "; by default it follows the run's");
+    } else {
+      bound = options.number(name, bound, kRange, help);
+    }
+  };
+  read_bound("min_return", atoms.low, "the lowest discounted return");
+  read_bound("max_return", atoms.high, "the highest discounted return");
   atoms.count =
       options.integer("atoms", atoms.count, {2, 1000}, "how many values a return can take");
   if (atoms.high <= atoms.low) options.refuse("max_return", "must be above min_return");

@@ -7,6 +7,7 @@
 #include "cli.h"
 #include "config_changes.h"
 #include "modules.h"
+#include "stored_config.h"
 #include "training.h"
 
 namespace troupe {
@@ -77,6 +78,7 @@ Session open_session(const RunRequest& request, const TrainingObserver& observer
   for (const std::string& setting : request.settings) config.set(setting);
   config = with_stretched_schedules(written, config);
   const bool resumes = request.resume_if_exists && RunReader::holds_run(request.out);
+  if (resumes) config = with_defaults_of_run(config, RunReader(request.out).config().json());
   const ReadingContext context{notice, observer.interrupted};
   const ExperimentPtr experiment = read_experiment(
       config, catalog, resumes ? with_module_folders_of(RunReader(request.out), context) : context);

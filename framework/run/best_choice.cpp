@@ -45,8 +45,7 @@ std::optional<std::string> BestChoice::describe_fall() const {
   if (gap <= std::max(0.25 * std::abs(best_->score), 5 * latest_error_)) return std::nullopt;
   return fmt::format(
       "{} in {} has come to {:.4g}, far {} its best of {:.4g} at step {}; --weights best uses "
-      "those "
-      "weights, and a lower optimizer.learning_rate may keep them",
+      "those weights, and a lower optimizer.learning_rate may prevent the fall",
       settings_->metric, settings_->is_on() ? "evaluation" : "training", latest_->score,
       settings_->lower_is_better ? "above" : "below", best_->score, best_->steps);
 }

@@ -8,12 +8,6 @@
 namespace troupe {
 namespace {
 
-bool has_same_agent(const Config& config, const Json& stored) {
-  const Json given = config.given("agent.type"), own = value_at(stored, "agent.type");
-  return given.is_string() && own.is_string() &&
-         same_name(trim(given.get<std::string>()), own.get<std::string>());
-}
-
 void fill_in(Config& config, const Json& stored, std::initializer_list<std::string> keys) {
   for (const std::string& key : keys) {
     const Json value = value_at(stored, key);
@@ -27,20 +21,32 @@ Json with_later_keys(Json stored) {
   if (!value_at(stored, "normalize").is_object() || stored["normalize"].contains("form"))
     return stored;
   stored["normalize"]["form"] = "clipped";
-  if (!value_at(stored, "network.initial_std").is_null()) stored["network"]["min_std"] = 0.0;
+  // `ActorCritic` declares these two.
+  if (has_key(stored, "network.initial_std") && has_key(stored, "network.shared"))
+    stored["network"]["min_std"] = 0.0;
   return stored;
 }
 
+bool has_same(const Config& config, const Json& stored, const std::string& key) {
+  const Json given = config.given(key), own = value_at(stored, key);
+  return given.is_string() && own.is_string() &&
+         same_name(trim(given.get<std::string>()), own.get<std::string>());
+}
+
+bool stems_from_release(const Config& config, const Json& stored) {
+  return value_at(stored, "normalize.form") == "clipped" &&
+         config.given("normalize.form").is_null();
+}
+
 Config with_defaults_of_run(Config config, const Json& stored) {
-  // Only a run of that release has this form without its config asking for it.
-  if (value_at(stored, "normalize.form") != "clipped" || !has_same_agent(config, stored) ||
-      !config.given("normalize.form").is_null())
-    return config;
+  if (!stems_from_release(config, stored) || !has_same(config, stored, "agent.type")) return config;
   fill_in(config, stored,
           {"normalize.form", "normalize.observations", "normalize.images", "normalize.rewards",
-           "network.initial_std", "network.min_std", "optimizer.learning_rate", "agent.gamma",
-           "agent.epochs", "agent.n_step", "agent.value_weight", "agent.entropy_weight",
-           "agent.temperature", "agent.atoms", "agent.min_return", "agent.max_return"});
+           "network.initial_std", "network.min_std", "agent.gamma", "agent.epochs", "agent.n_step",
+           "agent.value_weight", "agent.entropy_weight", "agent.temperature", "agent.atoms",
+           "agent.min_return", "agent.max_return"});
+  if (value_at(stored, "optimizer.learning_rate").is_number())
+    fill_in(config, stored, {"optimizer.learning_rate"});
   return config;
 }
 
@@ -49,7 +55,10 @@ Config with_defaults_of_weights(Config config, const Json& stored) {
       value_at(stored, "normalize.images") == true)
     fill_in(config, stored, {"normalize.form"});
   fill_in(config, stored, {"normalize.observations", "normalize.images"});
-  if (has_same_agent(config, stored))
+  // The critic's values are in the units that it learned in. An agent that reads data has none.
+  if (value_at(stored, "normalize.rewards") == false && config.given("data").is_null())
+    fill_in(config, stored, {"normalize.rewards"});
+  if (has_same(config, stored, "agent.type"))
     fill_in(config, stored, {"agent.atoms", "agent.min_return", "agent.max_return"});
   return config;
 }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "config_changes.h"
 #include "reports.h"
@@ -91,6 +92,39 @@ std::string updated_config(Json stored, const std::string& resolved,
   return json_text(stored, 2) + "\n";
 }
 
+/// The trials that the folder has already. Those of release 0.1 have other defaults than today's.
+class EarlierTrials {
+ public:
+  EarlierTrials(const Path& folder, Json plan) : plan_(std::move(plan)) {
+    for (const Json& settings : plan_["trials"]) {
+      const std::string name = name_in(plan_, settings);
+      const Json stored = object_in_file(Folder(folder), SweepFolder::config_of({.name = name}));
+      if (!stored.empty()) configs_[name] = with_later_keys(stored);
+    }
+  }
+
+  /// A trial takes the defaults of its own runs, or else of another with its agent and environment.
+  Config config_like_theirs(const Sweep& sweep, const Json& settings, const Notice& notice) const {
+    Config config = sweep.config_with(settings);
+    Json plan = plan_;
+    const std::string own = name_in(plan, settings);
+    if (configs_.contains(own)) return with_defaults_of_run(config, configs_.at(own));
+    bool any_old = false;
+    for (const auto& [name, stored] : configs_) {
+      if (has_same(config, stored, "agent.type") && has_same(config, stored, "env.id"))
+        return with_defaults_of_run(config, stored);
+      any_old |= stems_from_release(config, stored);
+    }
+    if (any_old)
+      notice(fmt::format("warning: {} has newer defaults than the sweep's earlier trials", own));
+    return config;
+  }
+
+ private:
+  Json plan_;
+  std::map<std::string, Json> configs_;
+};
+
 /// Scores from before and after a change of the code would not compare. Notes it in the plan.
 void require_same_code(Json& plan, const CodeDigests& code, const Folder& folder) {
   const auto has_ended = [&](const std::string& trial) {
@@ -113,23 +147,17 @@ void require_same_code(Json& plan, const CodeDigests& code, const Folder& folder
 
 SweepFolder::SweepFolder(const Path& path, const Sweep& sweep, int threads, const Catalog& catalog,
                          const Notice& notice) {
-  read_plan(path, sweep.base.json());  // to refuse quickly
+  const EarlierTrials earlier(path, read_plan(path, sweep.base.json()));
   std::vector<std::string> configs(sweep.trials.size());
   std::vector<std::vector<std::string>> path_keys(sweep.trials.size());
   CodeDigests code;
   ReadingContext context{.known_reports = std::make_shared<ReadingContext::Reports>()};
-  std::error_code ignored;
-  const Json first =
-      fs::is_directory(path, ignored)
-          ? with_later_keys(object_in_file(Folder(path), config_of({.name = "trial-001"})))
-          : Json::object();
   for (std::size_t i = 0; i < sweep.trials.size(); ++i) {
     Trial& trial = trials.emplace_back(Trial{.settings = sweep.trials[i]});
     context.before_running = [&](const NamedCode& named) { trial.code.push_back(named.name); };
     try {
-      const ExperimentPtr experiment =
-          read_trial(with_defaults_of_run(sweep.config_with(trial.settings), first), threads,
-                     catalog, context);
+      const ExperimentPtr experiment = read_trial(
+          earlier.config_like_theirs(sweep, trial.settings, notice), threads, catalog, context);
       trial.threads = experiment->threads;
       code.merge(Provenance::of(*experiment, path, {}).digests());
       configs[i] = experiment->resolved;

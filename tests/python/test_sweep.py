@@ -141,6 +141,14 @@ def test_a_stored_sweep_of_version_1_is_taken_up(troupe):
     stored = json.loads((troupe.folder / "out/trial-001/seed-1.evaluation.json").read_text())
     (row,) = (row for row in results(troupe) if row["agent.gamma"] == "0.9")
     assert float(row["seed_1"]) == stored["mean_return"]
+    added = json.loads((troupe.folder / "out/trial-002/experiment.json").read_text())
+    assert added["normalize"] == {"form": "clipped", "observations": False, "rewards": False}
+    assert added["optimizer"]["learning_rate"] == 0.001
+
+    # Another kind of task has no earlier trial to follow, and no key of theirs may break it.
+    grid = {"env.id": ["Pendulum-v1"], "stop.steps": [100]}
+    log = troupe(*write(troupe, grid=grid, seeds=1, episodes=3)).stderr
+    assert "trial-003 has newer defaults" in log and "cannot run" not in log
 
 
 def test_the_shipped_sweep_runs(troupe):

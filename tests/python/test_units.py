@@ -123,3 +123,16 @@ def test_the_atoms_follow_the_returns(troupe, agent, options, settings):
     # It does not see the time, so to it each step ends the episode with a chance of 0.1. The values
     # then rise towards 2200 / (1 - 0.9 x 0.99), which is 20,183.
     assert 10_000 < troupe.log()[-1]["value"] < 20_200
+
+
+@pytest.mark.parametrize("bounds", [{}, {"max_return": 100}, {"min_return": -1, "max_return": 1}])
+def test_a_run_reads_back_the_atoms_that_it_stored(troupe, bounds):
+    agent = {"type": "dqn", "distributional": True} | bounds
+    run = troupe.train_built_in(
+        "cartpole_dqn", "run", f"agent={json.dumps(agent)}", "stop.steps=100"
+    )
+    stored = json.loads((run / "config.json").read_text())
+    assert stored["normalize"]["rewards"] == (not bounds)
+    assert stored["agent"]["min_return"] == (bounds.get("min_return", -10) if bounds else None)
+    troupe("resume", "run", "--set", "stop.steps=200")
+    assert json.loads((run / "config.json").read_text())["agent"] == stored["agent"]
