@@ -41,7 +41,7 @@ bool FarInputs::is_far(const Known& known, const HostTensor& values, std::int64_
     for (std::int64_t i = 0; i < known.column->width; ++i) {
       const auto value = static_cast<double>(elements[i]);
       const double low = known.low[i], high = known.high[i];
-      const double margin = high > low ? high - low : std::abs(high) / 10;
+      const double margin = high > low ? high - low : std::abs(high) / 100;
       if (value >= low - margin && value <= high + margin) continue;
       if (first_.empty()) {
         first_ = fmt::format("element {} of {} was {:g}, and in training from {:g} to {:g}", i,

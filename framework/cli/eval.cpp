@@ -28,15 +28,16 @@ void play_through(Evaluation& evaluation, const EnvSetup& env, std::int64_t epis
     const EpisodeSummary so_far = evaluation.result();
     line.show(fmt::format("episodes {} of {} | steps {} | return {}", with_commas(so_far.episodes),
                           with_commas(episodes), with_commas(evaluation.steps()),
-                          so_far.episodes > 0 ? fmt::format("{:.2f}", so_far.mean_return) : "-"));
+                          so_far.episodes > 0 ? format_return(so_far.mean_return) : "-"));
   }
   line.clear();
 }
 
 std::string describe_result(const EpisodeSummary& result, const std::string& env) {
-  std::string text = fmt::format("{} episode{} of {}: return {:.2f} +/- {:.2f}, length {:.1f}",
-                                 result.episodes, result.episodes == 1 ? "" : "s", env,
-                                 result.mean_return, result.std_return, result.mean_length);
+  std::string text =
+      fmt::format("{} episode{} of {}: return {} +/- {}, length {:.1f}", result.episodes,
+                  result.episodes == 1 ? "" : "s", env, format_return(result.mean_return),
+                  format_return(result.std_return), result.mean_length);
   for (const auto& [name, value] : result.metrics) text += fmt::format(", {} {:.3g}", name, value);
   return text + (result.cut > 0 ? fmt::format(", {} cut short\n", result.cut) : "\n");
 }

@@ -26,6 +26,11 @@ std::string shares_of(const Progress& progress) {
 
 }  // namespace
 
+std::string format_return(double value) {
+  const bool is_usual = value == 0 || (std::abs(value) >= 0.1 && std::abs(value) < 1e7);
+  return is_usual ? fmt::format("{:.2f}", value) : fmt::format("{:.3g}", value);
+}
+
 std::string with_commas(std::int64_t number) {
   return number < 1000 ? std::to_string(number)
                        : fmt::format("{},{:03}", with_commas(number / 1000), number % 1000);
@@ -38,7 +43,7 @@ std::string ProgressDisplay::describe(const Progress& progress, bool ongoing) co
   const double speed = static_cast<double>(progress.steps - first_steps_) /
                        std::max(progress.seconds - first_seconds_, 1e-9);
   const std::string mean_return =
-      progress.recent.episodes > 0 ? fmt::format("{:.2f}", progress.recent.mean_return) : "-";
+      progress.recent.episodes > 0 ? format_return(progress.recent.mean_return) : "-";
   std::string line =
       fmt::format("steps {} | return {} | {} steps/s | lag {:.1f}", with_commas(progress.steps),
                   mean_return, with_commas(std::llround(speed)), progress.mean_lag);

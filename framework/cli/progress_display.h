@@ -10,6 +10,8 @@ namespace troupe::cli {
 
 /// Such as "1,234,567".
 std::string with_commas(std::int64_t number);
+/// With two decimals, unless those would hide it or it is very large.
+std::string format_return(double value);
 
 /// Shows the progress of training.
 class ProgressDisplay {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "commands.h"
+#include "progress_display.h"
 #include "recorder.h"
 #include "signals.h"
 #include "watchdog.h"
@@ -32,9 +33,10 @@ int record(const PlayArguments& arguments, const Catalog& catalog) {
   }
   if (written > 0) {
     if (result->cut > 0) print_notice(describe_cut(*result));
-    print_notice(fmt::format("recorded {} episodes of {}: return {:.2f} +/- {:.2f}, length {:.1f}",
-                             result->episodes, run.experiment->model.env.id, result->mean_return,
-                             result->std_return, result->mean_length));
+    print_notice(fmt::format("recorded {} episodes of {}: return {} +/- {}, length {:.1f}",
+                             result->episodes, run.experiment->model.env.id,
+                             format_return(result->mean_return), format_return(result->std_return),
+                             result->mean_length));
     print_result(arguments.out + "\n");
   }
   return interrupted() ? 128 + received_signal() : 0;

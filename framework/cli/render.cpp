@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "film.h"
 #include "gif_writer.h"
+#include "progress_display.h"
 #include "signals.h"
 #include "watchdog.h"
 
@@ -29,8 +30,9 @@ int render(const PlayArguments& arguments, const Catalog& catalog) {
       "drew {} steps of {}: {}", film.steps, run.experiment->model.env.id,
       film.returns.empty()
           ? "the episode went on past --steps"
-          : fmt::format("{} episode(s), return {:.2f}", episodes,
-                        std::reduce(film.returns.begin(), film.returns.end()) / episodes)));
+          : fmt::format(
+                "{} episode(s), return {}", episodes,
+                format_return(std::reduce(film.returns.begin(), film.returns.end()) / episodes))));
   if (episodes > 0 && episodes < static_cast<double>(arguments.episodes.value_or(1)))
     print_notice("the film ends early; raise --steps to see all the episodes");
   print_result(arguments.out + "\n");

@@ -60,6 +60,16 @@ std::vector<std::string> differences(const Json& config, const Json& later,
   return comparison.paths;
 }
 
+std::vector<std::string> chosen_first(std::vector<std::string> paths, const Json& config,
+                                      const std::vector<Declaration>& options) {
+  std::ranges::stable_partition(paths, [&](const std::string& path) {
+    const auto option = std::ranges::find(options, path, &Declaration::path);
+    return option == options.end() || option->fallback.empty() ||
+           parse_json(option->fallback) != value_at(config, path);
+  });
+  return paths;
+}
+
 std::optional<std::string> first_within(const std::vector<std::string>& paths,
                                         const std::vector<std::string>& sections) {
   for (const std::string& path : paths) {

@@ -11,6 +11,11 @@ namespace troupe {
 std::vector<std::string> differences(const Json& config, const Json& later,
                                      const std::vector<Declaration>& options = {});
 
+/// Puts last those paths at which `config` has the option's default, as they may only have followed
+/// the others.
+std::vector<std::string> chosen_first(std::vector<std::string> paths, const Json& config,
+                                      const std::vector<Declaration>& options);
+
 /// The first of the paths that is one of `sections` or lies within one.
 std::optional<std::string> first_within(const std::vector<std::string>& paths,
                                         const std::vector<std::string>& sections);

@@ -38,11 +38,11 @@ bool BestChoice::hear(const BestScore& now, double error) {
   return true;
 }
 
-std::optional<std::string> BestChoice::describe_fall() const {
+std::optional<std::string> BestChoice::describe_fall(double share) const {
   if (!best_ || !latest_) return std::nullopt;
   // The best is the luckiest of many scores, so a smaller gap says little.
   const double gap = std::abs(best_->score - latest_->score);
-  if (gap <= std::max(0.25 * std::abs(best_->score), 5 * latest_error_)) return std::nullopt;
+  if (gap <= std::max(share * std::abs(best_->score), 5 * latest_error_)) return std::nullopt;
   return fmt::format(
       "{} in {} has come to {:.4g}, far {} its best of {:.4g} at step {}; --weights best uses "
       "those weights, and a lower optimizer.learning_rate may prevent the fall",

@@ -20,8 +20,8 @@ class BestChoice {
   bool hear_training(const Progress& progress, const Learner& learner, std::int64_t line_steps);
 
   const std::optional<BestScore>& best() const { return best_; }
-  /// What to tell the user, if the latest score is far worse than the best.
-  std::optional<std::string> describe_fall() const;
+  /// What to tell the user, if the latest score is worse than the best by over that share of it.
+  std::optional<std::string> describe_fall(double share = 0.25) const;
 
  private:
   bool hear(const BestScore& now, double error);

@@ -1,13 +1,12 @@
 #include "diagnosis.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "config_changes.h"
-#include "spelling.h"
 
 namespace troupe {
 namespace {
@@ -39,17 +38,18 @@ std::string tips_for(const Experiment& experiment,
                      std::initializer_list<std::pair<const char*, const char*>> tips) {
   const Json config = parse_json(experiment.resolved);
   std::vector<std::string> usable;
-  for (const auto& [change, key] : tips) {
-    if (has_key(config, key)) usable.push_back(fmt::format("{} {}", change, key));
-  }
   const Model& model = experiment.model;
   const auto is_raw = [&](const Field& field) {
     return field.space.kind() == Space::Kind::box && !field.is_u8_image() &&
            model.find_normalized(field.label()) == nullptr;
   };
-  if (std::ranges::any_of(model.env.fields, is_raw)) usable.emplace_back("normalize.observations");
-  if (model.return_column() == nullptr) usable.emplace_back("normalize.rewards");
-  return join(usable);
+  if (std::ranges::any_of(model.env.fields, is_raw))
+    usable.emplace_back("switching on normalize.observations");
+  if (model.return_column() == nullptr) usable.emplace_back("switching on normalize.rewards");
+  for (const auto& [change, key] : tips) {
+    if (has_key(config, key)) usable.push_back(fmt::format("{} {}", change, key));
+  }
+  return fmt::format("{}", fmt::join(usable, ", or "));
 }
 
 }  // namespace
@@ -116,8 +116,8 @@ std::optional<std::string> Diagnosis::hear(const Progress& now, const BestChoice
     }
   }
 
-  // A dip is usual, so only one that lasts is told before the end.
-  const std::optional<std::string> fall = best.describe_fall();
+  // A dip is usual, so only a deep one that lasts is told before the end.
+  const std::optional<std::string> fall = best.describe_fall(0.5);
   if (!fall) fallen_since_.reset();
   if (fall && !fallen_since_) fallen_since_ = done;
   if (fall && done >= *fallen_since_ + 0.25 && done < 1 && !std::exchange(told_of_fall_, true))
@@ -141,6 +141,11 @@ std::optional<Diagnosis::Finding> Diagnosis::cause_of_stall(const Progress& now,
     return Finding{", and the policy does not move",
                    tips_for(experiment, {{"a higher", "optimizer.learning_rate"},
                                          {"a higher", "optimizer.clip_norm"}})};
+  }
+  const double spread = first_episodes_->std_return;
+  if (late && spread > 0 && std::abs(first_episodes_->mean_return) > 30 * spread) {
+    return Finding{", and a fixed amount dwarfs the differences between the returns",
+                   "taking that amount out of the rewards, if no action can change it"};
   }
   if (reported(now, "actions/at_bounds") > 0.8) {
     return Finding{", and most actions sit at their bounds",

@@ -41,7 +41,8 @@ void require_resumable(const Experiment& experiment, const Keys& changed, bool h
     Keys fixed = experiment.weight_keys();
     fixed.insert(fixed.end(), {"seed", "normalize", "optimizer.type", "optimizer.form",
                                "optimizer.centered", "optimizer.initial_rms"});
-    key = first_within(changed, fixed);
+    key = first_within(
+        chosen_first(changed, parse_json(experiment.resolved), experiment.declarations), fixed);
   }
   if (key)
     throw ConfigError(*key + " cannot change when a run is resumed; train a new run instead");

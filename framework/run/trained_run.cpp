@@ -98,8 +98,9 @@ Checkpoint find_weights(const RunReader& run, const std::string& weights, const 
 void require_same_network(const std::string& trained, const Experiment& experiment,
                           const Path& run) {
   const Json before = with_later_keys(parse_json(trained));
+  const Json now = parse_json(experiment.resolved);
   std::vector<std::string> changed =
-      differences(before, parse_json(experiment.resolved), experiment.declarations);
+      chosen_first(differences(before, now, experiment.declarations), now, experiment.declarations);
   for (const char* harmless : {"network.initial_std", "network.min_std"})
     std::erase(changed, harmless);
   if (const auto key = first_within(changed, experiment.weight_keys())) {

@@ -86,6 +86,7 @@ SIGNAL = "gymnasium:awkward:Signal"
             "does not move",
             "a higher optimizer.learning_rate",
         ),
+        ({"base": -1e4, "hidden": True}, [], "a fixed amount dwarfs", "out of the rewards"),
         ({"pay": 0}, [], "no reward has ever varied", "a reward for progress"),
         ({"hidden": True}, ["agent.gamma=0"], "critic explains nothing", "env.frame_stack"),
         (
@@ -126,5 +127,5 @@ def test_the_signs_of_a_solved_task_bring_no_warning(troupe):
 def test_training_says_when_the_return_stays_far_below_its_best(troupe):
     rising = '{"schedule": "linear", "from": 0, "to": 300, "start_step": 10000}'
     settings = f"agent.entropy_weight={rising}", "metrics.every_steps=2000"
-    (warning,) = warnings_of(troupe, SIGNAL, {}, *settings)
+    (warning,) = warnings_of(troupe, SIGNAL, {"base": -0.5}, *settings)
     assert "far below its best" in warning and "optimizer.learning_rate" in warning

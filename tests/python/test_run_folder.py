@@ -284,6 +284,6 @@ def test_the_default_rate_follows_the_length_of_the_run(troupe):
         "--set",
         "stop.steps=null",
         "--set",
-        f"stop.seconds={troupe.summary()['seconds'] + 0.5}",
+        f"stop.seconds={troupe.summary()['seconds'] + 2}",
     )
     assert rate() == 0.001

@@ -77,7 +77,7 @@ def test_a_new_run_takes_its_weights_with_the_inputs_that_they_know(troupe, name
     assert now["normalize"]["rewards"] == stored["normalize"]["rewards"]
 
     # It is a new run, whose rate falls over however long it is made.
-    longer = "--set", "stop.steps=1e6", "--set", "stop.seconds=1"
+    longer = "--set", "stop.steps=1e6", "--set", "stop.mean_return=-1e9"
     troupe("train", "mine.json", "--from", "run", "--out", "next", "--resume-if-exists", *longer)
     now = json.loads((troupe.folder / "next/config.json").read_text())
     assert now["optimizer"]["learning_rate"]["steps"] == 1e6

@@ -136,3 +136,9 @@ def test_a_run_reads_back_the_atoms_that_it_stored(troupe, bounds):
     assert stored["agent"]["min_return"] == (bounds.get("min_return", -10) if bounds else None)
     troupe("resume", "run", "--set", "stop.steps=200")
     assert json.loads((run / "config.json").read_text())["agent"] == stored["agent"]
+
+
+def test_small_returns_are_shown_with_their_digits(troupe):
+    options = {"pay": 0, "base": 1.25e-5}
+    assert "return 0.000125" in troupe.train("gymnasium:awkward:Signal", options=options).stderr
+    assert "return 0.000125" in troupe("eval", "run").stdout
