@@ -32,7 +32,7 @@ class AsyncQ final : public Agent {
     return {.rollout_steps = rollout_steps_,
             .gamma = gamma_,
             .sync = "async",
-            .learning_rate = 1e-3,
+            .learning_rate = 3e-4,
             .clip_norm = 10,
             .normalize_observations = true,
             .normalize_rewards = true,

@@ -62,7 +62,7 @@ std::vector<std::string> differences(const Json& config, const Json& later,
 
 std::vector<std::string> chosen_first(std::vector<std::string> paths, const Json& config,
                                       const std::vector<Declaration>& options) {
-  std::ranges::stable_partition(paths, [&](const std::string& path) {
+  std::stable_partition(paths.begin(), paths.end(), [&](const std::string& path) {
     const auto option = std::ranges::find(options, path, &Declaration::path);
     return option == options.end() || option->fallback.empty() ||
            parse_json(option->fallback) != value_at(config, path);
