@@ -6,10 +6,7 @@ Finished runs are remembered under build/, for as long as the library and the co
 same, so an interrupted sweep goes on where it was.
 """
 
-import argparse
-import hashlib
 import json
-import os
 import re
 import statistics
 import subprocess
@@ -20,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
+from comparing import remembered, table_arguments
 from measuring import ROOT, read_section, write_section
 
 CLASSIC_RANDOM_PLAY = {"cartpole": 22, "acrobot": -500, "mountaincar": -200, "pendulum": -1230}
@@ -119,11 +117,7 @@ def record_expert(troupe: Path, folder: str, seed: int) -> None:
 
 
 def run_once(troupe: Path, row: Row, seed: int) -> dict[str, Any]:
-    libraries = sorted((troupe.parents[1] / "lib").rglob("libtroupe*.so"))
-    identity = b"".join(map(Path.read_bytes, libraries))
-    identity += f"{config_text(row)} {row.settings} {seed}".encode()
-    record = ROOT / "build/results" / f"{hashlib.sha256(identity).hexdigest()[:16]}.json"
-    if not record.exists():
+    def measure() -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
             config, run = f"{folder}/config.json", f"{folder}/run"
             Path(config).write_text(config_text(row))
@@ -135,10 +129,9 @@ def run_once(troupe: Path, row: Row, seed: int) -> dict[str, Any]:
             evaluate = [str(troupe), "eval", run, "--json", "--episodes", str(row.episodes)]
             score = subprocess.check_output([*evaluate, "--seed", f"{seed}000"])
             figures = json.loads(Path(run, "summary.json").read_text()) | json.loads(score)
-            figures["warnings"] = re.findall("warning: .*|.* its best of .*", done.stderr)
-        record.parent.mkdir(parents=True, exist_ok=True)
-        record.write_text(json.dumps(figures))
-    return json.loads(record.read_text())
+        return figures | {"warnings": re.findall("warning: .*|.* its best of .*", done.stderr)}
+
+    return remembered(troupe, f"{config_text(row)} {row.settings} {seed}", measure)
 
 
 def random_play(row: Row) -> float | None:
@@ -193,19 +186,14 @@ def write_table(page: Path, new_lines: dict[str, str]) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", type=Path, help="the page whose table to replace")
-    parser.add_argument("--troupe", type=Path, default=ROOT / "build/bin/troupe")
-    parser.add_argument("--only", default="", help="a pattern for the configs to run")
-    arguments = parser.parse_args()
-    os.environ["TROUPE_PYTHON"] = sys.executable
+    arguments = table_arguments(__doc__)
     unlisted = {path.stem for path in ROOT.glob("experiments/*.json")} - {r.config for r in ROWS}
     if unlisted := unlisted - ELSEWHERE:
-        parser.error(f"these experiments have no row: {', '.join(sorted(unlisted))}")
+        sys.exit(f"these experiments have no row: {', '.join(sorted(unlisted))}")
 
     lines, missed = {}, 0
     for row in filter(lambda row: re.search(arguments.only, row.config), ROWS):
-        lines[row.name], reached = table_line(arguments.troupe.resolve(), row)
+        lines[row.name], reached = table_line(arguments.troupe, row)
         print(lines[row.name], end="", flush=True)
         missed += not reached
     if arguments.write:

@@ -4,8 +4,6 @@ Each run has one core to itself. Finished runs are remembered under build/, for 
 library stays the same, so an interrupted table goes on where it was.
 """
 
-import argparse
-import hashlib
 import json
 import os
 import queue
@@ -16,9 +14,10 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from comparing import SEEDS
-from measuring import BIN, ROOT, read_section, run, write_section
+from comparing import SEEDS, remembered, table_arguments
+from measuring import read_section, run, write_section
 
 
 @dataclass
@@ -28,6 +27,8 @@ class Row:
     mark: float | None
     zoo: str  # RL Baselines3 Zoo's benchmark, with settings tuned for the task
     steps: int = 1_000_000
+    seeds: range = SEEDS
+    episodes: int = 100
 
     @property
     def name(self) -> str:
@@ -55,17 +56,16 @@ TABLES = {
     ],
 }
 HEADER = """\
-| task | agent | steps | result | the five seeds | mark | the Zoo, tuned |
+| task | agent | steps | result | each seed | mark | the Zoo, tuned |
 | --- | --- | ---: | ---: | ---: | ---: | ---: |
 """
 
 
 def score_of(troupe: Path, row: Row, seed: int, cores: queue.Queue[int]) -> float:
-    config = {"env": {"id": row.env}, "agent": {"type": row.agent}, "stop": {"steps": row.steps}}
-    libraries = sorted((troupe.parents[1] / "lib").rglob("libtroupe*.so"))
-    identity = b"".join(map(Path.read_bytes, libraries)) + f"{config} {seed}".encode()
-    record = ROOT / "build/results" / f"{hashlib.sha256(identity).hexdigest()[:16]}.json"
-    if not record.exists():
+    env: dict[str, Any] = {"id": row.env} | ({"atari": True} if "ALE/" in row.env else {})
+    config = {"env": env, "agent": {"type": row.agent}, "stop": {"steps": row.steps}}
+
+    def measure() -> dict[str, Any]:
         core = cores.get()
         command = "taskset", "-c", str(core), str(troupe)
         try:
@@ -73,12 +73,12 @@ def score_of(troupe: Path, row: Row, seed: int, cores: queue.Queue[int]) -> floa
                 file, out = Path(folder, "config.json"), Path(folder, "run")
                 file.write_text(json.dumps(config))
                 run(*command, "train", file, "--out", out, "--seed", str(seed))
-                result = run(*command, "eval", out, "--json", "--seed", f"{seed}000").output
+                flags = "--json", "--seed", f"{seed}000", "--episodes", str(row.episodes)
+                return json.loads(run(*command, "eval", out, *flags).output)
         finally:
             cores.put(core)
-        record.parent.mkdir(parents=True, exist_ok=True)
-        record.write_text(result)
-    return float(json.loads(record.read_text())["mean_return"])
+
+    return float(remembered(troupe, f"{config} {seed}", measure)["mean_return"])
 
 
 def line_of(row: Row, scores: list[float]) -> str:
@@ -96,13 +96,8 @@ def write_line(page: Path, table: str, row: Row, line: str) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", type=Path, help="the page whose tables to replace")
-    parser.add_argument("--troupe", type=Path, default=BIN / "troupe")
-    parser.add_argument("--only", default="", help="a pattern for the tasks and agents to run")
-    arguments = parser.parse_args()
-    os.environ["TROUPE_PYTHON"] = sys.executable
-    troupe = arguments.troupe.resolve()
+    arguments = table_arguments(__doc__)
+    troupe = arguments.troupe
     cores: queue.Queue[int] = queue.Queue()
     for core in os.sched_getaffinity(0):
         cores.put(core)
@@ -110,7 +105,7 @@ def main() -> int:
     missed = 0
     with ThreadPoolExecutor(cores.qsize()) as pool:
         jobs = [
-            (table, row, [pool.submit(score_of, troupe, row, seed, cores) for seed in SEEDS])
+            (table, row, [pool.submit(score_of, troupe, row, seed, cores) for seed in row.seeds])
             for table, rows in TABLES.items()
             for row in rows
             if re.search(arguments.only, row.name)
