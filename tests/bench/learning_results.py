@@ -87,16 +87,14 @@ ROWS = [
     Row("paddle_small_impala", 0.9, measure="env/win"),
     Row("bricks_small_impala", None),
     Row("paddle_impala", 0.9, measure="env/win"),
-    Row("lunarlander_ppo", 200),
     Row("taxi_ppo", 5),
     Row("frozenlake_ppo", 0.5, episodes=1000),
     Row("blackjack_ppo", -0.1, episodes=20_000),
     Row("minigrid_ppo", 0.8),
-    Row("hopper_ppo", 500),
 ]
 # Other scripts in this folder measure these.
 ELSEWHERE = {"games_pathnet", "navigation_a3c", "paddle_small_binary", "paddle_small_xnor"}
-ELSEWHERE |= {"pong_a3c", "pong_fast"}
+ELSEWHERE |= {"hopper_ppo", "lunarlander_ppo", "pong_a3c", "pong_fast"}
 
 
 def config_text(row: Row) -> str:

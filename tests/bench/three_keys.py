@@ -35,6 +35,7 @@ class Row:
         return f"{self.env.removeprefix('gymnasium:')} | {self.agent}"
 
 
+ONE_SEED = range(1, 2)
 TABLES = {
     "tuning": [
         Row("MountainCar-v0", "ppo", -120, "-110"),
@@ -50,9 +51,10 @@ TABLES = {
         Row("Pendulum-v1", "sac", -170, "-157 at 20k", 15_000),
     ],
     "held-out": [
-        Row("gymnasium:LunarLanderContinuous-v3", "ppo", None, "271"),
-        Row("gymnasium:Swimmer-v5", "ppo", None, "282"),
-        Row("gymnasium:Ant-v5", "ppo", None, "1,327"),
+        Row("gymnasium:LunarLanderContinuous-v3", "ppo", None, "271", seeds=ONE_SEED),
+        Row("gymnasium:Swimmer-v5", "ppo", None, "282", seeds=ONE_SEED),
+        Row("gymnasium:Ant-v5", "ppo", None, "1,327", seeds=ONE_SEED),
+        Row("gymnasium:ALE/Pong-v5", "ppo", None, "21 at 10M", seeds=ONE_SEED, episodes=16),
     ],
 }
 HEADER = """\
