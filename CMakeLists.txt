@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-file(STRINGS kernels/include/troupe/version.h version REGEX "define TROUPE_VERSION ")
+file(STRINGS kernels/base/include/troupe/version.h version REGEX "define TROUPE_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(Troupe VERSION ${version} LANGUAGES CXX
         DESCRIPTION "Actor-based reinforcement learning in C++")

@@ -17,11 +17,14 @@ function(troupe_ship source place)
   endif()
 endfunction()
 
-# troupe_layer(NAME SOURCES ... USES ...) makes the library troupe_NAME from the current folder.
+# troupe_layer(NAME USES ...) makes the library troupe_NAME from the current folder's sources, or from SOURCES.
 # A layer sees the headers of the layers that it uses and no others, which keeps dependencies one-way.
 # COLD marks one that training steps spend next to no time in; it is optimised less, to compile faster.
 function(troupe_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "COLD" "" "SOURCES;USES")
+  if(NOT layer_SOURCES)
+    file(GLOB layer_SOURCES CONFIGURE_DEPENDS *.cpp)
+  endif()
   add_library(troupe_${name} STATIC ${layer_SOURCES})
   target_include_directories(troupe_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(troupe_${name} PUBLIC ${layer_USES})

@@ -1,7 +1,8 @@
 # Each folder uses only those above it.
+add_subdirectory(system)
 add_subdirectory(config)
 add_subdirectory(graph)
-add_subdirectory(policy)
+add_subdirectory(inference)
 add_subdirectory(nn)
 add_subdirectory(optim)
 add_subdirectory(env)

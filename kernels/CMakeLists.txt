@@ -1,11 +1,13 @@
-# The part that the kernel modules link too.
+add_subdirectory(base)
+
+# The part that the kernel modules link too. They take only headers from base/.
 troupe_layer(tensor SOURCES attributes.cpp tensor.cpp)
+target_include_directories(troupe_tensor PUBLIC base base/include)
 
 troupe_layer(kernels
-  SOURCES cpu/cpu_device.cpp cpu/crew.cpp cpu/instruction_set.cpp devices.cpp modules.cpp op_registry.cpp
-          signature.cpp spelling.cpp
-  USES troupe_tensor fmt::fmt ${CMAKE_DL_LIBS})
-target_compile_definitions(troupe_kernels PRIVATE TROUPE_MODULE_DIR="${TROUPE_MODULE_DIR}")
+  SOURCES cpu/cpu_device.cpp cpu/instruction_set.cpp cpu/thread_team.cpp devices.cpp op_registry.cpp
+          signature.cpp
+  USES troupe_base troupe_tensor)
 
 add_custom_target(troupe_modules)
 add_subdirectory(cpu)

@@ -10,7 +10,7 @@
 #include "cpu/instruction_set.h"
 #include "cuda/module.h"
 #include "modules.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

@@ -65,8 +65,8 @@ struct List {};
 
 using UnaryOps =
     List<Negate, Abs, Sign, Square, Sqrt, Exp, Log, Tanh, Sigmoid, Relu, Elu, Softplus>;
-using BinaryOps = List<Add, Subtract, Multiply, Divide, Minimum, Maximum, Less, TanhGrad,
-                       SigmoidGrad, ReluGrad, EluGrad>;
+using TwoOperandOps = List<Add, Subtract, Multiply, Divide, Minimum, Maximum, Less, TanhGrad,
+                           SigmoidGrad, ReluGrad, EluGrad>;
 /// What `dense` and `conv2d` can apply to their result.
 using Activations = List<Identity, Tanh, Sigmoid, Relu, Elu>;
 

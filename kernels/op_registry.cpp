@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "spelling.h"
+#include "text.h"
 #include "troupe/error.h"
 
 namespace troupe {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "spelling.h"
+#include "text.h"
 #include "troupe/error.h"
 
 namespace troupe {

@@ -1,4 +1,4 @@
-"""A worker process that holds Gymnasium environments. Troupe starts it; see docs/protocol.md."""
+"""A process that holds Gymnasium environments. Troupe starts it; see docs/protocol.md."""
 
 import faulthandler
 import json
@@ -13,7 +13,7 @@ from troupe_gymnasium.protocol import Connection, ConnectionClosed, Kind
 
 def main() -> int:
     faulthandler.enable()
-    # Troupe sends this to a worker that hangs, which then shows where and dies.
+    # Troupe sends this to an environment process that hangs, which then shows where and dies.
     faulthandler.register(signal.SIGUSR1, chain=True)
     connection = Connection()
     batch = None

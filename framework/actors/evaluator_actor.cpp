@@ -7,11 +7,11 @@ namespace {
 
 /// Plays a few steps for each message, so that it shares a thread with training instead of
 /// holding it.
-class EvaluatorActor final : public Member {
+class EvaluatorActor final : public SupervisedActor {
  public:
   EvaluatorActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
                  caf::actor learner, std::optional<std::int64_t> cut_length)
-      : Member(config, std::move(context), std::move(supervisor)),
+      : SupervisedActor(config, std::move(context), std::move(supervisor)),
         learner_(std::move(learner)),
         cut_length_(cut_length) {}
 
@@ -28,7 +28,7 @@ class EvaluatorActor final : public Member {
   void on_exit() override {
     evaluation_.reset();
     learner_ = nullptr;
-    Member::on_exit();
+    SupervisedActor::on_exit();
   }
 
  private:

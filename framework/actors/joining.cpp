@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "visit.h"
+#include "worker_session.h"
 
 namespace troupe {
 namespace {
@@ -23,11 +23,11 @@ void require_patience(const JoinRequest& request, Clock::time_point since,
 }
 
 /// Gives null if it is interrupted.
-TunnelPtr reach(Switchboard& switchboard, const JoinRequest& request, Clock::time_point since,
+TunnelPtr reach(Transport& transport, const JoinRequest& request, Clock::time_point since,
                 const TrainingObserver& observer) {
   for (int attempt = 1; !observer.interrupted(); ++attempt) {
     try {
-      return switchboard.dial(request.learner, observer.interrupted);
+      return transport.dial(request.learner, observer.interrupted);
     } catch (const Unreachable& error) {
       require_patience(request, since, error.what());
       if (attempt == 1)
@@ -45,14 +45,14 @@ bool join_run(const JoinRequest& request, const Catalog& catalog,
               const TrainingObserver& observer) {
   constexpr int kMostFailures = 5;
   constexpr double kForgivenSeconds = 60;
-  using End = actors::VisitEnding::Kind;
+  using End = actors::WorkerEnding::Kind;
   Clock::time_point lost = Clock::now(), failed = lost;
   for (int failures = 0;;) {
-    Switchboard switchboard(Party::worker, request.certificates);
-    const TunnelPtr tunnel = reach(switchboard, request, lost, observer);
+    Transport transport(Party::worker, request.certificates);
+    const TunnelPtr tunnel = reach(transport, request, lost, observer);
     if (!tunnel) return false;
     const auto [kind, reason, played] =
-        actors::visit(switchboard, *tunnel, request, catalog, observer);
+        actors::work_for_learner(transport, *tunnel, request, catalog, observer);
     if (played) lost = Clock::now();
     if (kind == End::over || kind == End::interrupted) return kind == End::over;
     if (kind == End::refused) throw ConfigError(reason);

@@ -3,11 +3,11 @@
 namespace troupe::actors {
 namespace {
 
-class LearnerActor final : public Member, private LearnerLoop::Outbox {
+class LearnerActor final : public SupervisedActor, private LearnerLoop::Outbox {
  public:
   LearnerActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
                caf::actor writer, std::shared_ptr<Learner> learner)
-      : Member(config, std::move(context), std::move(supervisor)),
+      : SupervisedActor(config, std::move(context), std::move(supervisor)),
         writer_(std::move(writer)),
         learner_(std::move(learner)),
         loop_(*context_->experiment, *learner_, *this, context_->clock, context_->halt) {}
@@ -19,7 +19,7 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
               cast_ = begin;
               loop_.start(begin.evaluated_steps, begin.best);
             },
-            [this](const Enlist& enlist) { admit(enlist.applicant); },
+            [this](const WorkerJoined& joined) { admit(joined.info); },
             [this](Continue) { loop_.resume(); },
             [this](const Scored& scored) { loop_.scored(scored.episodes); },
             [this](TimeUp) { loop_.stop("seconds"); },
@@ -33,19 +33,19 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
   void on_exit() override {
     cast_ = {};
     writer_ = nullptr;
-    Member::on_exit();
+    SupervisedActor::on_exit();
   }
 
  private:
-  void admit(const Applicant& applicant) {
+  void admit(const WorkerInfo& info) {
     const auto link = caf::actor_cast<caf::actor>(current_sender());
     try {
-      loop_.admit(applicant, [&](const Seats& seats) {
-        workers_[link.address()] = seats.worker;
+      loop_.admit(info, [&](const WorkerIds& ids) {
+        workers_[link.address()] = ids.worker;
         monitor(link);
-        cast_.agents.resize(std::max<std::size_t>(cast_.agents.size(), seats.actors.back() + 1));
-        for (const int actor : seats.actors) cast_.agents[actor] = link;
-        send(link, seats);
+        cast_.agents.resize(std::max<std::size_t>(cast_.agents.size(), ids.actors.back() + 1));
+        for (const int actor : ids.actors) cast_.agents[actor] = link;
+        send(link, ids);
       });
       const ActorSettings& actors = context_->experiment->actors;
       const bool grows = actors.sync != Sync::async && !context_->experiment->model.traits.replay;
@@ -54,7 +54,7 @@ class LearnerActor final : public Member, private LearnerLoop::Outbox {
                                "stop.steps buys fewer rounds; raise it, or use actors.sync=async"});
       }
     } catch (const Error& error) {
-      send(link, Farewell{Packet::Kind::refused, error.what()});
+      send(link, Disconnect{Packet::Kind::refused, error.what()});
     }
   }
 

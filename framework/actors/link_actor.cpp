@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "builtin_ops.h"
 #include "delivery_codec.h"
 #include "dispatcher.h"
 #include "protocol.h"
+#include "require.h"
 #include "runtime.h"
 
 namespace troupe::actors {
@@ -11,11 +11,11 @@ namespace {
 
 /// Stands in for the agent actors of one worker. It checks all that the worker sends, and ends with
 /// the connection. Of a worker's failures, only divergence ends the run.
-class LinkActor final : public Member {
+class LinkActor final : public SupervisedActor {
  public:
   LinkActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
             caf::actor learner, TunnelPtr tunnel)
-      : Member(config, std::move(context), std::move(supervisor)),
+      : SupervisedActor(config, std::move(context), std::move(supervisor)),
         learner_(std::move(learner)),
         tunnel_(std::move(tunnel)),
         name_("at " + tunnel_->peer) {}
@@ -27,15 +27,15 @@ class LinkActor final : public Member {
           return caf::delegated<caf::message>();
         });
     return {[this](const std::string& bytes) { on_packet(bytes); },
-            [this](const Seats& seats) { on_seats(seats); },
+            [this](const WorkerIds& ids) { on_admitted(ids); },
             [this](const Credit& credit) {
               dispatcher_.value().grant(*credit.grant);
               dispatch();
             },
-            [this](const Farewell& farewell) { bid(farewell); },
+            [this](const Disconnect& disconnect) { send_away(disconnect); },
             [this](TimeUp) { tunnel_->close("it did not leave when told"); },
-            [this](const Cut& cut) {
-              if (!farewell_) tell(dispatcher_ ? "left" : "did not join", cut.reason);
+            [this](const Disconnected& cut) {
+              if (!disconnect_) tell(dispatcher_ ? "left" : "did not join", cut.reason);
               quit();
             }};
   }
@@ -44,7 +44,7 @@ class LinkActor final : public Member {
     learner_ = worker_ = nullptr;
     tunnel_.reset();
     dispatcher_.reset();
-    Member::on_exit();
+    SupervisedActor::on_exit();
   }
 
  private:
@@ -55,7 +55,7 @@ class LinkActor final : public Member {
       const Packet packet = Packet::read(bytes);
       if (!worker_) return on_hello(packet);
       if (packet.kind == Kind::leaving) return tunnel_->close(packet.reason());
-      if (farewell_) return;
+      if (disconnect_) return;
       if (packet.kind == Kind::ready && actors_ == 0) return on_ready(read_ready(packet));
       if (packet.kind == Kind::diverged && dispatcher_) {
         return send(supervisor_, Failure{fmt::format("on worker {}: {}", name_, packet.reason())});
@@ -70,7 +70,7 @@ class LinkActor final : public Member {
         return send(learner_, Experience{dispatcher_.value().receive(packet)});
       dispatcher_.value().snapshot_taken();
     } catch (const Error& error) {
-      return bid({Kind::refused, fmt::format("it broke the protocol: {}", error.what())});
+      return send_away({Kind::refused, fmt::format("it broke the protocol: {}", error.what())});
     }
     dispatch();
   }
@@ -78,38 +78,38 @@ class LinkActor final : public Member {
   void on_hello(const Packet& packet) {
     require(packet.kind == Kind::hello && current_sender(), "it did not say hello");
     worker_ = caf::actor_cast<caf::actor>(current_sender());
-    send(worker_,
-         farewell_ ? pack(farewell_->kind, farewell_->reason) : pack(Kind::terms, context_->terms));
+    send(worker_, disconnect_ ? pack(disconnect_->kind, disconnect_->reason)
+                              : pack(Kind::config, context_->worker_config));
   }
 
-  void on_ready(Applicant applicant) {
-    name_ = fmt::format("{} ({})", applicant.name, tunnel_->peer);
-    actors_ = applicant.actors;
-    applicant.traffic = tunnel_->traffic;
-    send(learner_, Enlist{std::move(applicant)});
+  void on_ready(WorkerInfo info) {
+    name_ = fmt::format("{} ({})", info.name, tunnel_->peer);
+    actors_ = info.actors;
+    info.traffic = tunnel_->traffic;
+    send(learner_, WorkerJoined{std::move(info)});
   }
 
-  void on_seats(const Seats& seats) {
-    dispatcher_.emplace(context_->experiment, seats);
-    if (farewell_) return;
+  void on_admitted(const WorkerIds& ids) {
+    dispatcher_.emplace(context_->experiment, ids);
+    if (disconnect_) return;
     tunnel_->allow(most_delivery_bytes(*context_->experiment));
-    send(worker_, pack_seats({seats.actors, context_->generation(seats.worker)}));
+    send(worker_, pack_start({ids.actors, context_->generation(ids.worker)}));
     send(supervisor_, News{fmt::format("worker {} joined with {} actor(s)", name_, actors_)});
   }
 
   void dispatch() {
-    while (!farewell_) {
-      const std::optional<CreditNote> note = dispatcher_.value().next();
+    while (!disconnect_) {
+      const std::optional<CreditPacket> note = dispatcher_.value().next();
       if (!note) return;
       send(worker_, pack_credits(*note, *context_->experiment));
     }
   }
 
-  void bid(const Farewell& farewell) {
-    if (farewell_) return;
-    farewell_ = farewell;
-    if (farewell.kind == Kind::refused) tell("was refused", farewell.reason);
-    if (worker_) send(worker_, pack(farewell.kind, farewell.reason));
+  void send_away(const Disconnect& disconnect) {
+    if (disconnect_) return;
+    disconnect_ = disconnect;
+    if (disconnect.kind == Kind::refused) tell("was refused", disconnect.reason);
+    if (worker_) send(worker_, pack(disconnect.kind, disconnect.reason));
     delayed_send(this, std::chrono::seconds(3), TimeUp{});
   }
 
@@ -122,7 +122,7 @@ class LinkActor final : public Member {
   std::string name_;
   int actors_ = 0;  ///< Until it is ready.
   std::optional<Dispatcher> dispatcher_;
-  std::optional<Farewell> farewell_;
+  std::optional<Disconnect> disconnect_;
 };
 
 }  // namespace
@@ -133,7 +133,7 @@ caf::actor spawn_link(caf::actor_system& system, const RunContextPtr& context,
   try {
     publish_through(*tunnel, link);
   } catch (const Unreachable& error) {
-    caf::anon_send(link, Cut{error.what()});
+    caf::anon_send(link, Disconnected{error.what()});
   }
   return link;
 }

@@ -21,7 +21,7 @@
 namespace troupe::actors {
 
 /// What a player shows of itself. It has a cache line of its own.
-struct alignas(64) PlayerLamp {
+struct alignas(64) LiveStatus {
   void show(const char* now) { state.store(now, std::memory_order_relaxed); }
 
   std::atomic<const char*> state{"starting"};
@@ -34,10 +34,10 @@ struct RunContext {
                       std::string offered = "")
       : experiment(std::move(run)),
         first_steps(steps_before),
-        terms(std::move(offered)),
+        worker_config(std::move(offered)),
         clock(seconds_before),
         heartbeats(experiment->actors.count + 1),
-        lamps(experiment->actors.count) {}
+        statuses(experiment->actors.count) {}
 
   /// For `make_producer`. The actors of this process have that of worker 0, and other numbers.
   std::uint64_t generation(std::int64_t worker) const {
@@ -46,12 +46,12 @@ struct RunContext {
 
   ExperimentPtr experiment;
   std::int64_t first_steps;
-  std::string terms;  ///< For workers.
+  std::string worker_config;  ///< For workers.
   RunClock clock;
   /// Tells actors to drop a rollout or a round, which a message waiting in their mailbox cannot.
   std::atomic<bool> halt{false};
   std::deque<Heartbeat> heartbeats;  ///< One for each agent actor, then the evaluator's.
-  std::deque<PlayerLamp> lamps;
+  std::deque<LiveStatus> statuses;
 };
 using RunContextPtr = std::shared_ptr<RunContext>;
 
@@ -62,9 +62,9 @@ struct Begin {
   std::int64_t evaluated_steps = 0;
   std::optional<BestScore> best;
 };
-/// From a link, which is answered with `Seats` or `Farewell`. Its end is the worker's.
-struct Enlist {
-  Applicant applicant;
+/// From a link, which is answered with `WorkerIds` or `Disconnect`. Its end is the worker's.
+struct WorkerJoined {
+  WorkerInfo info;
 };
 struct TimeUp {};
 struct Scored {
@@ -81,12 +81,12 @@ struct Continue {};
 // To a player or the evaluator that reported a `Crash`.
 struct Retry {};
 
-// To a link, and `Cut` to a worker too.
-struct Farewell {
+// To a link, and `Disconnected` to a worker too.
+struct Disconnect {
   Packet::Kind kind;
   std::string reason;
 };
-struct Cut {
+struct Disconnected {
   std::string reason;
 };
 
@@ -134,9 +134,9 @@ struct Crash {
 std::string describe(const std::exception_ptr& exception);
 
 /// An actor that tells its supervisor why it dies. CAF alone would lose the exception's message.
-class Member : public caf::event_based_actor {
+class SupervisedActor : public caf::event_based_actor {
  public:
-  Member(caf::actor_config& config, RunContextPtr context, caf::actor supervisor);
+  SupervisedActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor);
   void on_exit() override { supervisor_ = nullptr; }
 
  protected:
@@ -149,7 +149,7 @@ class Member : public caf::event_based_actor {
   bool crashed_ = false;  ///< From `report` until `Retry`.
 };
 
-struct PlayerStart {
+struct AgentStart {
   int place;  ///< In this process.
   int index;  ///< In the run.
   caf::actor receiver;
@@ -163,8 +163,8 @@ struct Ending {
   bool actors_left = false;  ///< Some are stuck, so the actor system cannot be shut down.
 };
 
-caf::actor spawn_player(caf::actor_system& system, const RunContextPtr& context,
-                        const caf::actor& supervisor, PlayerStart start);
+caf::actor spawn_agent(caf::actor_system& system, const RunContextPtr& context,
+                       const caf::actor& supervisor, AgentStart start);
 caf::actor spawn_learner(caf::actor_system& system, const RunContextPtr& context,
                          const caf::actor& supervisor, const caf::actor& writer,
                          std::shared_ptr<Learner> learner);
@@ -176,7 +176,7 @@ caf::actor spawn_writer(caf::actor_system& system, const RunContextPtr& context,
 caf::actor spawn_link(caf::actor_system& system, const RunContextPtr& context,
                       const caf::actor& supervisor, const caf::actor& learner, TunnelPtr tunnel);
 caf::actor spawn_supervisor(caf::actor_system& system, std::shared_ptr<Session> session,
-                            const Door* door, const TrainingObserver& observer,
+                            const WorkerListener* listener, const TrainingObserver& observer,
                             std::shared_ptr<std::promise<Ending>> ending);
 
 }  // namespace troupe::actors
@@ -185,17 +185,17 @@ caf::actor spawn_supervisor(caf::actor_system& system, std::shared_ptr<Session> 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::CheckpointPtr)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Progress)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::RunSummary)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Seats)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::WorkerIds)
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Arrival)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Begin)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Continue)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Crash)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Cut)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Disconnected)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Done)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Enlist)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::WorkerJoined)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Failure)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Farewell)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Disconnect)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finish)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finished)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flush)

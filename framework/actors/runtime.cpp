@@ -46,7 +46,7 @@ void forget_lost_nodes(caf::actor_system& system) {
 
 caf::io::scribe_ptr start(Tunnel& tunnel, const caf::actor& told) {
   const int socket = tunnel.start([address = told.address()](const std::string& reason) {
-    caf::anon_send(caf::actor_cast<caf::actor>(address), Cut{reason});
+    caf::anon_send(caf::actor_cast<caf::actor>(address), Disconnected{reason});
   });
   return told.home_system().middleman().backend().new_scribe(socket);
 }

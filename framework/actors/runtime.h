@@ -4,7 +4,7 @@
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 
-#include "switchboard.h"
+#include "transport.h"
 
 namespace troupe::actors {
 
@@ -18,7 +18,8 @@ struct Runtime {
 /// Shutting down would wait for ever on a stuck actor, so its runtime stays until the process ends.
 void abandon(std::unique_ptr<Runtime> runtime);
 
-// Each starts a tunnel and hands it to CAF. The actor gets `Cut` after the peer's last message.
+// Each starts a tunnel and hands it to CAF. The actor gets `Disconnected` after the peer's last
+// message.
 /// The peer will find `link` at the other end.
 void publish_through(Tunnel& tunnel, const caf::actor& link);
 /// Gives that actor, or null if the tunnel closes first.

@@ -7,7 +7,7 @@
 #include <caf/scheduler/abstract_coordinator.hpp>
 #include <thread>
 
-#include "job_queue.h"
+#include "cpu/job_queue.h"
 
 namespace troupe::actors {
 namespace {
@@ -21,7 +21,7 @@ class Worker final : public caf::execution_unit {
   void exec_later(caf::resumable* job) override { queue_->push(job); }
 
   void run() {
-    Crew::enlist_this_thread(&queue_->crew);
+    ThreadTeam::add_this_thread(&queue_->team);
     while (caf::resumable* job = queue_->pop()) {
       // One message at a time, so that a busy actor cannot starve the others.
       if (job->resume(this, 1) == caf::resumable::resume_later) {

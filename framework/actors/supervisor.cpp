@@ -3,8 +3,8 @@
 #include <caf/send.hpp>
 #include <set>
 
-#include "cast.h"
 #include "scheduler.h"
+#include "supervision.h"
 
 namespace troupe::actors {
 namespace {
@@ -23,16 +23,17 @@ constexpr double kLateWorkerSeconds = 20;
 /// environments are closed.
 class Supervisor final : public caf::event_based_actor {
  public:
-  Supervisor(caf::actor_config& config, std::shared_ptr<Session> session, const Door* door,
-             TrainingObserver observer, std::shared_ptr<std::promise<Ending>> ending)
+  Supervisor(caf::actor_config& config, std::shared_ptr<Session> session,
+             const WorkerListener* listener, TrainingObserver observer,
+             std::shared_ptr<std::promise<Ending>> ending)
       : caf::event_based_actor(config),
         session_(std::move(session)),
-        door_(door),
+        listener_(listener),
         observer_(std::move(observer)),
         ending_(std::move(ending)),
         context_(std::make_shared<RunContext>(session_->experiment, session_->seconds_before,
                                               session_->learner->steps(),
-                                              door != nullptr ? door->terms : "")),
+                                              listener != nullptr ? listener->worker_config : "")),
         experiment_(*context_->experiment) {}
 
   caf::behavior make_behavior() override {
@@ -72,7 +73,7 @@ class Supervisor final : public caf::event_based_actor {
   }
 
   void start_agents(const Learner& learner) {
-    std::vector<PlayerStart> starts;
+    std::vector<AgentStart> starts;
     starts.reserve(experiment_.actors.count);
     for (int index = 0; index < experiment_.actors.count; ++index) {
       starts.push_back(
@@ -98,39 +99,40 @@ class Supervisor final : public caf::event_based_actor {
 
   /// A launcher starts no new workers, and would keep its machines for a learner that waits.
   void look_for_workers() {
-    if (door_ == nullptr || door_->expected_workers == 0 || experiment_.actors.count > 0) return;
+    if (listener_ == nullptr || listener_->expected_workers == 0 || experiment_.actors.count > 0)
+      return;
     lonely_seconds_ =
         links_.empty() ? lonely_seconds_ + std::chrono::duration<double>(kTick).count() : 0;
-    if (door_->wait_seconds == 0 || lonely_seconds_ < door_->wait_seconds) return;
-    fail(fmt::format("no worker has been here for {} s", door_->wait_seconds));
+    if (listener_->wait_seconds == 0 || lonely_seconds_ < listener_->wait_seconds) return;
+    fail(fmt::format("no worker has been here for {} s", listener_->wait_seconds));
   }
 
-  void open_door() {
+  void start_listening() {
     const auto post = [self = address()](auto message) {
       caf::anon_send(caf::actor_cast<caf::actor>(self), std::move(message));
     };
-    door_->switchboard->accept([post](TunnelPtr tunnel) { post(Arrival{std::move(tunnel)}); },
-                               [post](const std::string& text) { post(News{text}); });
+    listener_->transport->accept([post](TunnelPtr tunnel) { post(Arrival{std::move(tunnel)}); },
+                                 [post](const std::string& text) { post(News{text}); });
   }
 
   void on_arrival(const TunnelPtr& tunnel) {
     const caf::actor link = spawn_link(system(), context_, this, learner_, tunnel);
     monitor(link);
     links_[link.address()] = link;
-    if (!is_alive(writer_)) bid_farewell(link);
+    if (!is_alive(writer_)) dismiss_worker(link);
   }
 
   /// Only once all is saved, since a launcher may end the whole job when a worker exits.
-  void bid_farewell(const caf::actor& link) {
+  void dismiss_worker(const caf::actor& link) {
     const bool failed = summary_.stop_reason == "error";
-    send(link, Farewell{failed ? Packet::Kind::aborted : Packet::Kind::over,
-                        failed ? summary_.error : summary_.stop_reason});
-    ++farewells_;
+    send(link, Disconnect{failed ? Packet::Kind::aborted : Packet::Kind::over,
+                          failed ? summary_.error : summary_.stop_reason});
+    ++dismissed_workers_;
   }
 
   bool awaits_workers(double waited) const {
-    const bool expects =
-        door_ != nullptr && farewells_ < door_->expected_workers && !observer_.interrupted();
+    const bool expects = listener_ != nullptr && dismissed_workers_ < listener_->expected_workers &&
+                         !observer_.interrupted();
     return !links_.empty() || (expects && waited < kLateWorkerSeconds);
   }
 
@@ -149,7 +151,7 @@ class Supervisor final : public caf::event_based_actor {
     cast_.best = session_->best;
     context_->halt = is_out_of_time();  // so that such a run takes no step
     send(learner_, cast_);
-    if (door_ != nullptr) open_door();
+    if (listener_ != nullptr) start_listening();
     delayed_send(this, kTick, Tick{});
   }
 
@@ -191,8 +193,8 @@ class Supervisor final : public caf::event_based_actor {
 
   void send_status() {
     Status status{summary_.progress, summary_.progress.seconds - session_->seconds_before};
-    for (const PlayerLamp& lamp : context_->lamps) {
-      status.actors.push_back({stopped_at_ ? "ended" : lamp.state.load(), lamp.restarts});
+    for (const LiveStatus& live : context_->statuses) {
+      status.actors.push_back({stopped_at_ ? "ended" : live.state.load(), live.restarts});
     }
     send(writer_, std::move(status));
   }
@@ -230,7 +232,7 @@ class Supervisor final : public caf::event_based_actor {
     if (alive_.erase(actor) > 0 && !stopped_at_) fail(unexpected_end(system(), down));
     if (actor == learner_.address()) send(writer_, Flush{});
     if (actor == writer_.address()) {
-      for (const auto& [address, link] : links_) bid_farewell(link);
+      for (const auto& [address, link] : links_) dismiss_worker(link);
     }
     if (alive_.empty() && !awaits_workers(0)) end();
   }
@@ -262,7 +264,7 @@ class Supervisor final : public caf::event_based_actor {
   }
 
   std::shared_ptr<Session> session_;
-  const Door* door_;  ///< Null without workers.
+  const WorkerListener* listener_;  ///< Null without workers.
   TrainingObserver observer_;
   std::shared_ptr<std::promise<Ending>> ending_;
   RunContextPtr context_;
@@ -273,7 +275,7 @@ class Supervisor final : public caf::event_based_actor {
   std::vector<caf::actor> dismissed_;  ///< Those that are told to exit as soon as the run stops.
   std::set<caf::actor_addr> alive_;
   std::map<caf::actor_addr, caf::actor> links_;
-  int farewells_ = 0;
+  int dismissed_workers_ = 0;
   double lonely_seconds_ = 0;
   StuckWatch stuck_watch_;
   CrashDelay crashes_;
@@ -290,9 +292,9 @@ class Supervisor final : public caf::event_based_actor {
 }  // namespace
 
 caf::actor spawn_supervisor(caf::actor_system& system, std::shared_ptr<Session> session,
-                            const Door* door, const TrainingObserver& observer,
+                            const WorkerListener* listener, const TrainingObserver& observer,
                             std::shared_ptr<std::promise<Ending>> ending) {
-  return system.spawn<Supervisor, caf::detached>(std::move(session), door, observer,
+  return system.spawn<Supervisor, caf::detached>(std::move(session), listener, observer,
                                                  std::move(ending));
 }
 

@@ -6,7 +6,7 @@
 
 #include "reports.h"
 #include "session.h"
-#include "switchboard.h"
+#include "transport.h"
 
 namespace troupe {
 
@@ -19,9 +19,9 @@ struct TrainingObserver {
 };
 
 /// Where workers come in.
-struct Door {
-  std::unique_ptr<Switchboard> switchboard;  ///< It listens already.
-  std::string terms;
+struct WorkerListener {
+  std::unique_ptr<Transport> transport;  ///< It listens already.
+  std::string worker_config;
   int expected_workers =
       0;  ///< Started beside this process. The run's end waits a while to tell each.
   double wait_seconds = 0;  ///< How long it does without those, if it has no actor; 0 is for ever.
@@ -29,6 +29,7 @@ struct Door {
 
 /// Trains until a stop condition, an interruption or an error, and writes the summary. An
 /// environment that never returns cannot be stopped: its thread is then left behind.
-RunSummary train(Session session, const TrainingObserver& observer, std::optional<Door> door = {});
+RunSummary train(Session session, const TrainingObserver& observer,
+                 std::optional<WorkerListener> listener = {});
 
 }  // namespace troupe

@@ -5,11 +5,12 @@ namespace {
 
 /// Has a thread of its own, so that a slow disk holds up nobody. It outlives a failed write: the
 /// checkpoint may still fit where the metrics did not.
-class WriterActor final : public Member {
+class WriterActor final : public SupervisedActor {
  public:
   WriterActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
               std::shared_ptr<RunWriter> folder)
-      : Member(config, std::move(context), std::move(supervisor)), folder_(std::move(folder)) {}
+      : SupervisedActor(config, std::move(context), std::move(supervisor)),
+        folder_(std::move(folder)) {}
 
   caf::behavior make_behavior() override {
     return {[this](const Write& write) {
@@ -29,7 +30,7 @@ class WriterActor final : public Member {
 
   void on_exit() override {
     folder_.reset();  // releases the lock
-    Member::on_exit();
+    SupervisedActor::on_exit();
   }
 
  private:

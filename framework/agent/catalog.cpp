@@ -3,7 +3,7 @@
 #include "bridged_env.h"
 #include "builtin_ops.h"
 #include "cpu/instruction_set.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

@@ -25,23 +25,23 @@ Collector::Collector(ExperimentPtr experiment, int actor, std::uint64_t generati
 }
 
 void Collector::take_role(const Role& role) {
-  if (player_ && role == model_.role) return;
+  if (loop_ && role == model_.role) return;
   differentiator_.reset();
-  if (player_ && role.task == model_.role.task) {
+  if (loop_ && role.task == model_.role.task) {
     model_.take_role(role);
-    player_->change_policy(model_);
+    loop_->change_policy(model_);
   } else {
-    player_.reset();
+    loop_.reset();
     model_ = experiment_->model_in(role);
     EnvGroup group = group_;
     if (model_.role.task > 0)
       group.seed = Random(learning_random_.bits());  // which a resume restores
-    player_ = std::make_unique<Player>(model_, experiment_->open(experiment_->actors.device), group,
-                                       PolicyMode{.log_prob = model_.learns_from_log_probs});
+    loop_ = std::make_unique<EnvLoop>(model_, experiment_->open(experiment_->actors.device), group,
+                                      ActingMode{.log_prob = model_.learns_from_log_probs});
     std::ranges::fill(discounted_returns_, 0);
   }
   if (experiment_->actors.send_gradients) {
-    differentiator_.emplace(model_, player_->store(), group_.count, UpdatePart::gradient_only);
+    differentiator_.emplace(model_, loop_->store(), group_.count, UpdatePart::gradient_only);
   }
 }
 
@@ -60,10 +60,10 @@ std::optional<std::string> Collector::restore(std::span<const std::byte> state) 
   const std::string& id = model_.env.id;
   std::string cause = id + " cannot save its state";
   try {
-    if (player_->load(reader)) return std::nullopt;
+    if (loop_->load(reader)) return std::nullopt;
   } catch (const EnvironmentCrash& crash) {  // as when its code has changed since
     cause = id + " cannot load its saved state (" + crash.what() + ")";
-    player_->envs().restart();
+    loop_->envs().restart();
   }
   discounted_returns_.assign(experiment_->actors.envs_each, 0);
   return cause + ", so the run goes on with new episodes";
@@ -85,7 +85,7 @@ bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
     }
     rollout.clear_finals();
     take_role(delivery.role);
-    player_->sync(*grant.snapshot);
+    loop_->sync(*grant.snapshot);
     step_ = 0;
     seen_recorded_ = false;
   }
@@ -98,10 +98,10 @@ bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
   if (experiment_->has_roles()) writer.write(model_.role.task);
   writer.write(learning_random_);
   writer.write(discounted_returns_);
-  player_->save(writer);
+  loop_->save(writer);
   under_way_ = false;
   measure(rollout, delivery.moments);
-  const double acting = player_->take_acting_seconds();
+  const double acting = loop_->take_acting_seconds();
   delivery.spent = {Stopwatch::since(began_) - acting, acting};
 
   if (differentiator_) {
@@ -112,23 +112,23 @@ bool Collector::collect(const Grant& grant, const std::atomic<bool>& halt) {
     differentiator_->end();
     delivery.metrics = differentiator_->metrics();
     delivery.gradient.resize(model.layout.size());
-    player_->store().read(Layout::kGradients, delivery.gradient);
+    loop_->store().read(Layout::kGradients, delivery.gradient);
   }
   delivery.version = grant.snapshot->version;
   delivery.episodes.clear();
-  delivery.episodes.swap(player_->envs().finished());
+  delivery.episodes.swap(loop_->envs().finished());
   return true;
 }
 
 bool Collector::play(Rollout& rollout, const std::atomic<bool>& halt) {
   for (;; ++step_, seen_recorded_ = false) {
     if (!seen_recorded_) {
-      if (!player_->start_episodes()) return false;
+      if (!loop_->start_episodes()) return false;
       record_seen(rollout);
       seen_recorded_ = true;
     }
     if (step_ == rollout.steps) return true;
-    if (halt.load(std::memory_order_relaxed) || !player_->step()) return false;
+    if (halt.load(std::memory_order_relaxed) || !loop_->step()) return false;
     record_step(rollout);
   }
 }
@@ -141,28 +141,28 @@ void Collector::recover(const Grant& grant) {
   if (!std::exchange(seen_recorded_, false)) record_seen(rollout);
   if (step_ > 0) rollout.truncate_episodes(step_ - 1);
   std::ranges::fill(discounted_returns_, 0);
-  player_->envs().restart();
+  loop_->envs().restart();
 }
 
 void Collector::record_seen(Rollout& rollout) {
   for (std::size_t i = 0; i < rollout.seen.size(); ++i) {
-    Rollout::put(rollout.seen[i], step_, player_->seen()[i]);
+    Rollout::put(rollout.seen[i], step_, loop_->seen()[i]);
   }
 }
 
 void Collector::record_step(Rollout& rollout) {
   Table& acted = rollout.acted;
-  Rollout::put(acted[Rollout::kAction], step_, player_->policy().actions());
-  if (const HostTensor* log_probs = player_->policy().log_probs()) {
+  Rollout::put(acted[Rollout::kAction], step_, loop_->policy().actions());
+  if (const HostTensor* log_probs = loop_->policy().log_probs()) {
     Rollout::put(acted[Rollout::kLogProb], step_, *log_probs);
   }
   for (int env = 0; env < rollout.envs; ++env) {
-    const Outcome& outcome = player_->envs().outcomes()[env];
+    const Outcome& outcome = loop_->envs().outcomes()[env];
     const std::int64_t row = step_ * rollout.envs + env;
     acted[Rollout::kReward].as<float>()[row] = static_cast<float>(outcome.reward);
     acted[Rollout::kTerminated].as<float>()[row] = outcome.terminated ? 1 : 0;
     acted[Rollout::kTruncated].as<float>()[row] = outcome.truncated ? 1 : 0;
-    if (outcome.truncated && !outcome.terminated) rollout.add_final(player_->seen(), step_, env);
+    if (outcome.truncated && !outcome.terminated) rollout.add_final(loop_->seen(), step_, env);
 
     if (return_samples_.bytes.empty()) continue;
     double& discounted = discounted_returns_[env];

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <optional>
 
-#include "player.h"
+#include "env_loop.h"
 #include "producer.h"
-#include "trainer.h"
+#include "update_runner.h"
 
 namespace troupe {
 
@@ -32,7 +32,7 @@ class Collector final : public Producer {
   ExperimentPtr experiment_;
   EnvGroup group_;
   Model model_;  ///< In the present role.
-  std::unique_ptr<Player> player_;
+  std::unique_ptr<EnvLoop> loop_;
   bool under_way_ = false;  ///< Whether a rollout is.
   Stopwatch::Clock::time_point began_;
   std::int64_t step_ = 0;       ///< Within it.
@@ -40,7 +40,7 @@ class Collector final : public Producer {
   Random learning_random_;
   std::vector<double> discounted_returns_;  ///< So far, for each environment.
   HostTensor return_samples_;
-  std::optional<Trainer> differentiator_;  ///< These two serve when gradients are sent.
+  std::optional<UpdateRunner> differentiator_;  ///< These two serve when gradients are sent.
   Rollout own_rollout_;
 };
 

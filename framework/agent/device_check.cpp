@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "replay_buffer.h"
-#include "trainer.h"
+#include "update_runner.h"
 
 namespace troupe {
 namespace {
@@ -42,7 +42,7 @@ Trial try_update(const Experiment& experiment, const std::string& name, std::int
   const std::unique_ptr<Device> device = experiment.open(name);
   VariableStore store(*device, model.layout);
   store.initialize(experiment.random(Stream::weights));
-  Trainer trainer(model, store, envs, first_update(model, envs, packing_for(*device)));
+  UpdateRunner runner(model, store, envs, first_update(model, envs, packing_for(*device)));
   const auto read_all = [&] {
     Buffers buffers{{Layout::kWeights, {}}, {Layout::kGradients, {}}};
     for (const Slot& slot : model.layout.slots()) buffers.try_emplace(slot.kind);
@@ -72,13 +72,13 @@ Trial try_update(const Experiment& experiment, const std::string& name, std::int
                                   .batch_size = envs,
                                   .n_step = model.traits.replay->n_step};
     replay.emplace(model.env, settings, model.traits.gamma, kReplayEnvs).add(rollout, 0);
-    trainer.load_sample(replay->sample(0, random));
+    runner.load_sample(replay->sample(0, random));
   } else {
     rollout.send_ahead(*device);
-    trainer.load({&batch, 1});
+    runner.load({&batch, 1});
   }
-  trainer.begin({.batch = -1}, random,
-                std::atomic<bool>(false));  // when every period of batches ends
+  runner.begin({.batch = -1}, random,
+               std::atomic<bool>(false));  // when every period of batches ends
   trial.after = read_all();
   return trial;
 }

@@ -6,7 +6,7 @@
 
 #include "gymnasium_env.h"
 #include "special_options.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 
@@ -32,7 +32,7 @@ EnvSetup read_by_kind(const Options& options, const Catalog& catalog,
       options.choice("id", "", ids, "the environment; or gymnasium:ID, or external:HOST:PORT");
   const bool isolated =
       options.only_if(!python && !external, "the environment is built in or a plug-in's")
-          .flag("isolated", false, "run it in worker processes, so that a crash can be survived");
+          .flag("isolated", false, "run it in subprocesses, so that a crash can be survived");
   declare_other_kinds(id, options);
 
   if (python) return read_gymnasium_env(id, options, context);

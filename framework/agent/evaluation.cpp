@@ -34,13 +34,13 @@ std::string describe_cut(const EpisodeSummary& summary) {
 
 Evaluation::Evaluation(const Model& model, const Settings& settings)
     : model_(with_episode_bound(model, settings.episode_bound)),
-      player_(model_, open_device("cpu"),
-              {.count = env_count(model, settings),
-               .seed = settings.seed,
-               .hooks = settings.hooks,
-               .role = "evaluation environment",
-               .first_index = settings.first_index},
-              {.greedy = settings.greedy}),
+      loop_(model_, open_device("cpu"),
+            {.count = env_count(model, settings),
+             .seed = settings.seed,
+             .hooks = settings.hooks,
+             .role = "evaluation environment",
+             .first_index = settings.first_index},
+            {.greedy = settings.greedy}),
       before_acting_(settings.before_acting),
       wanted_(settings.episodes),
       cut_at_(model.env.time_limit == 0 ? settings.episode_bound : 0) {
@@ -50,17 +50,17 @@ Evaluation::Evaluation(const Model& model, const Settings& settings)
 
 bool Evaluation::advance(std::int64_t steps) {
   for (; steps > 0 && std::ssize(episodes_) < wanted_; --steps) {
-    if (!started_ && !player_.start_episodes()) return false;
-    if (!std::exchange(started_, true) && before_acting_) before_acting_(player_.seen());
-    if (!player_.step()) return false;
+    if (!started_ && !loop_.start_episodes()) return false;
+    if (!std::exchange(started_, true) && before_acting_) before_acting_(loop_.seen());
+    if (!loop_.step()) return false;
     started_ = false;
     steps_ += std::ssize(shares_);
-    for (Episode& episode : player_.envs().finished()) {
+    for (Episode& episode : loop_.envs().finished()) {
       if (shares_[episode.env]-- <= 0) continue;
-      if (episode.length == cut_at_ && !player_.envs().outcomes()[episode.env].terminated) ++cut_;
+      if (episode.length == cut_at_ && !loop_.envs().outcomes()[episode.env].terminated) ++cut_;
       episodes_.push_back(std::move(episode));
     }
-    player_.envs().finished().clear();
+    loop_.envs().finished().clear();
   }
   return std::ssize(episodes_) == wanted_;
 }
@@ -74,7 +74,7 @@ EpisodeSummary Evaluation::result() const {
 
 void Evaluation::recover() {
   started_ = false;
-  player_.envs().restart();
+  loop_.envs().restart();
 }
 
 }  // namespace troupe

@@ -2,8 +2,8 @@
 
 #include <deque>
 
+#include "env_loop.h"
 #include "experiment.h"
-#include "player.h"
 #include "statistics.h"
 
 namespace troupe {
@@ -28,7 +28,7 @@ class Evaluation {
     bool greedy = true;
     int max_envs = 16;  ///< It never uses more than 16.
     std::int64_t episode_bound = kLongestEpisode;
-    int first_index = 0;  ///< As in `WorkerBatch`.
+    int first_index = 0;  ///< As in `ProcessBatch`.
     EnvHooks hooks;
     /// If set, it hears of what the policy is about to act on.
     std::function<void(const Table&)> before_acting;
@@ -37,11 +37,11 @@ class Evaluation {
   Evaluation(const Model& model, const Settings& settings);
 
   /// Holds the weights to score; fill it before `advance`.
-  VariableStore& store() { return player_.store(); }
+  VariableStore& store() { return loop_.store(); }
   /// Plays up to `steps` steps in each environment. Returns true once all episodes are in.
   bool advance(std::int64_t steps);
   /// Whether `advance` stopped to wait for the environments.
-  bool is_waiting() { return player_.envs().is_waiting(); }
+  bool is_waiting() { return loop_.envs().is_waiting(); }
   /// After a crash, plays other episodes in the place of those under way.
   void recover();
   /// Those that have ended so far, in that order.
@@ -52,7 +52,7 @@ class Evaluation {
 
  private:
   Model model_;
-  Player player_;
+  EnvLoop loop_;
   std::function<void(const Table&)> before_acting_;
   bool started_ = false;  ///< Whether every environment has an episode.
   std::int64_t wanted_;

@@ -4,7 +4,7 @@
 
 #include "config_file.h"
 #include "special_options.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

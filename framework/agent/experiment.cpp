@@ -9,7 +9,7 @@
 #include "memory_estimate.h"
 #include "plugins.h"
 #include "special_options.h"
-#include "spelling.h"
+#include "text.h"
 #include "update_program.h"
 
 namespace troupe {

@@ -169,9 +169,9 @@ std::int64_t Learner::longest_episode_in(const NamedTensors& checkpoint) {
   return longest;
 }
 
-Seats Learner::admit(const Applicant& applicant) {
-  experiment_->require_room(credits_->members() + applicant.actors);
-  return roster_.add(applicant, credits_->join(applicant.actors));
+WorkerIds Learner::admit(const WorkerInfo& info) {
+  experiment_->require_room(credits_->members() + info.actors);
+  return roster_.add(info, credits_->join(info.actors));
 }
 
 void Learner::dismiss(std::int64_t worker) {
@@ -194,7 +194,7 @@ bool Learner::begin_round(const std::atomic<bool>& halt) {
   round_began_ = Stopwatch::Clock::now();
   if (average_) average_->begin_round(counters_.updates);
   const std::int64_t steps = std::ssize(batch) * experiment_->rollout_rows();
-  const Moment moment{counters_.steps, counters_.steps + steps, counters_.rounds};
+  const RunPosition moment{counters_.steps, counters_.steps + steps, counters_.rounds};
   batch_moments_.clear();
   for (const DeliveryPtr& delivery : batch) batch_moments_.emplace_back(delivery->moments);
   // Replay stores a batch only after the round, and a gradient has been found already.

@@ -7,8 +7,8 @@
 
 #include "credits.h"
 #include "direction.h"
-#include "roster.h"
 #include "rounds.h"
+#include "worker_table.h"
 
 namespace troupe {
 
@@ -31,9 +31,9 @@ class Learner {
 
   Credits& credits() { return *credits_; }
   /// Throws `Error` if there is no room for it. These two may be called during a round.
-  Seats admit(const Applicant& applicant);
+  WorkerIds admit(const WorkerInfo& info);
   void dismiss(std::int64_t worker);
-  const Roster& roster() const { return roster_; }
+  const WorkerTable& roster() const { return roster_; }
 
   /// Starts the upload of a delivery, which may be done during a round. Optional.
   void send_ahead(Delivery& delivery) { rounds_->send_ahead(delivery); }
@@ -124,7 +124,7 @@ class Learner {
   RecentEpisodes recent_;
   std::vector<std::vector<std::byte>> actor_states_;
   std::vector<ActorTally> tallies_;
-  Roster roster_;
+  WorkerTable roster_;
   MetricMeans metrics_;
   Lag lag_;
   MetricMeans at_bounds_{1};  ///< The share of continuous actions at a bound.

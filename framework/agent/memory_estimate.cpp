@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "policy.h"
+#include "acting_plan.h"
 #include "replay_buffer.h"
 
 namespace troupe {
@@ -27,7 +27,7 @@ MemoryEstimate::MemoryEstimate(const Experiment& experiment, int members) {
   const double step = real(row_bytes(model.seen) + model.env.action_type().bytes() + 16);
   const double rollout = step * actors.envs_each * real(model.traits.rollout_steps + 2);
 
-  const Lowered policy = trace_policy(model, layout, actors.envs_each, {}).lowered;
+  const Lowered policy = lower_acting(model, layout, actors.envs_each, {}).lowered;
   actor = weights + 2 * step * actors.envs_each + real(policy.arena_bytes + policy.region_bytes);
   // The weights, gradient and slots; a backup; two checkpoints on their way to disk; snapshots.
   learner = weights * (17 + real(std::min(actors.min_lag + actors.count, actors.max_lag + 2)));

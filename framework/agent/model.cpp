@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "policy.h"
+#include "acting_plan.h"
 #include "update_program.h"
 
 namespace troupe {
@@ -12,11 +12,11 @@ namespace troupe {
 namespace {
 
 void add_acting(Model& model) {
-  const PolicyProgram acting = trace_policy(model, model.layout, 1, {});
+  const ActingProgram acting = lower_acting(model, model.layout, 1, {});
   if (!model.is_recurrent())
     model.seen.insert(model.seen.end(), acting.memories.begin(), acting.memories.end());
   model.acting_reads.add(acting.reads);
-  trace_policy(model, model.layout, 1, {.greedy = true});
+  lower_acting(model, model.layout, 1, {.greedy = true});
 
   const bool unrelated_steps = model.traits.replay || model.traits.recorded_batch_size;
   if (model.is_recurrent() && unrelated_steps)
@@ -37,7 +37,7 @@ void add_learning(Model& model, std::int64_t batch_envs) {
   model.metrics = update.metrics;
   model.acting_reads.add(
       {.binarized = update.reads.binarized});  // such as a critic, which never acts
-  if (model.learns_from_log_probs) trace_policy(model, model.layout, 1, {.log_prob = true});
+  if (model.learns_from_log_probs) lower_acting(model, model.layout, 1, {.log_prob = true});
 }
 
 }  // namespace

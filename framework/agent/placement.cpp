@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "device_check.h"
-#include "trainer.h"
+#include "update_runner.h"
 
 namespace troupe {
 namespace {
@@ -14,29 +14,28 @@ namespace {
 /// typical run does not repay the seconds that it takes to start.
 constexpr double kWorthAGpu = 2e7;
 
-using Tell = std::function<void(const std::string&)>;
-
-void examine(const Experiment& experiment, const std::string& gpu, const Tell& tell) {
+void examine(const Experiment& experiment, const std::string& gpu, const Notice& notice) {
   const DeviceInfo& card = *std::ranges::find(find_gpus().usable, gpu, &DeviceInfo::name);
-  tell(fmt::format("comparing one update on {} ({}) with the CPU", gpu, card.description));
+  notice(fmt::format("comparing one update on {} ({}) with the CPU", gpu, card.description));
   const std::optional<double> difference = check_against_cpu(experiment, gpu);
-  tell(difference ? gpu + " agrees with the CPU"
-                  : "warning: nothing could be compared, as that update is not finite on the CPU");
+  notice(difference
+             ? gpu + " agrees with the CPU"
+             : "warning: nothing could be compared, as that update is not finite on the CPU");
 }
 
 void require_sound(const Experiment& experiment, const std::string& device, const char* way_out,
-                   const Tell& tell) {
+                   const Notice& notice) {
   try {
     require_device(device);
   } catch (const ConfigError& error) {
     throw ConfigError(fmt::format("{}; to do without it, add {}", error.what(), way_out));
   }
-  if (device != "cpu") examine(experiment, device, tell);
+  if (device != "cpu") examine(experiment, device, notice);
 }
 
-std::string choose_for(const Experiment& experiment, const Tell& tell) {
+std::string choose_for(const Experiment& experiment, const Notice& notice) {
   const auto cpu_because = [&](const std::string& reason) {
-    tell("device auto chose cpu: " + reason);
+    notice("device auto chose cpu: " + reason);
     return "cpu";
   };
   const UpdateProgram update = trace_update(experiment.model, experiment.update_envs(),
@@ -51,28 +50,28 @@ std::string choose_for(const Experiment& experiment, const Tell& tell) {
 
   const std::string& gpu = find_gpus().usable.front().name;
   try {
-    examine(experiment, gpu, tell);
+    examine(experiment, gpu, notice);
     // The comparison may have used a part of the batch, and the whole must fit too.
     const std::unique_ptr<Device> device = experiment.open(gpu);
     VariableStore store(*device, experiment.model.layout);
-    const Trainer trainer(experiment.model, store, experiment.update_envs(),
-                          experiment.learner_part());
+    const UpdateRunner runner(experiment.model, store, experiment.update_envs(),
+                              experiment.learner_part());
   } catch (const Error& error) {
-    tell(fmt::format("warning: {}", error.what()));
+    notice(fmt::format("warning: {}", error.what()));
     return cpu_because(gpu + " cannot do this run");
   }
-  tell(fmt::format("device auto chose {}: the learner's updates are large", gpu));
+  notice(fmt::format("device auto chose {}: the learner's updates are large", gpu));
   return gpu;
 }
 
 }  // namespace
 
-std::string place_learner(const Experiment& experiment, const Tell& tell) {
+std::string place_learner(const Experiment& experiment, const Notice& notice) {
   const bool open = experiment.device == "auto";
-  if (!open) require_sound(experiment, experiment.device, "--device cpu", tell);
-  std::string device = open ? choose_for(experiment, tell) : experiment.device;
+  if (!open) require_sound(experiment, experiment.device, "--device cpu", notice);
+  std::string device = open ? choose_for(experiment, notice) : experiment.device;
   if (experiment.actors.device != device) {
-    require_sound(experiment, experiment.actors.device, "--set actors.device=cpu", tell);
+    require_sound(experiment, experiment.actors.device, "--set actors.device=cpu", notice);
   }
   return device;
 }

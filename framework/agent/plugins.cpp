@@ -9,7 +9,7 @@
 
 #include "c_environment.h"
 #include "special_options.h"
-#include "spelling.h"
+#include "text.h"
 #include "troupe/version.h"
 
 namespace troupe {

@@ -23,32 +23,32 @@ class DirectRounds final : public Rounds {
 
   void send_ahead(Delivery& delivery) override { delivery.rollout.send_ahead(store_->device()); }
 
-  bool begin(std::span<const DeliveryPtr> batch, const Moment& moment, Random random,
+  bool begin(std::span<const DeliveryPtr> batch, const RunPosition& moment, Random random,
              const std::atomic<bool>& halt) override {
     experiment_->actors.send_gradients ? load_gradients(batch) : load_rollouts(batch);
-    return trainer_->begin(moment, random, halt);
+    return runner_->begin(moment, random, halt);
   }
 
   std::int64_t end(std::span<const DeliveryPtr> /*batch*/, MetricMeans& metrics) override {
-    trainer_->end();
-    metrics.add(trainer_->metrics());
-    return trainer_->updates();
+    runner_->end();
+    metrics.add(runner_->metrics());
+    return runner_->updates();
   }
 
  private:
   /// A batch changes its size only when workers come or go, so one plan is kept.
   void plan_for(std::int64_t rollouts) {
     if (std::exchange(planned_rollouts_, rollouts) == rollouts) return;
-    trainer_.emplace(model_, *store_, rollouts * experiment_->actors.envs_each,
-                     experiment_->learner_part());
-    trainer_->keep_up(average_);
+    runner_.emplace(model_, *store_, rollouts * experiment_->actors.envs_each,
+                    experiment_->learner_part());
+    runner_->keep_up(average_);
   }
 
   void load_rollouts(std::span<const DeliveryPtr> batch) {
     plan_for(std::ssize(batch));
     rollouts_.clear();
     for (const DeliveryPtr& delivery : batch) rollouts_.push_back(&delivery->rollout);
-    trainer_->load(rollouts_);
+    runner_->load(rollouts_);
   }
 
   void load_gradients(std::span<const DeliveryPtr> batch) {
@@ -66,7 +66,7 @@ class DirectRounds final : public Rounds {
   Model model_;
   VariableStore* store_;
   WeightAverage* average_;
-  std::optional<Trainer> trainer_;
+  std::optional<UpdateRunner> runner_;
   std::int64_t planned_rollouts_ = 0;
   std::vector<const Rollout*> rollouts_;
 };
@@ -82,7 +82,7 @@ class RoleRounds final : public Rounds {
 
   void send_ahead(Delivery& delivery) override { delivery.rollout.send_ahead(store_->device()); }
 
-  bool begin(std::span<const DeliveryPtr> batch, const Moment& moment, Random random,
+  bool begin(std::span<const DeliveryPtr> batch, const RunPosition& moment, Random random,
              const std::atomic<bool>& halt) override {
     metrics_.clear();
     updates_ = 0;
@@ -101,7 +101,7 @@ class RoleRounds final : public Rounds {
   }
 
  private:
-  bool learn(std::span<const DeliveryPtr> batch, const Moment& moment, Random random,
+  bool learn(std::span<const DeliveryPtr> batch, const RunPosition& moment, Random random,
              const std::atomic<bool>& halt) {
     DirectRounds& rounds = plan_for(batch);
     if (!rounds.begin(batch, moment, random, halt)) return false;
@@ -141,14 +141,14 @@ class ReplayRounds final : public Rounds {
         settings_(experiment.model.traits.replay.value()),
         envs_each_(experiment.actors.envs_each),
         warmup_(std::max(settings_.warmup_steps, experiment.round_steps())),
-        trainer_(experiment.model, store, settings_.batch_size, UpdatePart::whole),
+        runner_(experiment.model, store, settings_.batch_size, UpdatePart::whole),
         replay_(experiment.model.env, settings_, experiment.model.traits.gamma,
                 experiment.actors.count * envs_each_),
         metrics_(experiment.model.metrics.size()) {
-    trainer_.keep_up(average);
+    runner_.keep_up(average);
   }
 
-  bool begin(std::span<const DeliveryPtr> /*batch*/, const Moment& round, Random random,
+  bool begin(std::span<const DeliveryPtr> /*batch*/, const RunPosition& round, Random random,
              const std::atomic<bool>& halt) override {
     metrics_.clear();
     const std::int64_t first = earned_by(round.steps);
@@ -162,12 +162,12 @@ class ReplayRounds final : public Rounds {
         replay_.restore_priorities();
         return false;
       }
-      const Moment moment{step_of(update), step_of(update + 1), update};
-      trainer_.load_sample(replay_.sample(moment.steps, random));
-      trainer_.begin(moment, Random(random.bits()), halt);
-      trainer_.end();
-      replay_.set_priorities(trainer_.errors());
-      metrics_.add(trainer_.metrics());
+      const RunPosition moment{step_of(update), step_of(update + 1), update};
+      runner_.load_sample(replay_.sample(moment.steps, random));
+      runner_.begin(moment, Random(random.bits()), halt);
+      runner_.end();
+      replay_.set_priorities(runner_.errors());
+      metrics_.add(runner_.metrics());
     }
     return true;
   }
@@ -197,7 +197,7 @@ class ReplayRounds final : public Rounds {
   ReplaySettings settings_;
   std::int64_t envs_each_;
   std::int64_t warmup_;
-  Trainer trainer_;
+  UpdateRunner runner_;
   ReplayBuffer replay_;
   MetricMeans metrics_;
   std::int64_t updates_ = 0;

@@ -4,7 +4,7 @@
 #include "delivery.h"
 #include "experiment.h"
 #include "replay_buffer.h"
-#include "trainer.h"
+#include "update_runner.h"
 
 namespace troupe {
 
@@ -16,7 +16,7 @@ class Rounds {
   virtual void send_ahead(Delivery& /*delivery*/) {}
   /// `moment.batch` is the number of the round. Returns false, with nothing changed, if `halt`
   /// interrupts it.
-  virtual bool begin(std::span<const DeliveryPtr> batch, const Moment& moment, Random random,
+  virtual bool begin(std::span<const DeliveryPtr> batch, const RunPosition& moment, Random random,
                      const std::atomic<bool>& halt) = 0;
   /// Waits for the round, adds its metrics, and gives the number of its updates.
   virtual std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) = 0;

@@ -7,7 +7,7 @@
 
 #include "experiment.h"
 #include "machine.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 

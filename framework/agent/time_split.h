@@ -2,30 +2,12 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <string>
+#include "clocks.h"
 
 namespace troupe {
 
 struct Experiment;
-
-/// Adds its lifetime to a count of seconds.
-class Stopwatch {
- public:
-  using Clock = std::chrono::steady_clock;
-  static double since(Clock::time_point start) {
-    return std::chrono::duration<double>(Clock::now() - start).count();
-  }
-
-  explicit Stopwatch(double& seconds) : seconds_(&seconds) {}
-  Stopwatch(const Stopwatch&) = delete;
-  Stopwatch& operator=(const Stopwatch&) = delete;
-  ~Stopwatch() { *seconds_ += since(start_); }
-
- private:
-  double* seconds_;
-  Clock::time_point start_ = Clock::now();
-};
 
 /// Seconds, summed over whoever spent them.
 struct TimeSpent {

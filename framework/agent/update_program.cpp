@@ -290,9 +290,9 @@ class UpdateTracer final : public Update {
 
 }  // namespace
 
-bool UpdateProgram::Loop::is_due(const Moment& moment) const {
-  if (every_batches > 0) return (moment.batch + 1) % every_batches == 0;
-  return every_steps == 0 || passed_multiple(moment.steps, moment.steps_after, every_steps);
+bool UpdateProgram::Loop::is_due(const RunPosition& position) const {
+  if (every_batches > 0) return (position.batch + 1) % every_batches == 0;
+  return every_steps == 0 || passed_multiple(position.steps, position.steps_after, every_steps);
 }
 
 std::int64_t UpdateProgram::updates() const {

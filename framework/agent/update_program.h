@@ -14,7 +14,7 @@ enum class UpdatePart : std::uint8_t { whole, gradient_only, apply_only };
 
 /// Where in a run a batch is learned from. It stands for the steps from `steps` up to
 /// `steps_after`.
-struct Moment {
+struct RunPosition {
   std::int64_t steps = 0;
   std::int64_t steps_after = 0;
   std::int64_t batch = 0;  ///< How many came before.
@@ -35,7 +35,7 @@ struct UpdateProgram {
   /// Stages that run in order, `epochs` times. A unit is a row, or a sequence of `unit_steps` rows.
   struct Loop {
     bool is_periodic() const { return every_steps > 0 || every_batches > 0; }
-    bool is_due(const Moment& moment) const;
+    bool is_due(const RunPosition& position) const;
 
     std::int64_t every_steps = 0;  ///< 0 if it does not depend on that.
     std::int64_t every_batches = 0;

@@ -1,7 +1,4 @@
-troupe_layer(bridge
-  SOURCES address.cpp audience.cpp batch_memory.cpp bridged_env.cpp channel.cpp gymnasium_env.cpp
-          remote_batch.cpp serving.cpp simulators.cpp wire.cpp worker.cpp worker_process.cpp
-  USES troupe_env)
+troupe_layer(bridge USES troupe_env)
 target_compile_options(troupe_bridge PRIVATE $<$<CONFIG:Release>:-O1>) # Asio compiles slowly
 target_link_libraries(troupe_bridge PRIVATE Boost::headers Threads::Threads)
 if(TROUPE_SANITIZE MATCHES thread AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")

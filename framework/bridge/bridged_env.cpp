@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "address.h"
+#include "env_subprocesses.h"
 #include "gymnasium_env.h"
 #include "modules.h"
 #include "simulators.h"
 #include "special_options.h"
-#include "spelling.h"
-#include "worker.h"
+#include "text.h"
 
 namespace troupe {
 namespace {
@@ -87,9 +87,9 @@ std::function<void(EnvSetup&)> isolator(const Options& options,
                    {"options", resolved_section(options).value("options", Json::object())},
                    {"draws", context.draws}};
   return [setup](EnvSetup& env) {
-    WorkerRecipe recipe{{installed_path("bin/troupe"), std::string(kWorkerFlag)}, setup};
+    EnvProcessRecipe recipe{{installed_path("bin/troupe"), std::string(kEnvProcessFlag)}, setup};
     recipe.setup["id"] = env.id;
-    play_in_workers(env, std::move(recipe));
+    play_in_subprocesses(env, std::move(recipe));
   };
 }
 

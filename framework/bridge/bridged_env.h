@@ -23,13 +23,13 @@ void record_hello(const Options& env, const wire::Hello& hello);
 EnvSetup read_external_env(const std::string& id, const Options& options,
                            const ReadingContext& context);
 
-/// Gives what moves an environment into workers, which are Troupe's own executable with `plugins`
-/// loaded. The environment's options must have been read.
+/// Gives what moves an environment into subprocesses, which are Troupe's own executable with
+/// `plugins` loaded. The environment's options must have been read.
 std::function<void(EnvSetup&)> isolator(const Options& options,
                                         const std::vector<std::string>& plugins,
                                         const ReadingContext& context);
-/// The argument with which that executable is a worker.
-constexpr std::string_view kWorkerFlag = "--serve-environments";
+/// The argument with which that executable is an environment process.
+constexpr std::string_view kEnvProcessFlag = "--serve-environments";
 
 /// Declares the keys of the kinds that `id` is not, so that giving one is an error that says why.
 void declare_other_kinds(const std::string& id, const Options& options);

@@ -139,7 +139,8 @@ std::optional<wire::Message> Channel::receive(std::size_t limit, Timeout& timeou
                                               const Wake& wake) {
   Parts& parts = *parts_;
   if (const auto message = parts.read_soon(limit)) return message;
-  // A worker that prints shares our standard error, and so waits while a terminal is stopped.
+  // An environment process that prints shares our standard error, and so waits while a terminal is
+  // stopped.
   if (timeout.seconds_left() <= 0 && is_blocked(STDERR_FILENO)) timeout.start_again();
   const double left = timeout.seconds_left();
   if (left <= 0) throw ChannelTimeout();

@@ -5,27 +5,13 @@
 #include <functional>
 #include <memory>
 
-#include "active_clock.h"
 #include "audience.h"
+#include "clocks.h"
 #include "wire.h"
 
 namespace troupe {
 
 using Wake = std::function<void()>;
-
-/// A limit on a wait. Pauses of this process do not count.
-class Timeout {
- public:
-  /// 0 is no limit.
-  explicit Timeout(double seconds) : seconds_(seconds > 0 ? seconds : INFINITY) {}
-  /// Ask several times a second, as `ActiveClock` needs.
-  double seconds_left() { return seconds_ - clock_.seconds(); }
-  void start_again() { clock_ = {}; }
-
- private:
-  double seconds_;
-  ActiveClock clock_;
-};
 
 class ChannelClosed : public Error {
  public:

@@ -7,11 +7,11 @@
 #include <filesystem>
 
 #include "config_changes.h"
+#include "env_subprocesses.h"
 #include "modules.h"
 #include "spec_json.h"
 #include "special_options.h"
-#include "spelling.h"
-#include "worker.h"
+#include "text.h"
 
 namespace troupe {
 namespace {
@@ -112,13 +112,13 @@ void keep_to(const Permits& permits, Json& setup) {
   setup["path"] = permits.python_path;
 }
 
-WorkerReport spec_from_python(const WorkerRecipe& recipe, const std::string& id,
-                              const Options& options, const ReadingContext& context) {
+EnvProcessReport spec_from_python(const EnvProcessRecipe& recipe, const std::string& id,
+                                  const Options& options, const ReadingContext& context) {
   announce_modules(recipe.setup, context);
   try {
-    if (!context.known_reports) return ask_worker_for_spec(recipe);
+    if (!context.known_reports) return ask_process_for_spec(recipe);
     auto& known = (*context.known_reports)[json_text(recipe.setup)];
-    if (!known) known = std::make_shared<WorkerReport>(ask_worker_for_spec(recipe));
+    if (!known) known = std::make_shared<EnvProcessReport>(ask_process_for_spec(recipe));
     return *known;
   } catch (const Error& error) {
     std::string cause = error.what();
@@ -180,9 +180,9 @@ std::vector<std::string> python_modules(const std::string& name, const Json& wra
 EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
                             const ReadingContext& context) {
   const char* python = std::getenv("TROUPE_PYTHON");
-  WorkerRecipe recipe{{python != nullptr && *python != '\0' ? python : "python3", "-u", "-B",
-                       installed_path("share/troupe/python")},
-                      read_python_keys(options.only_if(true, kIfPython))};
+  EnvProcessRecipe recipe{{python != nullptr && *python != '\0' ? python : "python3", "-u", "-B",
+                           installed_path("share/troupe/python")},
+                          read_python_keys(options.only_if(true, kIfPython))};
   const std::string name(trim(id.substr(kGymnasiumPrefix.size())));
   recipe.setup["id"] = name;
   recipe.setup["options"] =
@@ -197,11 +197,11 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   if (recipe.setup["modules"].empty()) recipe.setup["path"] = Json::array();
   const std::optional<wire::Hello> recorded = read_hello(options, true);
   recipe.setup["sees_mask"] = context.has_trained || context.permits ? sees_mask(recorded) : false;
-  // The spaces do not depend on them, so the worker that is asked for those has none.
+  // The spaces do not depend on them, so the environment process that is asked for those has none.
   const std::vector<std::string> metrics =
       metric_names(std::exchange(recipe.setup["metrics"], Json::array()), options);
   auto [spec, modules, declared_actions] = recorded && !context.plays
-                                               ? WorkerReport{recorded->spec}
+                                               ? EnvProcessReport{recorded->spec}
                                                : spec_from_python(recipe, id, options, context);
   if (recorded && !context.permits) compare_with_recorded(spec, *recorded, id, options, context);
   record_hello(options, {spec});
@@ -215,7 +215,7 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   recipe.setup["action_masks"] = spec.action_masks;
   agree_on_time_limit(env, options, recipe.setup);
   recipe.setup["draws"] = context.draws;
-  play_in_workers(env, std::move(recipe));
+  play_in_subprocesses(env, std::move(recipe));
   return env;
 }
 

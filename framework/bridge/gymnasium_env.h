@@ -5,11 +5,11 @@
 
 namespace troupe {
 
-/// Those that the Python worker would import for an id, without its prefix, and for env.wrappers
+/// Those that the Python process would import for an id, without its prefix, and for env.wrappers
 /// other than Gymnasium's own.
 std::vector<std::string> python_modules(const std::string& name, const Json& wrappers);
 
-/// Asks a Python worker for the spaces.
+/// Asks a Python process for the spaces.
 EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
                             const ReadingContext& context);
 

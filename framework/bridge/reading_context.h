@@ -8,12 +8,11 @@
 #include <vector>
 
 #include "image_layout.h"
+#include "notice.h"
 
 namespace troupe {
 
-struct WorkerReport;
-
-using Notice = std::function<void(const std::string&)>;
+struct EnvProcessReport;
 
 /// What the operator of this process lets a config from elsewhere load.
 struct Permits {
@@ -30,12 +29,12 @@ struct NamedCode {
 
 /// What reading a config needs from its caller, since that can mean waiting for another process.
 struct ReadingContext {
-  using Reports = std::map<std::string, std::shared_ptr<const WorkerReport>>;
+  using Reports = std::map<std::string, std::shared_ptr<const EnvProcessReport>>;
 
   Notice notice = [](const std::string&) {};  ///< Kept, and called from any thread.
   std::function<bool()> should_stop;          ///< Once it is true, a wait throws `Error`.
   bool plays = true;   ///< If not, the spaces that a run recorded will do, and nothing is started.
-  bool draws = false;  ///< Whether workers send a picture with every step.
+  bool draws = false;  ///< Whether environment processes send a picture with every step.
   std::optional<Permits> permits;  ///< If set, the config itself is not trusted to load anything.
   /// Hears of each piece of code before it runs, and may throw `ConfigError`.
   std::function<void(const NamedCode&)> before_running = [](const NamedCode&) {};

@@ -13,7 +13,7 @@ class Peer {
   virtual Channel* channel(const Wake& wake) = 0;
   virtual std::span<const std::byte> shared_memory() const { return {}; }
   virtual bool draws() const { return false; }
-  /// Such as "its worker process", for messages.
+  /// Such as "its environment process", for messages.
   virtual std::string name() const = 0;
   /// Says why its channel closed, in words that follow the name.
   virtual std::string how_it_left() = 0;

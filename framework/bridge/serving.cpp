@@ -6,7 +6,7 @@
 
 #include "batch_memory.h"
 #include "channel.h"
-#include "worker_process.h"
+#include "env_process.h"
 
 namespace troupe {
 namespace {
@@ -15,7 +15,7 @@ class ServedBatch {
  public:
   ServedBatch(const EnvFactory& factory, int count)
       : format_({factory.spec, count}, true),
-        shared_(Descriptor(WorkerProcess::kMemory), format_.shared_bytes()),
+        shared_(Descriptor(EnvProcess::kMemory), format_.shared_bytes()),
         results_(format_.results_bytes()),
         metrics_(factory.spec.metrics.size()),
         memory_(factory.spec, count),
@@ -67,10 +67,10 @@ class ServedBatch {
 
 bool serve_environments(const std::function<EnvFactory(const Json& setup)>& make) {
   // A child of an environment's must not keep the socket open after this process has died.
-  if (fcntl(WorkerProcess::kSocket, F_SETFD, FD_CLOEXEC) < 0) {
-    throw ConfigError("only Troupe itself starts workers");
+  if (fcntl(EnvProcess::kSocket, F_SETFD, FD_CLOEXEC) < 0) {
+    throw ConfigError("only Troupe itself starts environment processes");
   }
-  Channel channel(WorkerProcess::kSocket);
+  Channel channel(EnvProcess::kSocket);
   wire::Failure failure;
   std::optional<EnvFactory> factory;  // an environment may refer to what its factory holds
   std::optional<ServedBatch> batch;

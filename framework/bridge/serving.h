@@ -5,8 +5,9 @@
 
 namespace troupe {
 
-/// The whole life of a native worker process: it steps the environments that `make` gives for the
-/// setup message, until Troupe closes the socket. Returns false after reporting a failure there.
+/// The whole life of a native environment process: it steps the environments that `make` gives for
+/// the setup message, until Troupe closes the socket. Returns false after reporting a failure
+/// there.
 bool serve_environments(const std::function<EnvFactory(const Json& setup)>& make);
 
 }  // namespace troupe

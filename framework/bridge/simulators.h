@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "notice.h"
 #include "remote_batch.h"
 
 namespace troupe {
@@ -15,8 +16,6 @@ namespace troupe {
 /// Nothing is bound until it is needed, and connections make progress only while someone asks.
 class Simulators : public std::enable_shared_from_this<Simulators> {
  public:
-  using Notice = std::function<void(const std::string&)>;
-
   /// Without `expected`, the first hello sets the standard.
   Simulators(std::string host, std::string port, Audience audience,
              std::optional<wire::Hello> expected, Notice notice);

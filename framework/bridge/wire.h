@@ -62,7 +62,8 @@ struct Hello {
   int envs = 1;
 };
 
-/// The body of a failure, and of a refusal: the failure of a worker that no restart would mend.
+/// The body of a failure, and of a refusal: the failure of an environment process that no restart
+/// would mend.
 struct Failure {
   static Failure read(const Message& message);
   std::vector<std::byte> body() const;
@@ -71,7 +72,8 @@ struct Failure {
   std::string text;
 };
 
-/// Only between Troupe and its own workers: one that is set up to draw sends this before results.
+/// Only between Troupe and its own environment processes: one that is set up to draw sends this
+/// before results.
 constexpr std::size_t kMaxPictureBytes = 64 << 20;
 std::vector<std::byte> picture_body(const Picture& picture);
 Picture read_picture(const Message& message);

@@ -5,13 +5,13 @@
 #include <set>
 
 #include "commands.h"
+#include "dry_run.h"
 #include "env_check.h"
 #include "experiment.h"
 #include "op_check.h"
 #include "placement.h"
 #include "progress_display.h"
-#include "rehearsal.h"
-#include "spelling.h"
+#include "text.h"
 #include "update_program.h"
 #include "watchdog.h"
 
@@ -69,13 +69,13 @@ std::string describe_input(const Model& model, const Field& field,
 std::string try_learning(const ExperimentPtr& experiment, const std::string& device) {
   const EnvSetup& env = experiment->model.env;
   if (env.fixed_batch) return "not tried, since a simulator connects only once";
-  const auto result = std::make_shared<Rehearsal>();
+  const auto result = std::make_shared<DryRun>();
   play_with_watchdog(
-      env, [=](const EnvHooks& hooks) { *result = rehearse(*experiment, device, hooks); });
+      env, [=](const EnvHooks& hooks) { *result = try_training(*experiment, device, hooks); });
   const std::string made = with_commas(result->updates);
   if (!result->finished) {
     return fmt::format("{} made before {} s{} ran out; gradients not checked", made,
-                       Rehearsal::kMostSeconds, experiment->data ? " or the data" : "");
+                       DryRun::kMostSeconds, experiment->data ? " or the data" : "");
   }
   for (const std::string& network : result->networks_without_gradient) {
     print_notice(fmt::format(

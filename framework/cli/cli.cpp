@@ -16,7 +16,7 @@
 #include "flags.h"
 #include "packet.h"
 #include "plugins.h"
-#include "spelling.h"
+#include "text.h"
 #include "troupe/version.h"
 
 namespace troupe {
@@ -82,7 +82,7 @@ class CommandLine {
       for (const std::string& file : plugins_) load_plugin(file, catalog);
       return catalog;
     };
-    if (argc == 2 && argv[1] == kWorkerFlag) return work(make_catalog());
+    if (argc == 2 && argv[1] == kEnvProcessFlag) return work(make_catalog());
     if (argc > 1 && argv[1][0] != '-' && !commands_.contains(argv[1])) {
       throw ConfigError(fmt::format("there is no command \"{}\"{}", argv[1],
                                     suggest(argv[1], keys_of(commands_))));

@@ -7,7 +7,7 @@
 #include "freezing.h"
 #include "onnx_export.h"
 #include "signals.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe::cli {
 

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "progress_display.h"
-#include "spelling.h"
+#include "text.h"
 #include "troupe/error.h"
 
 namespace troupe::cli {

@@ -8,7 +8,7 @@
 #include "packet.h"
 #include "plugins.h"
 #include "signals.h"
-#include "terms.h"
+#include "worker_config.h"
 
 namespace troupe::cli {
 namespace {
@@ -38,24 +38,24 @@ bool play_as_worker(const ClusterArguments& arguments, const Address& learner,
 
 }  // namespace
 
-std::optional<Door> open_door(const ClusterArguments& arguments, const Experiment& experiment,
-                              const Ranks& ranks) {
+std::optional<WorkerListener> start_listening(const ClusterArguments& arguments,
+                                              const Experiment& experiment, const Ranks& ranks) {
   if (!arguments.address) return std::nullopt;
   const Address wanted = address_in(arguments, ranks.size > 1);
-  Door door{std::make_unique<Switchboard>(Party::learner, arguments.certificates),
-            terms_of(experiment), ranks.size - 1, arguments.wait_seconds};
-  const Address address = door.switchboard->listen(wanted, print_notice);
+  WorkerListener listener{std::make_unique<Transport>(Party::learner, arguments.certificates),
+                          worker_config_of(experiment), ranks.size - 1, arguments.wait_seconds};
+  const Address address = listener.transport->listen(wanted, print_notice);
   print_notice(
       fmt::format("listening for workers on {}{}", address.text(),
                   arguments.certificates ? "" : ", which without --certs must be your own"));
-  return door;
+  return listener;
 }
 
 int join_rank_zero(const ClusterArguments& arguments, const Experiment& experiment, Catalog catalog,
                    const Ranks& ranks) {
   Address learner = address_in(arguments, true);
   if (learner.host == "0.0.0.0" || learner.host == "::") learner.host = ranks.first_host;
-  terms_of(experiment);  // to refuse what rank 0 refuses, rather than wait for it
+  worker_config_of(experiment);  // to refuse what rank 0 refuses, rather than wait for it
   for (const std::string& file : plugins_of(experiment)) load_plugin(file, catalog);
   // Even after a signal: a launcher would take a failure as its cue to kill the learner, which is
   // saving.

@@ -5,7 +5,7 @@
 #include "commands.h"
 #include "devices.h"
 #include "experiment.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "commands.h"
 #include "files.h"
 #include "modules.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe::cli {
 namespace {

@@ -18,7 +18,7 @@ std::array<struct sigaction, NSIG> earlier_actions;
 void on_crash_signal(int number) {
   constexpr std::string_view kHint =
       "\ntroupe: crashed. If the environment's code is the cause, --set env.isolated=true runs it "
-      "in worker processes, and restarts one that crashes\n";
+      "in subprocesses, and restarts one that crashes\n";
   [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, kHint.data(), kHint.size());
   sigaction(number, &earlier_actions[number], nullptr);
   raise(number);

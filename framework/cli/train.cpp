@@ -58,7 +58,8 @@ void warn_of_absent_metrics(const Experiment& experiment, const EpisodeSummary& 
   }
 }
 
-int run_session(Session session, std::optional<Door> door, const ClusterArguments& cluster) {
+int run_session(Session session, std::optional<WorkerListener> listener,
+                const ClusterArguments& cluster) {
   const Folder opened = session.folder->reader().folder();
   std::string folder = opened.path();
   if (session.finished) {
@@ -88,7 +89,7 @@ int run_session(Session session, std::optional<Door> door, const ClusterArgument
                     {[&](const Progress& progress) { display.update(progress); },
                      [&](const std::string& text) { display.notice(text); },
                      [] { return received_signal() != 0; }},
-                    std::move(door));
+                    std::move(listener));
   display.finish(summary.progress);
   if (std::error_code gone; !std::filesystem::equivalent(folder, opened.location(), gone))
     folder = opened.location();  // it has been moved meanwhile
@@ -129,9 +130,9 @@ int take_part(const Config& config, const ReadingContext& context, const TrainAr
   }
   if (ranks.rank > 0 && arguments.cluster.address)
     return join_rank_zero(arguments.cluster, *experiment, catalog, ranks);
-  std::optional<Door> door = open_door(arguments.cluster, *experiment, ranks);
-  if (!door) experiment->require_actors();
-  return run_session(open_session(experiment), std::move(door), arguments.cluster);
+  std::optional<WorkerListener> listener = start_listening(arguments.cluster, *experiment, ranks);
+  if (!listener) experiment->require_actors();
+  return run_session(open_session(experiment), std::move(listener), arguments.cluster);
 }
 
 }  // namespace

@@ -1,7 +1,4 @@
-troupe_layer(cluster
-  SOURCES certificates.cpp connection.cpp delivery_codec.cpp dispatcher.cpp launcher.cpp switchboard.cpp
-          packet.cpp snapshot_codec.cpp terms.cpp
-  USES troupe_run)
+troupe_layer(cluster USES troupe_run)
 target_link_libraries(troupe_cluster PRIVATE
   Boost::headers OpenSSL::SSL Threads::Threads xxHash::xxhash Zstd::zstd)
 target_compile_options(troupe_cluster PRIVATE $<$<CONFIG:Release>:-Og>) # Asio compiles slowly

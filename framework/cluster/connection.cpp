@@ -189,7 +189,7 @@ void Connection::watch_silence() {
       if (reason_) return finish();
       close(fmt::format("it was silent for {} s", Tunnel::kSilenceSeconds));
     }
-    if (unattended_seconds >= 0 && ++unattended_seconds > Tunnel::kSilenceSeconds)
+    if (stuck_seconds >= 0 && ++stuck_seconds > Tunnel::kSilenceSeconds)
       close("this process was stuck");
     watch_silence();
   });

@@ -1,4 +1,4 @@
-// One TCP connection of a cluster: the handshake, and then the relay. For the switchboard's thread.
+// One TCP connection of a cluster: the handshake, and then the relay. For the transport's thread.
 #pragma once
 
 // clang-format off
@@ -11,7 +11,7 @@
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
 
-#include "switchboard.h"
+#include "transport.h"
 
 namespace troupe {
 
@@ -39,7 +39,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string peer;
   std::shared_ptr<Traffic> traffic = std::make_shared<Traffic>();
   std::atomic<std::size_t> limit{Tunnel::kFirstLimit};
-  std::atomic<int> unattended_seconds{-1};  ///< Negative while nobody has to attend.
+  std::atomic<int> stuck_seconds{-1};  ///< Negative while nobody has to call `keep_alive`.
 
  private:
   /// A signature, then T with TLS or else P, then the version, padded with zeros.

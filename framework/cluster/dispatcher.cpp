@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "builtin_ops.h"
 #include "delivery_codec.h"
+#include "require.h"
 
 namespace troupe {
 
-Dispatcher::Dispatcher(ExperimentPtr experiment, Seats seats)
-    : experiment_(std::move(experiment)), seats_(std::move(seats)), owed_(seats_.actors.size()) {}
+Dispatcher::Dispatcher(ExperimentPtr experiment, WorkerIds ids)
+    : experiment_(std::move(experiment)), ids_(std::move(ids)), owed_(ids_.actors.size()) {}
 
-std::optional<CreditNote> Dispatcher::next() {
+std::optional<CreditPacket> Dispatcher::next() {
   if (waiting_.empty()) return std::nullopt;
   const bool takes_newest = experiment_->actors.sync == Sync::async;
   const SnapshotPtr snapshot = (takes_newest ? waiting_.back() : waiting_.front()).snapshot;
-  CreditNote note;
+  CreditPacket note;
   if (snapshot->version != sent_version_) {
     if (std::exchange(on_its_way_, true)) return std::nullopt;
     sent_version_ = snapshot->version;
@@ -24,9 +24,9 @@ std::optional<CreditNote> Dispatcher::next() {
     Grant& grant = waiting_.front();
     if (!takes_newest && grant.snapshot->version != sent_version_) break;
     const auto place =
-        std::ranges::lower_bound(seats_.actors, grant.delivery->actor) - seats_.actors.begin();
+        std::ranges::lower_bound(ids_.actors, grant.delivery->actor) - ids_.actors.begin();
     grant.delivery->version = sent_version_;
-    grant.delivery->worker = seats_.worker;
+    grant.delivery->worker = ids_.worker;
     note.places.push_back(static_cast<int>(place));
     if (experiment_->has_roles()) note.roles.push_back(grant.delivery->role);
     owed_.at(place).push_back(std::move(grant.delivery));

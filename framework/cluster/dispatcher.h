@@ -11,11 +11,11 @@ namespace troupe {
 /// then all get the newest.
 class Dispatcher {
  public:
-  Dispatcher(ExperimentPtr experiment, Seats seats);
+  Dispatcher(ExperimentPtr experiment, WorkerIds ids);
 
   void grant(const Grant& grant) { waiting_.push_back(grant); }
   /// What may be sent now. Ask until there is nothing.
-  std::optional<CreditNote> next();
+  std::optional<CreditPacket> next();
 
   // These two throw `Error` if the worker breaks the rules.
   void snapshot_taken();
@@ -24,7 +24,7 @@ class Dispatcher {
 
  private:
   ExperimentPtr experiment_;
-  Seats seats_;
+  WorkerIds ids_;
   std::deque<Grant> waiting_;
   std::vector<std::deque<DeliveryPtr>> owed_;  ///< For each place.
   std::int64_t sent_version_ = -1;

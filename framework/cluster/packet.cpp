@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "builtin_ops.h"
+#include "require.h"
 #include "snapshot_codec.h"
 
 namespace troupe {
@@ -22,15 +22,15 @@ std::string pack(Packet::Kind kind, std::span<const std::byte> body) {
   return pack(kind, Packet{kind, body}.text());
 }
 
-std::string pack_ready(const Applicant& applicant) {
+std::string pack_ready(const WorkerInfo& info) {
   std::vector<std::byte> body;
   ByteWriter writer(body);
-  writer.write(applicant.actors);
-  writer.write(std::vector(applicant.name.begin(), applicant.name.end()));
+  writer.write(info.actors);
+  writer.write(std::vector(info.name.begin(), info.name.end()));
   return pack(Packet::Kind::ready, body);
 }
 
-Applicant read_ready(const Packet& packet) {
+WorkerInfo read_ready(const Packet& packet) {
   ByteReader reader(packet.body);
   int actors = 0;
   std::vector<char> name;
@@ -43,27 +43,27 @@ Applicant read_ready(const Packet& packet) {
   return {{name.begin(), name.end()}, actors};
 }
 
-std::string pack_seats(const Seating& seating) {
+std::string pack_start(const WorkerStart& start) {
   std::vector<std::byte> body;
   ByteWriter writer(body);
-  writer.write(seating.actors);
-  writer.write(seating.generation);
-  return pack(Packet::Kind::seats, body);
+  writer.write(start.actors);
+  writer.write(start.generation);
+  return pack(Packet::Kind::start, body);
 }
 
-Seating read_seats(const Packet& packet, int actors) {
+WorkerStart read_start(const Packet& packet, int actors) {
   ByteReader reader(packet.body);
-  Seating seating;
-  reader.read(seating.actors);
-  reader.read(seating.generation);
-  const auto is_seat = [](int actor) { return actor >= 0 && actor < ActorSettings::kMostActors; };
-  require(reader.at_end() && std::ssize(seating.actors) == actors &&
-              std::ranges::all_of(seating.actors, is_seat),
+  WorkerStart start;
+  reader.read(start.actors);
+  reader.read(start.generation);
+  const auto is_id = [](int actor) { return actor >= 0 && actor < ActorSettings::kMostActors; };
+  require(reader.at_end() && std::ssize(start.actors) == actors &&
+              std::ranges::all_of(start.actors, is_id),
           "the numbers of the actors are impossible");
-  return seating;
+  return start;
 }
 
-std::string pack_credits(const CreditNote& note, const Experiment& experiment) {
+std::string pack_credits(const CreditPacket& note, const Experiment& experiment) {
   std::vector<std::byte> body;
   ByteWriter writer(body);
   writer.write(note.places);
@@ -75,9 +75,9 @@ std::string pack_credits(const CreditNote& note, const Experiment& experiment) {
   return pack(Packet::Kind::credits, body);
 }
 
-CreditNote read_credits(const Packet& packet, const Experiment& experiment) {
+CreditPacket read_credits(const Packet& packet, const Experiment& experiment) {
   ByteReader reader(packet.body);
-  CreditNote note;
+  CreditPacket note;
   reader.read(note.places);
   const auto is_place = [&](int place) { return place >= 0 && place < experiment.actors.count; };
   require(std::ssize(note.places) <= 2 * std::int64_t{experiment.actors.count} &&

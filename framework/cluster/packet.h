@@ -1,6 +1,6 @@
 // What a learner and a worker say to each other. Both have the same version, so this is private.
 //
-//   worker: hello      learner: terms      worker: ready      learner: seats
+//   worker: hello      learner: config     worker: ready      learner: start
 //   then    learner: credits               worker: taken, if a snapshot came with them; delivery
 //                                         worker: restarted; diverged, which fails the run
 //   at last learner: over, aborted or refused      or worker: leaving
@@ -14,16 +14,16 @@
 
 #include "delivery.h"
 #include "experiment.h"
-#include "roster.h"
+#include "worker_table.h"
 
 namespace troupe {
 
 struct Packet {
   enum class Kind : std::uint8_t {
     hello,
-    terms,
+    config,
     ready,
-    seats,
+    start,
     credits,
     taken,
     delivery,
@@ -52,26 +52,26 @@ std::string pack(Packet::Kind kind, std::string_view text = {});
 
 constexpr int kMostActorsOfAWorker = 1024;
 
-std::string pack_ready(const Applicant& applicant);
-Applicant read_ready(const Packet& packet);
+std::string pack_ready(const WorkerInfo& info);
+WorkerInfo read_ready(const Packet& packet);
 
 /// `generation` is as for `make_producer`.
-struct Seating {
+struct WorkerStart {
   std::vector<int> actors;
   std::uint64_t generation = 0;
 };
-std::string pack_seats(const Seating& seating);
-Seating read_seats(const Packet& packet, int actors);
+std::string pack_start(const WorkerStart& start);
+WorkerStart read_start(const Packet& packet, int actors);
 
 /// Leave for some of a worker's actors, which count from 0 here, to collect a rollout each.
-struct CreditNote {
+struct CreditPacket {
   std::vector<int> places;
   SnapshotPtr snapshot;     ///< Null if the one before is to be used.
   std::vector<Role> roles;  ///< One for each of the places, if the experiment has roles.
 };
 /// Throws `Error` if the weights are not finite.
-std::string pack_credits(const CreditNote& note, const Experiment& experiment);
-CreditNote read_credits(const Packet& packet, const Experiment& experiment);
+std::string pack_credits(const CreditPacket& note, const Experiment& experiment);
+CreditPacket read_credits(const Packet& packet, const Experiment& experiment);
 std::size_t most_credits_bytes(const Experiment& experiment);
 
 }  // namespace troupe

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "binary_math.h"
-#include "builtin_ops.h"
-#include "env_runner.h"
+#include "divergence.h"
+#include "require.h"
 
 namespace troupe {
 namespace {

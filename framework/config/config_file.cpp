@@ -7,7 +7,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "spelling.h"
+#include "text.h"
 #include "troupe/error.h"
 
 namespace troupe {

@@ -9,7 +9,7 @@
 
 #include "config_reader.h"
 #include "special_options.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 

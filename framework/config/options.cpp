@@ -6,7 +6,7 @@
 
 #include "config_changes.h"
 #include "option_reading.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 

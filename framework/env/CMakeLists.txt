@@ -1,7 +1,4 @@
-troupe_layer(env
-  SOURCES c_environment.cpp env_check.cpp env_runner.cpp env_setup.cpp environment.cpp
-          image_layout.cpp space.cpp spec_json.cpp
-  USES troupe_optim)
+troupe_layer(env USES troupe_config troupe_system)
 target_compile_options(troupe_env PRIVATE $<$<CONFIG:Release>:-O3>) # vectorises the loops over pixels
 # Apart, so that the JSON library is not compiled at that level.
 set_source_files_properties(c_environment.cpp image_layout.cpp spec_json.cpp PROPERTIES

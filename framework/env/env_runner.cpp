@@ -32,18 +32,6 @@ void write_placeholder(const Space& space, void* value) {
 
 }  // namespace
 
-bool all_finite(std::span<const float> all) {
-  constexpr std::size_t kRun = 16;  // of a fixed length and with no branch, so that it vectorises
-  const float* values = all.data();
-  std::size_t size = all.size();
-  int faults = 0;
-  for (; size >= kRun; size -= kRun, values += kRun) {
-    for (std::size_t i = 0; i < kRun; ++i) faults |= std::isfinite(values[i]) ? 0 : 1;
-  }
-  for (std::size_t i = 0; i < size; ++i) faults |= std::isfinite(values[i]) ? 0 : 1;
-  return faults == 0;
-}
-
 template <class Function>
 void EnvRunner::guarded(int env, Function function) {
   Heartbeat& heartbeat = *group_.hooks.heartbeat;
@@ -96,9 +84,9 @@ EnvRunner::EnvRunner(const EnvSetup& setup, const EnvGroup& group, std::span<Hos
 
 void EnvRunner::make_batch() {
   guarded(kWholeBatch, [&] {
-    batch_ = setup_->start_worker
-                 ? setup_->start_worker({group_.count, group_.first_index,
-                                         group_.seed.fork(group_.first).fork(0).bits()})
+    batch_ = setup_->start_process
+                 ? setup_->start_process({group_.count, group_.first_index,
+                                          group_.seed.fork(group_.first).fork(0).bits()})
                  : setup_->factory.make(group_.count);
     for (const int env : all_) batch_->take_place(env, group_.first_place + env, group_.places);
   });

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "divergence.h"
 #include "env_setup.h"
 #include "heartbeat.h"
 #include "waker.h"
@@ -21,14 +22,6 @@ class LastingFault : public Error {
  public:
   using Error::Error;
 };
-
-/// The weights have stopped being of use, wherever that is noticed. No restart can help.
-class Divergence : public Error {
- public:
-  using Error::Error;
-};
-
-bool all_finite(std::span<const float> values);
 
 /// A finished episode. Its return is before any clipping or scaling.
 struct Episode {
@@ -54,7 +47,7 @@ struct EnvGroup {
   EnvHooks hooks;
   const char* role = "environment";
   int first_place = 0, places = count;  ///< As for `Environment::take_place`.
-  int first_index = first;              ///< As in `WorkerBatch`.
+  int first_index = first;              ///< As in `ProcessBatch`.
 };
 
 /// Plays a batch of environments through their episodes: seeds, resets, time limits, wrappers,

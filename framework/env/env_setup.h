@@ -54,8 +54,8 @@ struct EnvDefaults {
   std::int64_t max_restarts = 0;
 };
 
-/// Which of a run's environments a worker process holds.
-struct WorkerBatch {
+/// Which of a run's environments an environment process holds.
+struct ProcessBatch {
   int count;
   int first_index;     ///< No two environments that a command has at once share an index.
   std::uint64_t seed;  ///< For what their constructors draw.
@@ -100,8 +100,8 @@ struct EnvSetup {
   std::int64_t max_restarts;
   bool in_process = true;
   /// If it is set, it takes the place of `factory.make`.
-  std::function<std::unique_ptr<EnvBatch>(const WorkerBatch&)> start_worker;
-  /// Set for a plug-in's environment in this process. It moves a copy of this into workers.
+  std::function<std::unique_ptr<EnvBatch>(const ProcessBatch&)> start_process;
+  /// Set for a plug-in's environment in this process. It moves a copy of this into subprocesses.
   std::function<void(EnvSetup&)> isolate;
   /// Claims what the environments will need, or throws `ConfigError`.
   std::function<void()> prepare = [] {};

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "special_options.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

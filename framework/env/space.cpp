@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "spelling.h"
+#include "text.h"
 #include "troupe/error.h"
 
 namespace troupe {

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <limits>
 
+#include "acting_plan.h"
 #include "builtin_ops.h"
 #include "op_check.h"
-#include "policy.h"
 
 namespace troupe {
 namespace {

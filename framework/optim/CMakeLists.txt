@@ -1,1 +1,1 @@
-troupe_layer(optim COLD SOURCES optimizer.cpp weight_average.cpp USES troupe_nn)
+troupe_layer(optim COLD USES troupe_nn)

@@ -40,9 +40,9 @@ void LearnerLoop::resume() {
   advance();
 }
 
-void LearnerLoop::admit(const Applicant& applicant,
-                        const std::function<void(const Seats&)>& seated) {
-  seated(learner_->admit(applicant));
+void LearnerLoop::admit(const WorkerInfo& info,
+                        const std::function<void(const WorkerIds&)>& seated) {
+  seated(learner_->admit(info));
   if (stop_reason_) return;
   send_grants();
   outbox_->show(progress());

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <optional>
 
-#include "active_clock.h"
 #include "best_choice.h"
 #include "checkpoint_file.h"
+#include "clocks.h"
 #include "diagnosis.h"
 #include "learner.h"
 
@@ -64,7 +64,7 @@ class LearnerLoop {
   void deliver(DeliveryPtr delivery);
   void resume();
   /// Throws `Error` if there is no room. `seated` is called before the worker is granted anything.
-  void admit(const Applicant& applicant, const std::function<void(const Seats&)>& seated);
+  void admit(const WorkerInfo& info, const std::function<void(const WorkerIds&)>& seated);
   void dismiss(std::int64_t worker);
 
   void written(Writing kind);

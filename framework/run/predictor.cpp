@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "devices.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "acting_plan.h"
 #include "json.h"
-#include "policy.h"
 #include "trained_run.h"
 
 namespace troupe {
@@ -31,7 +31,7 @@ class Predictor {
   bool expects_masks_;
   std::unique_ptr<Device> device_;
   VariableStore store_;
-  Policy policy_;
+  ActingPlan policy_;
   Table seen_;
   Random random_;
   Notice notice_;

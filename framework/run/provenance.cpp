@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config_changes.h"
-#include "spelling.h"
+#include "text.h"
 #include "wildcards.h"
 
 namespace troupe {

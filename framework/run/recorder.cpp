@@ -1,7 +1,7 @@
 #include "recorder.h"
 
 #include "recorded_steps.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {
@@ -16,28 +16,28 @@ const Path& unused_file(const Path& path) {
 }
 
 /// Gives how it ended, or nothing if it was interrupted before its first step.
-std::optional<Outcome> record_episode(Player& player, const EnvSetup& env,
+std::optional<Outcome> record_episode(EnvLoop& loop, const EnvSetup& env,
                                       const Recording& recording, EpisodeFile& file) {
-  const auto completes = [&](bool (Player::*call)()) {
-    while (!(player.*call)()) {
+  const auto completes = [&](bool (EnvLoop::*call)()) {
+    while (!(loop.*call)()) {
       if (recording.interrupted()) return false;
     }
     return true;
   };
-  if (!completes(&Player::start_episodes)) return std::nullopt;
+  if (!completes(&EnvLoop::start_episodes)) return std::nullopt;
   Outcome outcome;
   for (bool first = true; !outcome.terminated && !outcome.truncated; first = false) {
-    const Table before = player.seen();
-    if (!completes(&Player::step)) break;
-    outcome = player.envs().outcomes()[0];
+    const Table before = loop.seen();
+    if (!completes(&EnvLoop::step)) break;
+    outcome = loop.envs().outcomes()[0];
     file.add_step(encode_step(env, {.seen = before,
-                                    .action = &player.policy().env_actions(),
+                                    .action = &loop.policy().env_actions(),
                                     .reward = static_cast<float>(outcome.reward),
                                     .is_first = first,
                                     .ends_task = outcome.terminated}));
     if (recording.interrupted()) break;
   }
-  file.add_step(encode_step(env, {.seen = player.seen(), .is_terminal = outcome.terminated}));
+  file.add_step(encode_step(env, {.seen = loop.seen(), .is_terminal = outcome.terminated}));
   file.end_episode();
   return outcome;
 }
@@ -100,16 +100,16 @@ EpisodeSummary record_episodes(const TrainedRun& run, const Recording& recording
   if (model.env.fixed_batch.value_or(1) > 1) {
     throw ConfigError("recording needs a simulator that holds one environment");
   }
-  Player player(model, open_device("cpu"), {.seed = recording.seed, .hooks = recording.hooks},
-                {.greedy = recording.greedy});
-  run.load_into(player.store());
+  EnvLoop loop(model, open_device("cpu"), {.seed = recording.seed, .hooks = recording.hooks},
+               {.greedy = recording.greedy});
+  run.load_into(loop.store());
   const std::int64_t cut_at = run.experiment->model.env.time_limit == 0 ? run.episode_bound : 0;
   std::deque<Episode> episodes;
   std::int64_t restarts = 0, cut = 0;
   while (std::ssize(episodes) < recording.episodes && !recording.interrupted()) {
     try {
-      const std::optional<Outcome> outcome = record_episode(player, model.env, recording, file);
-      for (Episode& episode : std::exchange(player.envs().finished(), {})) {
+      const std::optional<Outcome> outcome = record_episode(loop, model.env, recording, file);
+      for (Episode& episode : std::exchange(loop.envs().finished(), {})) {
         if (episode.length == cut_at && !outcome.value().terminated) ++cut;
         episodes.push_back(std::move(episode));
       }
@@ -117,7 +117,7 @@ EpisodeSummary record_episodes(const TrainedRun& run, const Recording& recording
       file.drop_episode();
       if (recording.interrupted()) break;  // the signal may have reached the environment too
       recording.notice(model.env.spend_restart(crash.what(), restarts));
-      player.envs().restart();
+      loop.envs().restart();
     }
   }
   EpisodeSummary summary = summarize(episodes, model.env.spec());

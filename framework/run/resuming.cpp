@@ -8,7 +8,7 @@
 #include "log_line.h"
 #include "session.h"
 #include "special_options.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

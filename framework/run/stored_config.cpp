@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config_changes.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

@@ -9,8 +9,8 @@
 #include "direction.h"
 #include "evaluation.h"
 #include "learner.h"
-#include "spelling.h"
 #include "stored_config.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

@@ -10,7 +10,7 @@
 #include "config_changes.h"
 #include "run_folder.h"
 #include "special_options.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "config_changes.h"
 #include "reports.h"
-#include "spelling.h"
 #include "stored_config.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

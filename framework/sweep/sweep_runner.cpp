@@ -7,11 +7,12 @@
 #include <list>
 #include <thread>
 
-#include "child_process.h"
+#include <sys/wait.h>
 #include "config_changes.h"
 #include "run_writer.h"
-#include "spelling.h"
 #include "stored_config.h"
+#include "subprocess.h"
+#include "text.h"
 
 namespace troupe {
 namespace {
@@ -33,13 +34,14 @@ class Job {
   /// Starts the next process if one is due. Returns true once there is a score or a failure.
   bool advance() {
     if (child_) {
-      const std::optional<int> status = child_->exit_status();
-      if (!status) return false;
+      const std::optional<int> ended = child_->wait();
+      if (!ended) return false;
+      const int status = WIFEXITED(*ended) ? WEXITSTATUS(*ended) : 128 + WTERMSIG(*ended);
       child_.reset();
-      if (evaluated_ && *status == 0) keep_evaluation();
+      if (evaluated_ && status == 0) keep_evaluation();
       folder_.remove(new_evaluation_);
-      if (*status != 0) failure = last_words(*status);
-      if (*status != 0) return true;
+      if (status != 0) failure = last_words(status);
+      if (status != 0) return true;
     } else if (folder_.has(run_) && RunWriter::is_in_use(folder_.inner(run_))) {
       return false;  // as by the child of a sweep that was killed, while it saves
     } else if (!is_limit(stop_reason_in(summary()))) {
@@ -63,7 +65,7 @@ class Job {
   }
 
   void ask_to_end() const {
-    if (child_) child_->ask_to_end();
+    if (child_) child_->signal(SIGTERM);
   }
 
   Trial& trial;
@@ -128,7 +130,14 @@ class Job {
 
   bool start(std::vector<std::string> arguments, const Path& output) {
     log_start_ = folder_.open(log_, O_WRONLY | O_CREAT).size();
-    child_.emplace(std::move(arguments), output, folder_.location() / log_);
+    const File input("/dev/null", O_RDONLY), result(output, O_WRONLY | O_CREAT | O_TRUNC);
+    const File log = folder_.open(log_, O_WRONLY | O_APPEND);
+    arguments.insert(arguments.begin(), "troupe");
+    child_.emplace(
+        Subprocess::Settings{.command = std::move(arguments),
+                             .files = {input.descriptor(), result.descriptor(), log.descriptor()},
+                             .saves_on_term = true,
+                             .program = "/proc/self/exe"});
     worked = true;
     return false;
   }
@@ -173,7 +182,7 @@ class Job {
   const Sweep& sweep_;
   Folder folder_;
   Path config_, run_, log_, evaluation_, new_evaluation_;  ///< Within the folder.
-  std::optional<ChildProcess> child_;
+  std::optional<Subprocess> child_;
   std::size_t log_start_ = 0;
   bool evaluated_ = false;
 };

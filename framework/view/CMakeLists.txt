@@ -1,7 +1,4 @@
-troupe_layer(view COLD
-  SOURCES curves.cpp dashboard.cpp film.cpp gif_writer.cpp http_server.cpp log_tail.cpp run_set.cpp
-          svg_plot.cpp web_files.cpp
-  USES troupe_run)
+troupe_layer(view COLD USES troupe_run)
 target_link_libraries(troupe_view PRIVATE Boost::headers GIF::GIF OpenSSL::Crypto Threads::Threads)
 set_source_files_properties(gif_writer.cpp log_tail.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_UNITY_BUILD_INCLUSION ON)

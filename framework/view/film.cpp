@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "env_loop.h"
 #include "gif_writer.h"
-#include "player.h"
 
 namespace troupe {
 namespace {
@@ -38,15 +38,15 @@ Picture picture_of(const Field& field, const HostTensor& seen, std::int64_t fram
   return picture;
 }
 
-Picture picture_of(Player& player, const EnvSetup& env) {
-  Picture picture = player.envs().render();
+Picture picture_of(EnvLoop& loop, const EnvSetup& env) {
+  Picture picture = loop.envs().render();
   for (std::size_t i = 0; picture.rgb.empty(); ++i) {
     if (i == env.fields.size()) {
       throw ConfigError(env.id +
                         " cannot draw itself, and its observation is no image; a plug-in needs "
                         "Environment::render, and Gymnasium the render mode rgb_array");
     }
-    if (env.fields[i].image) picture = picture_of(env.fields[i], player.seen()[i], env.frame_stack);
+    if (env.fields[i].image) picture = picture_of(env.fields[i], loop.seen()[i], env.frame_stack);
   }
   return picture;
 }
@@ -74,25 +74,25 @@ class Reel {
 Film film_policy(const TrainedRun& run, const FilmSettings& settings) {
   constexpr double kSecondsAtTheEnd = 0.5;
   const Model& model = run.experiment->model;
-  Player player(
+  EnvLoop loop(
       model, open_device("cpu"),
       {.count = model.env.fixed_batch.value_or(1), .seed = settings.seed, .hooks = settings.hooks},
       {.greedy = settings.greedy});
-  run.load_into(player.store());
+  run.load_into(loop.store());
   Film film;
   Reel reel;
   while (std::ssize(film.returns) < settings.episodes && film.steps < settings.steps) {
-    while (!player.start_episodes()) {
+    while (!loop.start_episodes()) {
     }
-    const Picture picture = picture_of(player, model.env);
+    const Picture picture = picture_of(loop, model.env);
     reel.add(picture, picture.seconds * static_cast<double>(model.env.action_repeat));
-    while (!player.step()) {
+    while (!loop.step()) {
     }
-    const std::vector<Episode> ended = std::exchange(player.envs().finished(), {});
+    const std::vector<Episode> ended = std::exchange(loop.envs().finished(), {});
     const auto own = std::ranges::find(ended, 0, &Episode::env);
     if (own != ended.end()) film.returns.push_back(own->total_reward);
     if (++film.steps == settings.steps || own != ended.end())
-      reel.add(picture_of(player, model.env), kSecondsAtTheEnd);
+      reel.add(picture_of(loop, model.env), kSecondsAtTheEnd);
   }
   film.gif = reel.finish();
   return film;

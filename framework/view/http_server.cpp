@@ -13,7 +13,7 @@
 
 #include <list>
 
-#include "spelling.h"
+#include "text.h"
 #include "troupe/error.h"
 
 namespace troupe {

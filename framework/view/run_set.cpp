@@ -6,7 +6,7 @@
 #include <set>
 
 #include "run_folder.h"
-#include "spelling.h"
+#include "text.h"
 
 namespace troupe {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "spelling.h"
+#include "text.h"
 #include "troupe/error.h"
 
 namespace troupe {

@@ -4,7 +4,7 @@
 
 namespace troupe {
 
-/// Runs everything at once on the calling thread, with the help of its crew.
+/// Runs everything at once on the calling thread, with the help of its team.
 class CpuDevice : public Device {
  public:
   std::string kind() const override { return "cpu"; }

@@ -49,7 +49,7 @@ Kernel bind_cast(const Call& call) {
 
 void add_elementwise_kernels(KernelTable& table) {
   add_functions<0>(table, "(T) -> T", math::UnaryOps{});
-  add_functions<0, 1>(table, "(T, T) -> T", math::BinaryOps{});
+  add_functions<0, 1>(table, "(T, T) -> T", math::TwoOperandOps{});
   add_functions<0, 1, 2>(table, "(T, T, T) -> T", math::List<math::Where>{});
   table.add("cast", "(A) -> T", bind_cast<float>, bind_cast<double>);
   table.add("cast", "(A) -> i32", bind_cast<std::int32_t>);

@@ -4,10 +4,10 @@
 
 #include <cstdlib>
 
-#include "cpu/crew.h"
+#include "cpu/thread_team.h"
 #include "modules.h"
 #include "op_registry.h"
-#include "spelling.h"
+#include "text.h"
 #include "troupe/error.h"
 
 namespace troupe {
@@ -41,7 +41,7 @@ std::string chosen_instruction_set() {
 void add_cpu_kernels(OpRegistry& registry, const std::string& instruction_set) {
   std::vector<KernelDef> kernels;
   load_module<void(std::vector<KernelDef>*, Share)>("cpu_" + instruction_set, "troupe_cpu_kernels")(
-      &kernels, Crew::share);
+      &kernels, ThreadTeam::share);
   for (KernelDef& kernel : kernels) registry.add(std::move(kernel));
 }
 

@@ -6,16 +6,17 @@ namespace troupe {
 struct SharedWork {
   static constexpr int kMostParts = 16;
 
-  /// `body(part, seat)` must not throw. Parts that run at once have different seats, below `count`.
+  /// `body(part, thread)` must not throw. Parts that run at once have different thread indices,
+  /// below `count`.
   template <class Body>
   SharedWork(int count, const Body& body)
-      : parts(count), context(&body), run([](const void* of, int part, int seat) {
-          (*static_cast<const Body*>(of))(part, seat);
+      : parts(count), context(&body), run([](const void* of, int part, int thread) {
+          (*static_cast<const Body*>(of))(part, thread);
         }) {}
 
   int parts;
   const void* context;
-  void (*run)(const void* context, int part, int seat);
+  void (*run)(const void* context, int part, int thread);
 };
 
 /// Returns once every part is done.

@@ -10,7 +10,7 @@ if(TROUPE_SANITIZE)
   return()
 endif()
 
-add_library(troupe_cuda MODULE narrow_convolution.cu tasks.cu)
+add_library(troupe_cuda MODULE narrow_convolution.cu fused_steps.cu)
 target_link_libraries(troupe_cuda PRIVATE troupe_cuda_host CUDA::cublas ${TROUPE_CUDNN_LIBRARY})
 # Relaxed constexpr lets kernels call the maths that they share with the CPU, which flushes too.
 target_compile_options(troupe_cuda PRIVATE --expt-relaxed-constexpr --ftz=true

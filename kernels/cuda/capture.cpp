@@ -8,14 +8,14 @@
 namespace troupe::cuda {
 namespace {
 
-/// Tasks for one kernel, or else a call.
+/// FusedSteps for one kernel, or else a call.
 struct GraphNode {
   void touch(const Launch& launch) {
     reads.insert(reads.end(), launch.reads.begin(), launch.reads.end());
     writes.insert(writes.end(), launch.writes.begin(), launch.writes.end());
   }
 
-  std::vector<Task> tasks;
+  std::vector<FusedStep> fused_steps;
   Steps::Enqueue call;
   std::vector<AddressRange> reads, writes;
 };
@@ -31,13 +31,13 @@ std::vector<GraphNode> nodes_of(std::span<const Launch> launches, cudaStream_t s
       steps.call([&launch, operands](cudaStream_t) { launch.kernel.run(operands); });
     }
     for (const Steps::Step& step : steps.all()) {
-      const Task* task = std::get_if<Task>(&step);
-      if (task == nullptr) {
+      const FusedStep* fused = std::get_if<FusedStep>(&step);
+      if (fused == nullptr) {
         nodes.push_back({.call = std::get<Steps::Enqueue>(step)});
-      } else if (!nodes.empty() && can_join(nodes.back().tasks, *task)) {
-        nodes.back().tasks.push_back(*task);
+      } else if (!nodes.empty() && can_join(nodes.back().fused_steps, *fused)) {
+        nodes.back().fused_steps.push_back(*fused);
       } else {
-        nodes.push_back({.tasks = {*task}});
+        nodes.push_back({.fused_steps = {*fused}});
       }
       nodes.back().touch(launch);
     }
@@ -94,7 +94,7 @@ void enqueue(const std::vector<GraphNode>& nodes, cudaStream_t stream) {
     check(cudaStreamUpdateCaptureDependencies(stream, before.data(), nullptr, before.size(),
                                               cudaStreamSetCaptureDependencies),
           "order a graph");
-    node.call ? node.call(stream) : launch(stream, node.tasks);
+    node.call ? node.call(stream) : launch(stream, node.fused_steps);
     tails.push_back(capture_tail(stream));
   }
 }

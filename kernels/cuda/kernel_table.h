@@ -76,6 +76,6 @@ class Summation {
 };
 
 /// `to` may be one of the inputs. Unused ones are null.
-void plan_elementwise(const Elementwise<1>& task, std::int64_t size, Steps& steps);
+void plan_elementwise(const Elementwise<1>& fused, std::int64_t size, Steps& steps);
 
 }  // namespace troupe::cuda

@@ -8,12 +8,12 @@ void add_functions(KernelTable& table, const char* signature, math::List<All...>
   for (const char* op : {All::kName...}) {
     table.add(op, signature, [op](const Call& call) {
       return kernel_of([call, op](const Operands& operands, Steps& steps) {
-        Elementwise<1> task{.to = operands.out<float>(), .function = function_number(op)};
+        Elementwise<1> fused{.to = operands.out<float>(), .function = function_number(op)};
         for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-          task.inputs[i] = operands.in<float>(i);
-          if (call.inputs[i].size() == 1) task.repeated |= 1 << i;
+          fused.inputs[i] = operands.in<float>(i);
+          if (call.inputs[i].size() == 1) fused.repeated |= 1 << i;
         }
-        plan_elementwise(task, call.output.size(), steps);
+        plan_elementwise(fused, call.output.size(), steps);
       });
     });
   }
@@ -38,28 +38,28 @@ Kernel bind_draw(const Call& call) {
 template <class Rule, int kState, int kScalars>
 Kernel bind_applier(const Call& call) {
   return kernel_of([call](const Operands& operands, Steps& steps) {
-    Apply<Rule, kState, kScalars> task{.gradient = operands.in<float>(kState),
-                                       .scale = operands.in<float>(kState + 1),
-                                       .rule = Rule(call.attributes)};
-    for (int i = 0; i < kState; ++i) task.state[i] = operands.in<float>(i);
-    for (int i = 0; i < kScalars; ++i) task.scalars[i] = operands.in<float>(kState + 2 + i);
-    steps.each(call.inputs[0].size(), task);
+    Apply<Rule, kState, kScalars> fused{.gradient = operands.in<float>(kState),
+                                        .scale = operands.in<float>(kState + 1),
+                                        .rule = Rule(call.attributes)};
+    for (int i = 0; i < kState; ++i) fused.state[i] = operands.in<float>(i);
+    for (int i = 0; i < kScalars; ++i) fused.scalars[i] = operands.in<float>(kState + 2 + i);
+    steps.each(call.inputs[0].size(), fused);
   });
 }
 
 }  // namespace
 
-void plan_elementwise(const Elementwise<1>& task, std::int64_t size, Steps& steps) {
-  const auto& [x, y, z] = task.inputs;
-  if (size <= Task::kSmall || widest_unit(x, y, z, task.to, size * sizeof(float)) < 16) {
-    return steps.each(size, task);
+void plan_elementwise(const Elementwise<1>& fused, std::int64_t size, Steps& steps) {
+  const auto& [x, y, z] = fused.inputs;
+  if (size <= FusedStep::kSmall || widest_unit(x, y, z, fused.to, size * sizeof(float)) < 16) {
+    return steps.each(size, fused);
   }
-  steps.each(size / 4, Elementwise<4>{{x, y, z}, task.to, task.function, task.repeated});
+  steps.each(size / 4, Elementwise<4>{{x, y, z}, fused.to, fused.function, fused.repeated});
 }
 
 void add_elementwise_kernels(KernelTable& table) {
   add_functions(table, "(f32) -> f32", math::UnaryOps{});
-  add_functions(table, "(f32, f32) -> f32", math::BinaryOps{});
+  add_functions(table, "(f32, f32) -> f32", math::TwoOperandOps{});
   add_functions(table, "(f32, f32, f32) -> f32", math::List<math::Where>{});
   for (const char* signature : {"(A) -> f32", "(A) -> f64", "(A) -> i32"}) {
     table.add("cast", signature, bind_cast);

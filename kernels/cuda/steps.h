@@ -4,20 +4,20 @@
 #include <variant>
 #include <vector>
 
-#include "cuda/tasks.h"
+#include "cuda/fused_steps.h"
 #include "troupe/error.h"
 #include "troupe/op.h"
 
 namespace troupe::cuda {
 
-/// The work of one launch, in order. Tasks stay data, so that small ones can share a kernel.
+/// The work of one launch, in order. Fused steps stay data, so that small ones can share a kernel.
 class Steps {
  public:
   using Enqueue = std::function<void(cudaStream_t)>;
-  using Step = std::variant<Task, Enqueue>;
+  using Step = std::variant<FusedStep, Enqueue>;
 
-  void each(std::int64_t count, const TaskBody& body) {
-    all_.emplace_back(Task{static_cast<int>(count), body});
+  void each(std::int64_t count, const FusedBody& body) {
+    all_.emplace_back(FusedStep{static_cast<int>(count), body});
   }
   void move(const Move& move) { each(move.count, move); }
   void call(Enqueue enqueue) { all_.emplace_back(std::move(enqueue)); }

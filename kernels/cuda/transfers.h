@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "cuda/fused_steps.h"
 #include "cuda/status.h"
-#include "cuda/tasks.h"
 #include "device.h"
 
 namespace troupe::cuda {

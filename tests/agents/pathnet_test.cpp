@@ -128,7 +128,7 @@ TEST_F(PathNet, ComputesAndUpdatesOnlyTheActiveModules) {
     EXPECT_EQ(tensor != before.at(name), is_in(name, role.variant, kTrained)) << name;
   }
   Layout used;
-  trace_policy(rig_.experiment->model_in(role), used, 1, {});
+  lower_acting(rig_.experiment->model_in(role), used, 1, {});
   for (const Variable& variable : used.variables())
     EXPECT_FALSE(is_in(variable.name, role.variant, kIdle)) << variable.name;
 }

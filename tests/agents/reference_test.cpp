@@ -53,16 +53,16 @@ TEST(Agents, LossGradientsAndTenUpdatesAgreeWithPyTorch) {
     }
     ASSERT_EQ(parameters, model.layout.parameters());
 
-    Trainer trainer(model, store, 2, UpdatePart::whole);
+    UpdateRunner runner(model, store, 2, UpdatePart::whole);
     const Rollout rollout = rollout_from(record, model);
     const std::vector batch{&rollout};
     const std::atomic<bool> halt{false};
     for (int round = 0; round < 10; ++round) {
-      trainer.load(batch);
-      trainer.begin({}, Random(round), halt);
-      trainer.end();
+      runner.load(batch);
+      runner.begin({}, Random(round), halt);
+      runner.end();
       if (round > 0) continue;
-      EXPECT_THAT(trainer.metrics().named(model.metrics),
+      EXPECT_THAT(runner.metrics().named(model.metrics),
                   testing::Contains(testing::Pair(
                       "loss", testing::DoubleNear(record["loss"].get<double>(), 1e-5))));
       expect_buffer(store, model.layout, Layout::kGradients, record["gradients"]);

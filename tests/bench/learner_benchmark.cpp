@@ -7,8 +7,8 @@
 #include <sstream>
 #include <thread>
 
+#include "cpu/job_queue.h"
 #include "device_check.h"
-#include "job_queue.h"
 #include "support/rig.h"
 #include "support/tally.h"
 
@@ -19,13 +19,13 @@ namespace {
 class Helpers {
  public:
   explicit Helpers(int count) {
-    Crew::enlist_this_thread(&queue_.crew);
+    ThreadTeam::add_this_thread(&queue_.team);
     for (int i = 0; i < count; ++i) threads_.emplace_back([this] { queue_.pop(); });
   }
   Helpers(const Helpers&) = delete;
   Helpers& operator=(const Helpers&) = delete;
   ~Helpers() {
-    Crew::enlist_this_thread(nullptr);
+    ThreadTeam::add_this_thread(nullptr);
     queue_.close();
   }
 

@@ -8,7 +8,7 @@ namespace {
 using GpuAgents = GpuTest;
 
 /// Between them: masks, dictionaries, pixels, memory, normalisation, truncation and every applier.
-const std::vector<std::pair<std::string, Settings>> kTasks{
+const std::vector<std::pair<std::string, Settings>> kFusedSteps{
     {"CartPole-v1", {"optimizer.type=sgd", "optimizer.momentum=0.5"}},
     {"Pendulum-v1", {"network.memory=lstm", "network.memory_units=8", "optimizer.type=adam"}},
     {"PickOrder-v0", {"optimizer.type=rmsprop", "optimizer.centered=true"}},
@@ -41,14 +41,14 @@ void expect_to_learn_as_on_the_cpu(Rig& rig) {
 TEST_F(GpuAgents, EveryAgentLearnsAsOnTheCpu) {
   Rig rig;
   for (const auto& [agent, entry] : rig.catalog.agents()) {
-    int tasks = 0;
-    for (const auto& [env, settings] : kTasks) {
+    int fused_steps = 0;
+    for (const auto& [env, settings] : kFusedSteps) {
       if (!configure_small(rig, env, agent, settings)) continue;
       SCOPED_TRACE(agent + " on " + env);
       expect_to_learn_as_on_the_cpu(rig);
-      ++tasks;
+      ++fused_steps;
     }
-    EXPECT_GE(tasks, 2) << agent;
+    EXPECT_GE(fused_steps, 2) << agent;
   }
 }
 
@@ -93,7 +93,7 @@ TEST_F(GpuAgents, AverageTheirWeightsAsOnTheCpu) {
 
 TEST_F(GpuAgents, ActorsActAndDifferentiateAsOnTheCpu) {
   Rig rig;
-  for (auto [env, settings] : kTasks) {
+  for (auto [env, settings] : kFusedSteps) {
     settings.emplace_back("actors.send=gradients");
     configure_small(rig, env, "a3c", settings);
     const NamedTensors expected = trained_on(rig, "cpu", 3);

@@ -87,11 +87,11 @@ TEST(Navigation, ViewAndGoalShareTheirLayersAndEachSceneHasItsOwnHeads) {
   Normalizer statistics(rig.experiment->model.normalized, rig.experiment->model.env);
   statistics.add(rig.delivered[0].moments);
   statistics.write(store, rig.experiment->model.layout);
-  Trainer trainer(rig.experiment->model, store, 3, UpdatePart::whole);
+  UpdateRunner runner(rig.experiment->model, store, 3, UpdatePart::whole);
   const Rollout* rollout = &rig.delivered[0].rollout;
-  trainer.load({&rollout, 1});
-  trainer.begin({}, Random(1), std::atomic<bool>());
-  trainer.end();
+  runner.load({&rollout, 1});
+  runner.begin({}, Random(1), std::atomic<bool>());
+  runner.end();
   const NamedTensors after = store.export_tensors();
   EXPECT_NE(after.at("shared/branch0/dense0/weights"), before.at("shared/branch0/dense0/weights"));
   EXPECT_EQ(after.at("shared/branch2/dense0/weights"), before.at("shared/branch2/dense0/weights"));

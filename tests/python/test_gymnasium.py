@@ -1,4 +1,4 @@
-"""Gymnasium environments in worker processes."""
+"""Gymnasium environments in subprocesses."""
 
 import json
 import os
@@ -74,7 +74,7 @@ def test_a_limit_among_the_options_can_change_in_a_resume_but_not_conflict(troup
 
 def test_a_thread_left_running_holds_up_no_restart_and_eval_restarts_too(troupe):
     troupe.train("gymnasium:research:Threaded", step_timeout_seconds=3)
-    assert troupe.summary()["restarts"] == 4  # each worker lasts 11 of the 50 steps
+    assert troupe.summary()["restarts"] == 4  # each environment process lasts 11 of the 50 steps
     assert "restarting (1 of 10)" in troupe("eval", "run", "--episodes", "8").stderr
 
 

@@ -221,7 +221,8 @@ def test_a_sweep_follows_its_folder(troupe):
     process.send_signal(signal.SIGSTOP)
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
     for child in children:  # which were given the old name
-        troupe.wait_until(lambda c=child: ") Z" in Path(f"/proc/{c}/stat").read_text())
+        if b"troupe-keeper" not in Path(f"/proc/{child}/cmdline").read_bytes():
+            troupe.wait_until(lambda c=child: ") Z" in Path(f"/proc/{c}/stat").read_text())
     (troupe.folder / "out").rename(troupe.folder / "moved")
     process.send_signal(signal.SIGCONT)
     troupe.finish(process)

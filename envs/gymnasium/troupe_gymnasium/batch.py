@@ -1,4 +1,4 @@
-"""Steps one worker's environments as Troupe commands."""
+"""Steps the environments of this process as Troupe commands."""
 
 import json
 import os

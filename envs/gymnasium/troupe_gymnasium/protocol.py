@@ -10,7 +10,7 @@ import time
 from enum import IntEnum
 
 VERSION = 1
-SOCKET, SHARED_MEMORY = 3, 4  # the descriptors that a worker is started with
+SOCKET, SHARED_MEMORY = 3, 4  # the descriptors that an environment process is started with
 HEADER = struct.Struct("<II")
 STEP, RESET = 1, 2
 TERMINATED, TRUNCATED = 1, 2
@@ -29,7 +29,7 @@ class Kind(IntEnum):
 
 
 class ConnectionClosed(BaseException):
-    """Troupe has no more use for this worker."""
+    """Troupe has no more use for this process."""
 
 
 class Connection:

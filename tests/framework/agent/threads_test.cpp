@@ -51,10 +51,10 @@ TEST(Threads, SixteenActorsBuildTheirGraphsAndCopyTheGlobalWeightsAtOnce) {
     for (int i = 0; i < kActors; ++i) {
       actors.emplace_back([&, i] {
         line.arrive_and_wait();
-        Player player(model, open_device("cpu"), {.first = i}, {});
-        const Trainer trainer(model, player.store(), 1, UpdatePart::gradient_only);
-        player.sync(*snapshot);
-        player.store().read(Layout::kWeights, copies[i]);
+        EnvLoop loop(model, open_device("cpu"), {.first = i}, {});
+        const UpdateRunner runner(model, loop.store(), 1, UpdatePart::gradient_only);
+        loop.sync(*snapshot);
+        loop.store().read(Layout::kWeights, copies[i]);
       });
     }
     line.arrive_and_wait();

@@ -1,4 +1,4 @@
-// Native workers and simulators. tests/python/ has the tests of Gymnasium's.
+// Native environment processes and simulators. tests/python/ has the tests of Gymnasium's.
 #include <regex>
 
 #include "support/plugin_test.h"
@@ -30,9 +30,9 @@ TEST_F(Isolated, ObservationsRewardsAndMetricsCrossOverAndRunsRepeat) {
 
 TEST_F(Isolated, EveryWayOfDyingIsSurvivedWithinTheBudget) {
   for (const auto& [fault, message] :
-       {std::pair("abort", "the worker process was killed by signal 6"),
-        std::pair("exit", "the worker process exited with status 7"),
-        std::pair("hang", "the worker process has not answered for 2 s"),
+       {std::pair("abort", "the environment process was killed by signal 6"),
+        std::pair("exit", "the environment process exited with status 7"),
+        std::pair("hang", "the environment process has not answered for 2 s"),
         std::pair("throw", "environment 0 (Fragile) at its step 12 failed: boom")}) {
     Arguments settings{"env.options.fault=" + std::string(fault),
                        "env.options.life=12",

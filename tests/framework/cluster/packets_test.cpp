@@ -113,13 +113,13 @@ TEST_F(Packets, ThatAreMutatedAreRefusedOrCanBeLearnedFrom) {
     play(env, {"network.hidden=[4]"});
     const std::unique_ptr<Device> device = open_device("cpu");
     VariableStore store(*device, experiment().model.layout);
-    Trainer trainer(experiment().model, store, 2, UpdatePart::whole);
+    UpdateRunner runner(experiment().model, store, 2, UpdatePart::whole);
     const std::string bytes = packed();
     fuzz(500, [&] {
       const Delivery delivery = unpacked(mutated(bytes));
       const Rollout* rollout = &delivery.rollout;
-      trainer.load({&rollout, 1});
-      trainer.begin({}, Random(1), std::atomic<bool>());
+      runner.load({&rollout, 1});
+      runner.begin({}, Random(1), std::atomic<bool>());
     });
   }
   const std::string credits = pack_credits({{0}, rig_.learner->credits().newest()}, experiment());
@@ -164,7 +164,7 @@ TEST_F(Packets, ASlowWorkerGetsOnlyTheNewestSnapshotAndEachOnce) {
   dispatcher.grant(grant(6, 2));
   EXPECT_FALSE(dispatcher.next());
   dispatcher.snapshot_taken();
-  const CreditNote note = dispatcher.next().value();
+  const CreditPacket note = dispatcher.next().value();
   EXPECT_EQ(note.snapshot->version, 2);
   EXPECT_THAT(note.places, ElementsAre(3, 2));
 

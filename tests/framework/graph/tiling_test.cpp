@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "cpu/cpu_device.h"
-#include "cpu/crew.h"
-#include "job_queue.h"
+#include "cpu/job_queue.h"
+#include "cpu/thread_team.h"
 #include "support/op_cases.h"
 #include "support/rig.h"
 
@@ -23,9 +23,9 @@ void with_helpers(int count, const std::function<void()>& work) {
   std::vector<std::jthread> helpers;
   helpers.reserve(count);
   for (int i = 0; i < count; ++i) helpers.emplace_back([&] { queue.pop(); });
-  Crew::enlist_this_thread(&queue.crew);
+  ThreadTeam::add_this_thread(&queue.team);
   work();
-  Crew::enlist_this_thread(nullptr);
+  ThreadTeam::add_this_thread(nullptr);
   queue.close();
 }
 
@@ -49,7 +49,7 @@ TEST(JobQueue, HandsEachJobOutOnceAndLetsIdleThreadsSleep) {
   queue.close();
 }
 
-TEST(Crew, DoesEachPartOnceAndGivesNoSeatToTwoAtATime) {
+TEST(ThreadTeam, DoesEachPartOnceAndGivesNoThreadIndexToTwoAtATime) {
   with_helpers(3, [] {
     std::atomic<int> by_others{0};
     for (int trial = 0; trial < 2000 || by_others == 0; ++trial) {
@@ -57,14 +57,14 @@ TEST(Crew, DoesEachPartOnceAndGivesNoSeatToTwoAtATime) {
       const int parts = 1 + trial % SharedWork::kMostParts;
       std::vector<int> runs(parts);
       std::vector<std::atomic<bool>> taken(parts);
-      const auto part = [&, owner = std::this_thread::get_id()](int number, int seat) {
-        EXPECT_FALSE(taken.at(seat).exchange(true));
+      const auto part = [&, owner = std::this_thread::get_id()](int number, int thread) {
+        EXPECT_FALSE(taken.at(thread).exchange(true));
         ++runs[number];
         by_others += std::this_thread::get_id() == owner ? 0 : 1;
         std::this_thread::yield();
-        taken[seat] = false;
+        taken[thread] = false;
       };
-      Crew::share({parts, part});
+      ThreadTeam::share({parts, part});
       ASSERT_THAT(runs, testing::Each(1));
     }
   });

@@ -1,0 +1,76 @@
+#include "producer.h"
+#include "protocol.h"
+
+namespace troupe::actors {
+namespace {
+
+/// The agent actor of the framework. It gives up its thread while environments work elsewhere.
+class AgentActor final : public SupervisedActor {
+ public:
+  AgentActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
+             AgentStart start)
+      : SupervisedActor(config, std::move(context), std::move(supervisor)),
+        start_(std::move(start)) {}
+
+  caf::behavior make_behavior() override {
+    return {[this](const Credit& credit) {
+              credits_.push_back(credit);
+              if (credits_.size() == 1) collect();
+            },
+            [this](Continue) { collect(); },
+            [this](Retry) {
+              crashed_ = false;
+              producer_->recover(*credits_.front().grant);
+              collect();
+            }};
+  }
+
+  void on_exit() override {
+    producer_.reset();  // closes the environments
+    start_.receiver = nullptr;
+    SupervisedActor::on_exit();
+  }
+
+ private:
+  void collect() {
+    if (context_->halt || crashed_ || credits_.empty()) return;
+    if (!producer_) set_up();
+    const Grant& grant = *credits_.front().grant;
+    LiveStatus& live = context_->statuses[start_.place];
+    live.show("playing");
+    try {
+      if (!producer_->collect(grant, context_->halt)) return;
+    } catch (const EnvironmentCrash& crash) {
+      live.show("restarting");
+      ++live.restarts;
+      return report(crash);
+    }
+    live.show("waiting");
+    send(start_.receiver, Experience{grant.delivery});
+    credits_.pop_front();
+    if (!credits_.empty()) send(this, Continue{});
+  }
+
+  void set_up() {
+    producer_ = make_producer(context_->experiment, start_.index, start_.generation,
+                              hooks(context_->heartbeats[start_.place]), start_.place);
+    if (const auto notice =
+            start_.state.empty() ? std::nullopt : producer_->restore(start_.state)) {
+      send(supervisor_, Note{*notice});
+    }
+    start_.state = {};
+  }
+
+  AgentStart start_;
+  std::deque<Credit> credits_;
+  std::unique_ptr<Producer> producer_;
+};
+
+}  // namespace
+
+caf::actor spawn_agent(caf::actor_system& system, const RunContextPtr& context,
+                       const caf::actor& supervisor, AgentStart start) {
+  return system.spawn<AgentActor>(context, supervisor, std::move(start));
+}
+
+}  // namespace troupe::actors

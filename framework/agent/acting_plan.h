@@ -1,0 +1,79 @@
+#pragma once
+
+#include <vector>
+
+#include "binary_weights.h"
+#include "lowering.h"
+#include "model.h"
+#include "schedule_inputs.h"
+#include "variable_store.h"
+
+namespace troupe {
+
+struct ActingMode {
+  bool greedy = false;
+  bool log_prob = false;  ///< Whether to compute it.
+  bool value = false;     ///< Whether to compute it, if the agent has one.
+};
+
+/// The acting graph. Its outputs are those of `decided`, then the next state of each memory.
+struct ActingGraph {
+  std::vector<Expr> outputs;
+  Columns decided;
+  Columns memories;
+  std::vector<Schedule> schedules;
+};
+ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, ActingMode mode);
+
+struct ActingProgram {
+  Lowered lowered;
+  WeightReads reads;
+  Columns decided;
+  Columns memories;
+  std::vector<Schedule> schedules;
+};
+ActingProgram lower_acting(const Model& model, Layout& layout, std::int64_t envs, ActingMode mode,
+                           Packing packing = Packing::tight);
+
+/// A caller may forbid actions even if the environment never did.
+Model with_action_masks(Model model);
+
+/// Chooses actions for a batch of environments with the weights in a store, which no plan may
+/// change.
+class ActingPlan {
+ public:
+  ActingPlan(const Model& model, VariableStore& store, std::int64_t envs, ActingMode mode);
+
+  /// Sets where the agent's schedules are. They start at their ends.
+  void set_steps(std::int64_t steps);
+  /// Decides from `seen`, a table of the model's columns, and advances its recurrent states.
+  void act(Table& seen, std::uint64_t random_key);
+  /// Zeroes the recurrent states of one row of `seen`, and marks it as an episode's first.
+  void begin_episode(Table& seen, int env) const;
+
+  /// In the environment's own units.
+  const HostTensor& env_actions() const { return decided_[1]; }
+  /// As the agent chose them.
+  const HostTensor& actions() const { return decided_[0]; }
+  /// Null unless the mode asked for them.
+  const HostTensor* log_probs() const { return log_probs_; }
+  const HostTensor* values() const { return values_; }
+
+ private:
+  ActingPlan(const Model& model, VariableStore& store, std::int64_t envs,
+             const ActingProgram& program);
+
+  const VariableStore* store_;
+  std::int64_t revision_ = -1;  ///< Of the store, when the plan was last set up.
+  Device* device_;
+  Plan plan_;
+  ScheduleFeed schedules_;
+  std::size_t first_column_;
+  std::vector<Port> inputs_;
+  Port key_;
+  Table decided_;
+  const HostTensor* log_probs_ = nullptr;
+  const HostTensor* values_ = nullptr;
+};
+
+}  // namespace troupe

@@ -1,0 +1,67 @@
+#include "env_loop.h"
+
+#include <algorithm>
+#include "clocks.h"
+
+namespace troupe {
+
+EnvLoop::EnvLoop(const Model& model, std::unique_ptr<Device> device, const EnvGroup& group,
+                 ActingMode mode)
+    : device_(std::move(device)),
+      store_(*device_, model.layout),
+      mode_(mode),
+      policy_(std::make_unique<ActingPlan>(model, store_, group.count, mode)),
+      seen_(make_table(model.seen, group.count)),
+      envs_(model.env, group, seen_),
+      keys_(group.seed.fork(~static_cast<std::uint64_t>(group.first))) {}  // no environment's label
+
+void EnvLoop::change_policy(const Model& model) {
+  const Stopwatch watch(acting_seconds_);
+  policy_ = std::make_unique<ActingPlan>(model, store_, seen_[0].type.shape[0], mode_);
+  version_ = -1;
+}
+
+void EnvLoop::sync(const Snapshot& snapshot) {
+  if (snapshot.version == version_) return;
+  const Stopwatch watch(acting_seconds_);
+  store_.load(snapshot);
+  policy_->set_steps(snapshot.steps);
+  version_ = snapshot.version;
+}
+
+bool EnvLoop::start_episodes() {
+  if (!envs_.start_episodes()) return false;
+  for (const int env : envs_.started()) policy_->begin_episode(seen_, env);
+  return true;
+}
+
+bool EnvLoop::step() {
+  constexpr int kTimedEvery = 7;
+  if (!envs_.is_waiting()) {
+    const bool timed = ++steps_ % kTimedEvery == 0;
+    const auto start = timed ? Stopwatch::Clock::now() : Stopwatch::Clock::time_point();
+    policy_->act(seen_, keys_.bits());
+    if (timed) acting_seconds_ += kTimedEvery * Stopwatch::since(start);
+  }
+  return envs_.step(policy_->env_actions());
+}
+
+void EnvLoop::save(ByteWriter& writer) {
+  writer.write(keys_);
+  for (const HostTensor& column : seen_) writer.write(column.bytes);
+  envs_.save(writer);
+}
+
+bool EnvLoop::load(ByteReader& reader) {
+  reader.read(keys_);
+  std::vector<std::byte> bytes;
+  for (HostTensor& column : seen_) {
+    reader.read(bytes);
+    if (bytes.size() != column.bytes.size())
+      throw Error("the saved observations have another size");
+    std::ranges::copy(bytes, column.bytes.begin());  // in place: the environments point here
+  }
+  return envs_.load(reader);
+}
+
+}  // namespace troupe

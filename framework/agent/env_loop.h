@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+
+#include "acting_plan.h"
+#include "env_runner.h"
+
+namespace troupe {
+
+/// A local network playing a batch of environments. Training and evaluation both step through it.
+class EnvLoop {
+ public:
+  /// The model must outlive the player.
+  EnvLoop(const Model& model, std::unique_ptr<Device> device, const EnvGroup& group,
+          ActingMode mode);
+
+  /// Acts with the graph of another variant from now on. `sync` must follow.
+  void change_policy(const Model& model);
+  /// Copies a snapshot into the local network, unless it is there already.
+  void sync(const Snapshot& snapshot);
+  // These two return false while they wait, as those of `EnvRunner` do.
+  /// Gives every environment whose episode has ended, or not yet begun, a new one.
+  bool start_episodes();
+  /// Acts once in every environment. `seen` then holds final observations where episodes ended.
+  bool step();
+  /// An estimate of the policy's time since the last call. Reading the clock costs as much as a
+  /// small environment's step, so only some steps are timed.
+  double take_acting_seconds() { return std::exchange(acting_seconds_, 0); }
+
+  const Table& seen() const { return seen_; }
+  const ActingPlan& policy() const { return *policy_; }
+  EnvRunner& envs() { return envs_; }
+  VariableStore& store() { return store_; }
+
+  void save(ByteWriter& writer);
+  /// Returns false if the episodes in progress were not saved.
+  bool load(ByteReader& reader);
+
+ private:
+  std::unique_ptr<Device> device_;
+  VariableStore store_;
+  ActingMode mode_;
+  std::unique_ptr<ActingPlan> policy_;
+  Table seen_;
+  EnvRunner envs_;
+  Random keys_;
+  std::int64_t steps_ = 0;
+  double acting_seconds_ = 0;
+  std::int64_t version_ = -1;
+};
+
+}  // namespace troupe

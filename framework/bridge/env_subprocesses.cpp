@@ -1,0 +1,96 @@
+#include "env_subprocesses.h"
+
+#include <fmt/core.h>
+
+#include "env_process.h"
+#include "remote_batch.h"
+#include "waker.h"
+
+namespace troupe {
+namespace {
+
+class ProcessPeer final : public Peer {
+ public:
+  /// Any hello will do if none is `expected`.
+  ProcessPeer(EnvProcessRecipe recipe, std::optional<wire::Hello> expected,
+              std::size_t shared_bytes)
+      : expected_(std::move(expected)),
+        draws_(recipe.setup.value("draws", false)),
+        start_seconds_(recipe.timeout_seconds == 0 ? 0 : recipe.timeout_seconds + 120),
+        timeout_(start_seconds_),
+        memory_(shared_bytes),
+        process_(recipe.command, memory_.descriptor()),
+        channel_(process_.take_socket()) {
+    recipe.setup["envs"] = expected_ ? expected_->envs : 1;
+    recipe.setup["shared_bytes"] = shared_bytes;
+    const std::string text = json_text(recipe.setup);
+    channel_.send({wire::Kind::setup, std::as_bytes(std::span(text))});
+  }
+
+  Channel* channel(const Wake& wake) override {
+    if (hello) return &channel_;
+    try {
+      const auto message = channel_.receive(wire::kMaxTextBytes, timeout_, wake);
+      if (!message) return nullptr;
+      if (message->kind == wire::Kind::failure || message->kind == wire::Kind::refusal)
+        throw Error(wire::Failure::read(*message).text);
+      if (message->kind == wire::Kind::report) {
+        report = parse_json(message->text());
+        return channel(wake);
+      }
+      hello = wire::Hello::read(*message);
+    } catch (const ChannelClosed&) {
+      throw Error(fmt::format("{} {} before it was ready", name(), how_it_left()));
+    } catch (const ChannelTimeout&) {
+      process_.abort();
+      throw Error(
+          fmt::format("{} was not ready after {} s, which is env.step_timeout_seconds + 120",
+                      name(), start_seconds_));
+    }
+    if (expected_) hello->require_like(*expected_);
+    return &channel_;
+  }
+
+  std::span<const std::byte> shared_memory() const override { return memory_.bytes(); }
+  bool draws() const override { return draws_; }
+  std::string name() const override { return "the environment process"; }
+  std::string how_it_left() override { return process_.how_it_ended(); }
+  void dismiss(const std::string& /*reason*/) override { process_.abort(); }
+
+  std::optional<wire::Hello> hello;
+  Json report;
+
+ private:
+  std::optional<wire::Hello> expected_;
+  bool draws_;
+  double start_seconds_;
+  Timeout timeout_;
+  SharedMemory memory_;
+  EnvProcess process_;
+  Channel channel_;  ///< Last, so that it closes first, which tells the process to end.
+};
+
+}  // namespace
+
+EnvProcessReport ask_process_for_spec(EnvProcessRecipe recipe) {
+  Waker waker(nullptr);
+  ProcessPeer peer(std::move(recipe), std::nullopt, 0);
+  while (peer.channel(waker.wake()) == nullptr) waker.wait();
+  return {peer.hello.value().spec, peer.report.at("modules"), peer.report.at("actions")};
+}
+
+void play_in_subprocesses(EnvSetup& env, EnvProcessRecipe recipe) {
+  recipe.timeout_seconds = env.step_timeout_seconds;
+  env.in_process = false;
+  env.start_process = [recipe = std::move(recipe), spec = env.spec()](const ProcessBatch& batch) {
+    EnvProcessRecipe own = recipe;
+    own.setup["first_index"] = batch.first_index;
+    own.setup["seed"] = batch.seed;
+    const wire::Hello hello{spec, batch.count};
+    const wire::Format format(hello, true);
+    return remote_batch(std::make_unique<ProcessPeer>(std::move(own), hello, format.shared_bytes()),
+                        hello, format, recipe.timeout_seconds);
+  };
+}
+
+}  // namespace troupe

@@ -1,0 +1,32 @@
+// Environments in processes that Troupe starts.
+#pragma once
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "env_setup.h"
+#include "json.h"
+
+namespace troupe {
+
+struct EnvProcessRecipe {
+  std::vector<std::string> command;
+  Json setup;  ///< What the environment process is told, beside the size of its batch.
+  double timeout_seconds = 0;  ///< For a step. To start it has two minutes more.
+};
+
+struct EnvProcessReport {
+  EnvSpec spec;
+  /// These two are as in `EnvSetup`.
+  std::map<std::string, std::string> modules;
+  std::string declared_actions;
+};
+
+/// Starts an environment process with one environment, waits for its spec, and ends it. Throws
+/// `Error`.
+EnvProcessReport ask_process_for_spec(EnvProcessRecipe recipe);
+
+/// From now on, each batch of `env` is an environment process that follows the recipe.
+void play_in_subprocesses(EnvSetup& env, EnvProcessRecipe recipe);
+
+}  // namespace troupe

@@ -1,0 +1,1 @@
+troupe_layer(replay USES troupe_data)

@@ -1,0 +1,1 @@
+troupe_layer(ops COLD USES troupe_kernels)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+
+#include "op_registry.h"
+#include "require.h"
+#include "troupe/ops.h"
+
+namespace troupe {
+
+/// Every built-in op, without any kernel.
+OpRegistry builtin_ops();
+
+// Each of the ops_*.cpp files defines a family of ops, and their functions in troupe/ops.h.
+void add_applier_ops(OpRegistry& ops);
+void add_binary_layer_ops(OpRegistry& ops);
+void add_elementwise_ops(OpRegistry& ops);
+void add_layer_ops(OpRegistry& ops);
+void add_movement_ops(OpRegistry& ops);
+void add_reduction_ops(OpRegistry& ops);
+void add_sampling_ops(OpRegistry& ops);
+
+// Parts that the definitions share.
+
+/// Applies an op in the graph of its first input.
+Expr apply_op(std::string_view op, const std::vector<Expr>& inputs, Attributes attributes = {});
+
+TensorType same_as_first(const Call& call);
+/// Marks an op whose result counts as a constant.
+Expr zero_gradient(const Backward& backward, int input);
+/// The attribute "axis", checked against input 0.
+std::int64_t checked_axis(const Call& call);
+/// Counts a negative axis from the end.
+std::int64_t absolute_axis(Expr x, int axis);
+/// The shape of input 0 without its last axis.
+Shape leading_shape(const Call& call);
+/// Of the product of inputs 0 and 1.
+TensorType product_shape(const Call& call, bool transpose_a, bool transpose_b);
+Shape convolved(const TensorType& input, const Shape& filter, const Attributes& sliding);
+/// For input 0, the image, or input 1, the filter, given the other and the result's gradient.
+Expr convolution_gradient(const Backward& backward, int input, Expr other_factor, Expr gradient);
+/// Lets a gradient pass through the sign of `x` where that lies within [-1, 1].
+Expr straight_through(Expr x, Expr gradient);
+
+}  // namespace troupe

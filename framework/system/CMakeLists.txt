@@ -1,0 +1,1 @@
+troupe_layer(system COLD USES troupe_base)

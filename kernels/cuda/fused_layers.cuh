@@ -1,0 +1,99 @@
+// The fused steps within LSTM and pooling layers. kernels/cpu/lstm.cpp gives the layout of the
+// rows.
+#pragma once
+
+#include <algorithm>
+
+#include "cuda/fused_steps.h"
+#include "cuda/launch.cuh"
+
+namespace troupe::cuda {
+
+__device__ inline void perform(const LstmStep& fused, int index) {
+  const int row = index / fused.units;
+  const int hidden = index + row * fused.units;
+  const bool reset = fused.resets[row] != 0;
+  const auto sum = [&](int gate) {
+    const int at = index + (3 * row + gate) * fused.units;
+    return fused.sums[at] + (reset ? 0 : fused.recurrent_sums[at]);
+  };
+  const math::LstmUnit<float> unit(sum(0), sum(1), sum(2), sum(3),
+                                   reset ? 0 : fused.before[hidden + fused.units]);
+  fused.after[hidden] = unit.hidden();
+  fused.after[hidden + fused.units] = unit.cell;
+}
+
+__device__ inline void perform(const LstmStepBack& fused, int index) {
+  const int row = index / fused.units;
+  const int hidden = index + row * fused.units;
+  const int cell = hidden + fused.units;
+  const auto gate = [&](int number) { return index + (3 * row + number) * fused.units; };
+  const bool goes_on = fused.later_resets != nullptr && fused.later_resets[row] == 0;
+  const math::LstmUnit<float> unit(fused.sums[gate(0)], fused.sums[gate(1)], fused.sums[gate(2)],
+                                   fused.sums[gate(3)], fused.before[cell]);
+  const auto gradients =
+      unit.backward(fused.arriving[hidden] + (goes_on ? fused.to_hidden[index] : 0),
+                    fused.arriving[cell] + (goes_on ? fused.to_cell[index] : 0));
+  fused.to[gate(0)] = gradients.input_sum;
+  fused.to[gate(1)] = gradients.forget_sum;
+  fused.to[gate(2)] = gradients.candidate_sum;
+  fused.to[gate(3)] = gradients.output_sum;
+  fused.to_cell[index] = gradients.cell_before;
+}
+
+template <int kLanes>
+__device__ void perform(const FindPoolWinners<kLanes>& fused, int index) {
+  const PoolWindow& window = fused.window;
+  const auto [pixel, pack] = window.packs.split(index);
+  const auto [line, out_x] = window.out_width.split(pixel);
+  const auto [image, out_y] = window.out_height.split(line);
+  const int top = out_y * window.stride.value() - window.padding;
+  const int left = out_x * window.stride.value() - window.padding;
+  const auto maxima = load<kLanes>(fused.maxima + index * kLanes);
+
+  Pack<std::uint16_t, kLanes> winners;
+  for (std::uint16_t& winner : winners.at) winner = 0xffff;
+  // Backwards, so that the first to reach the maximum is written last.
+  for (int y = std::min(top + window.size, window.height.value()); y-- > std::max(top, 0);) {
+    for (int x = std::min(left + window.size, window.width.value()); x-- > std::max(left, 0);) {
+      const int at = (image * window.height.value() + y) * window.width.value() + x;
+      const auto values = load<kLanes>(fused.input + (at * window.packs.value() + pack) * kLanes);
+      for (int i = 0; i < kLanes; ++i) {
+        if (!(values.at[i] < maxima.at[i])) winners.at[i] = (y - top) * window.size + x - left;
+      }
+    }
+  }
+  store(fused.winners + index * kLanes, winners);
+}
+
+template <int kLanes>
+__device__ void perform(const RewardPoolWinners<kLanes>& fused, int index) {
+  const PoolWindow& window = fused.window;
+  const auto [pixel, pack] = window.packs.split(index);
+  const auto [line, x] = window.width.split(pixel);
+  const auto [image, y] = window.height.split(line);
+  // The last window that covers the pixel, and the pixel's place in it.
+  const auto [last_y, first_row] = window.stride.split(y + window.padding);
+  const auto [last_x, first_column] = window.stride.split(x + window.padding);
+  const int stride = window.stride.value();
+
+  Pack<float, kLanes> total{};
+  for (int out_y = last_y, row = first_row; out_y >= 0 && row < window.size;
+       --out_y, row += stride) {
+    for (int out_x = last_x, column = first_column; out_x >= 0 && column < window.size;
+         --out_x, column += stride) {
+      if (out_y >= window.out_height.value() || out_x >= window.out_width.value()) continue;
+      const int output =
+          (image * window.out_height.value() + out_y) * window.out_width.value() + out_x;
+      const int at = (output * window.packs.value() + pack) * kLanes;
+      const auto winners = load<kLanes>(fused.winners + at);
+      const auto gradient = load<kLanes>(fused.gradient + at);
+      for (int i = 0; i < kLanes; ++i) {
+        if (winners.at[i] == row * window.size + column) total.at[i] += gradient.at[i];
+      }
+    }
+  }
+  store(fused.to + index * kLanes, total);
+}
+
+}  // namespace troupe::cuda
