@@ -82,7 +82,7 @@ void OpRegistry::add(Op op) {
   if (ops_.contains(op.name)) throw Error("an op named " + op.name + " is already registered");
   if (!op.shape_rule) throw Error("op " + op.name + " has no shape rule");
   RegisteredOp& entry =
-      ops_.emplace(op.name, RegisteredOp{{}, Signature::parse(op.signature), {}}).first->second;
+      ops_.emplace(op.name, RegisteredOp{{}, {}, Signature::parse(op.signature), {}}).first->second;
   entry.def = std::move(op);
 }
 

@@ -10,11 +10,22 @@
 
 namespace troupe {
 
-/// An op together with its kernels.
-struct RegisteredOp {
-  /// Where the output is a contiguous part of input 0, gives its byte offset: no kernel runs then.
-  using View = std::optional<std::size_t> (*)(const Call&);
+struct OnnxCall;
 
+/// What only a built-in op can say of itself. A plug-in's op is exported as its portable form.
+struct BuiltinTraits {
+  /// Where the output is a contiguous part of input 0, gives its byte offset: no kernel runs then.
+  std::optional<std::size_t> (*view)(const Call&) = nullptr;
+  /// Adds the op to an ONNX graph, and gives the name of its result.
+  std::function<std::string(const OnnxCall&)> onnx;
+  /// If above 0, a variable that is given as input 0 is kept within plus or minus this.
+  float weight_bound = 0;
+  /// Whether it reads only a few rows of an input that is not cut, however large that is.
+  bool reads_sparsely = false;
+};
+
+/// An op together with its kernels.
+struct RegisteredOp : BuiltinTraits {
   struct TypedKernel {
     KernelDef def;
     Signature signature;
@@ -32,7 +43,6 @@ struct RegisteredOp {
   Op def;
   Signature signature;
   std::vector<TypedKernel> kernels;
-  View view = nullptr;
 };
 
 /// Filled once and only read after that, by any number of threads.
@@ -41,9 +51,9 @@ class OpRegistry {
   using Map = std::map<std::string, RegisteredOp, std::less<>>;
 
   void add(Op op);
-  void add(const Op& op, RegisteredOp::View view) {
+  void add(const Op& op, BuiltinTraits traits) {
     add(op);
-    ops_.at(op.name).view = view;
+    static_cast<BuiltinTraits&>(ops_.at(op.name)) = std::move(traits);
   }
   /// Throws if the kernel disagrees with the signature of its op.
   void add(KernelDef kernel);

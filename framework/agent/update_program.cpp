@@ -96,7 +96,7 @@ class UpdateTracer final : public Update {
                applies ? model_.optimizer.apply(trace_, variables, rate, name) : Expr());
     add_report("learning_rate", applies ? rate : Expr());
     trace_.next_phase();
-    if (applies) clip_binary_weights(trace_, variables);
+    if (applies) clip_to_bounds(trace_, variables);
     ++stage_.updates;
     minimized_ = true;
   }

@@ -109,6 +109,10 @@ void check_added_ops(const Experiment& experiment) {
     for (const Instruction& each : phase) {
       const Op& op = each.op->def;
       if (each.op->signature.returns_void() || !done.insert(op.name).second) continue;
+      if (!row_split_agrees(*model.ops, op, each.call)) {
+        throw ConfigError(fmt::format(
+            "op {} gives another result in tiles than whole, so its row_split is wrong", op.name));
+      }
       for (const int input : find_wrong_gradients(*model.ops, op, each.call)) {
         print_notice(fmt::format(
             "warning: op {}: the gradient for its input {} disagrees with finite differences",

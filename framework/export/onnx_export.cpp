@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "freezing.h"
-#include "onnx_ops.h"
+#include "onnx_model.h"
 
 namespace troupe {
 namespace {
@@ -14,6 +14,7 @@ class OnnxExport {
  public:
   explicit OnnxExport(const TrainedRun& run)
       : env_(run.experiment->model.env),
+        ops_(*run.experiment->model.ops),
         frozen_(freeze(run, run.experiment->model, kBatch, true)),
         policy_(frozen_.policy),
         names_(policy_.nodes.size()) {
@@ -108,7 +109,9 @@ class OnnxExport {
       call.inputs.push_back(policy_.nodes[input].type);
       inputs.push_back(names_[input]);
     }
-    return add_onnx_form(model_, node.op, call, inputs);
+    const auto& form = ops_.at(node.op).onnx;
+    if (!form) throw ConfigError("op " + node.op + " has no ONNX form");
+    return form({model_, node.op, call, inputs});
   }
 
   void add_outputs() {
@@ -124,6 +127,7 @@ class OnnxExport {
   }
 
   const EnvSetup& env_;
+  const OpRegistry& ops_;
   Frozen frozen_;
   const FrozenPolicy& policy_;
   OnnxModel model_;

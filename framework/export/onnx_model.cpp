@@ -2,10 +2,8 @@
 #include "onnx_model.h"
 
 #include <algorithm>
-#include <array>
 #include <protozero/pbf_writer.hpp>
 
-#include "host_tensor.h"
 #include "troupe/error.h"
 #include "troupe/version.h"
 
@@ -44,16 +42,6 @@ void add_attribute(Message attribute, const std::string& name, const Attributes:
 }
 
 }  // namespace
-
-OnnxModel::Type OnnxModel::type_of(DType dtype) {
-  return size_of(dtype) < 4 ? Type::f32 : stored_type(dtype);
-}
-
-OnnxModel::Type OnnxModel::stored_type(DType dtype) {
-  constexpr std::array kTypes{Type::f32, Type::f64, Type::u8,  Type::i8,
-                              Type::u16, Type::i16, Type::i32, Type::i64};
-  return kTypes.at(static_cast<std::size_t>(dtype));
-}
 
 /// A ValueInfoProto.
 void OnnxModel::declare(int field, const std::string& name, Type type, const Shape& row) {
@@ -122,24 +110,6 @@ OnnxModel::Name OnnxModel::constant(const TensorType& type, std::span<const std:
   return type_of(type.dtype) == stored_type(type.dtype) ? name : cast(name, Type::f32);
 }
 
-OnnxModel::Name OnnxModel::scalar(DType dtype, double value) {
-  if (type_of(dtype) == Type::f32) dtype = DType::f32;
-  return constant({dtype, {}}, HostTensor::from_values({dtype, {}}, {&value, 1}).bytes);
-}
-
-OnnxModel::Name OnnxModel::integers(const std::vector<std::int64_t>& values) {
-  return constant({DType::i64, {std::ssize(values)}}, std::as_bytes(std::span(values)));
-}
-
-OnnxModel::Name OnnxModel::cast(const Name& x, Type to) {
-  return node("Cast", {x}, {{"to", static_cast<std::int64_t>(to)}});
-}
-
-OnnxModel::Name OnnxModel::reshape(const Name& x, Shape shape) {
-  std::ranges::replace_if(shape, has_batch, -1);
-  return node("Reshape", {x, integers(shape)});
-}
-
 OnnxModel::Name OnnxModel::expand(const Name& x, const Shape& shape) {
   if (std::ranges::none_of(shape, has_batch)) return node("Expand", {x, integers(shape)});
   if (batch_size_.empty()) batch_size_ = slice(node("Shape", {first_input_}), 0, 0, 1);
@@ -150,19 +120,6 @@ OnnxModel::Name OnnxModel::expand(const Name& x, const Shape& shape) {
   }
   const Name free = node("Mul", {batch_size_, integers(multiples)});
   return node("Expand", {x, node("Add", {free, integers(fixed)})});
-}
-
-OnnxModel::Name OnnxModel::slice(const Name& x, std::int64_t axis, std::int64_t begin,
-                                 std::int64_t size) {
-  return node("Slice", {x, integers({begin}), integers({begin + size}), integers({axis})});
-}
-
-OnnxModel::Name OnnxModel::concat(const std::vector<Name>& parts, std::int64_t axis) {
-  return parts.size() == 1 ? parts[0] : node("Concat", parts, {{"axis", axis}});
-}
-
-OnnxModel::Name OnnxModel::where(const Name& condition, DType dtype, const Name& x, const Name& y) {
-  return node("Where", {node("Equal", {condition, scalar(dtype, 0)}), y, x});
 }
 
 std::string OnnxModel::finish(const std::map<std::string, std::string>& metadata) const {

@@ -44,6 +44,10 @@ const Slot& Layout::slot(const Variable& variable, const std::string& kind, floa
   return slots_.emplace_back(Slot{name, variable.name, kind, initial});
 }
 
+void Layout::set_bound(std::size_t offset, float bound) {
+  std::ranges::upper_bound(variables_, offset, {}, &Variable::end)->bound = bound;
+}
+
 const Variable& Layout::at(std::string_view name) const {
   const auto found = std::ranges::find(variables_, name, &Variable::name);
   if (found == variables_.end()) throw Error(fmt::format("there is no variable {}", name));

@@ -18,6 +18,7 @@ struct Variable {
   std::size_t offset = 0;  ///< In floats, and the same in every flat buffer.
   std::size_t end = 0;     ///< Past its padding, where the next variable starts.
   unsigned lane = 0;       ///< The networks take turns at 0 and 1; see forking.h.
+  float bound = 0;         ///< If above 0, each update clips its values to plus or minus this.
 };
 
 /// A non-trainable companion of a variable, with its shape.
@@ -41,6 +42,8 @@ class Layout {
   const Variable& declare(Variable variable);
   /// Finds the slot, or makes it on the first request.
   const Slot& slot(const Variable& variable, const std::string& kind, float initial);
+
+  void set_bound(std::size_t offset, float bound);
 
   const Variable& at(std::string_view name) const;
   const std::deque<Variable>& variables() const { return variables_; }

@@ -48,6 +48,11 @@ Expr Trace::call(std::string_view op, const std::vector<Expr>& inputs, Attribute
   Call checked = call_of(node);
   node.op->check(checked);
   node.type = checked.output;
+  if (node.op->weight_bound > 0) {
+    const Node& source = source_of(node.inputs[0]);
+    if (source.kind == Node::Kind::state && source.name == Layout::kWeights)
+      layout_->set_bound(source.offset, node.op->weight_bound);
+  }
   if (!portable_ || node.op->def.portable == nullptr) return add(std::move(node));
   portable_ = false;
   const Expr result = node.op->def.portable(inputs, node.attributes);

@@ -1,6 +1,5 @@
 #include "optimizer.h"
 
-#include "binary_weights.h"
 #include "special_options.h"
 #include "troupe/layers.h"
 #include "troupe/ops.h"
@@ -136,16 +135,15 @@ Expr Optimizer::apply(Trace& trace, const std::vector<const Variable*>& variable
   return sqrt(total);
 }
 
-void clip_binary_weights(Trace& trace, const std::vector<const Variable*>& variables) {
-  WeightReads reads;
-  reads.add(trace);
-  if (reads.binarized.empty()) return;
+void clip_to_bounds(Trace& trace, const std::vector<const Variable*>& variables) {
+  bool clipped = false;
   for (const Variable* variable : variables) {
-    if (!reads.binarized.contains(variable->offset)) continue;
+    if (variable->bound == 0) continue;
     const Expr weights = trace.state(Layout::kWeights, variable->offset, variable->shape);
-    trace.assign(weights, clamp(weights, -1, 1));
+    trace.assign(weights, clamp(weights, -variable->bound, variable->bound));
+    clipped = true;
   }
-  trace.next_phase();
+  if (clipped) trace.next_phase();
 }
 
 void move_target_weights(Trace& trace, double rate) {

@@ -51,8 +51,8 @@ class Optimizer {
   double adam_epsilon_ = 0;
 };
 
-/// Adds a phase that clips to [-1, 1] those of the variables that the trace binarizes, if any.
-void clip_binary_weights(Trace& trace, const std::vector<const Variable*>& variables);
+/// Adds a phase that clips those of the variables that have a bound, if there are any.
+void clip_to_bounds(Trace& trace, const std::vector<const Variable*>& variables);
 
 /// Adds to the current phase: every target weight moves the share `rate` of the way to its weight.
 void move_target_weights(Trace& trace, double rate);

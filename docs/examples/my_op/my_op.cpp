@@ -27,6 +27,12 @@ Expr portable(const std::vector<Expr>& inputs, const Attributes& /*attributes*/)
   return relu(inputs[0]) + inputs[1] * minimum(inputs[0], 0);
 }
 
+// Optional: each row of x gives one row of the result, so the CPU may share the rows among threads.
+std::optional<RowSplit> row_split(const Call& call) {
+  if (call.output.shape.size() < 2) return std::nullopt;
+  return RowSplit{.cut = {true, false}};
+}
+
 // Runs once for each call in a graph. The function that it gives runs at every step, and must
 // neither allocate nor throw.
 Kernel bind_cpu(const Call& call) {
@@ -52,6 +58,7 @@ TROUPE_PLUGIN(registry) {
                    .help = "x, times its slope where it is negative",
                    .shape_rule = shape_rule,
                    .gradient = gradient,
-                   .portable = portable});
+                   .portable = portable,
+                   .row_split = row_split});
   registry.add_kernel({"my_op", "cpu", "(f32, f32) -> f32", bind_cpu});
 }

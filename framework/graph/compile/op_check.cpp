@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <cstring>
 #include "cpu/cpu_device.h"
 #include "plan.h"
 #include "troupe/ops.h"
@@ -84,7 +85,53 @@ bool slope_agrees(const ProbedCall& probe, int nudged, Random& random) {
   return !(std::abs(measured - derived) > 0.1 * std::max(typical, std::abs(measured)) + 1e-6);
 }
 
+bool is_close(float a, float b) {
+  return a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) <= 1e-3F * (1 + std::abs(a));
+}
+
+/// Runs the CPU kernel on `count` rows of the inputs, from `first`.
+std::vector<float> run_rows(const RegisteredOp& op, const Call& whole, const RowTiling& split,
+                            const ProbedCall& values, std::int64_t first, std::int64_t count) {
+  const Call call = split.narrowed(whole, count, split.rows);
+  const Kernel kernel = op.bind("cpu", call);
+  CpuDevice device;
+  std::vector<DeviceMemory> memory;
+  const auto allocate = [&](std::size_t bytes) {
+    return memory.emplace_back(device.allocate(bytes)).get();
+  };
+  std::vector<void*> inputs;
+  for (int i = 0; i < std::ssize(call.inputs); ++i) {
+    const std::size_t bytes = call.inputs[i].bytes(),
+                      skipped = split.cut[i] ? bytes / count * first : 0;
+    inputs.push_back(allocate(bytes));
+    std::memcpy(inputs.back(), std::as_bytes(values.input(i)).data() + skipped, bytes);
+  }
+  const Operands operands{inputs.data(), allocate(call.output.bytes()),
+                          allocate(kernel.scratch_bytes)};
+  kernel.run(operands);
+  return {operands.out<float>(), operands.out<float>() + call.output.size()};
+}
+
 }  // namespace
+
+bool row_split_agrees(const OpRegistry& ops, const Op& op, const Call& call) {
+  const std::optional<RowTiling> split = row_split(op, call);
+  if (!split || split->rows < 2 || call.output.dtype != DType::f32) return true;
+  const ProbedCall values(ops, op, call, -1);
+  Random random(1);
+  values.draw_inputs(0, random);
+  const auto run = [&](std::int64_t first, std::int64_t end) {
+    return run_rows(ops.at(op.name), call, *split, values, first, end - first);
+  };
+  std::vector<float> pieced = run(0, split->rows / 2);
+  const std::vector<float> rest = run(split->rows / 2, split->rows);
+  if (split->sums) {
+    std::ranges::transform(pieced, rest, pieced.begin(), std::plus{});
+  } else {
+    pieced.insert(pieced.end(), rest.begin(), rest.end());
+  }
+  return std::ranges::equal(run(0, split->rows), pieced, is_close);
+}
 
 std::vector<int> find_wrong_gradients(const OpRegistry& ops, const Op& op, const Call& call) {
   const ProbedCall binds(ops, op, call, -1);
@@ -107,16 +154,12 @@ std::vector<int> find_wrong_gradients(const OpRegistry& ops, const Op& op, const
 bool portable_form_agrees(const OpRegistry& ops, const Op& op, const Call& call) {
   if (op.portable == nullptr || call.output.dtype != DType::f32) return true;
   const ProbedCall own(ops, op, call, -1), portable(ops, op, call, -1, true);
-  const auto close = [](float a, float b) {
-    return a == b || (std::isnan(a) && std::isnan(b)) ||
-           std::abs(a - b) <= 1e-3F * (1 + std::abs(a));
-  };
   for (int trial = 0; trial < 8; ++trial) {
     for (const ProbedCall* probe : {&own, &portable}) {
       Random random(trial);
       probe->draw_inputs(trial, random);
     }
-    if (!std::ranges::equal(own.result(), portable.result(), close)) return false;
+    if (!std::ranges::equal(own.result(), portable.result(), is_close)) return false;
   }
   return true;
 }

@@ -12,4 +12,7 @@ std::vector<int> find_wrong_gradients(const OpRegistry& ops, const Op& op, const
 /// Whether the op's portable form gives what its kernel does, for such inputs. True if it has none.
 bool portable_form_agrees(const OpRegistry& ops, const Op& op, const Call& call);
 
+/// Whether a call gives the same in two tiles as it does whole. True if it is never split.
+bool row_split_agrees(const OpRegistry& ops, const Op& op, const Call& call);
+
 }  // namespace troupe

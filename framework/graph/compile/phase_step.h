@@ -20,14 +20,16 @@ struct PhaseStep {
   const RegisteredOp* op;
   Call call;
   std::vector<Source> sources;
-  std::optional<RowSplit> split;
+  std::optional<RowTiling> split;
   std::shared_ptr<Region> region;  ///< Null outside regions.
   std::optional<unsigned> lane;    ///< 0 or 1.
   std::shared_ptr<Fork> fork;      ///< Null outside forks.
 };
 
-/// Of a product or a convolution; for other ops, the elements of the result.
-double multiply_adds(const Op& op, const Call& call);
+inline double multiply_adds(const Op& op, const Call& call) {
+  return op.multiply_adds != nullptr ? op.multiply_adds(call)
+                                     : static_cast<double>(call.output.size());
+}
 
 /// In multiply-adds. Writing an element costs as much as several do.
 inline double cost_of(const PhaseStep& step) {

@@ -62,7 +62,7 @@ class RegionKernel {
 
   void add_step(const Instruction& instruction) {
     const Call& call = instruction.call;
-    const RowSplit split = row_split(instruction.op->def, call).value();
+    const RowTiling split = row_split(instruction.op->def, call).value();
     const auto bind = [&](std::int64_t rows) {
       Kernel kernel = instruction.op->bind(*device_, split.narrowed(call, rows, region_.rows));
       largest_scratch_ = std::max(largest_scratch_, kernel.scratch_bytes);

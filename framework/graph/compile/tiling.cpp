@@ -21,7 +21,7 @@ constexpr std::int64_t kRowsForEachCall = 3;
 constexpr std::size_t kMostReusedBytes = 512 << 10;
 
 std::size_t reused_bytes(const PhaseStep& step) {
-  if (step.op->def.name == "gather") return 0;
+  if (step.op->reads_sparsely) return 0;
   std::size_t bytes = step.split->sums ? step.call.output.bytes() : 0;
   for (std::size_t i = 0; i < step.call.inputs.size(); ++i) {
     if (!step.split->cut[i]) bytes += step.call.inputs[i].bytes();

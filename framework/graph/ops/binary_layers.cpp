@@ -64,6 +64,22 @@ TensorType unpacked_shape(const Call& call) {
   return weights;
 }
 
+std::string onnx_layer_input(const OnnxCall& c) {
+  return takes_signs(c.call.attributes) ? c.sign() : c.x[0];
+}
+
+std::string onnx_unpack_signs(const OnnxCall& c) {
+  OnnxGraph& graph = c.graph;
+  const std::string bytes = c.with_last_axis(graph.cast(c.x[0], OnnxGraph::Type::i64));
+  const std::string shifted =
+      graph.node("Div", {bytes, graph.integers({1, 2, 4, 8, 16, 32, 64, 128})});
+  const std::string bits = graph.reshape(graph.node("Mod", {shifted, graph.integers({2})}), {-1});
+  const std::string negative =
+      graph.reshape(graph.slice(bits, 0, 0, c.call.output.size()), c.call.output.shape);
+  return graph.node("Where", {graph.cast(negative, OnnxGraph::Type::boolean),
+                              graph.node("Neg", {c.x[1]}), c.x[1]});
+}
+
 }  // namespace
 
 void add_binary_layer_ops(OpRegistry& ops) {
@@ -71,24 +87,34 @@ void add_binary_layer_ops(OpRegistry& ops) {
              .signature = "(weights: T) -> T",
              .help = "each filter's signs, times the mean of its magnitudes",
              .shape_rule = binarize_shape,
-             .gradient = zero_gradient});
+             .gradient = zero_gradient},
+          {.weight_bound = 1});
   ops.add(Op{.name = "unpack_signs",
              .signature = "(signs: u8, scales: T) -> T",
              .attributes = {"shape"},
              .help = "binarized weights, from a bit for each weight and a scale for each filter",
-             .shape_rule = unpacked_shape});
+             .shape_rule = unpacked_shape},
+          {.onnx = onnx_unpack_signs});
   ops.add(Op{.name = "BinaryConv2D",
              .signature = "(x: A, filter: T, binarized: T) -> T",
              .attributes = {"stride", "padding", "binary_input"},
              .help = "convolves x, or its signs, with binarize(filter), and trains the filter",
              .shape_rule = binary_conv2d_shape,
-             .gradient = binary_layer_gradient<convolution_gradient>});
+             .gradient = binary_layer_gradient<convolution_gradient>,
+             .row_split = rows_of_first_input,
+             .multiply_adds = convolution_cost},
+          {.onnx = [](const OnnxCall& c) { return c.convolved(onnx_layer_input(c), {c.x[2]}); }});
   ops.add(Op{.name = "BinaryDense",
              .signature = "(x: T, weights: T, binarized: T) -> T",
              .attributes = {"binary_input"},
              .help = "multiplies x, or its signs, by binarize(weights), and trains the weights",
              .shape_rule = binary_dense_shape,
-             .gradient = binary_layer_gradient<matrix_product_gradient>});
+             .gradient = binary_layer_gradient<matrix_product_gradient>,
+             .row_split = rows_of_first_input,
+             .multiply_adds = product_cost},
+          {.onnx = [](const OnnxCall& c) {
+            return c.graph.node("MatMul", {onnx_layer_input(c), c.x[2]});
+          }});
 }
 
 }  // namespace troupe

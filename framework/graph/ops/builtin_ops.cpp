@@ -39,4 +39,30 @@ Shape leading_shape(const Call& call) {
   return {shape.begin(), shape.end() - 1};
 }
 
+std::optional<RowSplit> row_by_row(const Call& call) {
+  return RowSplit{std::vector(call.inputs.size(), true)};
+}
+
+std::optional<RowSplit> row_by_row_unless_flat(const Call& call) {
+  return call.inputs[0].shape.size() > 1 ? row_by_row(call) : std::nullopt;
+}
+
+std::optional<RowSplit> row_by_row_unless_first_axis(const Call& call) {
+  return call.attributes.integer("axis") != 0 ? row_by_row(call) : std::nullopt;
+}
+
+std::optional<RowSplit> rows_of_first_input(const Call& call) {
+  RowSplit split{std::vector(call.inputs.size(), false)};
+  split.cut[0] = true;
+  return split;
+}
+
+std::optional<RowSplit> rows_of_second_input(const Call& /*call*/) {
+  return RowSplit{{false, true}};
+}
+
+std::optional<RowSplit> summed_over_rows(const Call& call) {
+  return RowSplit{.cut = std::vector(call.inputs.size(), true), .sums = true};
+}
+
 }  // namespace troupe

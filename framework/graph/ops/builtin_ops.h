@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "onnx_call.h"
 #include "op_registry.h"
 #include "require.h"
 #include "troupe/ops.h"
@@ -11,7 +12,8 @@ namespace troupe {
 /// Every built-in op, without any kernel.
 OpRegistry builtin_ops();
 
-// Each of the ops_*.cpp files defines a family of ops, and their functions in troupe/ops.h.
+// Each has a file in this folder, which defines a family of ops and their functions in
+// troupe/ops.h.
 void add_applier_ops(OpRegistry& ops);
 void add_binary_layer_ops(OpRegistry& ops);
 void add_elementwise_ops(OpRegistry& ops);
@@ -41,5 +43,22 @@ Shape convolved(const TensorType& input, const Shape& filter, const Attributes& 
 Expr convolution_gradient(const Backward& backward, int input, Expr other_factor, Expr gradient);
 /// Lets a gradient pass through the sign of `x` where that lies within [-1, 1].
 Expr straight_through(Expr x, Expr gradient);
+
+// Rules for `Op::row_split`.
+/// Each row of the result comes from the same row of every input.
+std::optional<RowSplit> row_by_row(const Call& call);
+/// The same for an op along the last axis of input 0, unless that is its only axis.
+std::optional<RowSplit> row_by_row_unless_flat(const Call& call);
+/// The same for an op with the attribute "axis", unless that is the first.
+std::optional<RowSplit> row_by_row_unless_first_axis(const Call& call);
+/// For a layer: input 0 has the rows, and the other inputs are its weights.
+std::optional<RowSplit> rows_of_first_input(const Call& call);
+/// For a lookup: input 1 has the rows.
+std::optional<RowSplit> rows_of_second_input(const Call& call);
+std::optional<RowSplit> summed_over_rows(const Call& call);
+
+// Rules for `Op::multiply_adds`.
+double product_cost(const Call& call);
+double convolution_cost(const Call& call);
 
 }  // namespace troupe

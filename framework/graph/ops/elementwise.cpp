@@ -20,6 +20,17 @@ TensorType elementwise_shape(const Call& call) {
   return result;
 }
 
+/// An input of one element is not cut.
+std::optional<RowSplit> elementwise_rows(const Call& call) {
+  RowSplit split{.in_place = true};
+  for (const TensorType& input : call.inputs) split.cut.push_back(input.shape == call.output.shape);
+  return split;
+}
+
+Op unary_op(const std::string& name, const char* help, Gradient gradient) {
+  return {name, "(x: T) -> T", {}, help, same_as_first, gradient, nullptr, elementwise_rows};
+}
+
 bool broadcasts(const Shape& from, const Shape& to) {
   return from.size() <= to.size() &&
          std::equal(from.rbegin(), from.rend(), to.rbegin(),
@@ -54,34 +65,54 @@ Expr routed(const Backward& b, int input, Expr condition, bool when) {
   return fitted(b, input, when ? where(condition, b.gradient, 0) : where(condition, 0, b.gradient));
 }
 
+std::string onnx_square(const OnnxCall& c) { return c.graph.node("Mul", {c.x[0], c.x[0]}); }
+
+std::string onnx_less(const OnnxCall& c) {
+  return c.graph.cast(c.graph.node("Less", c.broadcastable()), OnnxGraph::type_of(c.dtype()));
+}
+
+std::string onnx_where(const OnnxCall& c) {
+  const std::vector<std::string> x = c.broadcastable();
+  return c.graph.where(x[0], c.dtype(), x[1], x[2]);
+}
+
+/// A narrow integer is held as f32, so only the way through i32 drops a fraction.
+std::string onnx_cast(const OnnxCall& c) {
+  const bool truncates = is_real(c.call.inputs[0].dtype) && size_of(c.dtype()) < 4;
+  return c.graph.cast(truncates ? c.graph.cast(c.x[0], OnnxGraph::Type::i32) : c.x[0],
+                      OnnxGraph::type_of(c.dtype()));
+}
+
 void add_unary_ops(OpRegistry& ops) {
-  const auto add = [&](const char* name, const char* help, Gradient gradient) {
-    ops.add(Op{name, "(x: T) -> T", {}, help, same_as_first, gradient});
+  const auto add = [&](const char* name, const char* help, OnnxForm onnx, Gradient gradient) {
+    ops.add(unary_op(name, help, gradient), {.onnx = std::move(onnx)});
   };
-  add("negate", "-x", [](const Backward& b, int) { return -b.gradient; });
-  add("abs", "|x|", [](const Backward& b, int) {
+  add("negate", "-x", onnx_twin("Neg"), [](const Backward& b, int) { return -b.gradient; });
+  add("abs", "|x|", onnx_twin("Abs"), [](const Backward& b, int) {
     return b.gradient * (less(0, b.inputs[0]) - less(b.inputs[0], 0));
   });
   add("sign", "-1 below 0, else 1; the gradient passes straight through within [-1, 1]",
+      &OnnxCall::sign,
       [](const Backward& b, int) { return straight_through(b.inputs[0], b.gradient); });
-  add("square", "x^2", [](const Backward& b, int) { return 2 * b.gradient * b.inputs[0]; });
-  add("sqrt", "the square root",
+  add("square", "x^2", onnx_square,
+      [](const Backward& b, int) { return 2 * b.gradient * b.inputs[0]; });
+  add("sqrt", "the square root", onnx_twin("Sqrt"),
       [](const Backward& b, int) { return b.gradient / (2 * b.output); });
-  add("exp", "e^x", [](const Backward& b, int) { return b.gradient * b.output; });
-  add("log", "the natural logarithm",
+  add("exp", "e^x", onnx_twin("Exp"), [](const Backward& b, int) { return b.gradient * b.output; });
+  add("log", "the natural logarithm", onnx_twin("Log"),
       [](const Backward& b, int) { return b.gradient / b.inputs[0]; });
-  add("softplus", "log(1 + e^x)",
+  add("softplus", "log(1 + e^x)", onnx_twin("Softplus"),
       [](const Backward& b, int) { return b.gradient * sigmoid(b.inputs[0]); });
 }
 
 void add_activation_ops(OpRegistry& ops) {
   const auto add = [&](const std::string& name, const char* help, Gradient gradient) {
-    ops.add(Op{name, "(x: T) -> T", {}, help, same_as_first, gradient});
-    ops.add(Op{name + "_grad",
-               "(y: T, gradient: T) -> T",
-               {},
-               "the gradient of " + name + ", from its result",
-               elementwise_shape});
+    ops.add(unary_op(name, help, gradient), {.onnx = onnx_twin(capitalized(name))});
+    ops.add(Op{.name = name + "_grad",
+               .signature = "(y: T, gradient: T) -> T",
+               .help = "the gradient of " + name + ", from its result",
+               .shape_rule = elementwise_shape,
+               .row_split = elementwise_rows});
   };
   add("tanh", "the hyperbolic tangent", [](const Backward& b, int) {
     return apply_op("tanh_grad", {b.output, b.gradient});
@@ -98,25 +129,34 @@ void add_activation_ops(OpRegistry& ops) {
 }
 
 void add_two_operand_ops(OpRegistry& ops) {
-  const auto add = [&](const char* name, const char* help, Gradient gradient) {
-    ops.add(Op{name, "(x: T, y: T) -> T", {}, help, elementwise_shape, gradient});
+  const auto add = [&](const char* name, const char* help, OnnxForm onnx, Gradient gradient) {
+    ops.add(Op{name,
+               "(x: T, y: T) -> T",
+               {},
+               help,
+               elementwise_shape,
+               gradient,
+               nullptr,
+               elementwise_rows},
+            {.onnx = std::move(onnx)});
   };
-  add("add", "x + y", [](const Backward& b, int i) { return fitted(b, i, b.gradient); });
-  add("subtract", "x - y",
+  add("add", "x + y", onnx_twin("Add"),
+      [](const Backward& b, int i) { return fitted(b, i, b.gradient); });
+  add("subtract", "x - y", onnx_twin("Sub"),
       [](const Backward& b, int i) { return fitted(b, i, i == 0 ? b.gradient : -b.gradient); });
-  add("multiply", "x y",
+  add("multiply", "x y", onnx_twin("Mul"),
       [](const Backward& b, int i) { return fitted(b, i, b.gradient * b.inputs[1 - i]); });
-  add("divide", "x / y", [](const Backward& b, int i) {
+  add("divide", "x / y", onnx_twin("Div"), [](const Backward& b, int i) {
     const Expr share = b.gradient / b.inputs[1];
     return fitted(b, i, i == 0 ? share : -share * b.output);
   });
-  add("minimum", "the smaller of x and y", [](const Backward& b, int i) {
+  add("minimum", "the smaller of x and y", onnx_twin("Min"), [](const Backward& b, int i) {
     return routed(b, i, less(b.inputs[1], b.inputs[0]), i == 1);
   });
-  add("maximum", "the larger of x and y", [](const Backward& b, int i) {
+  add("maximum", "the larger of x and y", onnx_twin("Max"), [](const Backward& b, int i) {
     return routed(b, i, less(b.inputs[0], b.inputs[1]), i == 1);
   });
-  add("less", "1 where x < y, else 0", zero_gradient);
+  add("less", "1 where x < y, else 0", onnx_less, zero_gradient);
 }
 
 TensorType cast_shape(const Call& call) {
@@ -136,16 +176,19 @@ void add_elementwise_ops(OpRegistry& ops) {
              .signature = "(condition: T, x: T, y: T) -> T",
              .help = "x where the condition is not 0, else y",
              .shape_rule = elementwise_shape,
-             .gradient = [](const Backward& b, int i) {
-               return i == 0 ? Expr() : routed(b, i, b.inputs[0], i == 1);
-             }});
+             .gradient = [](const Backward& b,
+                            int i) { return i == 0 ? Expr() : routed(b, i, b.inputs[0], i == 1); },
+             .row_split = elementwise_rows},
+          {.onnx = onnx_where});
   ops.add(
       Op{.name = "cast",
          .signature = "(x: A) -> B",
          .attributes = {"to"},
          .help = "x as another element type",
          .shape_rule = cast_shape,
-         .gradient = [](const Backward& b, int) { return cast(b.gradient, b.inputs[0].dtype()); }});
+         .gradient = [](const Backward& b, int) { return cast(b.gradient, b.inputs[0].dtype()); },
+         .row_split = row_by_row},
+      {.onnx = onnx_cast});
 }
 
 Expr operator+(Operand x, Operand y) { return elementwise("add", {x, y}); }

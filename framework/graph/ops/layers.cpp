@@ -148,36 +148,98 @@ Expr lstm_gradient(const Backward& b, int input) {
   return input == 0 ? gradient : matmul(hidden, gradient, true, false);
 }
 
+std::optional<RowSplit> matmul_rows(const Call& call) {
+  if (call.attributes.integer("transpose_a") == 0) return rows_of_first_input(call);
+  return call.attributes.integer("transpose_b") == 0 ? summed_over_rows(call) : std::nullopt;
+}
+
+/// Each position of the feature maps takes the whole filter once.
+double sliding_cost(const TensorType& maps, const TensorType& filter) {
+  return static_cast<double>(maps.size()) / static_cast<double>(maps.shape[3]) *
+         static_cast<double>(filter.size());
+}
+
+double lstm_cost(const Call& call) {
+  return static_cast<double>(call.output.shape[0]) * static_cast<double>(call.inputs[1].size());
+}
+
+std::string onnx_activated(const OnnxCall& c, const std::string& sums) {
+  const std::string& activation = c.call.attributes.text("activation");
+  return activation == "identity" ? sums : c.graph.node(capitalized(activation), {sums});
+}
+
+std::string onnx_matmul(const OnnxCall& c) {
+  c.within_rows(c.integer("transpose_a") != 0 ? 0 : 1);
+  return c.graph.node("Gemm", c.x,
+                      {{"transA", c.integer("transpose_a")}, {"transB", c.integer("transpose_b")}});
+}
+
+/// Acting takes one step at a time, so no loop is needed.
+std::string onnx_lstm(const OnnxCall& c) {
+  if (c.call.inputs[2] != c.call.output)
+    throw ConfigError("op lstm has an ONNX form only for one step");
+  OnnxGraph& graph = c.graph;
+  const std::int64_t units = c.call.inputs[1].shape[0];
+  const auto part = [&](const std::string& of, int index) {
+    return graph.slice(of, 1, index * units, units);
+  };
+  const std::string before = graph.where(c.with_last_axis(c.x[3]), c.dtype(), c.scalar(0), c.x[2]);
+  const std::string sums = graph.node("Gemm", {part(before, 0), c.x[1], c.x[0]});
+  const auto gated = [&](int gate, const std::string& value) {
+    return graph.node("Mul", {graph.node("Sigmoid", {part(sums, gate)}), value});
+  };
+  const std::string cell =
+      graph.node("Add", {gated(1, part(before, 1)), gated(0, graph.node("Tanh", {part(sums, 2)}))});
+  return graph.concat({gated(3, graph.node("Tanh", {cell})), cell}, 1);
+}
+
 void add_image_ops(OpRegistry& ops) {
   ops.add(Op{.name = "conv2d",
              .signature = "(x: A, filter: T, bias: T) -> T",
              .attributes = {"stride", "padding", "activation"},
              .help = "a channels-last convolution; u8 pixels are scaled to [0, 1]",
              .shape_rule = conv2d_shape,
-             .gradient = conv2d_gradient});
-  ops.add(Op{.name = "conv2d_filter_grad",
-             .signature = "(x: A, gradient: T) -> T",
-             .attributes = {"shape", "stride", "padding"},
-             .help = "the gradient of conv2d for its filter",
-             .shape_rule = filter_gradient_shape});
+             .gradient = conv2d_gradient,
+             .row_split = rows_of_first_input,
+             .multiply_adds = convolution_cost},
+          {.onnx = [](const OnnxCall& c) {
+            return onnx_activated(c, c.convolved(c.x[0], {c.x[1], c.x[2]}));
+          }});
+  ops.add(Op{
+      .name = "conv2d_filter_grad",
+      .signature = "(x: A, gradient: T) -> T",
+      .attributes = {"shape", "stride", "padding"},
+      .help = "the gradient of conv2d for its filter",
+      .shape_rule = filter_gradient_shape,
+      .row_split = summed_over_rows,
+      .multiply_adds = [](const Call& call) { return sliding_cost(call.inputs[1], call.output); }});
   ops.add(Op{.name = "conv2d_input_grad",
              .signature = "(filter: T, gradient: T) -> T",
              .attributes = {"shape", "stride", "padding"},
              .help = "the gradient of conv2d for its input",
-             .shape_rule = input_gradient_shape});
-  ops.add(Op{.name = "max_pool",
-             .signature = "(x: T) -> T",
-             .attributes = {"size", "stride", "padding"},
-             .help = "the largest value of each window, channel by channel",
-             .shape_rule = max_pool_shape,
-             .gradient = [](const Backward& b, int) {
-               return apply_op("max_pool_grad", {b.inputs[0], b.output, b.gradient}, b.attributes);
+             .shape_rule = input_gradient_shape,
+             .row_split = rows_of_second_input,
+             .multiply_adds = [](const Call& call) {
+               return sliding_cost(call.inputs[1], call.inputs[0]);
              }});
+  ops.add(
+      Op{.name = "max_pool",
+         .signature = "(x: T) -> T",
+         .attributes = {"size", "stride", "padding"},
+         .help = "the largest value of each window, channel by channel",
+         .shape_rule = max_pool_shape,
+         .gradient =
+             [](const Backward& b, int) {
+               return apply_op("max_pool_grad", {b.inputs[0], b.output, b.gradient}, b.attributes);
+             },
+         .row_split = row_by_row},
+      {.onnx = [](const OnnxCall& c) { return c.slide("MaxPool", c.x, c.integer("size")); }});
   ops.add(Op{.name = "max_pool_grad",
              .signature = "(x: T, y: T, gradient: T) -> T",
              .attributes = {"size", "stride", "padding"},
              .help = "the gradient of max_pool",
-             .shape_rule = max_pool_gradient_shape});
+             .shape_rule = max_pool_gradient_shape,
+             .row_split = row_by_row});
 }
 
 }  // namespace
@@ -189,6 +251,12 @@ TensorType product_shape(const Call& call, bool transpose_a, bool transpose_b) {
   require(a[transpose_a ? 0 : 1] == b[transpose_b ? 1 : 0], "the inner sizes differ");
   return {call.inputs[0].dtype, {a[transpose_a ? 1 : 0], b[transpose_b ? 0 : 1]}};
 }
+
+double product_cost(const Call& call) {
+  return static_cast<double>(call.inputs[0].size()) * static_cast<double>(call.output.shape[1]);
+}
+
+double convolution_cost(const Call& call) { return sliding_cost(call.output, call.inputs[1]); }
 
 Shape convolved(const TensorType& input, const Shape& filter, const Attributes& sliding) {
   require(filter.size() == 4 && filter[0] == filter[1], "a filter is [size, size, in, out]");
@@ -211,23 +279,32 @@ void add_layer_ops(OpRegistry& ops) {
              .attributes = {"transpose_a", "transpose_b"},
              .help = "the matrix product",
              .shape_rule = matmul_shape,
-             .gradient = matmul_gradient});
+             .gradient = matmul_gradient,
+             .row_split = matmul_rows,
+             .multiply_adds = product_cost},
+          {.onnx = onnx_matmul});
   ops.add(Op{.name = "dense",
              .signature = "(x: T, weights: T, bias: T) -> T",
              .attributes = {"activation"},
              .help = "activation(x weights + bias)",
              .shape_rule = dense_shape,
-             .gradient = dense_gradient});
+             .gradient = dense_gradient,
+             .row_split = rows_of_first_input,
+             .multiply_adds = product_cost},
+          {.onnx = [](const OnnxCall& c) { return onnx_activated(c, c.graph.node("Gemm", c.x)); }});
   ops.add(Op{.name = "lstm",
              .signature = "(sums: T, recurrent: T, state: T, resets: T) -> T",
              .help = "the state of an LSTM after each step of a batch of sequences",
              .shape_rule = lstm_shape,
-             .gradient = lstm_gradient});
+             .gradient = lstm_gradient,
+             .multiply_adds = lstm_cost},
+          {.onnx = onnx_lstm});
   ops.add(Op{.name = "lstm_grad",
              .signature = "(sums: T, recurrent: T, before: T, resets: T, gradient: T) -> T",
              .attributes = {"batch"},
              .help = "the gradient of lstm for the sums of its gates",
-             .shape_rule = lstm_gradient_shape});
+             .shape_rule = lstm_gradient_shape,
+             .multiply_adds = lstm_cost});
 }
 
 Expr matmul(Expr a, Expr b, bool transpose_a, bool transpose_b) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <numeric>
 #include "builtin_ops.h"
 #include "geometry.h"
 
@@ -109,6 +110,40 @@ Expr place(Expr values, Expr indices, std::int64_t depth) {
   return apply_op("place", {values, indices}, {{"depth", depth}});
 }
 
+std::string onnx_slice(const OnnxCall& c) {
+  return c.graph.slice(c.x[0], c.within_rows(c.integer("axis")), c.integer("begin"),
+                       c.integer("size"));
+}
+
+std::string onnx_swap_axes(const OnnxCall& c) {
+  Shape order(c.call.output.shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[c.integer("axis")], order[c.integer("axis") + 1]);
+  return c.transposed(c.x[0], order);
+}
+
+std::string onnx_gather(const OnnxCall& c) {
+  return c.graph.node("Gather", c.x, {{"axis", c.within_rows(0)}});
+}
+
+std::string onnx_pick(const OnnxCall& c) {
+  const std::string picked = c.graph.node("GatherElements", {c.x[0], c.with_last_axis(c.x[1])},
+                                          {{"axis", c.within_rows(-1)}});
+  return c.graph.reshape(picked, c.call.output.shape);
+}
+
+std::string onnx_place(const OnnxCall& c) {
+  Shape places(c.integer("depth"));
+  std::iota(places.begin(), places.end(), 0);
+  const std::string index = c.with_last_axis(c.graph.cast(c.x[1], OnnxGraph::Type::i64));
+  const std::string hit = c.graph.node("Equal", {index, c.graph.integers(places)});
+  return c.graph.node("Where", {hit, c.with_last_axis(c.x[0]), c.scalar(0)});
+}
+
+std::optional<RowSplit> repeat_rows(const Call& call) {
+  return RowSplit{{call.attributes.integer("axis") != 0}};
+}
+
 void add_view_ops(OpRegistry& ops) {
   ops.add(Op{.name = "reshape",
              .signature = "(x: A) -> A",
@@ -117,40 +152,47 @@ void add_view_ops(OpRegistry& ops) {
              .shape_rule = reshape_shape,
              .gradient = [](const Backward& b,
                             int) { return reshape(b.gradient, b.inputs[0].shape()); }},
-          whole_input);
+          {.view = whole_input,
+           .onnx = [](const OnnxCall& c) { return c.graph.reshape(c.x[0], c.call.output.shape); }});
   ops.add(Op{.name = "stop_gradient",
              .signature = "(x: A) -> A",
              .help = "x, as a constant for gradients",
              .shape_rule = same_as_first,
              .gradient = zero_gradient},
-          whole_input);
+          {.view = whole_input, .onnx = onnx_twin("Identity")});
   ops.add(Op{.name = "slice",
              .signature = "(x: A) -> A",
              .attributes = {"axis", "begin", "size"},
              .help = "a part of one axis",
              .shape_rule = slice_shape,
-             .gradient = slice_gradient},
-          slice_view);
+             .gradient = slice_gradient,
+             .row_split = row_by_row_unless_first_axis},
+          {.view = slice_view, .onnx = onnx_slice});
 }
 
 void add_index_ops(OpRegistry& ops) {
   ops.add(Op{.name = "gather",
              .signature = "(x: A, indices: i32) -> A",
              .help = "the rows of x at the indices",
-             .shape_rule = gather_shape});
+             .shape_rule = gather_shape,
+             .row_split = rows_of_second_input},
+          {.onnx = onnx_gather, .reads_sparsely = true});
   ops.add(Op{.name = "pick",
              .signature = "(x: T, indices: i32) -> T",
              .help = "one element from each run along the last axis",
              .shape_rule = pick_shape,
-             .gradient = [](const Backward& b, int) {
-               return place(b.gradient, b.inputs[1], b.inputs[0].size(-1));
-             }});
+             .gradient = [](const Backward& b,
+                            int) { return place(b.gradient, b.inputs[1], b.inputs[0].size(-1)); },
+             .row_split = row_by_row_unless_flat},
+          {.onnx = onnx_pick});
   ops.add(Op{.name = "place",
              .signature = "(values: T, indices: i32) -> T",
              .attributes = {"depth"},
              .help = "each value at its index along a new last axis of zeros",
              .shape_rule = place_shape,
-             .gradient = [](const Backward& b, int) { return pick(b.gradient, b.inputs[1]); }});
+             .gradient = [](const Backward& b, int) { return pick(b.gradient, b.inputs[1]); },
+             .row_split = row_by_row},
+          {.onnx = onnx_place});
 }
 
 }  // namespace
@@ -162,27 +204,35 @@ void add_movement_ops(OpRegistry& ops) {
              .signature = "(x: A) -> A",
              .help = "x, in memory of its own",
              .shape_rule = same_as_first,
-             .gradient = [](const Backward& b, int) { return b.gradient; }});
+             .gradient = [](const Backward& b, int) { return b.gradient; },
+             .row_split = row_by_row},
+          {.onnx = onnx_twin("Identity")});
   ops.add(Op{.name = "concat",
              .signature = "(parts: A...) -> A",
              .attributes = {"axis"},
              .help = "the parts end to end along one axis",
              .shape_rule = concat_shape,
-             .gradient = concat_gradient});
-  ops.add(Op{.name = "repeat",
-             .signature = "(x: T) -> T",
-             .attributes = {"axis", "size"},
-             .help = "x with an axis of size 1 stretched",
-             .shape_rule = repeat_shape,
-             .gradient = [](const Backward& b, int) {
-               return reshape(sum(b.gradient, axis_of(b)), b.inputs[0].shape());
-             }});
+             .gradient = concat_gradient,
+             .row_split = row_by_row_unless_first_axis},
+          {.onnx = [](const OnnxCall& c) { return c.graph.concat(c.x, c.integer("axis")); }});
+  ops.add(
+      Op{.name = "repeat",
+         .signature = "(x: T) -> T",
+         .attributes = {"axis", "size"},
+         .help = "x with an axis of size 1 stretched",
+         .shape_rule = repeat_shape,
+         .gradient = [](const Backward& b,
+                        int) { return reshape(sum(b.gradient, axis_of(b)), b.inputs[0].shape()); },
+         .row_split = repeat_rows},
+      {.onnx = [](const OnnxCall& c) { return c.graph.expand(c.x[0], c.call.output.shape); }});
   ops.add(Op{.name = "swap_axes",
              .signature = "(x: A) -> A",
              .attributes = {"axis"},
              .help = "x with one axis and the next exchanged",
              .shape_rule = swap_shape,
-             .gradient = [](const Backward& b, int) { return swap_axes(b.gradient, axis_of(b)); }});
+             .gradient = [](const Backward& b, int) { return swap_axes(b.gradient, axis_of(b)); },
+             .row_split = row_by_row_unless_first_axis},
+          {.onnx = onnx_swap_axes});
 }
 
 Expr stop_gradient(Expr x) { return apply_op("stop_gradient", {x}); }

@@ -31,6 +31,20 @@ TensorType scan_shape(const Call& call) {
   return call.inputs[0];
 }
 
+std::optional<RowSplit> sum_rows(const Call& call) {
+  return call.attributes.integer("axis") != 0 ? row_by_row(call) : summed_over_rows(call);
+}
+
+std::string onnx_sum(const OnnxCall& c) {
+  return c.graph.node("ReduceSum", {c.x[0], c.graph.integers({c.within_rows(c.integer("axis"))})},
+                      {{"keepdims", 0}});
+}
+
+std::string onnx_argmax(const OnnxCall& c) {
+  return c.graph.cast(c.graph.node("ArgMax", c.x, {{"axis", c.within_rows(-1)}, {"keepdims", 0}}),
+                      OnnxGraph::Type::i32);
+}
+
 }  // namespace
 
 void add_reduction_ops(OpRegistry& ops) {
@@ -39,7 +53,9 @@ void add_reduction_ops(OpRegistry& ops) {
              .attributes = {"axis"},
              .help = "the sum over one axis",
              .shape_rule = sum_shape,
-             .gradient = sum_gradient});
+             .gradient = sum_gradient,
+             .row_split = sum_rows},
+          {.onnx = onnx_sum});
   ops.add(Op{.name = "sum_squares",
              .signature = "(x: T) -> T",
              .help = "the sum of the squares of all elements",
@@ -47,13 +63,17 @@ void add_reduction_ops(OpRegistry& ops) {
                  [](const Call& call) {
                    return TensorType{call.inputs[0].dtype, {}};
                  },
-             .gradient = [](const Backward& b, int) { return 2 * b.gradient * b.inputs[0]; }});
+             .gradient = [](const Backward& b, int) { return 2 * b.gradient * b.inputs[0]; },
+             .row_split = summed_over_rows});
   ops.add(Op{.name = "argmax",
              .signature = "(x: T) -> i32",
              .help = "the index of the largest element along the last axis",
-             .shape_rule = [](const Call& call) {
-               return TensorType{DType::i32, leading_shape(call)};
-             }});
+             .shape_rule =
+                 [](const Call& call) {
+                   return TensorType{DType::i32, leading_shape(call)};
+                 },
+             .row_split = row_by_row_unless_flat},
+          {.onnx = onnx_argmax});
   ops.add(Op{.name = "log_softmax",
              .signature = "(logits: T) -> T",
              .help = "log-probabilities along the last axis",
@@ -62,7 +82,9 @@ void add_reduction_ops(OpRegistry& ops) {
                    require(!call.inputs[0].shape.empty(), "a scalar has no last axis");
                    return call.inputs[0];
                  },
-             .gradient = log_softmax_gradient});
+             .gradient = log_softmax_gradient,
+             .row_split = row_by_row_unless_flat},
+          {.onnx = onnx_twin("LogSoftmax")});
   ops.add(Op{.name = "reverse_scan",
              .signature = "(x: T, factor: T) -> T",
              .help = "y[t] = x[t] + factor[t] y[t + 1] along the first axis",
@@ -71,7 +93,8 @@ void add_reduction_ops(OpRegistry& ops) {
       .name = "spread",
       .signature = "(masses: T, places: T) -> T",
       .help = "each mass shared between the two indices nearest to its place, along the last axis",
-      .shape_rule = scan_shape});
+      .shape_rule = scan_shape,
+      .row_split = row_by_row_unless_flat});
 }
 
 Expr sum(Expr x) { return sum(reshape(x, {-1}), 0); }

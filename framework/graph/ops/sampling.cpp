@@ -18,10 +18,12 @@ void add_sampling_ops(OpRegistry& ops) {
   ops.add(Op{.name = "choose",
              .signature = "(probabilities: T, draws: T) -> i32",
              .help = "the index along the last axis that each uniform draw falls on",
-             .shape_rule = [](const Call& call) {
-               require(leading_shape(call) == call.inputs[1].shape, "each run needs one draw");
-               return TensorType{DType::i32, call.inputs[1].shape};
-             }});
+             .shape_rule =
+                 [](const Call& call) {
+                   require(leading_shape(call) == call.inputs[1].shape, "each run needs one draw");
+                   return TensorType{DType::i32, call.inputs[1].shape};
+                 },
+             .row_split = row_by_row_unless_flat});
 }
 
 Expr choose(Expr probabilities, Expr draws) { return apply_op("choose", {probabilities, draws}); }

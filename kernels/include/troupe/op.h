@@ -51,6 +51,15 @@ struct Call {
   TensorType output;  ///< Not yet set when the shape rule runs.
 };
 
+/// Says that a call can be made for a few of its rows at a time. The CPU then runs it on all
+/// threads at once, in tiles that stay in the cache. A row is an index along the first axis.
+struct RowSplit {
+  /// For each input, whether it is cut into rows. If not, every tile reads all of it.
+  std::vector<bool> cut;
+  bool sums = false;      ///< Whether the result is a sum over the rows. If not, it is cut too.
+  bool in_place = false;  ///< Whether the CPU kernel may write over an input of the result's type.
+};
+
 struct Op {
   std::string name;
   std::string signature;
@@ -62,6 +71,12 @@ struct Op {
   Expr (*gradient)(const Backward& backward, int input) = nullptr;
   /// The same result from built-in ops. Exported policies hold this in the op's place.
   Expr (*portable)(const std::vector<Expr>& inputs, const Attributes& attributes) = nullptr;
+  /// Null, or gives nothing, if the rows depend on each other or on their number. Otherwise the CPU
+  /// kernel is bound for a tile's rows, and several threads may run it at once.
+  std::optional<RowSplit> (*row_split)(const Call& call) = nullptr;
+  /// The arithmetic of a call, which decides whether threads or a GPU are worth their overhead.
+  /// Null counts one for each element of the result.
+  double (*multiply_adds)(const Call& call) = nullptr;
 };
 
 /// The device addresses that a kernel works on. The output overlaps no input.

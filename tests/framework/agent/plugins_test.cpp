@@ -99,6 +99,24 @@ TEST_F(Plugins, AGradientThatDisagreesWithItsKernelIsFound) {
   }
 }
 
+TEST_F(Plugins, AnOpJoinsTilesByItsOwnRuleAndAWrongRuleIsFound) {
+  Catalog catalog;
+  load_plugin(plugin("my_op"), catalog);
+  const OpRegistry& ops = *catalog.ops();
+  const TensorType x{DType::f32, {4096, 256}}, slopes{DType::f32, {256}};
+  Layout layout;
+  Trace trace(ops, layout);
+  const Expr y = trace.call("my_op", {trace.input("x", x), trace.input("slopes", slopes)}, {});
+  const Lowered lowered = lower(trace, {y});
+  EXPECT_NE(lowered.phases.at(0).at(0).region, nullptr);
+  EXPECT_TRUE(row_split_agrees(ops, ops.at("my_op").def, {{x, slopes}, {}, x}));
+
+  // Each row of a scan depends on those after it.
+  Op scan = ops.at("reverse_scan").def;
+  scan.row_split = [](const Call&) { return std::optional(RowSplit{{true, true}}); };
+  EXPECT_FALSE(row_split_agrees(ops, scan, {{x, x}, {}, x}));
+}
+
 TEST_F(Plugins, AnOpIsALayerWhoseVariablesAreTrained) {
   const auto with_layer = [&](const std::string& layer) {
     return shipped(with_plugin(

@@ -80,7 +80,7 @@ TEST(RowSplits, HoldForEveryOpCase) {
     Call whole{.attributes = op_case.attributes};
     for (const HostTensor& input : inputs) whole.inputs.push_back(input.type);
     op.check(whole);
-    const std::optional<RowSplit> split = row_split(op.def, whole);
+    const std::optional<RowTiling> split = row_split(op.def, whole);
     if (!split || split->rows < 2) continue;
     split_ops.insert(op_case.op);
 
