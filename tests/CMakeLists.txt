@@ -13,7 +13,7 @@ target_link_libraries(troupe_test_envs PUBLIC troupe_agents troupe_envs PRIVATE 
 add_library(troupe_test_support STATIC
   support/graphs.cpp support/op_cases.cpp support/process.cpp support/rig.cpp support/units.cpp
   support/vectors.cpp)
-target_link_libraries(troupe_test_support PUBLIC troupe_test_envs troupe_run)
+target_link_libraries(troupe_test_support PUBLIC troupe_test_envs troupe_training)
 add_dependencies(troupe_test_support troupe_modules)
 
 add_library(troupe_wire_reader STATIC support/wire_reader.cpp)
@@ -36,17 +36,18 @@ troupe_tests(maths_tests
   framework/graph/graph_test.cpp
   framework/nn/nn_test.cpp framework/optim/optimizer_test.cpp
   framework/optim/weight_average_test.cpp framework/data/returns_test.cpp
-  agents/reference_test.cpp agents/value_rules_test.cpp framework/policy/policy_test.cpp
+  agents/reference_test.cpp agents/value_rules_test.cpp framework/inference/policy_test.cpp
   support/allocations.cpp)
 target_link_libraries(maths_tests PRIVATE troupe_policy troupe_frozen)
 
 troupe_tests(framework_tests
   framework/config/config_test.cpp framework/env/env_runner_test.cpp envs/envs_test.cpp
   framework/env/image_layout_test.cpp
-  framework/agent/acting_test.cpp framework/agent/credits_test.cpp
-  framework/agent/learning_test.cpp framework/run/checkpoint_test.cpp
-  framework/data/records_test.cpp framework/data/replay_buffer_test.cpp framework/run/fuzz_test.cpp
-  framework/agent/machine_test.cpp framework/agent/recovery_test.cpp framework/bridge/wire_test.cpp
+  framework/acting/acting_test.cpp framework/learning/credits_test.cpp
+  framework/learning/learning_test.cpp framework/run/checkpoint_test.cpp
+  framework/data/records/records_test.cpp framework/data/replay/replay_buffer_test.cpp framework/run/fuzz_test.cpp
+  framework/system/machine_test.cpp framework/acting/recovery_test.cpp framework/bridge/wire_test.cpp
+  framework/training/bottleneck_test.cpp
   framework/cluster/packets_test.cpp agents/pathnet_test.cpp envs/navigation_test.cpp
   agents/units_test.cpp)
 target_link_libraries(framework_tests PRIVATE
@@ -54,19 +55,19 @@ target_link_libraries(framework_tests PRIVATE
 
 # Free of CAF, whose Debian build ThreadSanitizer cannot see into.
 troupe_tests(thread_tests
-  framework/agent/threads_test.cpp framework/data/shuffle_queue_test.cpp
-  framework/data/step_pipeline_test.cpp framework/bridge/channel_test.cpp
-  framework/graph/tiling_test.cpp)
+  framework/learning/threads_test.cpp framework/data/records/shuffle_queue_test.cpp
+  framework/data/records/step_pipeline_test.cpp framework/bridge/channel_test.cpp
+  framework/graph/compile/tiling_test.cpp)
 
 troupe_tests(process_tests
-  framework/cli/commands_test.cpp framework/run/resume_test.cpp
+  framework/cli/commands_test.cpp framework/training/resume_test.cpp
   framework/actors/supervision_test.cpp agents/must_learn_test.cpp kernels/modules_test.cpp
-  framework/cli/record_test.cpp framework/run/replay_runs_test.cpp)
+  framework/cli/record_test.cpp framework/training/replay_runs_test.cpp)
 add_dependencies(process_tests troupe troupe_with_test_envs)
 
 add_subdirectory(plugins)
 troupe_tests(plugin_tests
-  framework/agent/plugins_test.cpp framework/bridge/processes_test.cpp framework/library/run_test.cpp)
+  framework/experiment/plugins_test.cpp framework/bridge/processes_test.cpp framework/library/run_test.cpp)
 target_link_libraries(plugin_tests PRIVATE troupe_entry)
 add_dependencies(plugin_tests troupe test_plugins)
 

@@ -8,10 +8,8 @@ namespace troupe {
 namespace {
 
 Rollout& rollout_in(const Experience& experience) {
-  if (experience.delivery->rollout.steps == 0) {
-    throw Error("this agent's actor needs rollouts, so actors.send cannot be gradients");
-  }
-  return experience.delivery->rollout;
+  if (auto* rollout = std::get_if<Rollout>(&experience.delivery->payload)) return *rollout;
+  throw Error("this agent's actor needs rollouts, so actors.send cannot be gradients");
 }
 
 std::vector<double> values_in(const Table& table, std::size_t field, std::int64_t row) {
@@ -28,7 +26,7 @@ std::vector<double> values_in(const Table& table, std::size_t field, std::int64_
 
 }  // namespace
 
-std::int64_t Credit::steps() const { return grant->snapshot->steps; }
+std::int64_t Credit::steps() const { return snapshot->steps; }
 
 std::int64_t Experience::steps() const { return rollout_in(*this).steps; }
 std::int64_t Experience::envs() const { return rollout_in(*this).envs; }

@@ -1,4 +1,4 @@
-#include "producer.h"
+#include "collector.h"
 #include "protocol.h"
 
 namespace troupe::actors {
@@ -20,13 +20,13 @@ class AgentActor final : public SupervisedActor {
             [this](Continue) { collect(); },
             [this](Retry) {
               crashed_ = false;
-              producer_->recover(*credits_.front().grant);
+              collector_->recover(credits_.front());
               collect();
             }};
   }
 
   void on_exit() override {
-    producer_.reset();  // closes the environments
+    collector_.reset();  // closes the environments
     start_.receiver = nullptr;
     SupervisedActor::on_exit();
   }
@@ -34,36 +34,37 @@ class AgentActor final : public SupervisedActor {
  private:
   void collect() {
     if (context_->halt || crashed_ || credits_.empty()) return;
-    if (!producer_) set_up();
-    const Grant& grant = *credits_.front().grant;
+    if (!collector_) set_up();
+    const Credit& credit = credits_.front();
     LiveStatus& live = context_->statuses[start_.place];
     live.show("playing");
     try {
-      if (!producer_->collect(grant, context_->halt)) return;
+      if (!collector_->collect(credit, context_->halt)) return;
     } catch (const EnvironmentCrash& crash) {
       live.show("restarting");
       ++live.restarts;
       return report(crash);
     }
     live.show("waiting");
-    send(start_.receiver, Experience{grant.delivery});
+    send(start_.receiver, Experience{credit.delivery});
     credits_.pop_front();
     if (!credits_.empty()) send(this, Continue{});
   }
 
   void set_up() {
-    producer_ = make_producer(context_->experiment, start_.index, start_.generation,
-                              hooks(context_->heartbeats[start_.place]), start_.place);
+    collector_ = kind_of(*context_->experiment)
+                     .make_collector({context_->experiment, start_.index, start_.generation,
+                                      hooks(context_->heartbeats[start_.place]), start_.place});
     if (const auto notice =
-            start_.state.empty() ? std::nullopt : producer_->restore(start_.state)) {
-      send(supervisor_, Note{*notice});
+            start_.state.empty() ? std::nullopt : collector_->restore(start_.state)) {
+      send(supervisor_, Show{*notice, true});
     }
     start_.state = {};
   }
 
   AgentStart start_;
   std::deque<Credit> credits_;
-  std::unique_ptr<Producer> producer_;
+  std::unique_ptr<Collector> collector_;
 };
 
 }  // namespace

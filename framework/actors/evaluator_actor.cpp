@@ -1,6 +1,6 @@
-#include "direction.h"
 #include "evaluation.h"
 #include "protocol.h"
+#include "roles.h"
 
 namespace troupe::actors {
 namespace {
@@ -40,11 +40,11 @@ class EvaluatorActor final : public SupervisedActor {
     const std::optional<EnvSetup>& own_env = experiment.evaluation.env;
     const bool as_trained = !own_env || (own_env->id == model.env.id && model.env.time_limit == 0);
     const std::int64_t bound =
-        as_trained ? episode_bound(experiment, Learner::longest_episode_in(checkpoint->tensors))
+        as_trained ? episode_bound(experiment, longest_episode_in(checkpoint->tensors))
                    : kLongestEpisode;
     if (own_env) model.env = *own_env;
     // It would be the second instance in this process, where training has only one.
-    if (model.env.isolate && experiment.envs_in_a_process(model.env) == 1 && !experiment.data)
+    if (model.env.isolate && experiment.envs_in_a_process(model.env) == 1 && experiment.actors.play)
       model.env.isolate(model.env);
     // The same seeds every time, so that scores differ by the weights alone.
     evaluation_ = std::make_unique<Evaluation>(
@@ -71,7 +71,7 @@ class EvaluatorActor final : public SupervisedActor {
     }
     const EpisodeSummary result = evaluation_->result();
     if (result.cut > 0 && !std::exchange(cut_length_, result.cut_length))
-      send(supervisor_, News{"in an evaluation, " + describe_cut(result)});
+      send(supervisor_, Show{"in an evaluation, " + describe_cut(result)});
     send(learner_, Scored{result});
     evaluation_.reset();
   }

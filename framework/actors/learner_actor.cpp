@@ -16,7 +16,7 @@ class LearnerActor final : public SupervisedActor, private LearnerLoop::Outbox {
     set_down_handler([this](const caf::down_msg& down) { dismiss(down.source); });
     return {[this](const Experience& experience) { loop_.deliver(experience.delivery); },
             [this](const Begin& begin) {
-              cast_ = begin;
+              peers_ = begin;
               loop_.start(begin.evaluated_steps, begin.best);
             },
             [this](const WorkerJoined& joined) { admit(joined.info); },
@@ -31,7 +31,7 @@ class LearnerActor final : public SupervisedActor, private LearnerLoop::Outbox {
   }
 
   void on_exit() override {
-    cast_ = {};
+    peers_ = {};
     writer_ = nullptr;
     SupervisedActor::on_exit();
   }
@@ -43,42 +43,32 @@ class LearnerActor final : public SupervisedActor, private LearnerLoop::Outbox {
       loop_.admit(info, [&](const WorkerIds& ids) {
         workers_[link.address()] = ids.worker;
         monitor(link);
-        cast_.agents.resize(std::max<std::size_t>(cast_.agents.size(), ids.actors.back() + 1));
-        for (const int actor : ids.actors) cast_.agents[actor] = link;
+        peers_.agents.resize(std::max<std::size_t>(peers_.agents.size(), ids.actors.back() + 1));
+        for (const int actor : ids.actors) peers_.agents[actor] = link;
         send(link, ids);
       });
-      const ActorSettings& actors = context_->experiment->actors;
-      const bool grows = actors.sync != Sync::async && !context_->experiment->model.traits.replay;
-      if (grows && learner_->credits().members() > 4 * actors.rollouts_per_batch) {
-        send(supervisor_, Note{"warning: batches have grown over fourfold with the actors, so "
-                               "stop.steps buys fewer rounds; raise it, or use actors.sync=async"});
-      }
     } catch (const Error& error) {
       send(link, Disconnect{Packet::Kind::refused, error.what()});
     }
   }
 
   /// All that the link sent has arrived by now.
-  void dismiss(const caf::actor_addr& link) {
-    loop_.dismiss(workers_.extract(link).mapped());
-    if (learner_->credits().members() == 0)
-      send(supervisor_, News{"no actor is left; waiting for a worker"});
-  }
+  void dismiss(const caf::actor_addr& link) { loop_.dismiss(workers_.extract(link).mapped()); }
 
-  void grant(const Grant& grant) override {
-    send(cast_.agents[grant.delivery->actor], Credit{std::make_shared<Grant>(grant)});
-  }
+  void grant(const Credit& credit) override { send(peers_.agents[credit.delivery->actor], credit); }
   void yield() override { send(this, Continue{}); }
   void write(Writing kind, std::function<void(RunWriter&)> action) override {
     send(writer_, Write{kind, std::move(action)});
   }
-  void tell(const std::string& notice) override { send(supervisor_, News{notice}); }
-  void evaluate(CheckpointPtr checkpoint) override { send(cast_.evaluator, std::move(checkpoint)); }
+  void tell(const std::string& notice) override { send(supervisor_, Show{notice}); }
+  void evaluate(CheckpointPtr checkpoint) override {
+    send(peers_.evaluator, std::move(checkpoint));
+  }
   void show(const Progress& progress) override { send(supervisor_, progress); }
   void done(const std::string& stop_reason) override { send(supervisor_, Done{stop_reason}); }
 
   caf::actor writer_;
-  Begin cast_;
+  Begin peers_;
   std::map<caf::actor_addr, std::int64_t> workers_;
   std::shared_ptr<Learner> learner_;
   LearnerLoop loop_;

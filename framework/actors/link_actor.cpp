@@ -18,7 +18,8 @@ class LinkActor final : public SupervisedActor {
       : SupervisedActor(config, std::move(context), std::move(supervisor)),
         learner_(std::move(learner)),
         tunnel_(std::move(tunnel)),
-        name_("at " + tunnel_->peer) {}
+        name_("at " + tunnel_->peer),
+        codec_(*context_->experiment) {}
 
   caf::behavior make_behavior() override {
     set_default_handler(
@@ -29,7 +30,7 @@ class LinkActor final : public SupervisedActor {
     return {[this](const std::string& bytes) { on_packet(bytes); },
             [this](const WorkerIds& ids) { on_admitted(ids); },
             [this](const Credit& credit) {
-              dispatcher_.value().grant(*credit.grant);
+              dispatcher_.value().grant(credit);
               dispatch();
             },
             [this](const Disconnect& disconnect) { send_away(disconnect); },
@@ -94,14 +95,14 @@ class LinkActor final : public SupervisedActor {
     if (disconnect_) return;
     tunnel_->allow(most_delivery_bytes(*context_->experiment));
     send(worker_, pack_start({ids.actors, context_->generation(ids.worker)}));
-    send(supervisor_, News{fmt::format("worker {} joined with {} actor(s)", name_, actors_)});
+    send(supervisor_, Show{fmt::format("worker {} joined with {} actor(s)", name_, actors_)});
   }
 
   void dispatch() {
     while (!disconnect_) {
       const std::optional<CreditPacket> note = dispatcher_.value().next();
       if (!note) return;
-      send(worker_, pack_credits(*note, *context_->experiment));
+      send(worker_, pack_credits(*note, codec_));
     }
   }
 
@@ -114,12 +115,13 @@ class LinkActor final : public SupervisedActor {
   }
 
   void tell(const char* event, const std::string& reason) {
-    send(supervisor_, News{fmt::format("worker {} {}: {}", name_, event, reason)});
+    send(supervisor_, Show{fmt::format("worker {} {}: {}", name_, event, reason)});
   }
 
   caf::actor learner_, worker_;
   TunnelPtr tunnel_;
   std::string name_;
+  SnapshotCodec codec_;
   int actors_ = 0;  ///< Until it is ready.
   std::optional<Dispatcher> dispatcher_;
   std::optional<Disconnect> disconnect_;

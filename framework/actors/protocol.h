@@ -2,7 +2,7 @@
 //
 //   supervisor   starts and watches the others, and ends the run
 //   learner      Credit -> agents, CheckpointPtr -> evaluator, Write -> writer
-//   players      Experience -> learner; an agent's own actor may stand between the two
+//   agents       Experience -> learner; an agent's own actor may stand between the two
 //   evaluator    Scored -> learner
 //   writer       the only one that touches the disk
 //   links        one for each worker, standing in for its agents; packet.h has what the two say
@@ -20,7 +20,7 @@
 
 namespace troupe::actors {
 
-/// What a player shows of itself. It has a cache line of its own.
+/// What an agent actor shows of itself. It has a cache line of its own.
 struct alignas(64) LiveStatus {
   void show(const char* now) { state.store(now, std::memory_order_relaxed); }
 
@@ -39,7 +39,7 @@ struct RunContext {
         heartbeats(experiment->actors.count + 1),
         statuses(experiment->actors.count) {}
 
-  /// For `make_producer`. The actors of this process have that of worker 0, and other numbers.
+  /// As in `CollectorSetup`. The actors of this process have that of worker 0, and other numbers.
   std::uint64_t generation(std::int64_t worker) const {
     return Random(first_steps).fork(worker).bits();
   }
@@ -62,7 +62,8 @@ struct Begin {
   std::int64_t evaluated_steps = 0;
   std::optional<BestScore> best;
 };
-/// From a link, which is answered with `WorkerIds` or `Disconnect`. Its end is the worker's.
+/// From a link, which is answered with `WorkerIds` or `Disconnect`. When the link ends, its worker
+/// has left.
 struct WorkerJoined {
   WorkerInfo info;
 };
@@ -78,7 +79,7 @@ struct Finish {};
 // To an actor whose work was broken off, from itself or from its environments.
 struct Continue {};
 
-// To a player or the evaluator that reported a `Crash`.
+// To an agent actor or the evaluator that reported a `Crash`.
 struct Retry {};
 
 // To a link, and `Disconnected` to a worker too.
@@ -105,12 +106,10 @@ struct Flush {};
 
 // To the supervisor.
 struct Tick {};
-/// Each text is shown once.
-struct Note {
+/// A notice for the user.
+struct Show {
   std::string text;
-};
-struct News {
-  std::string text;
+  bool once = false;  ///< If set, the same text is never shown twice.
 };
 struct Arrival {
   TunnelPtr tunnel;
@@ -126,7 +125,7 @@ struct Failure {
   std::string message;
   bool diverged = false;
 };
-/// Of environments. It is answered with `Retry` or with the end of the run.
+/// An environment has crashed. It is answered with `Retry` or with the end of the run.
 struct Crash {
   std::string message;
 };
@@ -200,8 +199,8 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finish)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finished)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flush)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flushed)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::News)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Note)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Show)
+
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Retry)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Scored)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Status)

@@ -6,61 +6,113 @@
 
 namespace troupe::actors {
 
-Cast::Cast(const RunContextPtr& context, const caf::actor& supervisor,
-           std::vector<AgentStart> starts) {
-  const auto* own = dynamic_cast<const AgentWithActor*>(context->experiment->model.agent.get());
-  caf::actor_system& system = supervisor.home_system();
-  std::vector<caf::actor> learners;
+Supervision::Supervision(caf::local_actor& self, RunContextPtr context,
+                         const TrainingObserver& observer, Events events)
+    : self_(&self),
+      context_(std::move(context)),
+      observer_(&observer),
+      events_(std::move(events)),
+      pulses_(context_->heartbeats.size()) {}
+
+caf::actor Supervision::watch(const caf::actor& actor, bool ends_itself) {
+  self_->monitor(actor);
+  alive_.insert(actor.address());
+  if (!ends_itself) to_stop_.push_back(actor);
+  return actor;
+}
+
+std::vector<caf::actor> Supervision::start_agents(std::vector<AgentStart> starts) {
+  const auto* own = dynamic_cast<const AgentWithActor*>(context_->experiment->model.agent.get());
+  const auto supervisor = caf::actor_cast<caf::actor>(self_->ctrl());
+  std::vector<caf::actor> learners, agents, custom;
   for (AgentStart& start : starts) {
     learners.push_back(start.receiver);
-    if (own != nullptr) start.receiver = agents.emplace_back(own->spawn(system));
-    all.push_back(spawn_agent(system, context, supervisor, std::move(start)));
-    if (own == nullptr) agents.push_back(all.back());
+    if (own != nullptr)
+      start.receiver = custom.emplace_back(watch(own->spawn(self_->home_system())));
+    agents.push_back(
+        watch(spawn_agent(self_->home_system(), context_, supervisor, std::move(start))));
   }
-  for (int place = 0; own != nullptr && place < std::ssize(agents); ++place) {
-    caf::send_as(supervisor, agents[place],
-                 Introduction{place, learners[place], all[place], agents});
-    all.push_back(agents[place]);
+  for (int place = 0; place < std::ssize(custom); ++place)
+    caf::send_as(supervisor, custom[place],
+                 Introduction{place, learners[place], agents[place], custom});
+  return own != nullptr ? custom : agents;
+}
+
+/// A signal that is sent to every process of a job may end an environment's process before it
+/// reaches this one. That is no crash, so such reports are held back for a moment.
+void Supervision::on_crash(const Crash& crash) {
+  constexpr std::int64_t kHeldTicks = 6;
+  const HeldCrash held{ticks_ + kHeldTicks, crash.message,
+                       caf::actor_cast<caf::actor>(self_->current_sender())};
+  const bool is_fatal = restarts_ >= env().max_restarts;
+  if (!stopped_) return env().in_process && !is_fatal ? restart(held) : held_.push_back(held);
+  if (is_fatal && !observer_->interrupted()) restart(held);
+}
+
+void Supervision::settle_crashes(bool all) {
+  while (!held_.empty() && (all || held_.front().due_tick <= ticks_)) {
+    const HeldCrash crash = std::move(held_.front());
+    held_.pop_front();
+    restart(crash);
   }
 }
 
-bool is_worth_waiting(const EnvSetup& env, double waited_seconds, bool hurried) {
-  const double timeout = env.step_timeout_seconds;
-  return waited_seconds < kHurriedSeconds ||
-         (!hurried && (timeout == 0 || waited_seconds < timeout));
+void Supervision::restart(const HeldCrash& crash) {
+  std::string notice;
+  try {
+    notice = env().spend_restart(crash.message, restarts_);
+  } catch (const Error& error) {
+    return events_.failed(error.what());
+  }
+  events_.restarted(notice, crash.message);
+  caf::anon_send(crash.sender, Retry{});
 }
 
-std::string unexpected_end(caf::actor_system& system, const caf::down_msg& down) {
+void Supervision::on_down(const caf::down_msg& down) {
+  if (alive_.erase(down.source) == 0 || stopped_) return;
   const caf::message& cause = down.reason.context();
-  return "an actor ended unexpectedly: " + (cause.match_elements<std::string>()
-                                                ? cause.get_as<std::string>(0)
-                                                : system.render(down.reason));
+  events_.failed("an actor ended unexpectedly: " +
+                 (cause.match_elements<std::string>() ? cause.get_as<std::string>(0)
+                                                      : self_->home_system().render(down.reason)));
 }
 
-std::vector<CrashDelay::Report> CrashDelay::tick(bool all) {
-  std::vector<Report> due;
-  for (++ticks_; !held_.empty() && (all || held_.front().first <= ticks_); held_.pop_front())
-    due.push_back(std::move(held_.front().second));
-  return due;
+void Supervision::tick() {
+  ++ticks_;
+  settle_crashes(false);
+  if (!stopped_ && env().step_timeout_seconds > 0) look_for_stuck();
 }
 
-std::optional<std::string> StuckWatch::tick(const RunContext& context) {
-  const EnvSetup& env = context.experiment->model.env;
-  watches_.resize(context.heartbeats.size());
-  for (std::size_t i = 0; i < watches_.size() && env.step_timeout_seconds > 0; ++i) {
-    const Heartbeat::Pulse pulse = context.heartbeats[i].read();
-    if (pulse.env < 0 || pulse != watches_[i].pulse) {
-      watches_[i] = {pulse};
+/// It counts ticks and does not read the clock, so that a suspended process does not look stuck.
+void Supervision::look_for_stuck() {
+  for (std::size_t i = 0; i < pulses_.size(); ++i) {
+    const Heartbeat::Pulse pulse = context_->heartbeats[i].read();
+    if (pulse.env < 0 || pulse != pulses_[i].last) {
+      pulses_[i] = {pulse};
       continue;
     }
-    watches_[i].seconds += std::chrono::duration<double>(kTick).count();
-    if (watches_[i].seconds < env.step_timeout_seconds) continue;
-    return fmt::format(
-        "{}environment {} ({}) has not returned for {} s; "
-        "env.step_timeout_seconds sets that limit",
-        i + 1 == watches_.size() ? "evaluation " : "", pulse.env, env.id, env.step_timeout_seconds);
+    pulses_[i].seconds += std::chrono::duration<double>(kTick).count();
+    if (pulses_[i].seconds < env().step_timeout_seconds) continue;
+    found_stuck_ = true;
+    return events_.failed(fmt::format(
+        "{}environment {} ({}) has not returned for {} s; env.step_timeout_seconds sets that limit",
+        i + 1 == pulses_.size() ? "evaluation " : "", pulse.env, env().id,
+        env().step_timeout_seconds));
   }
-  return std::nullopt;
+}
+
+void Supervision::stop() {
+  stopped_ = true;
+  context_->halt = true;
+  held_.clear();
+  for (const caf::actor& actor : std::exchange(to_stop_, {}))
+    self_->send_exit(actor, caf::exit_reason::user_shutdown);
+}
+
+bool Supervision::is_worth_waiting(double seconds) const {
+  const double timeout = env().step_timeout_seconds;
+  const bool hurried = found_stuck_ || observer_->interrupted();
+  return has_actors() &&
+         (seconds < kHurriedSeconds || (!hurried && (timeout == 0 || seconds < timeout)));
 }
 
 }  // namespace troupe::actors

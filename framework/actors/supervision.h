@@ -1,8 +1,8 @@
-// The agent actors of one process, be it the learner's or a worker.
 #pragma once
 
 #include <caf/system_messages.hpp>
 
+#include <set>
 #include "protocol.h"
 
 namespace troupe::actors {
@@ -11,53 +11,71 @@ namespace troupe::actors {
 /// as long as a step may take.
 constexpr double kHurriedSeconds = 1.2;
 constexpr std::chrono::milliseconds kTick{50};
+constexpr const char* kNotClosed = "some environments did not return in time, and were not closed";
 
-struct Cast {
-  /// Starts the players and, if the agent has actors of its own, one of those before each.
-  Cast(const RunContextPtr& context, const caf::actor& supervisor, std::vector<AgentStart> starts);
-
-  std::vector<caf::actor> agents;  ///< Those that take the credits, in the order of `starts`.
-  std::vector<caf::actor> all;
-};
-
-bool is_worth_waiting(const EnvSetup& env, double waited_seconds, bool hurried);
-
-std::string unexpected_end(caf::actor_system& system, const caf::down_msg& down);
-
-/// Holds the reports of crashes back for a moment. A signal that is sent to every process of a job
-/// may end an environment's process before it reaches this one, and is no crash.
-class CrashDelay {
+/// What the supervisors of the learner's process and of a worker have in common: they start agent
+/// actors, restart environments that crash, find those that hang, and wait for their actors to end.
+class Supervision {
  public:
-  struct Report {
+  struct Events {
+    /// An environment is being restarted, with what to show the user and the crash's own message.
+    std::function<void(const std::string& notice, const std::string& crash)> restarted;
+    /// The actors cannot go on.
+    std::function<void(const std::string& message)> failed;
+  };
+
+  /// `self` is the supervising actor. It and the observer must outlive this.
+  Supervision(caf::local_actor& self, RunContextPtr context, const TrainingObserver& observer,
+              Events events);
+
+  /// Monitors an actor, which `stop` will tell to exit unless it `ends_itself`.
+  caf::actor watch(const caf::actor& actor, bool ends_itself = false);
+  /// Gives the actors that take the credits: the agent actors or, if the agent has actors of its
+  /// own, the one of those that stands before each.
+  std::vector<caf::actor> start_agents(std::vector<AgentStart> starts);
+
+  /// For the message that is being handled.
+  void on_crash(const Crash& crash);
+  void on_down(const caf::down_msg& down);
+  /// Call it once each `kTick`, until `stop`.
+  void tick();
+  /// Deals with the crashes that are being held back.
+  void settle_crashes(bool all = true);
+  /// Halts all work.
+  void stop();
+
+  bool is_alive(const caf::actor& actor) const { return alive_.contains(actor.address()); }
+  bool has_actors() const { return !alive_.empty(); }
+  /// Whether the actors that are left may yet end, so long after `stop`.
+  bool is_worth_waiting(double seconds) const;
+  bool found_stuck() const { return found_stuck_; }
+  std::int64_t restarts() const { return restarts_; }
+
+ private:
+  struct HeldCrash {
+    std::int64_t due_tick;
     std::string message;
     caf::actor sender;
   };
-
-  void add(Report report) { held_.emplace_back(ticks_ + kTicks, std::move(report)); }
-  /// Once each `kTick`. Gives those that have waited long enough, or with `all`, every one.
-  std::vector<Report> tick(bool all = false);
-
- private:
-  static constexpr std::int64_t kTicks = 6;
-
-  std::int64_t ticks_ = 0;
-  std::deque<std::pair<std::int64_t, Report>> held_;
-};
-
-/// Finds an environment that does not return. It counts ticks rather than read the clock, so that a
-/// suspended process does not look stuck.
-class StuckWatch {
- public:
-  /// Once each `kTick`. Gives what to say, if one is stuck.
-  std::optional<std::string> tick(const RunContext& context);
-
- private:
-  struct Watch {
-    Heartbeat::Pulse pulse{};
-    double seconds = 0;  ///< For which the pulse has stayed the same.
+  struct Pulse {
+    Heartbeat::Pulse last{};
+    double seconds = 0;  ///< For which it has stayed the same.
   };
 
-  std::vector<Watch> watches_;
+  const EnvSetup& env() const { return context_->experiment->model.env; }
+  void restart(const HeldCrash& crash);
+  void look_for_stuck();
+
+  caf::local_actor* self_;
+  RunContextPtr context_;
+  const TrainingObserver* observer_;
+  Events events_;
+  std::set<caf::actor_addr> alive_;
+  std::vector<caf::actor> to_stop_;
+  std::deque<HeldCrash> held_;
+  std::vector<Pulse> pulses_;
+  std::int64_t ticks_ = 0, restarts_ = 0;
+  bool stopped_ = false, found_stuck_ = false;
 };
 
 }  // namespace troupe::actors

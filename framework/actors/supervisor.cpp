@@ -34,7 +34,13 @@ class Supervisor final : public caf::event_based_actor {
         context_(std::make_shared<RunContext>(session_->experiment, session_->seconds_before,
                                               session_->learner->steps(),
                                               listener != nullptr ? listener->worker_config : "")),
-        experiment_(*context_->experiment) {}
+        experiment_(*context_->experiment),
+        supervision_(*this, context_, observer_,
+                     {[this](const std::string& notice, const std::string&) {
+                        summary_.restarts = supervision_.restarts();
+                        observer_.notice(notice);
+                      },
+                      [this](const std::string& message) { fail(message); }}) {}
 
   caf::behavior make_behavior() override {
     set_down_handler([this](const caf::down_msg& down) { on_down(down); });
@@ -44,44 +50,36 @@ class Supervisor final : public caf::event_based_actor {
       return caf::make_error(caf::exit_reason::unhandled_exception);
     });
     start();
-    return {[this](Tick) { on_tick(); },
-            [this](const Progress& progress) {
-              summary_.progress = progress;
-              warn_of_drops();
-            },
-            [this](const Note& note) { say_once(note.text); },
-            [this](const News& news) { observer_.notice(news.text); },
-            [this](const Arrival& arrival) { on_arrival(arrival.tunnel); },
-            [this](const Failure& failure) { fail(failure.message); },
-            [this](const Crash& crash) { on_crash(crash.message); },
-            [this](const Done& met) {
-              for (const CrashDelay::Report& crash : crashes_.tick(true)) restart_after(crash);
-              stop(met.stop_reason);
-            },
-            [this](const Finished& finished) { summary_.progress = finished.progress; },
-            [this](Flushed) {
-              send_status();
-              send(writer_, summary_);
-            }};
+    return {
+        [this](Tick) { on_tick(); },
+        [this](const Progress& progress) {
+          summary_.progress = progress;
+          warn_of_drops();
+        },
+        [this](const Show& show) { show.once ? say_once(show.text) : observer_.notice(show.text); },
+        [this](const Arrival& arrival) { on_arrival(arrival.tunnel); },
+        [this](const Failure& failure) { fail(failure.message); },
+        [this](const Crash& crash) { supervision_.on_crash(crash); },
+        [this](const Done& met) {
+          supervision_.settle_crashes();
+          stop(met.stop_reason);
+        },
+        [this](const Finished& finished) { summary_.progress = finished.progress; },
+        [this](Flushed) {
+          send_status();
+          send(writer_, summary_);
+        }};
   }
 
  private:
-  caf::actor watched(caf::actor actor) {
-    monitor(actor);
-    alive_.insert(actor.address());
-    return actor;
-  }
-
-  void start_agents(const Learner& learner) {
+  std::vector<caf::actor> start_agents(const Learner& learner) {
     std::vector<AgentStart> starts;
     starts.reserve(experiment_.actors.count);
     for (int index = 0; index < experiment_.actors.count; ++index) {
       starts.push_back(
-          {index, index, learner_, context_->generation(0), learner.actor_state(index)});
+          {index, index, learner_, context_->generation(0), learner.state().actors.at(index)});
     }
-    const Cast cast(context_, this, std::move(starts));
-    cast_.agents = cast.agents;
-    for (const caf::actor& actor : cast.all) dismissed_.push_back(watched(actor));
+    return supervision_.start_agents(std::move(starts));
   }
 
   void say_once(const std::string& text) {
@@ -112,14 +110,14 @@ class Supervisor final : public caf::event_based_actor {
       caf::anon_send(caf::actor_cast<caf::actor>(self), std::move(message));
     };
     listener_->transport->accept([post](TunnelPtr tunnel) { post(Arrival{std::move(tunnel)}); },
-                                 [post](const std::string& text) { post(News{text}); });
+                                 [post](const std::string& text) { post(Show{text}); });
   }
 
   void on_arrival(const TunnelPtr& tunnel) {
     const caf::actor link = spawn_link(system(), context_, this, learner_, tunnel);
     monitor(link);
     links_[link.address()] = link;
-    if (!is_alive(writer_)) dismiss_worker(link);
+    if (!supervision_.is_alive(writer_)) dismiss_worker(link);
   }
 
   /// Only once all is saved, since a launcher may end the whole job when a worker exits.
@@ -141,16 +139,15 @@ class Supervisor final : public caf::event_based_actor {
 
     summary_ = {learner->progress(), experiment_.model.layout.parameters(), session_->device};
     summary_.progress.seconds = session_->seconds_before;
-    writer_ = watched(spawn_writer(system(), context_, this, std::move(session_->folder)));
-    learner_ = watched(spawn_learner(system(), context_, this, writer_, learner));
-    start_agents(*learner);
-    cast_.evaluator =
-        watched(spawn_evaluator(system(), context_, this, learner_, session_->cut_length));
-    dismissed_.push_back(cast_.evaluator);
-    cast_.evaluated_steps = session_->evaluated_steps;
-    cast_.best = session_->best;
+    writer_ = supervision_.watch(
+        spawn_writer(system(), context_, this, std::move(session_->folder)), true);
+    learner_ = supervision_.watch(spawn_learner(system(), context_, this, writer_, learner), true);
+    const Begin begin{start_agents(*learner),
+                      supervision_.watch(spawn_evaluator(system(), context_, this, learner_,
+                                                         session_->cut_length)),
+                      session_->evaluated_steps, session_->best};
     context_->halt = is_out_of_time();  // so that such a run takes no step
-    send(learner_, cast_);
+    send(learner_, begin);
     if (listener_ != nullptr) start_listening();
     delayed_send(this, kTick, Tick{});
   }
@@ -174,7 +171,7 @@ class Supervisor final : public caf::event_based_actor {
       context_->halt = true;
       send(learner_, TimeUp{});
     }
-    for (const CrashDelay::Report& crash : crashes_.tick()) restart_after(crash);
+    supervision_.tick();
     if (!stopped_at_ && is_evaluation_overdue()) {
       observer_.notice(
           "the last evaluation was cut short by stop.seconds, and has no score; troupe eval gives "
@@ -185,10 +182,6 @@ class Supervisor final : public caf::event_based_actor {
     observer_.progress(summary_.progress);
     if (ticks_++ % kTicksForStatus == 0) send_status();
     look_for_workers();
-    if (const auto message = stuck_watch_.tick(*context_)) {
-      stuck_ = true;
-      fail(*message);
-    }
   }
 
   void send_status() {
@@ -201,40 +194,21 @@ class Supervisor final : public caf::event_based_actor {
 
   void hurry_ending(double waited) {
     if (waited >= kRescueSeconds && !std::exchange(rescued_, true)) add_scheduler_thread(system());
-    if (is_alive(writer_) || awaits_workers(waited)) return;
-    if (alive_.empty()) return end();
-    if (is_worth_waiting(experiment_.model.env, waited, stuck_ || observer_.interrupted())) return;
-    observer_.notice("some environments did not return in time, and were not closed");
+    if (supervision_.is_alive(writer_) || awaits_workers(waited)) return;
+    if (supervision_.is_worth_waiting(waited)) return;
+    if (supervision_.has_actors()) observer_.notice(kNotClosed);
     end();
-  }
-
-  void on_crash(const std::string& message) {
-    const EnvSetup& env = experiment_.model.env;
-    const bool is_fatal = summary_.restarts >= env.max_restarts;
-    const CrashDelay::Report crash{message, caf::actor_cast<caf::actor>(current_sender())};
-    if (!stopped_at_)
-      return env.in_process && !is_fatal ? restart_after(crash) : crashes_.add(crash);
-    if (is_fatal && !observer_.interrupted()) restart_after(crash);
-  }
-
-  void restart_after(const CrashDelay::Report& crash) {
-    try {
-      observer_.notice(experiment_.model.env.spend_restart(crash.message, summary_.restarts));
-    } catch (const Error& error) {
-      return fail(error.what());
-    }
-    send(crash.sender, Retry{});
   }
 
   void on_down(const caf::down_msg& down) {
     const caf::actor_addr& actor = down.source;
     links_.erase(actor);
-    if (alive_.erase(actor) > 0 && !stopped_at_) fail(unexpected_end(system(), down));
+    supervision_.on_down(down);
     if (actor == learner_.address()) send(writer_, Flush{});
     if (actor == writer_.address()) {
       for (const auto& [address, link] : links_) dismiss_worker(link);
     }
-    if (alive_.empty() && !awaits_workers(0)) end();
+    if (!supervision_.has_actors() && !awaits_workers(0)) end();
   }
 
   void fail(const std::string& message) {
@@ -247,19 +221,13 @@ class Supervisor final : public caf::event_based_actor {
     if (stopped_at_) return;
     stopped_at_ = context_->clock.seconds();
     summary_.stop_reason = reason;
-    context_->halt = true;
+    supervision_.stop();
     send(learner_, Finish{});
-    for (const caf::actor& actor : dismissed_) send_exit(actor, caf::exit_reason::user_shutdown);
   }
 
-  bool is_alive(const caf::actor& actor) const { return alive_.contains(actor.address()); }
-
   void end() {
-    cast_ = {};
-    crashes_ = {};
-    dismissed_.clear();
     learner_ = writer_ = nullptr;
-    ending_->set_value({summary_, !alive_.empty()});
+    ending_->set_value({summary_, supervision_.has_actors()});
     quit();
   }
 
@@ -269,23 +237,21 @@ class Supervisor final : public caf::event_based_actor {
   std::shared_ptr<std::promise<Ending>> ending_;
   RunContextPtr context_;
   const Experiment& experiment_;
+  Supervision supervision_;
 
   caf::actor writer_, learner_;
-  Begin cast_;
-  std::vector<caf::actor> dismissed_;  ///< Those that are told to exit as soon as the run stops.
-  std::set<caf::actor_addr> alive_;
+
   std::map<caf::actor_addr, caf::actor> links_;
   int dismissed_workers_ = 0;
   double lonely_seconds_ = 0;
-  StuckWatch stuck_watch_;
-  CrashDelay crashes_;
+
   std::set<std::string> noted_;
   RunSummary summary_;
 
   std::optional<double> stopped_at_;
   std::int64_t ticks_ = 0;
   bool time_up_ = false;
-  bool stuck_ = false;
+
   bool rescued_ = false;
 };
 

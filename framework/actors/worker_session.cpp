@@ -14,7 +14,7 @@
 namespace troupe::actors {
 namespace {
 
-/// To one player it is the learner. Each has its own, so that they compress side by side.
+/// To one agent actor it is the learner. Each has its own, so that they compress side by side.
 class UploadActor final : public SupervisedActor {
  public:
   UploadActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
@@ -62,59 +62,46 @@ class WorkerSession {
     while (!ending_) take_message();
 
     const auto ended = Stopwatch::Clock::now();
-    if (context_) context_->halt = true;
-    for (const auto& [address, actor] : alive_)
-      self_->send_exit(actor, caf::exit_reason::user_shutdown);
+    if (supervision_) supervision_->stop();
     for (double waited = 0; awaits_anything(waited); waited = Stopwatch::since(ended))
       take_message();
     ending_.value().played = !agents_.empty();
     return ending_.value();
   }
 
-  bool has_stuck_actors() const { return !alive_.empty(); }
+  bool has_stuck_actors() const { return supervision_ && supervision_->has_actors(); }
 
  private:
   using End = WorkerEnding::Kind;
   using Kind = Packet::Kind;
 
   bool awaits_anything(double waited) const {
-    if (!cut_ && waited < kHurriedSeconds) return true;
-    return !alive_.empty() && is_worth_waiting(context_->experiment->model.env, waited,
-                                               stuck_ || observer_->interrupted());
+    if (!disconnected_ && waited < kHurriedSeconds) return true;
+    return supervision_ && supervision_->is_worth_waiting(waited);
   }
 
   void take_message() {
-    self_->receive(
-        [this](const std::string& bytes) { on_packet(bytes); },
-        [this](const Disconnected& cut) {
-          cut_ = true;
-          end(End::lost, cut.reason);
-        },
-        [this](const Crash& crash) {
-          crashes_.add({crash.message, caf::actor_cast<caf::actor>(self_->current_sender())});
-        },
-        [this](const Failure& failure) {
-          if (!failure.diverged) return leave(End::failed, failure.message);
-          say(pack(Kind::diverged, failure.message));
-          leave(End::fatal, failure.message);
-        },
-        [this](const caf::down_msg& down) {
-          alive_.erase(down.source);
-          leave(End::failed, unexpected_end(self_->system(), down));
-        },
-        caf::others >> [](caf::message_view&) -> caf::result<caf::message> {
-          return caf::sec::unexpected_message;
-        },
-        caf::after(kTick) >> [] {});
+    self_->receive([this](const std::string& bytes) { on_packet(bytes); },
+                   [this](const Disconnected& cut) {
+                     disconnected_ = true;
+                     end(End::lost, cut.reason);
+                   },
+                   [this](const Crash& crash) { supervision_->on_crash(crash); },
+                   [this](const Failure& failure) {
+                     if (!failure.diverged) return leave(End::failed, failure.message);
+                     say(pack(Kind::diverged, failure.message));
+                     leave(End::fatal, failure.message);
+                   },
+                   [this](const caf::down_msg& down) { supervision_->on_down(down); },
+                   caf::others >> [](caf::message_view&) -> caf::result<caf::message> {
+                     return caf::sec::unexpected_message;
+                   },
+                   caf::after(kTick) >> [] {});
     if (Stopwatch::Clock::now() < next_tick_ || ending_) return;
     next_tick_ = Stopwatch::Clock::now() + kTick;
     if (!agents_.empty()) tunnel_->keep_alive();
     if (observer_->interrupted()) return leave(End::interrupted, "it was told to stop");
-    for (const CrashDelay::Report& crash : crashes_.tick()) restart_after(crash);
-    if (const auto message = context_ ? stuck_watch_.tick(*context_) : std::nullopt) {
-      stuck_ = true;
-      leave(End::fatal, *message);
-    }
+    if (supervision_) supervision_->tick();
   }
 
   void on_packet(const std::string& bytes) {
@@ -130,7 +117,7 @@ class WorkerSession {
       if (packet.kind == Kind::start && context_ && agents_.empty())
         return start(read_start(packet, request_->actors));
       require(packet.kind == Kind::credits && !agents_.empty(), "the learner spoke out of turn");
-      on_credits(read_credits(packet, *context_->experiment));
+      on_credits(read_credits(packet, *codec_));
     } catch (const ConfigError& error) {
       leave(observer_->interrupted() ? End::interrupted : End::refused, error.what());
     } catch (const std::exception&) {
@@ -144,21 +131,32 @@ class WorkerSession {
                              {.notice = observer_->notice,
                               .should_stop = observer_->interrupted,
                               .permits = request_->permits}));
+    codec_ = std::make_unique<SnapshotCodec>(*context_->experiment);
     tunnel_->allow(most_credits_bytes(*context_->experiment));
     say(pack_ready({own_name(), request_->actors}));
   }
 
   void start(const WorkerStart& start) {
+    const auto restarted = [this](const std::string& notice, const std::string& crash) {
+      observer_->notice(notice);
+      say(pack(Kind::restarted, crash.substr(0, crash.find('\n'))));
+    };
+    // Joining again would not free the thread of an environment that hangs.
+    const auto failed = [this](const std::string& message) {
+      leave(supervision_->found_stuck() ? End::fatal : End::failed, message);
+    };
+    supervision_ = std::make_unique<Supervision>(*self_.ptr(), context_, *observer_,
+                                                 Supervision::Events{restarted, failed});
     std::vector<AgentStart> starts;
     for (int place = 0; place < request_->actors; ++place) {
       const caf::actor uploader =
           self_->system().spawn<UploadActor>(context_, caf::actor(self_), link_, place);
-      starts.push_back({place, start.actors[place], watched(uploader), start.generation});
+      starts.push_back(
+          {place, start.actors[place], supervision_->watch(uploader), start.generation});
     }
-    const Cast cast(context_, caf::actor(self_), std::move(starts));
-    agents_ = cast.agents;
+    agents_ = supervision_->start_agents(std::move(starts));
     tunnel_->keep_alive();
-    for (const caf::actor& actor : cast.all) watched(actor);
+
     const Experiment& experiment = *context_->experiment;
     observer_->notice(fmt::format("joined {} as {}: {} on {}, {} x {} environments",
                                   request_->learner.text(), own_name(), experiment.agent_type,
@@ -174,27 +172,9 @@ class WorkerSession {
     require(snapshot_ != nullptr, "a credit came before any snapshot");
     for (std::size_t i = 0; i < note.places.size(); ++i) {
       const auto delivery = std::make_shared<Delivery>();
-      if (!note.roles.empty()) delivery->role = note.roles[i];
-      self_->send(agents_[note.places[i]],
-                  Credit{std::make_shared<Grant>(Grant{snapshot_, delivery})});
+      delivery->role = note.roles[i];
+      self_->send(agents_[note.places[i]], Credit{snapshot_, delivery});
     }
-  }
-
-  void restart_after(const CrashDelay::Report& crash) {
-    const std::string& message = crash.message;
-    if (ending_) return;
-    try {
-      observer_->notice(context_->experiment->model.env.spend_restart(message, restarts_));
-    } catch (const Error& error) {
-      return leave(End::failed, error.what());
-    }
-    say(pack(Kind::restarted, message.substr(0, message.find('\n'))));
-    self_->send(crash.sender, Retry{});
-  }
-
-  caf::actor watched(const caf::actor& actor) {
-    self_->monitor(actor);
-    return alive_[actor.address()] = actor;
   }
 
   void say(std::string packet) { self_->send(link_, std::move(packet)); }
@@ -221,15 +201,14 @@ class WorkerSession {
   caf::actor link_;
   RunContextPtr context_;
   std::vector<caf::actor> agents_;
-  std::map<caf::actor_addr, caf::actor> alive_;
+  std::unique_ptr<Supervision> supervision_;  ///< Null until the actors are started.
+  std::unique_ptr<SnapshotCodec> codec_;
   SnapshotPtr snapshot_;
-  StuckWatch stuck_watch_;
-  CrashDelay crashes_;
+
   Stopwatch::Clock::time_point next_tick_;
-  std::int64_t restarts_ = 0;
+
   std::optional<WorkerEnding> ending_;
-  bool cut_ = false;
-  bool stuck_ = false;
+  bool disconnected_ = false;
 };
 
 }  // namespace
@@ -243,7 +222,7 @@ WorkerEnding work_for_learner(Transport& transport, Tunnel& tunnel, const JoinRe
   transport.stop();
   if (!one.has_stuck_actors()) return ending;
   abandon(std::move(runtime));
-  observer.notice("some environments did not return in time, and were not closed");
+  observer.notice(kNotClosed);
   if (ending.kind == End::lost || ending.kind == End::failed) ending.kind = End::fatal;
   return ending;
 }

@@ -1,1 +1,1 @@
-troupe_layer(agent USES troupe_bridge troupe_optim troupe_records troupe_replay)
+troupe_layer(agent USES troupe_metrics troupe_optim troupe_replay)

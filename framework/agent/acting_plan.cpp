@@ -80,10 +80,9 @@ ActingProgram lower_acting(const Model& model, Layout& layout, std::int64_t envs
                            Packing packing) {
   Trace trace(*model.ops, layout);
   const ActingGraph graph = trace_acting(model, trace, envs, mode);
-  WeightReads reads;
-  reads.add(trace);
-  return {lower(trace, graph.outputs, packing, Weights::steady), reads, graph.decided,
-          graph.memories, graph.schedules};
+
+  return {lower(trace, graph.outputs, packing, Weights::steady), graph.decided, graph.memories,
+          graph.schedules};
 }
 
 Model with_action_masks(Model model) {

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "binary_weights.h"
 #include "lowering.h"
 #include "model.h"
 #include "schedule_inputs.h"
@@ -27,7 +26,7 @@ ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, Ac
 
 struct ActingProgram {
   Lowered lowered;
-  WeightReads reads;
+
   Columns decided;
   Columns memories;
   std::vector<Schedule> schedules;

@@ -3,32 +3,22 @@
 #include <memory>
 #include <string>
 #include <vector>
-
-#include "binary_weights.h"
 #include "env_setup.h"
 #include "layout.h"
 #include "normalization.h"
 #include "op_registry.h"
 #include "optimizer.h"
 #include "rollout.h"
-#include "troupe/director.h"
+#include "troupe/agent.h"
 
 namespace troupe {
 
-/// Everything that graphs are built from. Once complete it never changes, and all actors share it.
+/// An agent, its environment and its optimizer: everything that graphs are built from.
 struct Model {
-  /// Builds the graphs once, for a learner that takes `batch_envs` environments at a time, to find
-  /// the members below for all these roles. It is left in the first. Throws `Error` if the agent
-  /// does not fit the environment.
-  void complete(const NormalizeSettings& normalize, std::int64_t batch_envs,
-                const std::vector<Role>& roles);
-  /// Throws `Error` if tracing has added to this copy of the layout.
+  /// A copy whose graphs are built for another role, which is played in `its_env`.
+  Model in_role(const Role& next, const EnvSetup& its_env) const;
+  /// Throws `Error` if tracing has added variables or slots to this copy of the layout.
   void require_unchanged(const Layout& copy) const;
-
-  /// Null for any other agent.
-  const DirectedAgent* directed() const { return dynamic_cast<const DirectedAgent*>(agent.get()); }
-  /// For a copy of the shared model.
-  void take_role(const Role& next);
 
   const NormalizedColumn* find_normalized(const std::string& name) const;
   /// Null unless rewards are normalised.
@@ -43,15 +33,26 @@ struct Model {
   AgentTraits traits;
   Optimizer optimizer;
 
+  // `trace_model` fills in the rest.
   Role role;
   Layout layout;
   /// What the agent sees at a step: the fields, the mask if any, "first", then recurrent states.
   Columns seen;
-  std::size_t first_column = 0;
+  std::size_t first_column = 0;  ///< The place of "first" in `seen`.
   std::vector<NormalizedColumn> normalized;
   bool learns_from_log_probs = false;
-  WeightReads acting_reads;
-  std::vector<std::string> metrics;  ///< What a round of learning reports.
+  std::vector<std::string> metrics;  ///< The names of what a round of learning reports.
 };
+
+struct TraceSettings {
+  NormalizeSettings normalize;
+  std::vector<Role> roles;  ///< The model gets the variables of all, and is left in the first.
+  std::int64_t acting_envs, update_envs;
+  const char* no_memory_because = nullptr;  ///< If set, a recurrent network is refused.
+};
+
+/// Builds the agent's graphs once, to find their variables, inputs and metrics. Throws `Error` if
+/// the agent does not fit the environment.
+Model trace_model(Model model, const TraceSettings& settings);
 
 }  // namespace troupe

@@ -5,6 +5,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "change_rules.h"
 #include "special_options.h"
 
 namespace troupe {
@@ -65,7 +66,8 @@ std::vector<double> row_of(const HostTensor& tensor, std::int64_t row) {
 
 NormalizeSettings NormalizeSettings::read(const Options& root, const EnvSetup& env,
                                           const AgentTraits& traits) {
-  const Options options = root.section("normalize");
+  const Options options =
+      on_change(root, change::kRefusedAfterCheckpoint | change::kRetiresBest).section("normalize");
   const auto covers_any = [&](const NormalizeSettings& settings) {
     return std::ranges::any_of(env.fields,
                                [&](const Field& field) { return settings.covers(field); });
@@ -76,19 +78,22 @@ NormalizeSettings NormalizeSettings::read(const Options& root, const EnvSetup& e
                      "clipped is Stable-Baselines3's VecNormalize, which cuts off rare values") ==
       "unit_free";
   const bool possible = covers_any({.observations = true});
-  settings.observations = options.flag("observations", possible && traits.normalize_observations,
-                                       "standardise Box observations, except u8 images");
+  settings.observations = on_change(options, change::kWeights)
+                              .flag("observations", possible && traits.normalize_observations,
+                                    "standardise Box observations, except u8 images");
   if (settings.observations && !possible) {
     options.refuse(
         "observations",
         "has no effect: it applies to Box observations, and normalize.images to u8 images");
   }
-  settings.images = options.only_if(covers_any({.images = true}), "the observation has a u8 image")
+  settings.images = on_change(options, change::kWeights)
+                        .only_if(covers_any({.images = true}), "the observation has a u8 image")
                         .flag("images", traits.normalize_images && settings.unit_free,
                               "standardise u8 images, which takes a fixed background away");
   settings.rewards = options.only_if(!traits.recorded_batch_size, "the agent plays")
                          .flag("rewards", traits.normalize_rewards,
                                "divide rewards by the scale of the discounted return");
+  if (settings.observations || settings.images) declare_change(options, "form", change::kWeights);
   const Json* siamese = peek(root.section("network"), "siamese");
   settings.siamese = siamese != nullptr && !siamese->empty();
   return settings;
@@ -99,6 +104,7 @@ std::vector<NormalizedColumn> NormalizedColumn::all_of(const NormalizeSettings& 
   std::vector<NormalizedColumn> columns;
   const auto add = [&](NormalizedColumn column, double clipped_deviation) {
     column.unit_free = settings.unit_free;
+    column.for_each_task = settings.for_each_task;
     if (!settings.unit_free) column.first_deviation = clipped_deviation;
     columns.push_back(std::move(column));
   };

@@ -24,8 +24,9 @@ struct NormalizeSettings {
   }
 
   bool observations = false, images = false, rewards = false;
-  bool unit_free = true;  ///< If not, it follows Stable-Baselines3's VecNormalize.
-  bool siamese = false;   ///< Whether fields of one shape go through the same layers.
+  bool unit_free = true;       ///< If not, it follows Stable-Baselines3's VecNormalize.
+  bool siamese = false;        ///< Whether fields of one shape go through the same layers.
+  bool for_each_task = false;  ///< Whether each task of a run has statistics of its own.
 };
 
 /// A field of the observation, or the discounted return.
@@ -48,6 +49,7 @@ struct NormalizedColumn {
   double first_deviation = kNoScale;  ///< Until something has been seen.
   /// Other columns whose values count as this one's too, so that shared layers read them alike.
   std::vector<std::size_t> twins;
+  bool for_each_task = false;
   std::string scope = kScope;
 };
 

@@ -21,23 +21,24 @@ class UpdateTracer final : public Update {
                Packing packing)
       : model_(model), part_(part), packing_(packing), trace_(*model.ops, layout) {
     program_.metrics = model.metrics;  // so that all variants number them alike
-    const std::int64_t steps = model.traits.replay ? 1 : model.traits.rollout_steps;
-    loss_rows_ = steps * envs;
     if (model.traits.replay) {
+      loss_rows_ = envs;
       fill_transitions(envs);
+      wants_errors_ = model.traits.replay->prioritized;
     } else {
-      fill(batch_, steps, envs, inputs_of(trace_, steps * envs), inputs_of(trace_, envs));
+      loss_rows_ = model.traits.rollout_steps * envs;
+      fill(batch_, model.traits.rollout_steps, envs, inputs_of(trace_, loss_rows_),
+           inputs_of(trace_, envs));
     }
   }
 
   const Batch& batch() const override {
-    if (model_.traits.replay)
-      throw Error("an agent with replay learns from transitions, not a batch");
+    if (!batch_.actions) throw Error("an agent with replay learns from transitions, not a batch");
     return batch_;
   }
 
   const Transitions& transitions() const override {
-    if (!model_.traits.replay) throw Error("only an agent with replay has transitions");
+    if (!transitions_.actions) throw Error("only an agent with replay has transitions");
     return transitions_;
   }
 
@@ -47,14 +48,13 @@ class UpdateTracer final : public Update {
     if (errors.type() != transitions().weights.type() || in_loop_) {
       throw Error("prioritize takes one error for each transition, with every batch");
     }
-    if (!model_.traits.replay->prioritized) return;
+    if (!wants_errors_) return;
     program_.errors_output = outputs_.size();
     outputs_.push_back(errors);
   }
 
   Expr at_next_step(Expr per_row,
                     const std::function<Expr(const Observations&)>& function) override {
-    if (model_.traits.recorded_batch_size) throw Error("recorded steps have no next step");
     if (minimized_ || in_loop_)
       throw Error("at_next_step must come before minimize and minibatches");
     const auto apply = [&](Trace& trace, std::int64_t rows, const std::string& prefix) {
@@ -144,12 +144,12 @@ class UpdateTracer final : public Update {
 
   UpdateProgram finish() {
     if (!minimized_) throw Error("learn never calls minimize");
-    if (model_.traits.replay && model_.traits.replay->prioritized && !program_.errors_output) {
+    if (wants_errors_ && !program_.errors_output) {
       throw Error("replay draws by priority, but learn never calls prioritize");
     }
     program_.loops.push_back({.stages = {close_stage()}});
     program_.lowered = lower(trace_, outputs_, packing_);
-    program_.reads.add(trace_);
+
     join_phases();
     return std::move(program_);
   }
@@ -284,6 +284,7 @@ class UpdateTracer final : public Update {
   std::vector<int> stage_ends_;  ///< For each stage, the first phase of the trace that follows it.
   std::vector<Expr> outputs_;
   std::int64_t loss_rows_;
+  bool wants_errors_ = false;  ///< For the priorities of replay.
   bool minimized_ = false;
   bool in_loop_ = false;
 };
@@ -316,9 +317,18 @@ double UpdateProgram::multiply_adds() const {
   return total;
 }
 
-void UpdateProgram::end_after_first_update() {
+std::int64_t UpdateProgram::minibatches() const {
+  std::int64_t count = 0;
+  for (const Loop& loop : loops) {
+    for (const Stage& stage : loop.stages)
+      count += loop.units > 0 ? loop.epochs * stage.repeats : 0;
+  }
+  return std::max<std::int64_t>(count, 1);
+}
+
+void UpdateProgram::end_after_first_minibatch() {
   for (auto loop = loops.begin(); loop != loops.end(); ++loop) {
-    if (loop->stages.front().updates == 0) continue;
+    if (loop->units == 0 || loop->stages.front().updates == 0) continue;
     loop->epochs = 1;
     loop->stages.resize(1);
     loop->stages.front().repeats = 1;

@@ -55,11 +55,13 @@ struct UpdateProgram {
   std::int64_t updates() const;
   /// The arithmetic of one round.
   double multiply_adds() const;
-  /// Drops whatever follows the first run of a stage that makes an update.
-  void end_after_first_update();
+  /// The minibatches of one round, or 1 if it learns from the whole batch.
+  std::int64_t minibatches() const;
+  /// Drops whatever follows the first minibatch, if it has minibatches.
+  void end_after_first_minibatch();
 
   Lowered lowered;
-  WeightReads reads;
+
   std::vector<Loop> loops;
   std::vector<Bootstrap> bootstraps;
   std::vector<Schedule> schedules;

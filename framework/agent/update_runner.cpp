@@ -204,7 +204,7 @@ bool UpdateRunner::run_epoch(BoundLoop& bound, Random& random, const std::atomic
       if (key_port_) feed(key_port_, &(*key++ = random.bits()));
       plan_.run(stage.phase);
       updates_ += stage.updates;
-      if (average_ != nullptr) average_->after_updates(stage.updates, steps_);
+      if (observer_) observer_(stage.updates, steps_);
       for (const auto& report : stage.reports) {
         device_->download(reported++, plan_.output(report.first).address, sizeof(float));
       }

@@ -8,7 +8,6 @@
 #include "statistics.h"
 #include "update_program.h"
 #include "variable_store.h"
-#include "weight_average.h"
 
 namespace troupe {
 
@@ -19,8 +18,10 @@ class UpdateRunner {
   UpdateRunner(const Model& model, VariableStore& store, std::int64_t envs, UpdatePart part);
   UpdateRunner(const Model& model, VariableStore& store, std::int64_t envs, UpdateProgram program);
 
-  /// It is then told of every update. It may be null, and must outlive the runner.
-  void keep_up(WeightAverage* average) { average_ = average; }
+  /// It is called once the device has been given some updates, with their number and the run's
+  /// step.
+  using Observer = std::function<void(std::int64_t updates, std::int64_t steps)>;
+  void observe_updates(Observer observer) { observer_ = std::move(observer); }
 
   /// Each sets the batch, which must stay as it is until `end`: rollouts side by side, or a sample
   /// from replay.
@@ -32,6 +33,8 @@ class UpdateRunner {
   bool begin(const RunPosition& position, Random random, const std::atomic<bool>& halt);
   /// Waits for that. Throws `Error` if a loss or a gradient is not finite.
   void end();
+
+  Device& device() const { return *device_; }
 
   // Of the last batch.
   /// In the order of the model's metrics.
@@ -70,7 +73,7 @@ class UpdateRunner {
   const Model* model_;
   VariableStore* store_;
   Device* device_;
-  WeightAverage* average_ = nullptr;
+  Observer observer_;
   std::int64_t envs_;
   UpdateProgram program_;
   Plan plan_;

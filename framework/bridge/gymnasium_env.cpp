@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 
+#include "change_rules.h"
 #include "config_changes.h"
 #include "env_subprocesses.h"
 #include "modules.h"
@@ -18,19 +19,24 @@ namespace {
 
 Json read_python_keys(const Options& options) {
   Json setup;
-  setup["wrappers"] = read_verbatim(options, "wrappers", Json::array(),
+  setup["wrappers"] = read_verbatim(on_change(options, change::kTask), "wrappers", Json::array(),
                                     R"(each a class's name, or {"name": ..., "options": {...}})");
-  setup["atari"] = options.flag("atari", false, "the standard preprocessing of ALE games");
+  setup["atari"] = on_change(options, change::kTask)
+                       .flag("atari", false, "the standard preprocessing of ALE games");
   setup["may_mask"] =
-      options.flag("action_masks", true, "honour the masks that the environment gives");
+      on_change(options, change::kTask)
+          .flag("action_masks", true, "honour the masks that the environment gives");
   setup["path"] = read_paths_beside_config(
-      options, "python_path", {"."},
+      on_change(options, change::kOnlyLocation), "python_path", {"."},
       "folders with your own Python modules, by default the config's; a new run adds the working "
       "folder");
-  setup["metrics"] = read_verbatim(options, "metrics", Json::array(),
-                                   "keys of info to report as env/KEY; is_success always is");
-  setup["folder"] = options.paths(
-      "working_folder", "where the environment runs; by default where the run was first started");
+  setup["metrics"] =
+      read_verbatim(on_change(options, change::kForgetsMetrics), "metrics", Json::array(),
+                    "keys of info to report as env/KEY; is_success always is");
+  setup["folder"] =
+      on_change(options, change::kOnlyLocation)
+          .paths("working_folder",
+                 "where the environment runs; by default where the run was first started");
   return setup;
 }
 
@@ -185,8 +191,8 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
                           read_python_keys(options.only_if(true, kIfPython))};
   const std::string name(trim(id.substr(kGymnasiumPrefix.size())));
   recipe.setup["id"] = name;
-  recipe.setup["options"] =
-      read_verbatim(options, "options", Json::object(), "the arguments of gymnasium.make");
+  recipe.setup["options"] = read_verbatim(on_change(options, change::kTask), "options",
+                                          Json::object(), "the arguments of gymnasium.make");
   recipe.setup["modules"] = python_modules(name, recipe.setup["wrappers"]);
   recipe.setup["new_run"] =
       !context.permits && (!context.has_trained || was_changed(options, "wrappers"));

@@ -7,25 +7,18 @@
 #include "commands.h"
 #include "dry_run.h"
 #include "env_check.h"
-#include "experiment.h"
+#include "learning_kind.h"
+#include "memory_estimate.h"
 #include "op_check.h"
 #include "placement.h"
 #include "progress_display.h"
+#include "read_experiment.h"
 #include "text.h"
 #include "update_program.h"
 #include "watchdog.h"
 
 namespace troupe::cli {
 namespace {
-
-std::string describe_batch(const Experiment& experiment) {
-  const AgentTraits& traits = experiment.model.traits;
-  if (traits.replay) return fmt::format("{} transitions from replay", traits.replay->batch_size);
-  if (experiment.data)
-    return fmt::format("{} recorded steps, from {} file(s)", experiment.batch_envs(),
-                       experiment.data->find_files().size());
-  return fmt::format("{} steps x {} environments", traits.rollout_steps, experiment.update_envs());
-}
 
 std::string describe_extent(const Extent& extent) {
   if (extent.width() == 0) return fmt::format("always {:g}", extent.low);
@@ -127,13 +120,13 @@ void check_added_ops(const Experiment& experiment) {
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog) {
   const ExperimentPtr experiment =
       read_experiment(overrides.applied_to(load_config(config)), catalog, {print_notice});
-  experiment->require_memory();
-  experiment->require_data();
+  require_memory(*experiment);
+  const LearningKind& kind = kind_of(*experiment);
+  kind.prepare(*experiment);
   const std::string device = place_learner(*experiment, print_notice);
   const Model& model = experiment->model;
   check_added_ops(*experiment);
-  model.env.prepare();
-  const int batch = experiment->data ? 1 : experiment->actors.envs_each;
+  const int batch = experiment->actors.play ? experiment->actors.envs_each : 1;
   const EnvReport report = try_out(*experiment, model.env, batch);
 
   std::string text = fmt::format(
@@ -150,8 +143,8 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
       with_commas(std::llround(report.steps_per_second)), batch,
       to_string(model.env.spec().observation), to_string(model.env.spec().action),
       model.env.mask_size > 0 ? ", masked" : "", experiment->agent_type,
-      with_commas(model.layout.parameters()), device, describe_batch(*experiment),
-      experiment->memory_bytes / (1 << 20) + 0.5,
+      with_commas(model.layout.parameters()), device, kind.describe_batch(*experiment),
+      MemoryEstimate(*experiment, experiment->actors.count).process / (1 << 20) + 0.5,
       experiment->data ? "goes on in mid-epoch"
       : report.saves   ? "goes on in mid-episode"
                        : "starts new episodes");

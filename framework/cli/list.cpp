@@ -4,7 +4,7 @@
 
 #include "commands.h"
 #include "devices.h"
-#include "experiment.h"
+#include "read_experiment.h"
 #include "text.h"
 
 namespace troupe::cli {

@@ -1,5 +1,6 @@
 #include "commands.h"
-#include "direction.h"
+#include "hooks/variant_assigner.h"
+#include "read_experiment.h"
 #include "run_folder.h"
 #include "signals.h"
 #include "svg_plot.h"
@@ -21,9 +22,15 @@ std::string draw_paths(const ViewArguments& arguments, const Catalog& catalog) {
   const ExperimentPtr experiment = read_experiment(
       run.config(), catalog,
       context_for(run, arguments.allowed, {.notice = print_notice, .plays = false}));
-  Direction direction(*experiment);
-  direction.load(find_weights(run, arguments.weights, print_notice).tensors);
-  std::string picture = direction.picture();
+  NamedTensors checkpoint = find_weights(run, arguments.weights, print_notice).tensors;
+  std::string picture;
+  if (experiment->actors.own_variants) {
+    const std::unique_ptr<Device> device = open_device("cpu");
+    LearnerState state(*experiment, *device);
+    VariantAssigner assigner(state);
+    assigner.load(checkpoint);
+    picture = assigner.picture();
+  }
   if (picture.empty())
     throw ConfigError("the agent " + experiment->agent_type + " has no paths to draw");
   return picture;

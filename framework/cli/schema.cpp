@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.h"
-#include "experiment.h"
 #include "option_schema.h"
+#include "read_experiment.h"
 
 namespace troupe::cli {
 namespace {

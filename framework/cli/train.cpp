@@ -10,6 +10,7 @@
 #include "config_changes.h"
 #include "join.h"
 #include "progress_display.h"
+#include "read_experiment.h"
 #include "signals.h"
 #include "stored_config.h"
 #include "training.h"
@@ -73,13 +74,13 @@ int run_session(Session session, std::optional<WorkerListener> listener,
     explain_crashes();
   Progress start = session.learner->progress();
   start.seconds = session.seconds_before;
-  print_notice(fmt::format("{} {} on {} in {}: {} parameters on {}, {}",
-                           start.steps > 0
-                               ? fmt::format("from step {}, resuming", with_commas(start.steps))
-                               : "training",
-                           experiment->agent_type, experiment->env_of(session.learner->task()).id,
-                           folder, with_commas(experiment->model.layout.parameters()),
-                           session.device, describe_source(*experiment)));
+  print_notice(
+      fmt::format("{} {} on {} in {}: {} parameters on {}, {}",
+                  start.steps > 0 ? fmt::format("from step {}, resuming", with_commas(start.steps))
+                                  : "training",
+                  experiment->agent_type, experiment->env_of(session.learner->state().task).id,
+                  folder, with_commas(experiment->model.layout.parameters()), session.device,
+                  describe_source(*experiment)));
 
   for (const std::string& line : describe_images(experiment->model.env)) print_notice(line);
 
@@ -131,7 +132,7 @@ int take_part(const Config& config, const ReadingContext& context, const TrainAr
   if (ranks.rank > 0 && arguments.cluster.address)
     return join_rank_zero(arguments.cluster, *experiment, catalog, ranks);
   std::optional<WorkerListener> listener = start_listening(arguments.cluster, *experiment, ranks);
-  if (!listener) experiment->require_actors();
+  if (!listener) require_actors(*experiment);
   return run_session(open_session(experiment), std::move(listener), arguments.cluster);
 }
 

@@ -1,4 +1,4 @@
-troupe_layer(cluster USES troupe_run)
+troupe_layer(cluster USES troupe_preflight troupe_run)
 target_link_libraries(troupe_cluster PRIVATE
   Boost::headers OpenSSL::SSL Threads::Threads xxHash::xxhash Zstd::zstd)
 target_compile_options(troupe_cluster PRIVATE $<$<CONFIG:Release>:-Og>) # Asio compiles slowly

@@ -194,7 +194,7 @@ void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery&
     expect(values.size() == size && all_within<double>(values, low, high), name,
            "has the wrong size or is not finite");
   };
-  TimeSpent& spent = delivery.spent = {};
+  TimeSpent& spent = delivery.report.spent = {};
   for (double* seconds : {&spent.environment, &spent.acting, &spent.gradients}) {
     reader.read(*seconds);
     expect(std::abs(*seconds) < 1e9, "a time", "is impossible");
@@ -202,8 +202,8 @@ void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery&
   std::int64_t episodes = 0;
   reader.read(episodes);
   expect(episodes >= 0 && episodes <= rows, "the count of episodes", "is impossible");
-  delivery.episodes.resize(episodes);
-  for (Episode& episode : delivery.episodes) {
+  delivery.report.episodes.resize(episodes);
+  for (Episode& episode : delivery.report.episodes) {
     reader.read(episode.total_reward);
     reader.read(episode.length);
     expect(std::isfinite(episode.total_reward) && episode.length > 0, "an episode",
@@ -213,10 +213,10 @@ void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery&
                std::ranges::none_of(episode.metrics, [](double x) { return std::isinf(x); }),
            "an episode's metric", "has the wrong size or is infinite");
   }
-  delivery.moments.resize(model.normalized.size());
-  for (std::size_t i = 0; i < delivery.moments.size(); ++i) {
+  delivery.report.moments.resize(model.normalized.size());
+  for (std::size_t i = 0; i < delivery.report.moments.size(); ++i) {
     if (!sends_moments(experiment, i)) continue;
-    Moments& moments = delivery.moments[i];
+    Moments& moments = delivery.report.moments[i];
     moments.count = static_cast<double>(rows);
     read_reals(moments.mean, model.normalized[i].width, -kLargestFloat, kLargestFloat, "a mean");
     read_reals(moments.squares, model.normalized[i].width, 0,
@@ -232,29 +232,29 @@ std::string pack_delivery(const Experiment& experiment, int place, const Deliver
   Bytes body;
   ByteWriter writer(body);
   writer.write(place);
-  for (const double seconds :
-       {delivery.spent.environment, delivery.spent.acting, delivery.spent.gradients}) {
+  for (const double seconds : {delivery.report.spent.environment, delivery.report.spent.acting,
+                               delivery.report.spent.gradients}) {
     writer.write(seconds);
   }
-  writer.write(std::int64_t{std::ssize(delivery.episodes)});
-  for (const Episode& episode : delivery.episodes) {
+  writer.write(std::int64_t{std::ssize(delivery.report.episodes)});
+  for (const Episode& episode : delivery.report.episodes) {
     writer.write(episode.total_reward);
     writer.write(episode.length);
     writer.write(episode.metrics);
   }
-  for (std::size_t i = 0; i < delivery.moments.size(); ++i) {
+  for (std::size_t i = 0; i < delivery.report.moments.size(); ++i) {
     if (!sends_moments(experiment, i)) continue;
-    const Moments& moments = delivery.moments[i];
+    const Moments& moments = delivery.report.moments[i];
     writer.write(moments.mean);
     writer.write(moments.squares);
     writer.write(moments.low);
     writer.write(moments.high);
   }
-  if (experiment.actors.send_gradients) {
-    delivery.metrics.save(writer);
-    writer.write(delivery.gradient);
+  if (const auto* gradient = std::get_if<Gradient>(&delivery.payload)) {
+    gradient->metrics.save(writer);
+    writer.write(gradient->values);
   } else {
-    write_rollout(writer, experiment.model, delivery.rollout);
+    write_rollout(writer, experiment.model, delivery.rollout());
   }
   return pack(Packet::Kind::delivery, body);
 }
@@ -271,16 +271,17 @@ void read_delivery(const Packet& packet, const Experiment& experiment, Delivery&
   reader.read(place);
   read_statistics(reader, experiment, delivery);
   if (experiment.actors.send_gradients) {
-    delivery.metrics.load(reader, experiment.model.metrics.size());
-    reader.read(delivery.gradient);
-    expect(
-        delivery.gradient.size() == experiment.model.layout.size() && all_finite(delivery.gradient),
-        "the gradient", "has the wrong size or is not finite");
+    Gradient& gradient = delivery.as_gradient();
+    gradient.metrics.load(reader, experiment.model.metrics.size());
+    reader.read(gradient.values);
+    expect(gradient.values.size() == experiment.model.layout.size() && all_finite(gradient.values),
+           "the gradient", "has the wrong size or is not finite");
   } else {
-    read_rollout(reader, experiment, delivery.rollout);
-    for (std::size_t i = 0; i < delivery.moments.size(); ++i) {
+    read_rollout(reader, experiment, delivery.rollout());
+    for (std::size_t i = 0; i < delivery.report.moments.size(); ++i) {
       if (const auto field = experiment.model.normalized[i].field)
-        delivery.moments[i].measure(delivery.rollout.seen[*field], experiment.rollout_rows());
+        delivery.report.moments[i].measure(delivery.rollout().seen[*field],
+                                           experiment.rollout_rows());
     }
   }
   expect(reader.at_end(), "a delivery", "goes on past its end");

@@ -21,15 +21,15 @@ std::optional<CreditPacket> Dispatcher::next() {
     note.snapshot = snapshot;
   }
   for (; !waiting_.empty(); waiting_.pop_front()) {
-    Grant& grant = waiting_.front();
-    if (!takes_newest && grant.snapshot->version != sent_version_) break;
+    Credit& credit = waiting_.front();
+    if (!takes_newest && credit.snapshot->version != sent_version_) break;
     const auto place =
-        std::ranges::lower_bound(ids_.actors, grant.delivery->actor) - ids_.actors.begin();
-    grant.delivery->version = sent_version_;
-    grant.delivery->worker = ids_.worker;
+        std::ranges::lower_bound(ids_.actors, credit.delivery->actor) - ids_.actors.begin();
+    credit.delivery->version = sent_version_;
+    credit.delivery->worker = ids_.worker;
     note.places.push_back(static_cast<int>(place));
-    if (experiment_->has_roles()) note.roles.push_back(grant.delivery->role);
-    owed_.at(place).push_back(std::move(grant.delivery));
+    note.roles.push_back(credit.delivery->role);
+    owed_.at(place).push_back(std::move(credit.delivery));
   }
   return note;
 }

@@ -13,7 +13,7 @@ class Dispatcher {
  public:
   Dispatcher(ExperimentPtr experiment, WorkerIds ids);
 
-  void grant(const Grant& grant) { waiting_.push_back(grant); }
+  void grant(const Credit& credit) { waiting_.push_back(credit); }
   /// What may be sent now. Ask until there is nothing.
   std::optional<CreditPacket> next();
 
@@ -25,7 +25,7 @@ class Dispatcher {
  private:
   ExperimentPtr experiment_;
   WorkerIds ids_;
-  std::deque<Grant> waiting_;
+  std::deque<Credit> waiting_;
   std::vector<std::deque<DeliveryPtr>> owed_;  ///< For each place.
   std::int64_t sent_version_ = -1;
   bool on_its_way_ = false;

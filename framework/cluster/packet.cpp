@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "require.h"
-#include "snapshot_codec.h"
 
 namespace troupe {
 
@@ -63,7 +62,7 @@ WorkerStart read_start(const Packet& packet, int actors) {
   return start;
 }
 
-std::string pack_credits(const CreditPacket& note, const Experiment& experiment) {
+std::string pack_credits(const CreditPacket& note, const SnapshotCodec& codec) {
   std::vector<std::byte> body;
   ByteWriter writer(body);
   writer.write(note.places);
@@ -71,26 +70,27 @@ std::string pack_credits(const CreditPacket& note, const Experiment& experiment)
     writer.write(role.task);
     writer.write(role.variant);
   }
-  if (note.snapshot) write_snapshot(writer, experiment, *note.snapshot);
+  if (note.snapshot) codec.write(writer, *note.snapshot);
   return pack(Packet::Kind::credits, body);
 }
 
-CreditPacket read_credits(const Packet& packet, const Experiment& experiment) {
+CreditPacket read_credits(const Packet& packet, const SnapshotCodec& codec) {
   ByteReader reader(packet.body);
+  const Experiment& experiment = codec.experiment();
   CreditPacket note;
   reader.read(note.places);
   const auto is_place = [&](int place) { return place >= 0 && place < experiment.actors.count; };
   require(std::ssize(note.places) <= 2 * std::int64_t{experiment.actors.count} &&
               std::ranges::all_of(note.places, is_place),
           "a credit is for no actor of this worker");
-  note.roles.resize(experiment.has_roles() ? note.places.size() : 0);
+  note.roles.resize(note.places.size());
   for (Role& role : note.roles) {
     reader.read(role.task);
     reader.read(role.variant);
     require(role.task >= 0 && role.task < experiment.tasks(),
             "a credit is for no task of this run");
   }
-  if (!reader.at_end()) note.snapshot = read_snapshot(reader, experiment);
+  if (!reader.at_end()) note.snapshot = codec.read(reader);
   require(reader.at_end(), "a snapshot goes on past its end");
   return note;
 }

@@ -14,6 +14,7 @@
 
 #include "delivery.h"
 #include "experiment.h"
+#include "snapshot_codec.h"
 #include "worker_table.h"
 
 namespace troupe {
@@ -55,7 +56,7 @@ constexpr int kMostActorsOfAWorker = 1024;
 std::string pack_ready(const WorkerInfo& info);
 WorkerInfo read_ready(const Packet& packet);
 
-/// `generation` is as for `make_producer`.
+/// `generation` is as in `CollectorSetup`.
 struct WorkerStart {
   std::vector<int> actors;
   std::uint64_t generation = 0;
@@ -63,15 +64,15 @@ struct WorkerStart {
 std::string pack_start(const WorkerStart& start);
 WorkerStart read_start(const Packet& packet, int actors);
 
-/// Leave for some of a worker's actors, which count from 0 here, to collect a rollout each.
+/// One credit each for some of a worker's actors, which count from 0 here.
 struct CreditPacket {
   std::vector<int> places;
   SnapshotPtr snapshot;     ///< Null if the one before is to be used.
-  std::vector<Role> roles;  ///< One for each of the places, if the experiment has roles.
+  std::vector<Role> roles;  ///< One for each of the places.
 };
 /// Throws `Error` if the weights are not finite.
-std::string pack_credits(const CreditPacket& note, const Experiment& experiment);
-CreditPacket read_credits(const Packet& packet, const Experiment& experiment);
+std::string pack_credits(const CreditPacket& note, const SnapshotCodec& codec);
+CreditPacket read_credits(const Packet& packet, const SnapshotCodec& codec);
 std::size_t most_credits_bytes(const Experiment& experiment);
 
 }  // namespace troupe

@@ -2,35 +2,49 @@
 
 #include <fmt/core.h>
 
+#include "acting_plan.h"
 #include "binary_math.h"
+#include "binary_weights.h"
 #include "divergence.h"
 #include "require.h"
+#include "roles.h"
 
 namespace troupe {
 namespace {
 
 constexpr const char* kMisfit = "a snapshot does not fit the network, or is not finite";
 
-bool goes_packed(const Experiment& experiment, const Variable& variable) {
-  return !experiment.actors.send_gradients && experiment.model.acting_reads.packs(variable);
+}  // namespace
+
+SnapshotCodec::SnapshotCodec(const Experiment& experiment) : experiment_(&experiment) {
+  const Layout& layout = experiment.model.layout;
+  if (experiment.actors.send_gradients) {
+    has_targets_ = !layout.variables_with(Layout::kTarget).empty();
+    return;
+  }
+  for (const Variable& variable : layout.variables()) {
+    if (variable.bound > 0) packed_.insert(variable.offset);
+  }
+  if (packed_.empty()) return;
+  for (const Role& role : widest_roles(experiment)) {
+    Model model = experiment.model_in(role);
+    Trace trace(*model.ops, model.layout);
+    trace_acting(model, trace, 1, {});
+    for (const std::size_t offset : exactly_read(trace)) packed_.erase(offset);
+  }
 }
 
-bool has_targets(const Experiment& experiment) {
-  return experiment.actors.send_gradients &&
-         !experiment.model.layout.variables_with(Layout::kTarget).empty();
-}
-
-void write_weights(ByteWriter& writer, const Experiment& experiment, const Snapshot& snapshot) {
+void SnapshotCodec::write_weights(ByteWriter& writer, const Snapshot& snapshot) const {
   if (!all_finite(snapshot.weights())) {
     throw Error(
         fmt::format("training diverged at step {}: a weight is not finite", snapshot.steps));
   }
   writer.write(snapshot.version);
   writer.write(snapshot.steps);
-  for (const Variable& variable : experiment.model.layout.variables()) {
+  for (const Variable& variable : experiment_->model.layout.variables()) {
     const auto values =
         std::span(snapshot.weights()).subspan(variable.offset, variable.type().size());
-    if (!goes_packed(experiment, variable)) {
+    if (!packs(variable)) {
       writer.write(std::vector(values.begin(), values.end()));
       continue;
     }
@@ -40,14 +54,14 @@ void write_weights(ByteWriter& writer, const Experiment& experiment, const Snaps
   }
 }
 
-std::shared_ptr<Snapshot> read_weights(ByteReader& reader, const Experiment& experiment) {
+std::shared_ptr<Snapshot> SnapshotCodec::read_weights(ByteReader& reader) const {
   std::int64_t version = 0, steps = 0;
   reader.read(version);
   reader.read(steps);
-  std::vector<float> weights(experiment.model.layout.size()), given;
-  for (const Variable& variable : experiment.model.layout.variables()) {
+  std::vector<float> weights(experiment_->model.layout.size()), given;
+  for (const Variable& variable : experiment_->model.layout.variables()) {
     const auto values = std::span(weights).subspan(variable.offset, variable.type().size());
-    if (!goes_packed(experiment, variable)) {
+    if (!packs(variable)) {
       reader.read(given);
       require(given.size() == values.size(), kMisfit);
       std::ranges::copy(given, values.begin());
@@ -65,16 +79,14 @@ std::shared_ptr<Snapshot> read_weights(ByteReader& reader, const Experiment& exp
   return std::make_shared<Snapshot>(version, steps, std::move(weights));
 }
 
-}  // namespace
-
-void write_snapshot(ByteWriter& writer, const Experiment& experiment, const Snapshot& snapshot) {
-  write_weights(writer, experiment, snapshot);
-  if (snapshot.targets) write_weights(writer, experiment, *snapshot.targets);
+void SnapshotCodec::write(ByteWriter& writer, const Snapshot& snapshot) const {
+  write_weights(writer, snapshot);
+  if (snapshot.targets) write_weights(writer, *snapshot.targets);
 }
 
-SnapshotPtr read_snapshot(ByteReader& reader, const Experiment& experiment) {
-  const std::shared_ptr<Snapshot> snapshot = read_weights(reader, experiment);
-  if (has_targets(experiment)) snapshot->targets = read_weights(reader, experiment);
+SnapshotPtr SnapshotCodec::read(ByteReader& reader) const {
+  const std::shared_ptr<Snapshot> snapshot = read_weights(reader);
+  if (has_targets_) snapshot->targets = read_weights(reader);
   return snapshot;
 }
 

@@ -1,14 +1,33 @@
 #pragma once
 
+#include <set>
 #include "experiment.h"
 #include "snapshot.h"
 
 namespace troupe {
 
-/// Where actors only act, the weights of binary layers go as packed bits, with which they act just
-/// the same. Throws `Error` if a weight is not finite.
-void write_snapshot(ByteWriter& writer, const Experiment& experiment, const Snapshot& snapshot);
-/// Throws `Error` unless it fits the experiment.
-SnapshotPtr read_snapshot(ByteReader& reader, const Experiment& experiment);
+/// Turns the snapshots of one experiment into bytes, and back. Where actors only act, the weights
+/// of binary layers go as packed bits, with which they act just the same.
+class SnapshotCodec {
+ public:
+  /// The experiment must outlive it.
+  explicit SnapshotCodec(const Experiment& experiment);
+
+  /// Throws `Error` if a weight is not finite.
+  void write(ByteWriter& writer, const Snapshot& snapshot) const;
+  /// Throws `Error` unless it fits the experiment.
+  SnapshotPtr read(ByteReader& reader) const;
+
+  const Experiment& experiment() const { return *experiment_; }
+  bool packs(const Variable& variable) const { return packed_.contains(variable.offset); }
+
+ private:
+  void write_weights(ByteWriter& writer, const Snapshot& snapshot) const;
+  std::shared_ptr<Snapshot> read_weights(ByteReader& reader) const;
+
+  const Experiment* experiment_;
+  std::set<std::size_t> packed_;  ///< By their offsets.
+  bool has_targets_ = false;
+};
 
 }  // namespace troupe

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "change_rules.h"
 #include "config_file.h"
 #include "troupe/options.h"
 
@@ -91,6 +92,8 @@ class ConfigReader {
   void set_schedule_steps(std::optional<std::int64_t> steps) { schedule_steps_ = steps; }
 
   [[noreturn]] void fail(const std::string& path, std::string_view problem) const;
+
+  ChangeRules change_rules;
 
  private:
   friend class OptionReading;

@@ -30,6 +30,8 @@ class OptionReading {
         name_(name),
         kind_(std::move(kind)),
         given_(options.active_ ? section_.find(name) : nullptr) {
+    if (options.effects_of_change_ != 0)
+      reader_.change_rules.declare(section_.path_of(name_), options.effects_of_change_);
     if (!options.active_) {
       std::string& condition = section_.unused[name_].condition;
       if (condition != options.condition_)
@@ -38,6 +40,9 @@ class OptionReading {
       section_.used.push_back(name_);
     }
   }
+
+  static unsigned& effects_of(Options& options) { return options.effects_of_change_; }
+  static const ConfigSection& section_of(const Options& options) { return *options.section_; }
 
   static const Json* peek(const Options& options, std::string_view name) {
     return options.section_->find(name);
@@ -116,6 +121,7 @@ class OptionReading {
     }
     Options inner = options_;
     inner.section_ = &*found;
+    inner.effects_of_change_ = 0;  // the section has them
     return inner;
   }
 

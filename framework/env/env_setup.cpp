@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "change_rules.h"
 #include "frame_stack.h"
 #include "spec_json.h"
 
@@ -44,15 +45,19 @@ EnvSetup::EnvSetup(std::string env_id, EnvFactory env_factory, const Options& op
                    const EnvDefaults& defaults)
     : id(std::move(env_id)),
       factory(std::move(env_factory)),
-      time_limit(options.integer(
-          "time_limit", spec().time_limit, {0},
-          "steps until an episode is cut short; 0 is never; each environment has its default")),
-      frame_stack(options.integer("frame_stack", defaults.frame_stack, {1, 64},
-                                  "how many observations the agent sees")),
-      action_repeat(options.integer("action_repeat", 1, {1, 1000},
-                                    "how often each action is applied; the rewards are summed")),
-      reward_clip(options.number("reward_clip", defaults.reward_clip, {0},
-                                 "learning sees rewards limited to plus or minus this; 0 is off")),
+      time_limit(on_change(options, change::kTask & ~change::kEmptiesReplay)
+                     .integer("time_limit", spec().time_limit, {0},
+                              "steps until an episode is cut short; 0 is never; each environment "
+                              "has its default")),
+      frame_stack(on_change(options, change::kWeights)
+                      .integer("frame_stack", defaults.frame_stack, {1, 64},
+                               "how many observations the agent sees")),
+      action_repeat(on_change(options, change::kTask)
+                        .integer("action_repeat", 1, {1, 1000},
+                                 "how often each action is applied; the rewards are summed")),
+      reward_clip(on_change(options, change::kEmptiesReplay)
+                      .number("reward_clip", defaults.reward_clip, {0},
+                              "learning sees rewards limited to plus or minus this; 0 is off")),
       step_timeout_seconds(options.number("step_timeout_seconds", 60, {0, 1e9},
                                           "how long a step or reset may take; 0 is for ever")),
       max_restarts(options.integer("max_restarts", defaults.max_restarts, {0},

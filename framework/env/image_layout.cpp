@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "change_rules.h"
 #include "special_options.h"
 #include "text.h"
 
@@ -88,7 +89,7 @@ void lay_out(Field& field, const std::string& layout) {
 /// By the names of the fields. A string is for every field that has as many axes.
 std::map<std::string, std::string> stated_layouts(const EnvSetup& env, const Options& options) {
   const Json given = read_text_or_object(
-      options, "layout",
+      on_change(options, change::kWeights), "layout",
       "the axes of images and boards, such as hwc, chw or flat; or an object with that for each "
       "field; by default from their shapes");
   std::map<std::string, std::string> stated;

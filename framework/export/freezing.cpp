@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "acting_plan.h"
+#include "binary_weights.h"
 #include "builtin_ops.h"
 #include "op_check.h"
 

@@ -9,15 +9,17 @@ bool reads_binarized(const Node& node, std::size_t input) {
   return op == "binarize" || (input == 1 && (op == "BinaryConv2D" || op == "BinaryDense"));
 }
 
-void WeightReads::add(const Trace& trace) {
+std::set<std::size_t> exactly_read(const Trace& trace) {
+  std::set<std::size_t> offsets;
   for (const Node& node : trace.nodes()) {
     if (node.op == nullptr || node.op->def.name == "stop_gradient") continue;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const Node& source = trace.source_of(node.inputs[i]);
       if (source.kind != Node::Kind::state || source.name != Layout::kWeights) continue;
-      (reads_binarized(node, i) ? binarized : exact).insert(source.offset);
+      if (!reads_binarized(node, i)) offsets.insert(source.offset);
     }
   }
+  return offsets;
 }
 
 PackedWeights PackedWeights::of(std::span<const float> weights, std::int64_t filters) {

@@ -12,20 +12,8 @@ namespace troupe {
 /// Whether this input of a node counts only as the op binarize leaves it.
 bool reads_binarized(const Node& node, std::size_t input);
 
-/// The offsets of the variables that a graph reads.
-struct WeightReads {
-  void add(const Trace& trace);
-  void add(WeightReads other) {
-    binarized.merge(other.binarized);
-    exact.merge(other.exact);
-  }
-  /// Whether the packed form of the variable gives the same results.
-  bool packs(const Variable& variable) const {
-    return binarized.contains(variable.offset) && !exact.contains(variable.offset);
-  }
-
-  std::set<std::size_t> binarized, exact;
-};
+/// The offsets of the variables whose exact values a graph reads, and not only their packed form.
+std::set<std::size_t> exactly_read(const Trace& trace);
 
 /// The inputs of the op unpack_signs.
 struct PackedWeights {

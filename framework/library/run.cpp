@@ -7,6 +7,7 @@
 #include "cli.h"
 #include "config_changes.h"
 #include "modules.h"
+#include "read_experiment.h"
 #include "stored_config.h"
 #include "training.h"
 
@@ -82,7 +83,7 @@ Session open_session(const RunRequest& request, const TrainingObserver& observer
   const ReadingContext context{notice, observer.interrupted};
   const ExperimentPtr experiment = read_experiment(
       config, catalog, resumes ? with_module_folders_of(RunReader(request.out), context) : context);
-  experiment->require_actors();
+  require_actors(*experiment);
   if (resumes) return resume_run(experiment, request.out, notice);
   return start_run(
       experiment, [&] { return Path(request.out); }, {}, notice);

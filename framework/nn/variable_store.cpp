@@ -111,10 +111,9 @@ void VariableStore::import_variables(const NamedTensors& tensors) {
   }
 }
 
-void VariableStore::import_slots(const NamedTensors& tensors, bool (*wanted)(const Slot&)) {
-  for (const Slot& slot : layout_->slots()) {
-    if (wanted(slot)) import_tensor(tensors, slot.name, slot.kind, layout_->at(slot.variable));
-  }
+void VariableStore::import_slots(const NamedTensors& tensors) {
+  for (const Slot& slot : layout_->slots())
+    import_tensor(tensors, slot.name, slot.kind, layout_->at(slot.variable));
 }
 
 void VariableStore::back_up() {

@@ -52,7 +52,7 @@ class VariableStore {
   NamedTensors export_tensors();
   /// These throw `Error` for a tensor that is missing or has another shape.
   void import_variables(const NamedTensors& tensors);
-  void import_slots(const NamedTensors& tensors, bool (*wanted)(const Slot&));
+  void import_slots(const NamedTensors& tensors);
 
   /// Keeps a copy of the weights and slots on the device, and goes back to it.
   void back_up();

@@ -1,5 +1,6 @@
 #include "optimizer.h"
 
+#include "change_rules.h"
 #include "special_options.h"
 #include "troupe/layers.h"
 #include "troupe/ops.h"
@@ -40,7 +41,8 @@ std::vector<Span> spans_of(const Layout& layout, const std::vector<const Variabl
 
 Optimizer::Optimizer(const Options& options, const Defaults& defaults) {
   const std::string type =
-      options.choice("type", defaults.type, {"rmsprop", "adam", "sgd"}, "the update rule");
+      on_change(options, change::kRefusedAfterCheckpoint)
+          .choice("type", defaults.type, {"rmsprop", "adam", "sgd"}, "the update rule");
   constexpr Range kRate{0, 100};
   learning_rate_ =
       defaults.learning_rate_falls
@@ -66,15 +68,19 @@ void Optimizer::read_rule(const Options& options, const std::string& type) {
 
   const Options rmsprop = options.only_if(type == "rmsprop", "optimizer.type is rmsprop");
   const std::string form =
-      rmsprop.choice("form", "tensorflow", {"tensorflow", "pytorch"},
-                     "tensorflow puts epsilon inside the root and the rate inside the momentum");
+      on_change(rmsprop, change::kRefusedAfterCheckpoint)
+          .choice("form", "tensorflow", {"tensorflow", "pytorch"},
+                  "tensorflow puts epsilon inside the root and the rate inside the momentum");
   const bool pytorch = form == "pytorch";
   const double decay = rmsprop.number("decay", 0.99, kDecay, "the memory of the mean square");
   const double epsilon = rmsprop.number("epsilon", pytorch ? 1e-5 : 1e-10, kEpsilon,
                                         "keeps the divisor from 0; 1e-5 in the pytorch form");
-  const auto initial_rms = static_cast<float>(rmsprop.number(
-      "initial_rms", pytorch ? 0 : 1, {0, 1e6}, "the first mean square; 0 in the pytorch form"));
-  const bool centered = rmsprop.flag("centered", false, "divide by the variance instead");
+  const auto initial_rms =
+      static_cast<float>(on_change(rmsprop, change::kRefusedAfterCheckpoint)
+                             .number("initial_rms", pytorch ? 0 : 1, {0, 1e6},
+                                     "the first mean square; 0 in the pytorch form"));
+  const bool centered = on_change(rmsprop, change::kRefusedAfterCheckpoint)
+                            .flag("centered", false, "divide by the variance instead");
 
   const Options adam = options.only_if(type == "adam", "optimizer.type is adam");
   const double beta1 = adam.number("beta1", 0.9, kDecay, "the memory of the mean gradient");

@@ -83,10 +83,11 @@ void WeightAverage::save(NamedTensors& checkpoint) const {
   (checkpoint[kCount] = HostTensor({DType::i64, {}})).as<std::int64_t>()[0] = count_;
 }
 
-void WeightAverage::load(const NamedTensors& checkpoint) {
-  count_ = count_in(checkpoint);
-  if (count_ > 0)
-    store_->import_slots(checkpoint, [](const Slot& slot) { return slot.kind == kSlot; });
+void WeightAverage::load(NamedTensors& checkpoint, std::int64_t steps) {
+  count_ = steps >= settings_.start_step ? count_in(checkpoint) : 0;
+  if (count_ > 0) return;
+  for (const Variable* variable : store_->layout().variables_with(kSlot))
+    checkpoint[variable->name + "/" + kSlot] = HostTensor(variable->type());
 }
 
 }  // namespace troupe

@@ -41,8 +41,9 @@ class WeightAverage {
   void restart();
 
   void save(NamedTensors& checkpoint) const;
-  /// A checkpoint without an average starts one. Throws `Error` for one that does not fit.
-  void load(const NamedTensors& checkpoint);
+  /// Call it before the store imports its slots. If the checkpoint has no average, or if `steps`
+  /// lie before the start, it gives the checkpoint an empty one. Throws `Error` for a bad count.
+  void load(NamedTensors& checkpoint, std::int64_t steps);
 
  private:
   Settings settings_;

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "direction.h"
+#include "roles.h"
 
 namespace troupe {
 

@@ -7,6 +7,8 @@
 #include <map>
 
 #include "config_changes.h"
+#include "memory_estimate.h"
+#include "read_experiment.h"
 #include "reports.h"
 #include "stored_config.h"
 #include "text.h"
@@ -75,7 +77,7 @@ ExperimentPtr read_trial(Config config, int threads, const Catalog& catalog,
     throw ConfigError(fmt::format("{}: threads is {}, and the whole sweep has {}; raise --threads",
                                   config.source(), experiment->threads, threads));
   }
-  experiment->require_memory();
+  require_memory(*experiment);
   return experiment;
 }
 
@@ -159,6 +161,7 @@ SweepFolder::SweepFolder(const Path& path, const Sweep& sweep, int threads, cons
       const ExperimentPtr experiment = read_trial(
           earlier.config_like_theirs(sweep, trial.settings, notice), threads, catalog, context);
       trial.threads = experiment->threads;
+      trial.change_rules = experiment->change_rules;
       code.merge(Provenance::of(*experiment, path, {}).digests());
       configs[i] = experiment->resolved;
       for (const Declaration& option : experiment->declarations) {

@@ -12,6 +12,7 @@ struct Trial {
   Json settings;
   int threads = 0;  ///< That each of its runs takes; 0 if its config was refused.
   Allowed code;     ///< The plug-ins and modules that its config names.
+  ChangeRules change_rules;
   std::map<std::int64_t, double> scores;  ///< By seed.
   std::string failure;                    ///< The first, if any.
 };

@@ -82,11 +82,12 @@ class Job {
     for (const std::string& key :
          differences(wanted, with_later_keys(object_in_file(folder_, run_ / kConfigFile)))) {
       const bool is_new_key =
-          value_at(wanted, key).is_null() && !first_within({key}, task_keys("env"));
+          value_at(wanted, key).is_null() && !trial.change_rules.has(key, change::kOtherReturns);
       const bool is_a_length = first_within({key}, {"stop"}) || key.ends_with(".steps");
       const bool is_a_path = value_at(wanted, key.substr(0, key.rfind('.'))).is_array() &&
                              value_at(wanted, key).is_string();
-      if (is_new_key || is_a_length || is_a_path || is_location(key) ||
+      if (is_new_key || is_a_length || is_a_path ||
+          trial.change_rules.has(key, change::kOnlyLocation) ||
           first_within({key}, {"seed", "threads", "device", "checkpoint", "metrics", "evaluation"}))
         continue;
       return key;

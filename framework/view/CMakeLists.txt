@@ -1,4 +1,4 @@
-troupe_layer(view COLD USES troupe_run)
+troupe_layer(view COLD USES troupe_trained)
 target_link_libraries(troupe_view PRIVATE Boost::headers GIF::GIF OpenSSL::Crypto Threads::Threads)
 set_source_files_properties(gif_writer.cpp log_tail.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "hooks/variant_assigner.h"
 #include "pathnet/tournament.h"
 #include "support/rig.h"
 
@@ -195,14 +196,18 @@ TEST_F(PathNet, TheWeightAverageBeginsAnewWithEachTask) {
 
 TEST_F(PathNet, AnEpisodeThatBeganOnAnotherPathIsNoPartOfAFitness) {
   configure("Pendulum-v1", {"agent.episodes=1", "agent.mutation_rate=0"});
-  Direction direction(*rig_.experiment);
+  const std::unique_ptr<Device> device = open_device("cpu");
+  LearnerState state(*rig_.experiment, *device);
+  VariantAssigner assigner(state);
   const auto deliver = [&](int actor, double total, std::int64_t length) {
     Delivery delivery;
     delivery.actor = actor;
-    delivery.episodes = {{0, total, length}};
-    direction.assign(delivery);
-    direction.hear(delivery);
-    return direction.metrics().back().second;
+    delivery.report.episodes = {{0, total, length}};
+    assigner.assign(delivery);
+    assigner.count(delivery);
+    Progress progress;
+    assigner.report(progress);
+    return progress.learning.back().second;
   };
   deliver(0, 1, 1);
   EXPECT_EQ(deliver(1, 0, 2), 0);

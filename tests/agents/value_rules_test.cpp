@@ -95,7 +95,7 @@ TEST_F(ValueRules, EachEnvironmentFollowsOneOfThePapersThreeSchedules) {
   rig_.rounds(3);
   const auto shares_in = [&](int round) {
     std::map<int, double> shares;
-    const Values kept = rig_.delivered[round].rollout.seen.back().values();
+    const Values kept = rig_.delivered[round].rollout().seen.back().values();
     for (std::size_t at = kept.size() / 2 + 1; at < kept.size(); at += 2)
       shares[static_cast<int>(std::lround(1000 * kept[at]))] += 1 / 2000.0;
     return shares;
@@ -107,7 +107,7 @@ TEST_F(ValueRules, EachEnvironmentFollowsOneOfThePapersThreeSchedules) {
   EXPECT_THAT(shares_in(1),
               testing::ElementsAre(share(505, 0.3), share(550, 0.4), share(750, 0.3)));
   EXPECT_THAT(shares_in(2), testing::ElementsAre(share(10, 0.3), share(100, 0.4), share(500, 0.3)));
-  const Values actions = rig_.delivered[2].rollout.acted[Rollout::kAction].values();
+  const Values actions = rig_.delivered[2].rollout().acted[Rollout::kAction].values();
   EXPECT_NEAR(std::reduce(actions.begin(), actions.end()) / 2000, (0.003 + 0.04 + 0.15) / 2, 0.03);
 }
 
@@ -154,7 +154,7 @@ TEST_F(ValueRules, ImportanceWeightsEnterTheLoss) {
          "agent.importance_exponent=1", "agent.target_steps=1e6", "optimizer.learning_rate=0"},
         {{"q/head/bias", {0, 4}}});
   rig_.rounds(2);
-  const Values actions = rig_.delivered[0].rollout.acted[Rollout::kAction].values();
+  const Values actions = rig_.delivered[0].rollout().acted[Rollout::kAction].values();
   const double second = std::reduce(actions.begin(), actions.end()) / 400;
   const double unweighted = 1 - second + 9 * second;  // of the first of four updates
   EXPECT_NEAR(rig_.metric("loss"), unweighted / 4 + 0.75 * unweighted / (1 + 2 * second), 0.1);
@@ -235,8 +235,8 @@ TEST_F(ValueRules, HaltingAmongAReplayRoundsUpdatesLeavesTheStateOfTheRoundBefor
   rig_.start();
   rig_.rounds(3);
   const NamedTensors before = rig_.learner->checkpoint();
-  for (const Grant& grant : std::exchange(rig_.learner->credits().grants(), {}))
-    rig_.learner->receive(grant.delivery);
+  for (const Credit& credit : std::exchange(rig_.learner->granted(), {}))
+    rig_.learner->receive(credit.delivery);
   EXPECT_FALSE(rig_.learner->begin_round(std::atomic<bool>(true)));  // after one update of three
   EXPECT_TRUE(rig_.learner->checkpoint() == before);
 }

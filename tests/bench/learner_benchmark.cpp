@@ -39,7 +39,7 @@ class FedLearner {
  public:
   explicit FedLearner(const Settings& settings) {
     rig_.configure("PaddleDuel-v0", "a3c", settings);
-    rig_.start({}, rig_.experiment->open(rig_.experiment->device));
+    rig_.start({}, open_device(rig_.experiment->device, rig_.experiment->cuda));
     loop_.emplace(*rig_.experiment, *rig_.learner, tally_, clock_, halt_);
     loop_->start(0);
   }
@@ -62,21 +62,21 @@ class FedLearner {
   void round() {
     const Experiment& experiment = *rig_.experiment;
     for (const std::int64_t before = rig_.learner->steps(); rig_.learner->steps() == before;) {
-      if (tally_.grants.empty()) {
+      if (tally_.credits.empty()) {
         tally_.write_all(*loop_);
         loop_->resume();
         continue;
       }
-      const Grant grant = tally_.grants.front();
-      tally_.grants.pop_front();
-      Rollout& rollout = grant.delivery->rollout;
+      const Credit credit = tally_.credits.front();
+      tally_.credits.pop_front();
+      Rollout& rollout = credit.delivery->rollout();
       if (rollout.steps == 0) {
         rollout = synthetic_rollout(experiment.model, experiment.actors.envs_each, Random(1));
         rollout.clear_finals();  // the peer has no time limits
         rollout.acted[Rollout::kTruncated].as<float>()[0] = 0;
       }
-      grant.delivery->version = grant.snapshot->version;
-      loop_->deliver(grant.delivery);
+      credit.delivery->version = credit.snapshot->version;
+      loop_->deliver(credit.delivery);
     }
   }
 

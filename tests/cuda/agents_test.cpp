@@ -84,7 +84,7 @@ TEST_F(GpuAgents, AverageTheirWeightsAsOnTheCpu) {
                       {"optimizer.type=sgd", "optimizer.learning_rate=0.1",
                        R"(swa={"start_step": 0, "every_updates": 1})"});
   const auto average_on = [&](const std::string& device) {
-    rig.start({}, rig.experiment->open(device));
+    rig.start({}, open_device(device, rig.experiment->cuda));
     rig.rounds();
     return rig.learner->checkpoint().at("value/dense0/weights/swa").values();
   };

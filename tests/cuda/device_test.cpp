@@ -62,7 +62,7 @@ TEST_F(GpuDevice, MirrorsCarryDataBothWaysAndOutliveTheDevice) {
 TEST_F(GpuDevice, NamesTheSizeAndTheSettingWhenMemoryRunsOut) {
   Rig rig;
   rig.configure("CartPole-v1", "a3c");
-  const auto gpu = rig.experiment->open(kGpu);
+  const auto gpu = open_device(kGpu, rig.experiment->cuda);
   EXPECT_THAT(error_of([&] { gpu->allocate(std::size_t{4000} << 30); }),
               testing::ContainsRegex("cuda:0 is out of memory: 4000.0 GiB more.*actors.envs_each"));
   EXPECT_LT(error_against_cpu(*gpu, op_cases().front()), 1e-5);  // and it still works

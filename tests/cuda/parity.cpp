@@ -59,7 +59,7 @@ double error_against_cpu(Device& device, const OpCase& op_case) {
 }
 
 NamedTensors trained_on(Rig& rig, const std::string& device, int rounds) {
-  rig.start({}, rig.experiment->open(device));
+  rig.start({}, open_device(device, rig.experiment->cuda));
   rig.rounds(rounds);
   return rig.learner->checkpoint();
 }

@@ -13,22 +13,22 @@ TEST_F(LearnerSteps, ReplayOneGraphWithoutAllocatingOrWaitingWhileBothCopiesOver
       "PaddleDuelSmall-v0", "impala",
       {"actors.sync=pipelined", "actors.count=1", "agent.rollout_steps=4", "env.frame_stack=4",
        "network.hidden=[8]", R"(optimizer.learning_rate={"schedule": "linear", "steps": 1000})"});
-  rig.start({}, rig.experiment->open(kGpu));
+  rig.start({}, open_device(kGpu, rig.experiment->cuda));
   Tally tally;
   const RunClock clock(0);
   const std::atomic<bool> halt{false};
   LearnerLoop loop(*rig.experiment, *rig.learner, tally, clock, halt);
-  Collector collector(rig.experiment, 0, 0);
+  RolloutCollector collector({rig.experiment});
 
   // As when the actors are ahead: the next rollout arrives while a round is under way.
   std::int64_t learners_waits = 0;
   const auto round = [&] {
-    const Grant grant = tally.grants.front();
-    tally.grants.pop_front();
-    collector.collect(grant, halt);
+    const Credit credit = tally.credits.front();
+    tally.credits.pop_front();
+    collector.collect(credit, halt);
     const std::int64_t waits = controls_.host_waits;
-    loop.deliver(grant.delivery);
-    while (tally.grants.empty()) {
+    loop.deliver(credit.delivery);
+    while (tally.credits.empty()) {
       ASSERT_EQ(std::exchange(tally.yields, 0), 1);  // or the learner would sleep, or pile them up
       loop.resume();
     }
@@ -73,7 +73,7 @@ TEST_F(LearnerSteps, TakeCudnnsConvolutionsWhereOursWereNotCompiledForTensorCore
                   {"actors.sync=lockstep", "actors.count=1", "actors.envs_each=1",
                    "agent.rollout_steps=2", "env.frame_stack=4", "network.hidden=[8]",
                    "optimizer.type=adam", "cuda.convolutions=" + convolutions});
-    rig.start({}, rig.experiment->open(kGpu));
+    rig.start({}, open_device(kGpu, rig.experiment->cuda));
     rig.rounds(2);
     return rig.weights();
   };

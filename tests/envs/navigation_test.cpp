@@ -34,7 +34,7 @@ std::vector<std::set<std::pair<int, float>>> goals_met(int envs_each, const std:
   rig.rounds();
   std::vector<std::set<std::pair<int, float>>> met(2UL * envs_each);
   for (const Delivery& delivery : rig.delivered) {
-    const Table& seen = delivery.rollout.seen;
+    const Table& seen = delivery.rollout().seen;
     for (std::int64_t row = 0; row < 200L * envs_each; ++row) {
       met[std::int64_t{delivery.actor} * envs_each + row % envs_each].emplace(
           seen[2].as<std::int32_t>()[row], seen[1].as<float>()[row * Room::kFeatureSize]);
@@ -85,10 +85,10 @@ TEST(Navigation, ViewAndGoalShareTheirLayersAndEachSceneHasItsOwnHeads) {
   rig.rounds();
   store.import_variables(before);
   Normalizer statistics(rig.experiment->model.normalized, rig.experiment->model.env);
-  statistics.add(rig.delivered[0].moments);
+  statistics.add(rig.delivered[0].report.moments);
   statistics.write(store, rig.experiment->model.layout);
   UpdateRunner runner(rig.experiment->model, store, 3, UpdatePart::whole);
-  const Rollout* rollout = &rig.delivered[0].rollout;
+  const Rollout* rollout = &rig.delivered[0].rollout();
   runner.load({&rollout, 1});
   runner.begin({}, Random(1), std::atomic<bool>());
   runner.end();

@@ -126,30 +126,30 @@ void Rig::start(const LearnerStart& start, std::unique_ptr<Device> device) {
   restarts = 0;
   learner = std::make_unique<Learner>(experiment, std::move(device), start);
   for (int actor = 0; actor < experiment->actors.count; ++actor) {
-    collectors_.push_back(make_producer(experiment, actor, 0));
-    if (!learner->actor_state(actor).empty())
-      collectors_.back()->restore(learner->actor_state(actor));
+    collectors_.push_back(kind_of(*experiment).make_collector({experiment, actor}));
+    if (!learner->state().actors.at(actor).empty())
+      collectors_.back()->restore(learner->state().actors.at(actor));
   }
 }
 
 void Rig::rounds(int count) {
   const std::atomic<bool> halt{false};
-  std::vector<Grant>& grants = learner->credits().grants();
+  std::vector<Credit>& credits = learner->granted();
   while (count > 0) {
-    const Grant grant = grants.at(0);
-    grants.erase(grants.begin());
-    for (Producer& producer = *collectors_[grant.delivery->actor];;) {
+    const Credit credit = credits.at(0);
+    credits.erase(credits.begin());
+    for (Collector& collector = *collectors_[credit.delivery->actor];;) {
       try {
-        if (producer.collect(grant, halt)) break;
+        if (collector.collect(credit, halt)) break;
       } catch (const EnvironmentCrash&) {
         if (restarts++ == experiment->model.env.max_restarts) throw;
-        producer.recover(grant);
+        collector.recover(credit);
       }
     }
-    delivered.push_back(*grant.delivery);
-    learner->begin_interval();
-    learner->send_ahead(*grant.delivery);
-    learner->receive(grant.delivery);
+    delivered.push_back(*credit.delivery);
+    learner->tally().end_interval();
+    learner->send_ahead(*credit.delivery);
+    learner->receive(credit.delivery);
     if (!learner->begin_round(halt)) continue;
     learner->end_round();
     --count;

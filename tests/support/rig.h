@@ -3,8 +3,9 @@
 #include <functional>
 #include <memory>
 
-#include "collector.h"
 #include "learner.h"
+#include "read_experiment.h"
+#include "rollout_collector.h"
 #include "support/graphs.h"
 #include "support/process.h"
 
@@ -49,7 +50,7 @@ class Rig {
   std::optional<Settings> configure_small(const std::string& env, const std::string& agent,
                                           const Settings& settings = {});
   void start(const LearnerStart& start = {}, std::unique_ptr<Device> device = open_device("cpu"));
-  /// Serves grants in order until the learner has made so many more rounds.
+  /// Serves credits in order until the learner has made so many more rounds.
   void rounds(int count = 1);
 
   double metric(const std::string& name) const;
@@ -64,7 +65,7 @@ class Rig {
   int restarts = 0;
 
  private:
-  std::vector<std::unique_ptr<Producer>> collectors_;
+  std::vector<std::unique_ptr<Collector>> collectors_;
   TemporaryFolder recordings_;
 };
 

@@ -9,7 +9,7 @@ namespace troupe::test {
 /// Keeps what a learner loop sends.
 class Tally final : public LearnerLoop::Outbox {
  public:
-  void grant(const Grant& grant) override { grants.push_back(grant); }
+  void grant(const Credit& credit) override { credits.push_back(credit); }
   void yield() override { ++yields; }
   void write(Writing kind, std::function<void(RunWriter&)> /*action*/) override {
     lines += kind == Writing::line ? 1 : 0;
@@ -26,7 +26,7 @@ class Tally final : public LearnerLoop::Outbox {
     for (const Writing kind : std::exchange(unwritten, {})) loop.written(kind);
   }
 
-  std::deque<Grant> grants;
+  std::deque<Credit> credits;
   std::vector<Writing> unwritten;
   int yields = 0, lines = 0, saves = 0, evaluations = 0;
   std::string stop_reason;

@@ -30,7 +30,7 @@ class Packets : public FuzzTest {
     damage(delivery);
     return error_of([&] { unpacked(pack_delivery(experiment(), 0, delivery)); });
   }
-  static Grant grant(int actor, std::int64_t version) {
+  static Credit credit(int actor, std::int64_t version) {
     const auto delivery = std::make_shared<Delivery>();
     delivery->actor = actor;
     return {std::make_shared<Snapshot>(version, 0, std::vector<float>()), delivery};
@@ -45,7 +45,7 @@ using testing::HasSubstr;
 TEST_F(Packets, CarryAnyPixelsWithoutLossAndWithinTheStatedSize) {
   for (const char* stack : {"env.frame_stack=1", "env.frame_stack=4"}) {
     play("PaddleDuelSmall-v0", {stack});
-    Rollout& rollout = rig_.delivered[0].rollout;
+    Rollout& rollout = rig_.delivered[0].rollout();
     for (std::byte& pixel : rollout.seen[0].bytes) pixel = static_cast<std::byte>(random_.bits());
     const Rollout copy = unpacked(packed()).rollout;
     EXPECT_TRUE(copy.seen == rollout.seen && copy.acted == rollout.acted);
@@ -59,12 +59,12 @@ TEST_F(Packets, WithAnImpossibleValueAreRefusedByItsName) {
   play("PickOrder-v0", {"normalize.observations=true", "network.memory=lstm"});
   const auto with_real = [&](Table Rollout::*table, std::size_t column, float value) {
     return refusal_after(
-        [&](Delivery& d) { (d.rollout.*table)[column].as<float>().back() = value; });
+        [&](Delivery& d) { (d.rollout().*table)[column].as<float>().back() = value; });
   };
   const auto with_action = [&](int value) {
     return refusal_after([&](Delivery& d) {
-      d.rollout.acted[0].as<std::int32_t>()[0] = value;
-      d.rollout.seen[1].bytes[0] = std::byte{0};
+      d.rollout().acted[0].as<std::int32_t>()[0] = value;
+      d.rollout().seen[1].bytes[0] = std::byte{0};
     });
   };
   EXPECT_EQ(refusal_after([](Delivery&) {}), "nothing was thrown");
@@ -80,31 +80,33 @@ TEST_F(Packets, WithAnImpossibleValueAreRefusedByItsName) {
   EXPECT_EQ(with_action(1000), "action is out of range");
   EXPECT_EQ(with_action(0), "action is against its mask");
   EXPECT_EQ(
-      refusal_after([](Delivery& d) { std::ranges::fill(d.rollout.finals[1], std::byte{0}); }),
+      refusal_after([](Delivery& d) { std::ranges::fill(d.rollout().finals[1], std::byte{0}); }),
       "action_mask allows no action");
-  EXPECT_EQ(refusal_after([](Delivery& d) { d.rollout.seen[0].bytes.pop_back(); }),
+  EXPECT_EQ(refusal_after([](Delivery& d) { d.rollout().seen[0].bytes.pop_back(); }),
             "observation has the wrong size");
-  EXPECT_THAT(refusal_after([](Delivery& d) { d.moments.back().squares[0] = -1; }),
+  EXPECT_THAT(refusal_after([](Delivery& d) { d.report.moments.back().squares[0] = -1; }),
               HasSubstr("a spread"));
-  EXPECT_THAT(refusal_after([](Delivery& d) { d.episodes[0].total_reward = NAN; }),
+  EXPECT_THAT(refusal_after([](Delivery& d) { d.report.episodes[0].total_reward = NAN; }),
               HasSubstr("an episode"));
-  EXPECT_THAT(refusal_after([](Delivery& d) { d.episodes[0].metrics.clear(); }),
+  EXPECT_THAT(refusal_after([](Delivery& d) { d.report.episodes[0].metrics.clear(); }),
               HasSubstr("metric"));
-  EXPECT_THAT(refusal_after([](Delivery& d) { d.episodes.resize(11); }),
+  EXPECT_THAT(refusal_after([](Delivery& d) { d.report.episodes.resize(11); }),
               HasSubstr("count of episodes"));
 
   play("CartPole-v1", {"actors.send=gradients"});
-  EXPECT_THAT(refusal_after([](Delivery& d) { d.gradient.back() = NAN; }),
+  EXPECT_THAT(refusal_after([](Delivery& d) { d.gradient().values.back() = NAN; }),
               HasSubstr("the gradient"));
-  EXPECT_THAT(refusal_after([](Delivery& d) { d.gradient.pop_back(); }), HasSubstr("the gradient"));
-  EXPECT_THAT(refusal_after([](Delivery& d) { d.metrics.add(0, NAN); }), HasSubstr("metrics"));
+  EXPECT_THAT(refusal_after([](Delivery& d) { d.gradient().values.pop_back(); }),
+              HasSubstr("the gradient"));
+  EXPECT_THAT(refusal_after([](Delivery& d) { d.gradient().metrics.add(0, NAN); }),
+              HasSubstr("metrics"));
 
   rig_.script({Space::discrete(3), Space::discrete(2)}, [](int, Action, Random&, Observation seen) {
     seen.field<std::int32_t>()[0] = 2;
     return Outcome{};
   });
   play("Scripted", {"env.frame_stack=2"});
-  EXPECT_EQ(refusal_after([](Delivery& d) { d.rollout.seen[0].as<std::int32_t>()[7] = 3; }),
+  EXPECT_EQ(refusal_after([](Delivery& d) { d.rollout().seen[0].as<std::int32_t>()[7] = 3; }),
             "observation is out of range");
 }
 
@@ -117,13 +119,14 @@ TEST_F(Packets, ThatAreMutatedAreRefusedOrCanBeLearnedFrom) {
     const std::string bytes = packed();
     fuzz(500, [&] {
       const Delivery delivery = unpacked(mutated(bytes));
-      const Rollout* rollout = &delivery.rollout;
+      const Rollout* rollout = &delivery.rollout();
       runner.load({&rollout, 1});
       runner.begin({}, Random(1), std::atomic<bool>());
     });
   }
-  const std::string credits = pack_credits({{0}, rig_.learner->credits().newest()}, experiment());
-  fuzz(500, [&] { read_credits(Packet::read(mutated(credits, 64)), experiment()); });
+  const std::string credits =
+      pack_credits({{0}, rig_.learner->credits().newest(), {Role()}}, SnapshotCodec(experiment()));
+  fuzz(500, [&] { read_credits(Packet::read(mutated(credits, 64)), SnapshotCodec(experiment())); });
 }
 
 TEST_F(Packets, CarryBinaryLayersAsBitsUnlessActorsDifferentiate) {
@@ -132,9 +135,10 @@ TEST_F(Packets, CarryBinaryLayersAsBitsUnlessActorsDifferentiate) {
     for (int i = 0; i < layers; ++i) list += R"(, {"type": "binary_dense", "units": 256})";
     play("CartPole-v1",
          {R"(network={"type": "layers", "shared": true, "layers": [)" + list + "]}", send});
-    const std::string bytes = pack_credits({{0}, rig_.learner->credits().newest()}, experiment());
+    const std::string bytes = pack_credits({{0}, rig_.learner->credits().newest(), {Role()}},
+                                           SnapshotCodec(experiment()));
     EXPECT_LE(bytes.size(), most_credits_bytes(experiment()) + 64);
-    fuzz(100, [&] { read_credits(Packet::read(mutated(bytes, 64)), experiment()); });
+    fuzz(100, [&] { read_credits(Packet::read(mutated(bytes, 64)), SnapshotCodec(experiment())); });
     return bytes.size();
   };
   const std::size_t real = sizeof(float) * 256 * 256, bias = sizeof(float) * 256;
@@ -148,7 +152,8 @@ TEST_F(Packets, CarryABinaryCriticAsBitsThoughItNeverActs) {
                  {R"(network={"type": "layers", "layers": [{"type": "binary_dense"}]})"});
   const Model& model = experiment().model;
   for (const Variable& variable : model.layout.variables()) {
-    EXPECT_EQ(model.acting_reads.packs(variable), variable.name.ends_with("dense0/weights"))
+    EXPECT_EQ(SnapshotCodec(experiment()).packs(variable),
+              variable.name.ends_with("dense0/weights"))
         << variable.name;
   }
 }

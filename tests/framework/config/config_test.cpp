@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "memory_estimate.h"
 #include "support/graphs.h"
 #include "support/process.h"
 #include "support/rig.h"
@@ -23,7 +24,7 @@ class ConfigTest : public testing::Test {
   std::string refusal(const std::string& more) { return refusal_of(kStart + more + "}"); }
   std::string refusal_of(const std::string& bytes) {
     try {
-      read(bytes)->require_memory();
+      require_memory(*read(bytes));
     } catch (const ConfigError& error) {
       EXPECT_THAT(error.what(), HasSubstr(file_));
       return error.what();

@@ -15,7 +15,7 @@ using testing::HasSubstr;
 Values returns_of(const Rig& rig) {
   Values returns;
   for (const Delivery& delivery : rig.delivered) {
-    for (const Episode& episode : delivery.episodes) returns.push_back(episode.total_reward);
+    for (const Episode& episode : delivery.report.episodes) returns.push_back(episode.total_reward);
   }
   return returns;
 }
@@ -60,8 +60,8 @@ TEST(Wrappers, RepeatSumsRewardsAndStopsAtTheEndAndClippingComesAfter) {
                 {"agent.rollout_steps=3", "env.action_repeat=2", "env.reward_clip=1.5"});
   rig.start();
   rig.rounds();
-  EXPECT_EQ(rig.delivered[0].rollout.seen[0].values(), (Values{0, 2, 0, 2}));
-  EXPECT_EQ(rig.delivered[0].rollout.acted[Rollout::kReward].values(), (Values{1.5, 1, 1.5}));
+  EXPECT_EQ(rig.delivered[0].rollout().seen[0].values(), (Values{0, 2, 0, 2}));
+  EXPECT_EQ(rig.delivered[0].rollout().acted[Rollout::kReward].values(), (Values{1.5, 1, 1.5}));
   EXPECT_EQ(returns_of(rig), Values{3});
 }
 
@@ -76,7 +76,7 @@ TEST(Wrappers, AFrameStackHoldsOneEpisodeOldestFirst) {
   rig.configure("Scripted", "probe", {"agent.rollout_steps=3", "env.frame_stack=3"});
   rig.start();
   rig.rounds();
-  const Rollout& rollout = rig.delivered[0].rollout;
+  const Rollout& rollout = rig.delivered[0].rollout();
   EXPECT_EQ(rollout.seen[0].values(), (Values{1, 1, 1, 11, 11, 11, 1, 1, 2, 11, 11, 12,  //
                                               1, 2, 3, 11, 12, 13, 1, 1, 1, 11, 11, 11}));
   EXPECT_EQ(rollout.finals[0],
@@ -118,7 +118,8 @@ TEST(Batches, StartEachStepWithClearOutcomes) {
   rig.configure("Alternating", "probe", {"agent.rollout_steps=3", "actors.envs_each=2"});
   rig.start();
   rig.rounds();
-  EXPECT_EQ(rig.delivered[0].rollout.acted[Rollout::kReward].values(), (Values{0, 0, 0, 5, 0, 0}));
+  EXPECT_EQ(rig.delivered[0].rollout().acted[Rollout::kReward].values(),
+            (Values{0, 0, 0, 5, 0, 0}));
 }
 
 TEST(Seeds, EveryEnvironmentOfEverySeedHasItsOwnRepeatableStream) {
@@ -129,7 +130,7 @@ TEST(Seeds, EveryEnvironmentOfEverySeedHasItsOwnRepeatableStream) {
     rig.rounds();
     Values draws;
     for (const Delivery& delivery : rig.delivered) {
-      for (const int env : {0, 1}) draws.push_back(delivery.rollout.seen[0].values()[4L * env]);
+      for (const int env : {0, 1}) draws.push_back(delivery.rollout().seen[0].values()[4L * env]);
     }
     return draws;
   };

@@ -71,7 +71,7 @@ TEST_F(Fuzz, TheStateThatAResumeGoesOnFrom) {
     if (name != "records") damage(tensors.at(name).bytes);
     rig_.start({.resume = &tensors});
     ReplayBuffer& replay = *rig_.learner->replay();
-    const std::vector<std::byte>& state = tensors.at(Learner::kReplayState).bytes;
+    const std::vector<std::byte>& state = tensors.at(kReplayTensor).bytes;
     Checkpoint segment = read_checkpoint(segment_file);
     if (name == "records") damage(segment.tensors.at(name).bytes);
     if (name == "records" && random_.below(4) == 0) segment.steps += random_.below(3) - 1;

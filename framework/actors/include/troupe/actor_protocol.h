@@ -1,10 +1,10 @@
 // For an agent that writes its own CAF actor. Link Troupe::actors to use this header.
 //
-// One such actor stands between the learner and each player, which is the framework's actor that
-// holds a local network and plays the environments:
+// One such actor stands between the learner and each agent actor, which is the framework's actor
+// that holds a local network and plays the environments:
 //
-//   learner --Credit--> your actor --Credit--> player
-//   learner <--Experience-- your actor <--Experience-- player
+//   learner --Credit--> your actor --Credit--> agent actor
+//   learner <--Experience-- your actor <--Experience-- agent actor
 //
 // It must pass each of these on exactly once, and in order. Beside that it may change the rewards,
 // keep state, and send messages of its own. Its state is not part of a checkpoint.
@@ -19,30 +19,20 @@
 #include <vector>
 
 #include "troupe/agent.h"
+#include "troupe/credit.h"
 
 namespace troupe {
-
-struct Delivery;
-struct Grant;
 
 /// The first message that the actor gets.
 struct Introduction {
   int index = 0;  ///< Of this actor among `peers`.
   caf::actor learner;
-  caf::actor player;
+  caf::actor player;              ///< The agent actor.
   std::vector<caf::actor> peers;  ///< The actors of your kind, in this process.
 };
 
-/// Leave to collect one rollout with a snapshot of the weights.
-struct Credit {
-  /// Of the run, when the snapshot was taken.
-  std::int64_t steps() const;
-
-  std::shared_ptr<const Grant> grant;  ///< Opaque.
-};
-
 /// One rollout. Row t * envs + e is step t of environment e. Whoever holds it owns it, so do not
-/// touch it after sending it on. Each method throws `Error` if the players send gradients.
+/// touch it after sending it on. Each method throws `Error` if the agent actors send gradients.
 struct Experience {
   std::int64_t steps() const;
   std::int64_t envs() const;
@@ -67,8 +57,8 @@ class CustomActor : public caf::event_based_actor {
 
 class AgentWithActor : public Agent {
  public:
-  /// Called once for each player in a process. The run waits for the actors at its end, so drop
-  /// every handle in `on_exit`, and do not trap exit messages.
+  /// Called once for each agent actor in a process. The run waits for the actors at its end, so
+  /// drop every handle in `on_exit`, and do not trap exit messages.
   virtual caf::actor spawn(caf::actor_system& system) const = 0;
 };
 

@@ -69,6 +69,7 @@ class Options {
   ConfigSection* section_;
   std::string condition_;
   bool active_ = true;
+  unsigned effects_of_change_ = 0;
 };
 
 }  // namespace troupe

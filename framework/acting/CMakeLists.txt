@@ -1,0 +1,1 @@
+troupe_layer(acting USES troupe_experiment)

@@ -1,0 +1,57 @@
+// What agent actors send to the learner.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
+#include "moments.h"
+#include "rollout.h"
+#include "statistics.h"
+#include "troupe/agent.h"
+#include "troupe/credit.h"
+#include "variable_store.h"
+
+namespace troupe {
+
+/// What an actor sends in the place of a rollout if it differentiates that itself.
+struct Gradient {
+  std::vector<float> values;  ///< In the layout's order.
+  MetricMeans metrics;        ///< What the agent reported on the way.
+};
+
+/// What an actor sends once its recorded data has ended.
+struct EndOfData {};
+
+/// What an actor has to tell about a rollout, whatever it sends of the rollout itself.
+struct ActorReport {
+  TimeSpent spent;
+  std::vector<Episode> episodes;  ///< Those that ended in it.
+  std::vector<Moments> moments;   ///< One for each column that the model normalises.
+  /// The actor's state after the rollout. With it the learner can make a checkpoint at the end of
+  /// any round, without asking actors that have moved on or are stuck.
+  std::vector<std::byte> state;
+};
+
+/// An actor's answer to one credit. The learner hands the same few out again and again, so their
+/// memory is allocated once. Whoever holds one owns it.
+struct Delivery {
+  /// The payload, which must be of that type.
+  Rollout& rollout() { return std::get<Rollout>(payload); }
+  const Rollout& rollout() const { return std::get<Rollout>(payload); }
+  Gradient& gradient() { return std::get<Gradient>(payload); }
+  /// Makes the payload a gradient, unless it is one.
+  Gradient& as_gradient() {
+    return std::holds_alternative<Gradient>(payload) ? gradient() : payload.emplace<Gradient>();
+  }
+
+  int actor = 0;
+  std::optional<std::int64_t> worker;  ///< Set for a remote actor.
+  std::int64_t version = 0;            ///< Of the snapshot that acted.
+  Role role;                           ///< Set when the credit is granted.
+  ActorReport report;
+  std::variant<Rollout, Gradient, EndOfData> payload;
+};
+using DeliveryPtr = std::shared_ptr<Delivery>;
+
+}  // namespace troupe

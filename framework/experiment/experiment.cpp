@@ -1,0 +1,41 @@
+#include "experiment.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include "text.h"
+
+namespace troupe {
+
+std::int64_t Experiment::update_envs(const ActorSettings& settings) const {
+  if (model.traits.replay) return model.traits.replay->batch_size;
+  return std::int64_t{settings.own_variants ? 1 : settings.rollouts_per_batch} * settings.envs_each;
+}
+
+std::vector<const EnvSetup*> Experiment::all_envs() const {
+  std::vector<const EnvSetup*> envs{&model.env};
+  for (const Task& task : next_tasks) envs.push_back(&task.env);
+  if (evaluation.env) envs.push_back(&*evaluation.env);
+  return envs;
+}
+
+int Experiment::envs_in_a_process(const EnvSetup& env) const {
+  if (env.fixed_batch) return *env.fixed_batch;
+  // Learning from records plays none, so only a built-in one is known to allow several.
+  if (!actors.play) return env.in_process && !env.isolate ? actors.envs_each : 1;
+  return actors.envs_each * (env.in_process ? std::max(actors.count, 1) : 1);
+}
+
+std::int64_t least_replay_size(const Experiment& experiment, int actors) {
+  return 2 * (experiment.model.env.frame_stack + 1) * actors * experiment.actors.envs_each;
+}
+
+std::string advice_to_lower(const Experiment& experiment, const std::vector<std::string>& keys) {
+  std::vector<std::string> present;
+  for (const Declaration& option : experiment.declarations) {
+    if (option.condition.empty() && std::ranges::count(keys, option.path) > 0)
+      present.push_back(option.path);
+  }
+  return fmt::format("lower one of {}, or shrink the network", join(present));
+}
+
+}  // namespace troupe

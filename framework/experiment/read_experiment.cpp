@@ -1,0 +1,263 @@
+#include "read_experiment.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "change_rules.h"
+#include "machine.h"
+#include "plugins.h"
+#include "roles.h"
+#include "special_options.h"
+#include "text.h"
+#include "update_program.h"
+
+namespace troupe {
+namespace {
+
+StopSettings read_stop(const Options& options) {
+  return {
+      options.optional_integer("steps", {1}, "stop after this many steps"),
+      options.optional_number("seconds", {0.001, 1e9}, "stop after training for this long"),
+      options.optional_number("mean_return", {}, "stop once the last 100 episodes average this")};
+}
+
+DeviceSettings read_cuda(const Options& options) {
+  return {
+      options.flag("tf32", false, "faster, but rounds the factors of products to 11 bits"),
+      options.flag("deterministic", true,
+                   "false allows any cuDNN algorithm, so runs do not repeat"),
+      options.choice("convolutions", "own", {"own", "cudnn"},
+                     "own is our kernels for up to 64 channels, and cuDNN for the rest") == "own"};
+}
+
+Periods read_periods(const Options& root) {
+  const Options checkpoint = root.section("checkpoint");
+  return {.metrics_steps = root.section("metrics").integer("every_steps", 10000, {1},
+                                                           "steps between lines of metrics.jsonl"),
+          .checkpoint_steps =
+              checkpoint.integer("every_steps", 0, {0}, "steps between checkpoints; 0 is never"),
+          .checkpoint_seconds =
+              checkpoint.number("every_seconds", 60, {0}, "time between checkpoints; 0 is never"),
+          .kept_checkpoints = read_count_or_all(
+              checkpoint, "keep",
+              "how many of the newest to keep under the numbers of their steps, or all")};
+}
+
+std::shared_ptr<const Agent> make_agent(const Registry::AgentMaker& make, const Options& root,
+                                        const EnvSetup& env) {
+  try {
+    return make({root.section("agent"), on_change(root, change::kWeights).section("network"),
+                 env.spec(), env.smallest_image_side(),
+                 peek_flag(root.section("normalize"), "rewards") == false});
+  } catch (const ConfigError& error) {
+    // An agent names the action space as Troupe has it, which the user may never have written.
+    std::string message = error.what();
+    const std::string ours = to_string(env.spec().action);
+    const std::size_t at = message.find(ours);
+    if (at == std::string::npos || env.declared_actions.empty()) throw;
+    throw ConfigError(message.replace(at, ours.size(), env.declared_actions));
+  }
+}
+
+/// The environment is read first, since the network's defaults follow from it.
+Convolutions convolutions_in(const Options& network) {
+  const Json *type = peek(network, "type"), *layers = peek(network, "layers");
+  if (type == nullptr || !type->is_string()) return Convolutions::if_there_is_an_image;
+  const auto is = [&](const char* name) { return same_name(trim(type->get<std::string>()), name); };
+  const bool only_dense =
+      is("layers") && layers != nullptr && json_text(*layers).find("conv") == std::string::npos;
+  return is("mlp") || only_dense ? Convolutions::none : Convolutions::asked_for;
+}
+
+Experiment read_options(ConfigReader& reader, const Catalog& known, ReadingContext context) {
+  const Options root = reader.root();
+  const auto seed = on_change(root, change::kRefusedAfterCheckpoint | change::kRetiresBest)
+                        .integer("seed", 1, {0}, "fixes the first weights and all randomness");
+  const std::string device = read_device(on_change(root, change::kFollowsMachine), "auto",
+                                         "where the learner runs: auto, cpu, cuda or cuda:N");
+  const DeviceSettings cuda = read_cuda(root.section("cuda"));
+  const auto threads = on_change(root, change::kFollowsMachine)
+                           .integer("threads", usable_cores(), {1, 1024},
+                                    "how many threads compute; by default the usable cores");
+  const Catalog catalog = with_configured_plugins(root, known, context);
+  const StopSettings stop = read_stop(root.section("stop"));
+  reader.set_schedule_steps(stop.steps);
+  context.convolutions = convolutions_in(root.section("network"));
+  EnvSetup env = read_env(root.section("env"), catalog, context);
+  const std::optional<int> fixed_batch = env.fixed_batch;
+
+  const Options agent_options = root.section("agent");
+  const std::string type = on_change(agent_options, change::kRefused)
+                               .choice("type", "", keys_of(catalog.agents()), "the algorithm");
+  const std::shared_ptr<const Agent> agent = make_agent(catalog.agents().at(type).make, root, env);
+  const AgentTraits traits = agent->traits();
+  const bool is_directed = as_directed(*agent) != nullptr;
+  // A later task would otherwise begin at a rate that is nearly spent.
+  const Json* later = peek(root, "next_tasks");
+  const bool rate_falls = traits.learning_rate_falls && (later == nullptr || later->empty());
+  const Optimizer optimizer(root.section("optimizer"),
+                            {traits.optimizer, traits.learning_rate, traits.clip_norm, rate_falls});
+  Experiment experiment{.seed = seed,
+                        .device = device,
+                        .cuda = cuda,
+                        .threads = static_cast<int>(threads),
+                        .stop = stop,
+                        .agent_type = type,
+                        .model = {catalog.ops(), std::move(env), agent, traits, optimizer}};
+  // Apart, since g++ 12 destroys the model twice if a later initializer throws.
+  experiment.actors = traits.recorded_batch_size
+                          ? reading_actor(root.section("actors"), *traits.recorded_batch_size)
+                          : read_actors(root.section("actors"), traits, fixed_batch, !is_directed);
+  experiment.actors.own_variants = is_directed;
+  experiment.every = read_periods(root);
+  experiment.averaging = WeightAverage::Settings::read(root.section("swa"));
+  const bool from_rollouts = !traits.replay && !traits.recorded_batch_size;
+  experiment.next_tasks =
+      read_next_tasks(root.only_if(from_rollouts, "the agent learns from rollouts"),
+                      experiment.model.env, catalog, context);
+  if (experiment.has_roles() && experiment.actors.sync == Sync::pipelined) {
+    root.section("actors").refuse(
+        "sync", "must be lockstep or async with " + (is_directed ? type : "next_tasks"));
+  }
+  const auto if_recorded = [&](const char* section) {
+    return root.section(section).only_if(traits.recorded_batch_size.has_value(),
+                                         "the agent learns from recorded steps");
+  };
+  const DataSettings data = DataSettings::read(if_recorded("data"), experiment.model.env, threads);
+  experiment.stop.epochs = if_recorded("stop").optional_integer(
+      "epochs", {1}, "stop after this many passes over the data");
+  if (traits.recorded_batch_size) {
+    experiment.data = data;
+    if (stop.mean_return) root.section("stop").refuse("mean_return", "needs an agent that plays");
+  }
+  experiment.evaluation = EvaluationSettings::read(root.section("evaluation"), root.section("env"),
+                                                   experiment.model.env, catalog, context);
+  return experiment;
+}
+
+/// The agent's update cannot be split into a gradient and its application.
+class NotOneUpdate : public ConfigError {
+ public:
+  using ConfigError::ConfigError;
+};
+
+/// Throws unless the agent's update suits the kind of learning that the config asks for.
+void require_suitable_update(const Experiment& experiment) {
+  const Model& model = experiment.model;
+  const auto traced = [&](UpdatePart part) {
+    return trace_update(model, experiment.actors.envs_each, part, Packing::tight);
+  };
+  if (experiment.data) {
+    const UpdateProgram update = traced(UpdatePart::whole);
+    if (!update.bootstraps.empty()) throw Error("recorded steps have no next step");
+    for (const char* unrecorded : {"reward", "terminated", "truncated", "log_prob"}) {
+      if (update.lowered.inputs.contains(unrecorded))
+        throw Error("a batch of recorded steps has only observations and actions");
+    }
+  }
+  if (!experiment.actors.send_gradients) return;
+  const UpdateProgram update = traced(UpdatePart::gradient_only);
+  const auto is_plain = [](const UpdateProgram::Loop& loop) {
+    return loop.units == 0 && (!loop.is_periodic() || loop.stages[0].updates == 0);
+  };
+  if (update.updates() != 1 || !std::ranges::all_of(update.loops, is_plain))
+    throw NotOneUpdate(experiment.agent_type + " does not make one update from each batch");
+}
+
+/// An agent declares the effects of its options in its traits.
+ChangeRules with_rules_of_model(ChangeRules rules, const Model& model) {
+  for (const std::string& option : model.traits.weight_options)
+    rules.declare("agent." + option, change::kWeights);
+  for (const std::string& option : model.traits.initial_options)
+    rules.declare("agent." + option, change::kOnlyFirstValue);
+  return rules;
+}
+
+void complete_model(Experiment& experiment, const NormalizeSettings& normalize,
+                    const std::optional<Role>& only_role) {
+  const AgentTraits& traits = experiment.model.traits;
+  if (traits.replay && traits.recorded_batch_size)
+    throw Error("it asks for both replay and recorded steps");
+  TraceSettings settings{normalize, only_role ? std::vector{*only_role} : widest_roles(experiment),
+                         experiment.actors.envs_each, experiment.update_envs()};
+  const bool unrelated_steps = traits.replay || traits.recorded_batch_size;
+  if (unrelated_steps) settings.no_memory_because = "it learns from unrelated steps";
+  if (experiment.actors.own_variants) {
+    if (unrelated_steps) throw Error("it has a director, so it must learn from rollouts");
+    settings.no_memory_because = "its network changes within episodes";
+    // What a director keeps of a task means nothing without that task's statistics.
+    settings.normalize.for_each_task = true;
+  }
+  experiment.model = trace_model(experiment.model, settings);
+  if (experiment.averaging) WeightAverage::add_slots(experiment.model.layout);
+  require_suitable_update(experiment);
+}
+
+}  // namespace
+
+std::vector<Declaration> declared_options(const Config& config, const Catalog& catalog) {
+  ConfigReader reader(config);
+  try {
+    const Experiment experiment = read_options(reader, catalog, {});
+    NormalizeSettings::read(reader.root(), experiment.model.env, experiment.model.traits);
+  } catch (const ConfigError&) {  // what came before it is declared all the same
+  }
+  return reader.declarations();
+}
+
+ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
+                              const ReadingContext& context, const std::optional<Role>& only_role) {
+  if (config.json().contains("config") && !config.json().contains("env")) {
+    throw ConfigError(config.source() + " looks like a sweep's file, which is for troupe sweep");
+  }
+  ConfigReader reader(config);
+  auto experiment = std::make_shared<Experiment>(read_options(reader, catalog, context));
+  const Model& model = experiment->model;
+  const NormalizeSettings normalize =
+      NormalizeSettings::read(reader.root(), model.env, model.traits);
+  reader.reject_leftovers();
+
+  if (experiment->stop.count() == 0) {
+    reader.fail("stop", fmt::format("needs at least one of steps, seconds and {}",
+                                    experiment->data ? "epochs" : "mean_return"));
+  }
+  if (std::int64_t{experiment->actors.rollouts_per_batch} * experiment->actors.envs_each >
+      kMaxBatchRows / std::max<std::int64_t>(model.traits.rollout_steps, 1)) {
+    reader.fail("actors", "and agent.rollout_steps make a batch over the limit of 2^30 steps");
+  }
+  const std::int64_t least = least_replay_size(*experiment, experiment->actors.count);
+  if (model.traits.replay && model.traits.replay->buffer_size < least) {
+    reader.fail("agent.buffer_size",
+                fmt::format("must be at least {} for so many environments", least));
+  }
+  try {
+    complete_model(*experiment, normalize, only_role);
+  } catch (const NotOneUpdate& error) {
+    reader.fail("actors.send", fmt::format("cannot be gradients: {}", error.what()));
+  } catch (const Error& error) {
+    reader.fail("network",
+                fmt::format("and agent {} do not fit {}, which has {}: {}", experiment->agent_type,
+                            model.env.id, model.env.describe_spaces(), error.what()));
+  }
+  experiment->evaluation.require_metric(reader.root().section("evaluation"), model.metrics,
+                                        experiment->all_envs());
+  experiment->source = config.source();
+  experiment->resolved = reader.resolved();
+  experiment->declarations = reader.declarations();
+  experiment->change_rules = with_rules_of_model(reader.change_rules, model);
+  experiment->cuda.memory_advice =
+      advice_to_lower(*experiment, {"actors.count", "actors.envs_each", "agent.rollout_steps",
+                                    "agent.minibatch_size", "agent.batch_size"}) +
+      (experiment->actors.device == "cpu" ? "" : ", or set actors.device=cpu");
+  experiment->schedules = reader.schedules();
+  for (const auto& [key, schedule] : experiment->schedules) {
+    if (key == "optimizer.learning_rate" && schedule.to == 0 && !schedule.is_constant() &&
+        schedule.curve != Schedule::Curve::cyclic)
+      experiment->stop.rate_is_zero = schedule.steps;
+  }
+  return experiment;
+}
+
+}  // namespace troupe

@@ -1,0 +1,29 @@
+// The roles of a run, which are its tasks and its variants, and those that a checkpoint records.
+#pragma once
+
+#include "experiment.h"
+#include "troupe/director.h"
+
+namespace troupe {
+
+/// Null unless the agent has a director.
+inline const DirectedAgent* as_directed(const Agent& agent) {
+  return dynamic_cast<const DirectedAgent*>(&agent);
+}
+
+/// One for each task. Between them, their graphs have every variable.
+std::vector<Role> widest_roles(const Experiment& experiment);
+
+// In a checkpoint; docs/run-folder.md describes them.
+inline constexpr const char* kTasksTensor = "state/tasks";
+inline constexpr const char* kDirectorTensor = "state/director";
+std::string variant_tensor(std::int64_t task);
+Variant variant_in(const NamedTensors& checkpoint, std::int64_t task);
+
+/// The last task that a checkpoint's weights were trained on. Unset for a run without roles.
+std::optional<std::int64_t> played_task_in(const NamedTensors& checkpoint);
+std::int64_t tasks_begun_in(const NamedTensors& checkpoint);
+/// In which those weights play a task, by default that one. Throws `ConfigError` for a later one.
+Role role_in(const NamedTensors& checkpoint, std::optional<std::int64_t> task = {});
+
+}  // namespace troupe

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "actor_settings.h"
+#include "delivery.h"
+
+namespace troupe {
+
+/// The three schedules: who may collect with which snapshot, and what makes up a batch. An actor
+/// sends only what it was granted, so memory and lag are bounded although mailboxes are not.
+///
+///   lockstep   every actor collects round n with snapshot n
+///   pipelined  every actor collects round n with snapshot n - 1, while round n - 1 is learned
+///   async      an actor is granted the newest snapshot as soon as it delivers
+class Credits {
+ public:
+  /// `earlier` is the snapshot before `first`, if a pipelined run is being resumed. `assign`
+  /// gives each delivery its role as it is granted.
+  Credits(const ActorSettings& settings, const SnapshotPtr& first, const SnapshotPtr& earlier,
+          std::function<void(Delivery&)> assign = {});
+
+  /// The credits to send, each to its delivery's actor. The caller clears the list.
+  std::vector<Credit>& granted() { return granted_; }
+
+  /// Gives the new actors the lowest free numbers. They are in every round that opens from now on.
+  std::vector<int> join(int actors);
+  /// Writes off what they still owe, which may complete a batch. They must deliver nothing more.
+  void leave(std::span<const int> actors);
+  int actors() const { return actors_; }
+
+  /// Returns false if the delivery is too old to learn from, or in async if it is not `wanted`.
+  /// It must then be given to `recycle`.
+  bool receive(const DeliveryPtr& delivery, bool wanted = true);
+  void recycle(DeliveryPtr delivery);
+
+  /// The next batch, or nothing while it is incomplete. In rounds it is in the order of the actors.
+  std::span<const DeliveryPtr> batch();
+  /// Ends the round: takes the batch back, and grants what the new snapshot allows. With
+  /// `forgets_older`, no earlier snapshot is granted again.
+  void publish(SnapshotPtr snapshot, bool forgets_older = false);
+
+  const SnapshotPtr& newest() const { return history_.back(); }
+  /// The snapshot `min_lag` rounds before the newest, or the first.
+  const SnapshotPtr& oldest() const { return history_.front(); }
+
+ private:
+  struct Account {
+    bool taken = true;
+    int owed = 0;  ///< Credits not yet delivered. In rounds they are of the newest rounds.
+  };
+  struct OpenRound {
+    std::vector<DeliveryPtr> arrived;
+    int owed = 0;
+  };
+
+  bool in_rounds() const { return settings_.sync != Sync::async; }
+  void grant(int actor, const SnapshotPtr& snapshot);
+  void open_round(const SnapshotPtr& snapshot);
+  void grant_what_is_due();
+
+  ActorSettings settings_;
+  std::function<void(Delivery&)> assign_;
+  std::deque<SnapshotPtr> history_;
+  std::vector<Account> accounts_;
+  int actors_;
+  std::int64_t unlearned_ = 0;     ///< Granted, and neither learned nor dropped.
+  std::vector<OpenRound> rounds_;  ///< Those that are being collected, oldest first.
+  std::deque<int> idle_;           ///< Only in async.
+  std::vector<DeliveryPtr> batch_, pool_;
+  std::vector<Credit> granted_;
+};
+
+}  // namespace troupe

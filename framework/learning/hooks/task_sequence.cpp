@@ -1,0 +1,56 @@
+// Moves a run on through the config's "next_tasks".
+#include "learner_hook.h"
+#include "roles.h"
+
+namespace troupe {
+namespace {
+
+class TaskSequence final : public LearnerHook {
+ public:
+  explicit TaskSequence(LearnerState& state) : state_(state), later_(state.experiment.next_tasks) {}
+
+  void assign(Delivery& delivery) override { delivery.role.task = state_.task; }
+  bool wants(const Delivery& delivery) const override { return delivery.role.task == state_.task; }
+
+  void count(const Delivery& /*delivery*/) override {
+    if (std::exchange(state_.played_task, state_.task) != state_.task) state_.episodes = {};
+  }
+
+  /// Each task is played for at least one rollout, however late it begins.
+  bool between_rounds() override {
+    const std::int64_t task = state_.task;
+    if (task == std::ssize(later_) || state_.played_task != task ||
+        state_.counters.steps < later_[task].start_step)
+      return false;
+    ++state_.task;
+    return true;
+  }
+
+  void report(Progress& progress) const override {
+    if (!later_.empty()) progress.task = state_.played_task;
+  }
+
+  void save(NamedTensors& checkpoint) const override {
+    checkpoint[kTasksTensor] = tensor_of(DType::i64, std::vector{state_.task, state_.played_task});
+  }
+
+  void load(NamedTensors& checkpoint) override {
+    state_.task = tasks_begun_in(checkpoint) - 1;
+    state_.played_task = played_task_in(checkpoint).value_or(0);
+    if (state_.played_task < 0 || state_.played_task > state_.task ||
+        state_.task > std::ssize(later_))
+      throw Error("it is in a task that the config does not have");
+  }
+
+ private:
+  LearnerState& state_;
+  const std::vector<Task>& later_;
+};
+
+}  // namespace
+
+std::unique_ptr<LearnerHook> make_task_sequence(LearnerState& state) {
+  return std::make_unique<TaskSequence>(state);
+}
+
+}  // namespace troupe

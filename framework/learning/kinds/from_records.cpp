@@ -1,0 +1,47 @@
+// Learning from records: nobody plays, and one actor reads batches of steps from files.
+#include <fmt/core.h>
+#include "learning_kind.h"
+
+namespace troupe {
+namespace {
+
+class FromRecords final : public LearningKind {
+  std::unique_ptr<Collector> make_collector(const CollectorSetup& setup) const override {
+    return read_records(setup);
+  }
+
+  /// Reads the first step of every file.
+  void prepare(const Experiment& experiment) const override {
+    const DataSettings& data = experiment.data.value();
+    try {
+      std::vector<std::byte> rows;
+      for (const std::string& file : data.find_files()) {
+        rows.clear();
+        StepReader(file, experiment.model.env, data.features).read(1, rows);
+      }
+    } catch (const Error& error) {
+      throw ConfigError(error.what());
+    }
+  }
+
+  std::string describe_batch(const Experiment& experiment) const override {
+    return fmt::format("{} recorded steps, from {} file(s)", experiment.update_envs(),
+                       experiment.data.value().find_files().size());
+  }
+
+  MemoryUse memory(const Experiment& experiment, const ActorSettings& actors) const override {
+    MemoryUse use = LearningKind::memory(experiment, actors);
+    use.learner +=
+        step_bytes(experiment.model) * static_cast<double>(experiment.data.value().capacity);
+    return use;
+  }
+};
+
+}  // namespace
+
+const LearningKind& from_records() {
+  static const FromRecords kind;
+  return kind;
+}
+
+}  // namespace troupe

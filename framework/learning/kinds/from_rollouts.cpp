@@ -1,0 +1,82 @@
+// Learning from rollouts: the rollouts of a round, side by side, are the batch.
+#include <fmt/core.h>
+#include "learning_kind.h"
+
+namespace troupe {
+namespace {
+
+class RolloutUpdater final : public DirectUpdater {
+ public:
+  explicit RolloutUpdater(const UpdaterSetup& setup) : DirectUpdater(setup, UpdatePart::whole) {}
+
+  void send_ahead(Delivery& delivery) override {
+    if (auto* rollout = std::get_if<Rollout>(&delivery.payload))
+      rollout->send_ahead(setup_.store.device());
+  }
+
+  bool begin(const Round& round) override {
+    rollouts_.clear();
+    for (const DeliveryPtr& delivery : round.batch) rollouts_.push_back(&delivery->rollout());
+    UpdateRunner& runner = runner_for(round.batch[0]->role,
+                                      std::ssize(rollouts_) * setup_.experiment.actors.envs_each);
+    runner.load(rollouts_);
+    return runner.begin(round.position, round.random, round.halt);
+  }
+
+ private:
+  std::vector<const Rollout*> rollouts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> LearningKind::make_collector(const CollectorSetup& setup) const {
+  return collect_rollouts(setup);
+}
+
+std::unique_ptr<Updater> LearningKind::make_updater(const UpdaterSetup& setup) const {
+  return std::make_unique<RolloutUpdater>(setup);
+}
+
+std::string LearningKind::describe_batch(const Experiment& experiment) const {
+  return fmt::format("{} steps x {} environments", experiment.model.traits.rollout_steps,
+                     experiment.update_envs());
+}
+
+MemoryUse LearningKind::memory(const Experiment& experiment, const ActorSettings& actors) const {
+  const int runners = actors.own_variants ? actors.count : 1;
+  return {.learner = runners * update_bytes(experiment.model, experiment.update_envs(actors),
+                                            UpdatePart::whole),
+          .each_delivery = rollout_bytes(experiment)};
+}
+
+std::shared_ptr<void> LearningKind::load_trial(
+    const Model& /*model*/, UpdateRunner& runner, std::int64_t envs,
+    const std::function<Rollout&(std::int64_t envs)>& make_rollout) const {
+  Rollout* const rollout = &make_rollout(envs);
+  rollout->send_ahead(runner.device());
+  runner.load({&rollout, 1});
+  return nullptr;
+}
+
+const LearningKind& from_rollouts() {
+  static const LearningKind kind;
+  return kind;
+}
+
+double update_bytes(const Model& model, std::int64_t envs, UpdatePart part) {
+  const Lowered lowered = trace_update(model, envs, part, Packing::tight).lowered;
+  return static_cast<double>(lowered.arena_bytes + lowered.region_bytes);
+}
+
+double step_bytes(const Model& model) {
+  return static_cast<double>(row_bytes(model.seen) +
+                             row_bytes(Rollout::acted_columns(model.env.action_type())));
+}
+
+double rollout_bytes(const Experiment& experiment) {
+  constexpr std::int64_t kExtraSteps = 2;  // the observations after the last step, and final ones
+  const std::int64_t steps = experiment.model.traits.rollout_steps + kExtraSteps;
+  return step_bytes(experiment.model) * static_cast<double>(steps * experiment.actors.envs_each);
+}
+
+}  // namespace troupe

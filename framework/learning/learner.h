@@ -1,0 +1,85 @@
+#pragma once
+
+#include "credits.h"
+#include "learner_hook.h"
+#include "learner_tally.h"
+
+namespace troupe {
+
+/// What a learner starts from. At most one of the checkpoints is set.
+struct LearnerStart {
+  const NamedTensors* resume = nullptr;   ///< A checkpoint of this run.
+  const NamedTensors* weights = nullptr;  ///< A checkpoint of any run, for its network alone.
+  bool new_episodes = false;              ///< Leaves out the saved state of the actors.
+  bool forgets_episodes = false;  ///< Drops the recent episodes, which were of another task.
+  bool forgets_metrics = false;   ///< Drops only the metrics of those episodes.
+};
+
+/// The work of the learner actor. It owns the global variables, learns from deliveries a round at a
+/// time, and publishes a snapshot after each. learner.cpp reads as one round.
+class Learner {
+ public:
+  /// Throws `Error` if the checkpoint does not fit the experiment.
+  Learner(ExperimentPtr experiment, std::unique_ptr<Device> device, const LearnerStart& start = {});
+  ~Learner();
+
+  // One round, in order.
+  /// The credits that have been granted since the last call. Each goes to its delivery's actor.
+  std::vector<Credit>& granted() { return credits_->granted(); }
+  /// Starts the upload of a delivery. It is optional, and may be done during a round.
+  void send_ahead(Delivery& delivery) { updater_->send_ahead(delivery); }
+  /// Only between rounds. Try to begin one after each, so that no more than one batch gathers.
+  void receive(DeliveryPtr delivery);
+  /// Returns false if no batch is complete, or if `halt` interrupts the round.
+  bool begin_round(const std::atomic<bool>& halt);
+  bool in_round() const { return in_round_; }
+  /// Whether `end_round` would have to wait for the device.
+  bool is_busy() { return !device_->is_idle(); }
+  void end_round();
+  /// The "stop" key that has been met, other than "seconds"; or "learning_rate" once that is 0
+  /// for good.
+  std::optional<std::string> met_stop() const;
+
+  // Workers may come and go during a round.
+  WorkerIds admit(const WorkerInfo& info);
+  void dismiss(std::int64_t worker);
+
+  /// `seconds` is left for the caller to fill.
+  Progress progress() const;
+  /// Between rounds, all of the state but the records of replay, which are too large to copy.
+  NamedTensors checkpoint();
+  /// Null without replay. A resumed learner's is empty until the caller restores it.
+  ReplayBuffer* replay() { return updater_->replay(); }
+
+  LearnerState& state() { return state_; }
+  const LearnerState& state() const { return state_; }
+  std::int64_t steps() const { return state_.counters.steps; }
+  const Credits& credits() const { return *credits_; }
+  LearnerTally& tally() { return tally_; }
+  bool is_on_cpu() const { return device_->kind() == "cpu"; }
+
+ private:
+  /// Gives the snapshot before the newest, if the checkpoint has it.
+  SnapshotPtr resume(const LearnerStart& start);
+  std::unique_ptr<Updater> make_updater();
+  bool is_wanted(const Delivery& delivery) const;
+  void count(Delivery& delivery, bool dropped);
+  bool run_hooks_between_rounds();
+  SnapshotPtr take_snapshot();
+
+  ExperimentPtr experiment_;
+  const LearningKind* kind_;
+  std::unique_ptr<Device> device_;
+  LearnerState state_;
+  LearnerHooks hooks_;
+  std::unique_ptr<Updater> updater_;
+  std::unique_ptr<Credits> credits_;
+  LearnerTally tally_;
+
+  Stopwatch::Clock::time_point round_began_;
+  bool in_round_ = false;
+  bool out_of_data_ = false;
+  std::vector<std::span<const Moments>> batch_moments_;  ///< A member, so that it keeps its memory.
+};
+
+}  // namespace troupe

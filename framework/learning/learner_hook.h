@@ -1,0 +1,58 @@
+#pragma once
+
+#include "learner_state.h"
+#include "learning_kind.h"
+
+namespace troupe {
+
+/// An optional feature that follows the learner's rounds, such as weight averaging. The learner
+/// calls each method on all of its hooks, in their order, and knows nothing else of them.
+class LearnerHook {
+ public:
+  using UpdaterFactory = std::function<std::unique_ptr<Updater>(const Role&)>;
+
+  virtual ~LearnerHook() = default;
+
+  /// Once, at the start. It may put an updater of its own around those that `make` gives.
+  virtual UpdaterFactory wrap(UpdaterFactory make) { return make; }
+
+  // In the order of a round.
+  /// May set the role of a credit that is being granted.
+  virtual void assign(Delivery& /*delivery*/) {}
+  /// If any hook says no, the delivery is not learned from, and its episodes do not count.
+  virtual bool wants(const Delivery& /*delivery*/) const { return true; }
+  virtual void before_round() {}
+  /// As for `UpdateRunner::Observer`. The round may yet be halted and undone.
+  virtual void after_updates(std::int64_t /*updates*/, std::int64_t /*steps*/) {}
+  /// For each delivery that is wanted, before its episodes are added to the state.
+  virtual void count(const Delivery& /*delivery*/) {}
+  /// After each round, and once after `load`. Returns true if actors must no longer be given any
+  /// snapshot from before.
+  virtual bool between_rounds() { return false; }
+
+  virtual void on_actor_left(int /*actor*/) {}
+  virtual void report(Progress& /*progress*/) const {}
+
+  virtual void save(NamedTensors& checkpoint) const = 0;
+  /// The state has its counters, and will take the rest of the checkpoint afterwards. So a hook may
+  /// add variables or slots that the checkpoint lacks. Throws `Error` if it does not fit.
+  virtual void load(NamedTensors& checkpoint) = 0;
+};
+using LearnerHooks = std::vector<std::unique_ptr<LearnerHook>>;
+
+// Each has a file in hooks/. The state must outlive the hook.
+std::unique_ptr<LearnerHook> make_task_sequence(LearnerState& state);
+std::unique_ptr<LearnerHook> make_variant_assigner(LearnerState& state);
+std::unique_ptr<LearnerHook> make_weight_averaging(LearnerState& state);
+
+/// Those that the experiment asks for. Each may react to what those before it did to the state.
+inline LearnerHooks hooks_for(LearnerState& state) {
+  const Experiment& experiment = state.experiment;
+  LearnerHooks hooks;
+  if (experiment.has_roles()) hooks.push_back(make_task_sequence(state));
+  if (experiment.actors.own_variants) hooks.push_back(make_variant_assigner(state));
+  if (experiment.averaging) hooks.push_back(make_weight_averaging(state));
+  return hooks;
+}
+
+}  // namespace troupe

@@ -1,0 +1,123 @@
+#include "learner_state.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cstring>
+
+namespace troupe {
+namespace {
+
+constexpr const char* kCounters = "state/counters";
+constexpr const char* kEpisodes = "state/episodes";
+constexpr const char* kEarlierCounters = "state/earlier_counters";
+constexpr const char* kEarlier = "state/earlier/";
+constexpr const char* kTargetSuffix = "/target";
+std::string actor_tensor(std::size_t actor) { return fmt::format("state/actor/{}", actor); }
+
+const HostTensor& episodes_in(const NamedTensors& checkpoint) {
+  const HostTensor& episodes = require_tensor(checkpoint, kEpisodes, {DType::f64, {-1, -1}});
+  if (episodes.type.shape[1] < 2) throw Error(fmt::format("{} is too narrow", kEpisodes));
+  return episodes;
+}
+
+}  // namespace
+
+LearnerState::LearnerState(const Experiment& its_experiment, Device& device)
+    : experiment(its_experiment),
+      store(device, experiment.model.layout),
+      normalizer(experiment.model.normalized, experiment.model.env),
+      actors(experiment.actors.count) {}
+
+void LearnerState::take_weights(const NamedTensors& checkpoint) {
+  for (const Variable& variable : experiment.model.layout.variables()) {
+    if (!variable.trainable) continue;
+    store.write(Layout::kWeights,
+                require_tensor(checkpoint, variable.name, variable.type()).as<float>(),
+                variable.offset);
+  }
+  store.reset_targets();
+  // The weights mean nothing without the statistics of the observations that they learned from.
+  normalizer.load(checkpoint);
+  write_statistics();
+}
+
+NamedTensors LearnerState::save() {
+  NamedTensors checkpoint = store.export_tensors();
+  checkpoint[kCounters] =
+      tensor_of(DType::i64, std::vector{counters.steps, counters.updates, counters.episodes,
+                                        counters.rounds, counters.dropped_rollouts});
+  checkpoint[kEpisodes] = episodes.to_tensor(played_spec().metrics.size());
+  normalizer.save(checkpoint);
+  for (std::size_t actor = 0; actor < actors.size(); ++actor)
+    checkpoint[actor_tensor(actor)] = tensor_of(DType::u8, actors[actor]);
+  return checkpoint;
+}
+
+void LearnerState::load(const NamedTensors& checkpoint) {
+  normalizer.load(checkpoint);
+  store.import_variables(checkpoint);
+  store.import_slots(checkpoint);
+  const HostTensor& saved = episodes_in(checkpoint);
+  episodes = RecentEpisodes::from_tensor(saved);
+  if (saved.type.shape[1] != 2 + std::ssize(played_spec().metrics))
+    episodes.forget_metrics(played_spec().metrics.size());
+}
+
+void LearnerState::load_actors(const NamedTensors& checkpoint) {
+  for (std::size_t actor = 0; actor < actors.size(); ++actor)
+    actors[actor] = require_tensor(checkpoint, actor_tensor(actor), {DType::u8, {-1}}).bytes;
+}
+
+Counters counters_in(const NamedTensors& checkpoint) {
+  const auto counts = require_tensor(checkpoint, kCounters, {DType::i64, {5}}).as<std::int64_t>();
+  return {counts[0], counts[1], counts[2], counts[3], counts[4]};
+}
+
+std::int64_t longest_episode_in(const NamedTensors& checkpoint) {
+  const RecentEpisodes recent = RecentEpisodes::from_tensor(episodes_in(checkpoint));
+  std::int64_t longest = 0;
+  for (const Episode& episode : recent.all()) longest = std::max(longest, episode.length);
+  return longest;
+}
+
+void save_earlier_snapshot(NamedTensors& checkpoint, const Layout& layout,
+                           const Snapshot& earlier) {
+  checkpoint[kEarlierCounters] = tensor_of(DType::i64, std::vector{earlier.version, earlier.steps});
+  const auto add = [&](const Variable& variable, const Snapshot& from, const char* suffix) {
+    HostTensor& tensor = checkpoint[kEarlier + variable.name + suffix] =
+        HostTensor(variable.type());
+    std::memcpy(tensor.bytes.data(), &from.weights()[variable.offset], tensor.bytes.size());
+  };
+  for (const Variable& variable : layout.variables()) add(variable, earlier, "");
+  if (!earlier.targets) return;
+  for (const Variable* variable : layout.variables_with(Layout::kTarget))
+    add(*variable, *earlier.targets, kTargetSuffix);
+}
+
+SnapshotPtr load_earlier_snapshot(const NamedTensors& checkpoint, const Layout& layout,
+                                  bool with_targets) {
+  if (!checkpoint.contains(kEarlierCounters)) return nullptr;
+  const auto marks =
+      require_tensor(checkpoint, kEarlierCounters, {DType::i64, {2}}).as<std::int64_t>();
+  const auto read = [&](const std::vector<const Variable*>& variables, const std::string& suffix) {
+    std::vector<float> values(layout.size());
+    for (const Variable* variable : variables) {
+      const HostTensor& saved =
+          require_tensor(checkpoint, kEarlier + variable->name + suffix, variable->type());
+      std::ranges::copy(saved.as<float>(), &values[variable->offset]);
+    }
+    return std::make_shared<Snapshot>(marks[0], marks[1], std::move(values));
+  };
+  std::vector<const Variable*> all;
+  for (const Variable& variable : layout.variables()) all.push_back(&variable);
+  std::shared_ptr<Snapshot> earlier = read(all, "");
+  const std::vector<const Variable*> targeted = layout.variables_with(Layout::kTarget);
+  if (with_targets && !targeted.empty()) {
+    // A run that sent rollouts until now kept none, and the weights are the nearest thing.
+    const bool kept = checkpoint.contains(kEarlier + targeted[0]->name + kTargetSuffix);
+    earlier->targets = read(targeted, kept ? kTargetSuffix : "");
+  }
+  return earlier;
+}
+
+}  // namespace troupe

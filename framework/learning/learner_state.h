@@ -1,0 +1,63 @@
+#pragma once
+
+#include "experiment.h"
+#include "statistics.h"
+
+namespace troupe {
+
+struct Counters {
+  std::int64_t steps = 0;
+  std::int64_t updates = 0;
+  std::int64_t episodes = 0;
+  std::int64_t rounds = 0;
+  std::int64_t dropped_rollouts = 0;
+};
+
+/// What the learner carries from round to round, and shares with its hooks. docs/run-folder.md
+/// describes the tensors that it is saved as.
+struct LearnerState {
+  /// Both must outlive it. The weights start at zero.
+  LearnerState(const Experiment& its_experiment, Device& device);
+
+  /// Takes the network and its statistics from a checkpoint of any run.
+  void take_weights(const NamedTensors& checkpoint);
+  NamedTensors save();
+  /// Takes all but the counters and the actors' states. Throws `Error` if it does not fit.
+  void load(const NamedTensors& checkpoint);
+  void load_actors(const NamedTensors& checkpoint);
+
+  /// Puts the normaliser's statistics into the variables that graphs read.
+  void write_statistics() { normalizer.write(store, experiment.model.layout); }
+  /// Of the environment that `episodes` were played in.
+  const EnvSpec& played_spec() const { return experiment.env_of(played_task).spec(); }
+
+  const Experiment& experiment;
+  VariableStore store;  ///< The global variables.
+  Normalizer normalizer;
+  Counters counters;
+  RecentEpisodes episodes;
+  /// Where each local actor was after its last rollout that was counted; empty for a fresh start.
+  std::vector<std::vector<std::byte>> actors;
+
+  bool began_untrained = false;  ///< Whether this process started from random weights.
+
+  // Only hooks change these.
+  std::int64_t task = 0;         ///< The one that actors are asked to play.
+  std::int64_t played_task = 0;  ///< That of the last rollout that was counted.
+  std::int64_t restarts = 0;     ///< How often this process has given variables new first values.
+};
+
+Counters counters_in(const NamedTensors& checkpoint);
+/// The length of the longest among the last episodes of training; 0 if none had ended.
+std::int64_t longest_episode_in(const NamedTensors& checkpoint);
+
+/// A pipelined run acts with the snapshot before the newest, so its checkpoints hold that too.
+void save_earlier_snapshot(NamedTensors& checkpoint, const Layout& layout, const Snapshot& earlier);
+/// Null if the checkpoint has none.
+SnapshotPtr load_earlier_snapshot(const NamedTensors& checkpoint, const Layout& layout,
+                                  bool with_targets);
+
+/// The tensor that holds all of a replay buffer but its records.
+inline constexpr const char* kReplayTensor = "state/replay";
+
+}  // namespace troupe

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "delivery.h"
+#include "experiment.h"
+#include "replay_buffer.h"
+#include "update_runner.h"
+
+namespace troupe {
+
+/// What one round of learning is given.
+struct Round {
+  std::span<const DeliveryPtr> batch;
+  RunPosition position;
+  Random random;
+  const std::atomic<bool>& halt;
+};
+
+/// Turns the deliveries of a round into updates of the learner's variables.
+class Updater {
+ public:
+  virtual ~Updater() = default;
+
+  /// Starts the upload of a delivery that a later round may use.
+  virtual void send_ahead(Delivery& /*delivery*/) {}
+  /// The device may still be at work on return. Returns false, with nothing changed, if the round
+  /// is halted.
+  virtual bool begin(const Round& round) = 0;
+  /// Waits for the round, adds its metrics, and gives the number of its updates.
+  virtual std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) = 0;
+
+  /// Null unless it keeps steps from round to round.
+  virtual ReplayBuffer* replay() { return nullptr; }
+};
+
+/// What the references name must outlive the updater.
+struct UpdaterSetup {
+  const Experiment& experiment;
+  VariableStore& store;
+  UpdateRunner::Observer after_updates;
+  Role role;  ///< That of the first round, as far as it is known.
+};
+
+/// The base of the updaters that learn from each batch once, as it comes.
+class DirectUpdater : public Updater {
+ public:
+  DirectUpdater(const UpdaterSetup& setup, UpdatePart part);
+
+  std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) override;
+
+ protected:
+  /// The role changes with a new task, and the size when workers come or go. Both are rare, so only
+  /// the last runner is kept.
+  UpdateRunner& runner_for(const Role& role, std::int64_t envs);
+
+  UpdaterSetup setup_;
+
+ private:
+  UpdatePart part_;
+  Model model_;
+  std::int64_t envs_ = 0;
+  std::unique_ptr<UpdateRunner> runner_;
+};
+
+}  // namespace troupe

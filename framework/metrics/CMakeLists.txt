@@ -1,0 +1,1 @@
+troupe_layer(metrics USES troupe_env)

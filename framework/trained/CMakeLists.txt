@@ -1,0 +1,1 @@
+troupe_layer(trained COLD USES troupe_learning troupe_run)

@@ -1,0 +1,1 @@
+troupe_layer(training COLD USES troupe_preflight troupe_trained)

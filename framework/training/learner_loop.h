@@ -1,0 +1,115 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "best_choice.h"
+#include "checkpoint_file.h"
+#include "clocks.h"
+#include "diagnosis.h"
+#include "learner.h"
+
+namespace troupe {
+
+class RunWriter;
+
+/// The training time of a run, across the processes that have worked on it, and without their
+/// pauses. Any thread may read it, and one must do so several times a second.
+class RunClock {
+ public:
+  explicit RunClock(double seconds_before) : before_(seconds_before) {}
+  double seconds() const {
+    const std::lock_guard lock(mutex_);
+    return before_ + clock_.seconds();
+  }
+
+ private:
+  double before_;
+  mutable std::mutex mutex_;
+  mutable ActiveClock clock_;
+};
+
+/// What the learner gives to be written.
+enum class Writing : std::uint8_t { line, checkpoint, best };
+
+/// The learner's side of a run: it reacts to events, and decides when to log, save, evaluate and
+/// stop. It never blocks, but starts no round while the disk is far behind. At most one evaluation
+/// is under way at a time.
+class LearnerLoop {
+ public:
+  class Outbox {
+   public:
+    virtual ~Outbox() = default;
+    virtual void grant(const Credit& credit) = 0;
+    /// Answered by `resume`, after the events that are already waiting.
+    virtual void yield() = 0;
+    /// Answered by `written`, in order.
+    virtual void write(Writing kind, std::function<void(RunWriter&)> action) = 0;
+    /// Answered by `scored`.
+    virtual void evaluate(CheckpointPtr checkpoint) = 0;
+    virtual void show(const Progress& progress) = 0;
+    virtual void tell(const std::string& notice) = 0;
+    /// A stop condition is met and nothing is pending. Answered by `finish`.
+    virtual void done(const std::string& stop_reason) = 0;
+  };
+
+  /// Learning ends once `halt` is set. All references must outlive the loop.
+  LearnerLoop(const Experiment& experiment, Learner& learner, Outbox& outbox, const RunClock& clock,
+              const std::atomic<bool>& halt);
+
+  /// From what the run has on record: the steps of its last evaluation, and its best score.
+  void start(std::int64_t evaluated_steps, const std::optional<BestScore>& best = {});
+  void deliver(DeliveryPtr delivery);
+  void resume();
+  /// Throws `Error` if there is no room. `admitted` is called before the worker is granted
+  /// anything.
+  void admit(const WorkerInfo& info, const std::function<void(const WorkerIds&)>& admitted);
+  void dismiss(std::int64_t worker);
+
+  void written(Writing kind);
+  void scored(const EpisodeSummary& episodes);
+  /// Ends learning for a reason that was found elsewhere.
+  void stop(const std::string& reason);
+  /// Sends the last metrics and checkpoint, unless that is done, and gives the final figures.
+  Progress finish();
+
+ private:
+  Progress progress() const;
+  std::shared_ptr<Checkpoint> checkpoint();
+  void advance();
+  void send_credits();
+  void after_steps(std::int64_t before);
+  void log();
+  void score_training(const Progress& now);
+  void save(bool numbered);
+  void save_best();
+  void write(Writing kind, std::function<void(RunWriter&)> action);
+  int unwritten(Writing kind) const { return unwritten_.at(static_cast<std::size_t>(kind)); }
+  void evaluate();
+  void wind_down();
+
+  const Experiment* experiment_;
+  Learner* learner_;
+  Outbox* outbox_;
+  const RunClock* clock_;
+  const std::atomic<bool>* halt_;
+
+  std::deque<DeliveryPtr> waiting_;  ///< What arrived while the device was busy with a round.
+  bool yielded_ = false;
+  bool warned_of_growth_ = false;
+  std::optional<std::string> stop_reason_;
+  std::optional<Progress> final_;
+  std::int64_t first_steps_, logged_steps_, saved_steps_;
+  std::int64_t evaluated_steps_ = 0;
+  double first_seconds_, saved_seconds_, shown_seconds_;
+  std::array<int, 3> unwritten_{};  ///< By `Writing`.
+  std::shared_ptr<Checkpoint> evaluating_;
+  BestChoice best_;
+  Diagnosis diagnosis_;
+  /// Training may find a better one at every line, so it is written only with the next checkpoint.
+  CheckpointPtr unsaved_best_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,91 @@
+#include "session.h"
+
+#include <fmt/core.h>
+
+#include "memory_estimate.h"
+#include "placement.h"
+#include "roles.h"
+
+namespace troupe {
+namespace {
+
+void warn_of_idle_settings(const Experiment& experiment, const Notice& notice) {
+  const StopSettings& stop = experiment.stop;
+  if (stop.rate_is_zero && stop.rate_is_zero < stop.steps.value_or(INT64_MAX)) {
+    notice(fmt::format("the run will end by step {}, where optimizer.learning_rate reaches 0",
+                       *stop.rate_is_zero));
+  }
+  const auto warn_if_late = [&](const std::string& key, std::int64_t step) {
+    if (stop.steps && step >= stop.steps)
+      notice(fmt::format("warning: the run stops before {}, {}", key, step));
+  };
+  if (experiment.averaging) warn_if_late("swa.start_step", experiment.averaging->start_step);
+  if (!experiment.next_tasks.empty())
+    warn_if_late("the start_step of its last task", experiment.next_tasks.back().start_step);
+}
+
+void require_one_task(const Experiment& experiment, const Checkpoint& source, const Path& from,
+                      const Notice& notice) {
+  if (!experiment.actors.own_variants) return;
+  const std::string advice = "to go on with another task, add it to next_tasks in troupe resume";
+  if (tasks_begun_in(source.tensors) > 1) {
+    throw ConfigError(
+        fmt::format("--from cannot take the several tasks of {}; {}", from.string(), advice));
+  }
+  notice("warning: --from takes the weights, but neither chooses nor freezes a path; " + advice);
+}
+
+}  // namespace
+
+Session Session::prepare(const ExperimentPtr& experiment, const Notice& notice) {
+  require_memory(*experiment);
+  kind_of(*experiment).prepare(*experiment);
+  return {experiment, place_learner(*experiment, notice)};
+}
+
+void Session::make_learner(const LearnerStart& start, const Path& origin) {
+  try {
+    learner = std::make_unique<Learner>(experiment, open_device(device, experiment->cuda), start);
+  } catch (const DeviceError&) {
+    throw;
+  } catch (const Error& error) {
+    if (start.resume == nullptr && start.weights == nullptr) throw;
+    throw ConfigError(fmt::format("the checkpoint of {} does not fit this config: {}",
+                                  origin.string(), error.what()));
+  }
+}
+
+void require_actors(const Experiment& experiment) {
+  if (experiment.actors.count > 0) return;
+  throw ConfigError(
+      experiment.source +
+      ": actors.count is 0, so nobody would play; raise it, or take workers with --listen");
+}
+
+Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& folder,
+                  const std::optional<WeightsChoice>& from, const Notice& notice) {
+  Session session = Session::prepare(experiment, notice);
+  warn_of_idle_settings(*experiment, notice);
+  std::optional<Checkpoint> first;
+  std::optional<Provenance::Source> origin;
+  if (from) {
+    const RunReader run(from->run);
+    const Checkpoint source = find_weights(run, from->weights, notice);
+    require_same_network(source.config, *experiment, from->name());
+    warn_of_changed_code(source, *experiment, notice);
+    require_one_task(*experiment, source, from->run, notice);
+    session.make_learner({.weights = &source.tensors}, from->run);
+    // Without it, a resume before the first checkpoint would start from random weights.
+    first = {session.learner->checkpoint(), experiment->resolved};
+    origin = {run.folder().location(), from->weights, source.steps};
+  } else {
+    session.make_learner({}, {});
+  }
+  const Path path = folder();
+  session.folder = std::make_unique<RunWriter>(
+      RunWriter::create(path, experiment->resolved, Provenance::of(*experiment, path, origin),
+                        first ? &*first : nullptr));
+  return session;
+}
+
+}  // namespace troupe

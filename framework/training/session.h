@@ -1,0 +1,44 @@
+// Sets a run up, new or resumed. Whatever can be refused is refused before the folder changes.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "learner.h"
+#include "run_writer.h"
+#include "trained_run.h"
+
+namespace troupe {
+
+/// A run that is ready to train.
+struct Session {
+  /// Checks what the machine must offer, and chooses the device. It has no learner or folder yet.
+  static Session prepare(const ExperimentPtr& experiment, const Notice& notice);
+  /// `origin` names the checkpoint's run, for messages.
+  void make_learner(const LearnerStart& start, const Path& origin);
+
+  ExperimentPtr experiment;
+  std::string device;
+  std::unique_ptr<Learner> learner;
+  std::unique_ptr<RunWriter> folder;
+  double seconds_before = 0;         ///< Spent on this run by earlier processes.
+  std::int64_t evaluated_steps = 0;  ///< Of its last evaluation.
+  std::optional<BestScore> best;
+  std::optional<std::int64_t> cut_length;  ///< At which its evaluations have been cut.
+  /// Set if the run has ended already, to its stop reason. It must then not be trained.
+  std::optional<std::string> finished;
+};
+
+/// For a run without workers. Throws `ConfigError` if nobody would play.
+void require_actors(const Experiment& experiment);
+
+/// `folder` is asked for once nothing else can be refused. `from` are the weights to start with.
+Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& folder,
+                  const std::optional<WeightsChoice>& from, const Notice& notice);
+
+/// Goes on from the newest whole checkpoint, or from the start if there has been none. Throws
+/// `ConfigError` if the experiment differs from the checkpoint's in a way that it cannot bear, or
+/// if it differs and no step is left to take.
+Session resume_run(const ExperimentPtr& experiment, const Path& folder, const Notice& notice);
+
+}  // namespace troupe
