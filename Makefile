@@ -44,15 +44,15 @@ test-full: test $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/r
 	python3 tests/bench/pathnet_transfer.py
 
 results: build $(VENV)/gymnasium/ready
-	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py --write docs/results.md
-	$(VENV)/gymnasium/bin/python tests/bench/three_keys.py --write docs/defaults.md
-	python3 tests/bench/averaging.py docs/averaging.md
-	python3 tests/bench/binary_layers.py docs/binary-layers.md
-	python3 tests/bench/navigation.py docs/navigation.md
-	python3 tests/bench/pathnet_transfer.py docs/pathnet.md
+	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py --write docs/benchmarks/results.md
+	$(VENV)/gymnasium/bin/python tests/bench/three_keys.py --write docs/benchmarks/defaults.md
+	python3 tests/bench/averaging.py docs/benchmarks/averaging.md
+	python3 tests/bench/binary_layers.py docs/benchmarks/binary-layers.md
+	python3 tests/bench/navigation.py docs/benchmarks/navigation.md
+	python3 tests/bench/pathnet_transfer.py docs/benchmarks/pathnet.md
 
 pong: build $(VENV)/gymnasium/ready
-	$(VENV)/gymnasium/bin/python tests/bench/pong.py --write docs/pong.md
+	$(VENV)/gymnasium/bin/python tests/bench/pong.py --write docs/benchmarks/pong.md
 
 reference: build
 	python3 scripts/config_reference.py build/bin/troupe > docs/reference.md
@@ -61,13 +61,13 @@ bench: $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready $(VE
 	@scripts/install-packages browser
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS) --target troupe learner_benchmark op_benchmarks pipeline_benchmark policy_benchmark fragile
-	$(VENV)/peers/bin/python tests/bench/workloads.py --write docs/speed.md $(PEERS)
-	python3 tests/bench/scaling.py docs/speed.md
-	python3 tests/bench/xnor_speed.py docs/binary-layers.md
+	$(VENV)/peers/bin/python tests/bench/workloads.py --write docs/benchmarks/speed.md $(PEERS)
+	python3 tests/bench/scaling.py docs/benchmarks/speed.md
+	python3 tests/bench/xnor_speed.py docs/benchmarks/binary-layers.md
 	$(VENV)/tensorflow/bin/python tests/bench/read_records.py
-	$(VENV)/gymnasium/bin/python tests/bench/bridge.py docs/speed.md
-	$(VENV)/tools/bin/python tests/bench/watching.py docs/speed.md
-	python3 tests/bench/many_workers.py docs/cluster.md
+	$(VENV)/gymnasium/bin/python tests/bench/bridge.py docs/benchmarks/speed.md
+	$(VENV)/tools/bin/python tests/bench/watching.py docs/benchmarks/speed.md
+	python3 tests/bench/many_workers.py docs/benchmarks/cluster.md
 
 gpu-bundle: test-packages
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
