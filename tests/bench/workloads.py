@@ -23,6 +23,14 @@ from measuring import BIN, ROOT, run, train, write_section
 HERE = Path(__file__).parent
 CORES = len(os.sched_getaffinity(0))
 PEER_STEPS = 20_480  # of Stable-Baselines3's timed runs
+SPEED_HEADER = (
+    "| workload | peer | Troupe's speed | peer's speed | ratio | lowest ratio | highest ratio "
+    "| share of the ceiling |\n| --- | --- | ---: | ---: | ---: | ---: | ---: | ---: |\n"
+)
+OUTCOME_HEADER = (
+    "| workload | Troupe's peak MB | peer's peak MB | Troupe's return | peer's return "
+    "| Troupe's final return |\n| --- | ---: | ---: | ---: | ---: | ---: |\n"
+)
 
 
 @dataclass
@@ -80,7 +88,6 @@ def rl_tools(program: str, steps: int, threads: int) -> Measured:
 @dataclass
 class Workload:
     name: str
-    target: float
     flops: float | None  # of the products of one step, without any that are made twice
     troupe: Callable[..., Measured]
     peer_name: str
@@ -101,33 +108,26 @@ def workloads(paths: argparse.Namespace) -> list[Workload]:
     sb3, ppo = "Stable-Baselines3", native(paths.rl_tools_ppo, 74 * 4096)
     one_thread = partial(ours, "ppo-pendulum", "threads=1", "actors.count=1", "actors.envs_each=4")
 
-    def plain(
-        name: str, target: float, flops: float, who: str, peer: partial[Measured] | None
-    ) -> Workload:
-        return Workload(name, target, flops, partial(ours, name), who, peer)
+    def plain(name: str, flops: float, who: str, peer: partial[Measured] | None) -> Workload:
+        return Workload(name, flops, partial(ours, name), who, peer)
 
     return [
-        plain("a2c-cartpole", 120, 7 * net, sb3, python("a2c-cartpole")),
-        plain("ppo-cartpole", 55, 26 * net, sb3, python("ppo-cartpole")),
-        Workload("ppo-pendulum, one thread", 1.25, 14 * net, one_thread, "rl-tools", ppo, 1),
-        plain("ppo-pendulum", 2, 14 * net, "rl-tools", ppo),
-        plain("sac-pendulum", 1.5, 1600 * net, "rl-tools", native(paths.rl_tools_sac, 10_000)),
+        plain("a2c-cartpole", 7 * net, sb3, python("a2c-cartpole")),
+        plain("ppo-cartpole", 26 * net, sb3, python("ppo-cartpole")),
+        Workload("ppo-pendulum, one thread", 14 * net, one_thread, "rl-tools", ppo, 1),
+        plain("ppo-pendulum", 14 * net, "rl-tools", ppo),
+        plain("sac-pendulum", 1600 * net, "rl-tools", native(paths.rl_tools_sac, 10_000)),
         plain(
-            "wide-cartpole",
-            10,
-            4 * wide,
-            "PufferLib",
-            python("wide-cartpole", paths.pufferlib_python),
+            "wide-cartpole", 4 * wide, "PufferLib", python("wide-cartpole", paths.pufferlib_python)
         ),
         Workload(
             "pixel-learner",
-            2,
             3.2 * pixels - 2 * 400 * 256 * 16,
             our_pixel_learner,
             "PyTorch",
             python("pixel-learner"),
         ),
-        Workload("solve-cartpole", 200, None, our_solution, sb3, python("solve-cartpole")),
+        Workload("solve-cartpole", None, our_solution, sb3, python("solve-cartpole")),
     ]
 
 
@@ -152,7 +152,12 @@ def medians(runs: list[Measured]) -> Measured:
     )
 
 
-def table_line(workload: Workload, pairs: int) -> str:
+def table_line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |\n"
+
+
+def compare(workload: Workload, pairs: int) -> tuple[str, str]:
+    """Gives the workload's line in the table of speeds, and in that of memory and returns."""
     peer, solves = workload.peer, workload.flops is None
     own, theirs = [], []
     counts = sorted({1, workload.threads})
@@ -163,34 +168,35 @@ def table_line(workload: Workload, pairs: int) -> str:
             theirs.append(max(map(peer, tried), key=lambda each: each.speed))
         own.append(workload.troupe(seed=seed))
 
-    def both(show: Callable[[Measured], str]) -> str:
-        return "; ".join(show(medians(runs)) for runs in (own, theirs) if runs)
+    def both(show: Callable[[Measured], str]) -> list[str]:
+        return [show(medians(runs)) if runs else "-" for runs in (own, theirs)]
 
     ratios = sorted(a.speed / b.speed for a, b in zip(own, theirs, strict=False))
-    verdict = "the peer did not run"
+    ratio_cells = ["the peer did not run", "-", "-"]
     if ratios:
-        ratio = statistics.median(ratios)
-        verdict = f"**{ratio:.3g}x** ({ratios[0]:.3g} to {ratios[-1]:.3g})"
-        verdict += "" if ratio >= workload.target else ", short"
+        median = statistics.median(ratios)
+        ratio_cells = [f"**{median:.3g}x**", f"{ratios[0]:.3g}x", f"{ratios[-1]:.3g}x"]
     flops = workload.flops
     finals = [each.final_score for each in own if each.final_score is not None]
-    in_the_end = f" ({statistics.median(finals):.0f} in the end)" if finals else ""
-    cells = [
+    speed = table_line(
         workload.name,
         workload.peer_name,
-        both(lambda m: f"{1 / m.speed:.3g} s" if solves else f"{float(f'{m.speed:.3g}'):,.0f}"),
-        verdict,
-        f"{workload.target:g}x",
-        f"{flops * medians(own).speed / ceiling(workload.threads):.0%}" if flops else "",
-        both(lambda m: f"{m.megabytes:,.0f}"),
-        both(lambda m: "-" if m.score is None else f"{m.score:.0f}") + in_the_end,
-    ]
-    return f"| {' | '.join(cells)} |\n"
+        *both(lambda m: f"{1 / m.speed:.3g} s" if solves else f"{float(f'{m.speed:.3g}'):,.0f}"),
+        *ratio_cells,
+        f"{flops * medians(own).speed / ceiling(workload.threads):.0%}" if flops else "-",
+    )
+    outcome = table_line(
+        workload.name,
+        *both(lambda m: f"{m.megabytes:,.0f}"),
+        *both(lambda m: "-" if m.score is None else f"{m.score:.0f}"),
+        f"{statistics.median(finals):.0f}" if finals else "-",
+    )
+    return speed, outcome
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", type=Path, help="the page whose table to replace")
+    parser.add_argument("--write", type=Path, help="the page whose tables to replace")
     parser.add_argument("--only", default="", help="a pattern for the workloads to run")
     parser.add_argument("--pairs", type=int, default=5)
     parser.add_argument("--rl-tools-ppo", metavar="PROGRAM")
@@ -198,18 +204,20 @@ def main() -> None:
     parser.add_argument("--pufferlib-python", metavar="INTERPRETER")
     arguments = parser.parse_args()
     if arguments.only and arguments.write:
-        parser.error("--write replaces the whole table, so it needs every workload")
+        parser.error("--write replaces whole tables, so it needs every workload")
 
-    table = "| workload | peer | steps/s | ratio | target | of the ceiling | peak MB | return |\n"
-    table += "| --- | --- | ---: | ---: | ---: | ---: | ---: | ---: |\n"
+    speeds, outcomes = SPEED_HEADER, OUTCOME_HEADER
     for workload in workloads(arguments):
         if re.search(arguments.only, workload.name):
-            line = table_line(workload, arguments.pairs)
-            print(line, end="", flush=True)
-            table += line
-    table += f"\nThe ceiling was {ceiling(CORES) / 1e9:.0f} GFLOP/s on {CORES} cores.\n"
+            print(f"measuring {workload.name}", file=sys.stderr)
+            speed, outcome = compare(workload, arguments.pairs)
+            speeds += speed
+            outcomes += outcome
+    note = f"The ceiling was {ceiling(CORES) / 1e9:.0f} GFLOP/s on {CORES} cores.\n"
+    text = f"{speeds}\n{note}\n{outcomes}"
+    print(text, end="")
     if arguments.write:
-        write_section(arguments.write, "workloads", table)
+        write_section(arguments.write, "workloads", text)
 
 
 if __name__ == "__main__":
