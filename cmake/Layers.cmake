@@ -18,15 +18,17 @@ function(troupe_ship source place)
 endfunction()
 
 # troupe_layer(NAME USES ...) makes the library troupe_NAME from the current folder's sources, or from SOURCES.
+# FOLDERS names inner folders that belong to it.
 # A layer sees the headers of the layers that it uses and no others, which keeps dependencies one-way.
 # COLD marks one that training steps spend next to no time in; it is optimised less, to compile faster.
 function(troupe_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "COLD" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "COLD" "" "SOURCES;FOLDERS;USES")
   if(NOT layer_SOURCES)
-    file(GLOB layer_SOURCES CONFIGURE_DEPENDS *.cpp)
+    list(TRANSFORM layer_FOLDERS APPEND /*.cpp OUTPUT_VARIABLE inner)
+    file(GLOB layer_SOURCES CONFIGURE_DEPENDS *.cpp ${inner})
   endif()
   add_library(troupe_${name} STATIC ${layer_SOURCES})
-  target_include_directories(troupe_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(troupe_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${layer_FOLDERS})
   target_link_libraries(troupe_${name} PUBLIC ${layer_USES})
   set_property(GLOBAL APPEND PROPERTY TROUPE_LAYERS troupe_${name})
   if(layer_COLD)

@@ -2,7 +2,7 @@ add_subdirectory(base)
 
 # The part that the kernel modules link too. They take only headers from base/.
 troupe_layer(tensor SOURCES attributes.cpp tensor.cpp)
-target_include_directories(troupe_tensor PUBLIC base base/include)
+target_include_directories(troupe_tensor PUBLIC base base/include math)
 
 troupe_layer(kernels
   SOURCES cpu/cpu_device.cpp cpu/instruction_set.cpp cpu/thread_team.cpp devices.cpp op_registry.cpp

@@ -47,7 +47,7 @@ troupe_tests(framework_tests
   framework/learning/learning_test.cpp framework/run/checkpoint_test.cpp
   framework/data/records/records_test.cpp framework/data/replay/replay_buffer_test.cpp framework/run/fuzz_test.cpp
   framework/system/machine_test.cpp framework/acting/recovery_test.cpp framework/bridge/wire_test.cpp
-  framework/training/bottleneck_test.cpp
+  framework/training/advice/bottleneck_test.cpp
   framework/cluster/packets_test.cpp agents/pathnet_test.cpp envs/navigation_test.cpp
   agents/units_test.cpp)
 target_link_libraries(framework_tests PRIVATE

@@ -34,6 +34,6 @@ std::unique_ptr<Collector> collect_rollouts(const CollectorSetup& setup);
 /// Plays, and delivers the gradient of each rollout.
 std::unique_ptr<Collector> collect_gradients(const CollectorSetup& setup);
 /// Reads recorded steps, and delivers each batch as a rollout of one step in many environments.
-std::unique_ptr<Collector> read_records(const CollectorSetup& setup);
+std::unique_ptr<Collector> collect_records(const CollectorSetup& setup);
 
 }  // namespace troupe

@@ -10,14 +10,14 @@ EnvLoop::EnvLoop(const Model& model, std::unique_ptr<Device> device, const EnvGr
     : device_(std::move(device)),
       store_(*device_, model.layout),
       mode_(mode),
-      policy_(std::make_unique<ActingPlan>(model, store_, group.count, mode)),
+      plan_(std::make_unique<ActingPlan>(model, store_, group.count, mode)),
       seen_(make_table(model.seen, group.count)),
       envs_(model.env, group, seen_),
       keys_(group.seed.fork(~static_cast<std::uint64_t>(group.first))) {}  // no environment's label
 
-void EnvLoop::change_policy(const Model& model) {
+void EnvLoop::change_plan(const Model& model) {
   const Stopwatch watch(acting_seconds_);
-  policy_ = std::make_unique<ActingPlan>(model, store_, seen_[0].type.shape[0], mode_);
+  plan_ = std::make_unique<ActingPlan>(model, store_, seen_[0].type.shape[0], mode_);
   version_ = -1;
 }
 
@@ -25,13 +25,13 @@ void EnvLoop::sync(const Snapshot& snapshot) {
   if (snapshot.version == version_) return;
   const Stopwatch watch(acting_seconds_);
   store_.load(snapshot);
-  policy_->set_steps(snapshot.steps);
+  plan_->set_steps(snapshot.steps);
   version_ = snapshot.version;
 }
 
 bool EnvLoop::start_episodes() {
   if (!envs_.start_episodes()) return false;
-  for (const int env : envs_.started()) policy_->begin_episode(seen_, env);
+  for (const int env : envs_.started()) plan_->begin_episode(seen_, env);
   return true;
 }
 
@@ -40,10 +40,10 @@ bool EnvLoop::step() {
   if (!envs_.is_waiting()) {
     const bool timed = ++steps_ % kTimedEvery == 0;
     const auto start = timed ? Stopwatch::Clock::now() : Stopwatch::Clock::time_point();
-    policy_->act(seen_, keys_.bits());
+    plan_->act(seen_, keys_.bits());
     if (timed) acting_seconds_ += kTimedEvery * Stopwatch::since(start);
   }
-  return envs_.step(policy_->env_actions());
+  return envs_.step(plan_->env_actions());
 }
 
 void EnvLoop::save(ByteWriter& writer) {

@@ -15,7 +15,7 @@ class EnvLoop {
           ActingMode mode);
 
   /// Acts with the graph of another variant from now on. `sync` must follow.
-  void change_policy(const Model& model);
+  void change_plan(const Model& model);
   /// Copies a snapshot into the local network, unless it is there already.
   void sync(const Snapshot& snapshot);
   // These two return false while they wait, as those of `EnvRunner` do.
@@ -28,7 +28,7 @@ class EnvLoop {
   double take_acting_seconds() { return std::exchange(acting_seconds_, 0); }
 
   const Table& seen() const { return seen_; }
-  const ActingPlan& policy() const { return *policy_; }
+  const ActingPlan& plan() const { return *plan_; }
   EnvRunner& envs() { return envs_; }
   VariableStore& store() { return store_; }
 
@@ -40,7 +40,7 @@ class EnvLoop {
   std::unique_ptr<Device> device_;
   VariableStore store_;
   ActingMode mode_;
-  std::unique_ptr<ActingPlan> policy_;
+  std::unique_ptr<ActingPlan> plan_;
   Table seen_;
   EnvRunner envs_;
   Random keys_;

@@ -74,7 +74,7 @@ class RecordReader final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> read_records(const CollectorSetup& setup) {
+std::unique_ptr<Collector> collect_records(const CollectorSetup& setup) {
   return std::make_unique<RecordReader>(setup.experiment);
 }
 

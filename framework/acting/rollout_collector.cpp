@@ -28,7 +28,7 @@ void RolloutCollector::take_role(const Role& role) {
 
   if (loop_ && role.task == model_.role.task) {
     model_.role = role;
-    loop_->change_policy(model_);
+    loop_->change_plan(model_);
   } else {
     loop_.reset();
     model_ = experiment_->model_in(role);
@@ -134,8 +134,8 @@ void RolloutCollector::record_seen(Rollout& rollout) {
 
 void RolloutCollector::record_step(Rollout& rollout) {
   Table& acted = rollout.acted;
-  Rollout::put(acted[Rollout::kAction], step_, loop_->policy().actions());
-  if (const HostTensor* log_probs = loop_->policy().log_probs()) {
+  Rollout::put(acted[Rollout::kAction], step_, loop_->plan().actions());
+  if (const HostTensor* log_probs = loop_->plan().log_probs()) {
     Rollout::put(acted[Rollout::kLogProb], step_, *log_probs);
   }
   for (int env = 0; env < rollout.envs; ++env) {

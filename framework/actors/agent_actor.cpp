@@ -57,7 +57,7 @@ class AgentActor final : public SupervisedActor {
                                       hooks(context_->heartbeats[start_.place]), start_.place});
     if (const auto notice =
             start_.state.empty() ? std::nullopt : collector_->restore(start_.state)) {
-      send(supervisor_, Show{*notice, true});
+      send(supervisor_, ShowNotice{*notice, true});
     }
     start_.state = {};
   }

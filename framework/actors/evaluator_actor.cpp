@@ -71,7 +71,7 @@ class EvaluatorActor final : public SupervisedActor {
     }
     const EpisodeSummary result = evaluation_->result();
     if (result.cut > 0 && !std::exchange(cut_length_, result.cut_length))
-      send(supervisor_, Show{"in an evaluation, " + describe_cut(result)});
+      send(supervisor_, ShowNotice{"in an evaluation, " + describe_cut(result)});
     send(learner_, Scored{result});
     evaluation_.reset();
   }

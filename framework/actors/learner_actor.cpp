@@ -48,7 +48,7 @@ class LearnerActor final : public SupervisedActor, private LearnerLoop::Outbox {
         send(link, ids);
       });
     } catch (const Error& error) {
-      send(link, Disconnect{Packet::Kind::refused, error.what()});
+      send(link, Dismiss{Packet::Kind::refused, error.what()});
     }
   }
 
@@ -60,7 +60,7 @@ class LearnerActor final : public SupervisedActor, private LearnerLoop::Outbox {
   void write(Writing kind, std::function<void(RunWriter&)> action) override {
     send(writer_, Write{kind, std::move(action)});
   }
-  void tell(const std::string& notice) override { send(supervisor_, Show{notice}); }
+  void tell(const std::string& notice) override { send(supervisor_, ShowNotice{notice}); }
   void evaluate(CheckpointPtr checkpoint) override {
     send(peers_.evaluator, std::move(checkpoint));
   }

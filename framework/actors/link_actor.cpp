@@ -33,10 +33,10 @@ class LinkActor final : public SupervisedActor {
               dispatcher_.value().grant(credit);
               dispatch();
             },
-            [this](const Disconnect& disconnect) { send_away(disconnect); },
+            [this](const Dismiss& dismissal) { send_away(dismissal); },
             [this](TimeUp) { tunnel_->close("it did not leave when told"); },
-            [this](const Disconnected& cut) {
-              if (!disconnect_) tell(dispatcher_ ? "left" : "did not join", cut.reason);
+            [this](const Disconnected& lost) {
+              if (!dismissal_) tell(dispatcher_ ? "left" : "did not join", lost.reason);
               quit();
             }};
   }
@@ -56,7 +56,7 @@ class LinkActor final : public SupervisedActor {
       const Packet packet = Packet::read(bytes);
       if (!worker_) return on_hello(packet);
       if (packet.kind == Kind::leaving) return tunnel_->close(packet.reason());
-      if (disconnect_) return;
+      if (dismissal_) return;
       if (packet.kind == Kind::ready && actors_ == 0) return on_ready(read_ready(packet));
       if (packet.kind == Kind::diverged && dispatcher_) {
         return send(supervisor_, Failure{fmt::format("on worker {}: {}", name_, packet.reason())});
@@ -79,8 +79,8 @@ class LinkActor final : public SupervisedActor {
   void on_hello(const Packet& packet) {
     require(packet.kind == Kind::hello && current_sender(), "it did not say hello");
     worker_ = caf::actor_cast<caf::actor>(current_sender());
-    send(worker_, disconnect_ ? pack(disconnect_->kind, disconnect_->reason)
-                              : pack(Kind::config, context_->worker_config));
+    send(worker_, dismissal_ ? pack(dismissal_->kind, dismissal_->reason)
+                             : pack(Kind::config, context_->worker_config));
   }
 
   void on_ready(WorkerInfo info) {
@@ -92,30 +92,30 @@ class LinkActor final : public SupervisedActor {
 
   void on_admitted(const WorkerIds& ids) {
     dispatcher_.emplace(context_->experiment, ids);
-    if (disconnect_) return;
+    if (dismissal_) return;
     tunnel_->allow(most_delivery_bytes(*context_->experiment));
     send(worker_, pack_start({ids.actors, context_->generation(ids.worker)}));
-    send(supervisor_, Show{fmt::format("worker {} joined with {} actor(s)", name_, actors_)});
+    send(supervisor_, ShowNotice{fmt::format("worker {} joined with {} actor(s)", name_, actors_)});
   }
 
   void dispatch() {
-    while (!disconnect_) {
-      const std::optional<CreditPacket> note = dispatcher_.value().next();
-      if (!note) return;
-      send(worker_, pack_credits(*note, codec_));
+    while (!dismissal_) {
+      const std::optional<CreditPacket> credits = dispatcher_.value().next();
+      if (!credits) return;
+      send(worker_, pack_credits(*credits, codec_));
     }
   }
 
-  void send_away(const Disconnect& disconnect) {
-    if (disconnect_) return;
-    disconnect_ = disconnect;
-    if (disconnect.kind == Kind::refused) tell("was refused", disconnect.reason);
-    if (worker_) send(worker_, pack(disconnect.kind, disconnect.reason));
+  void send_away(const Dismiss& dismissal) {
+    if (dismissal_) return;
+    dismissal_ = dismissal;
+    if (dismissal.kind == Kind::refused) tell("was refused", dismissal.reason);
+    if (worker_) send(worker_, pack(dismissal.kind, dismissal.reason));
     delayed_send(this, std::chrono::seconds(3), TimeUp{});
   }
 
   void tell(const char* event, const std::string& reason) {
-    send(supervisor_, Show{fmt::format("worker {} {}: {}", name_, event, reason)});
+    send(supervisor_, ShowNotice{fmt::format("worker {} {}: {}", name_, event, reason)});
   }
 
   caf::actor learner_, worker_;
@@ -124,7 +124,7 @@ class LinkActor final : public SupervisedActor {
   SnapshotCodec codec_;
   int actors_ = 0;  ///< Until it is ready.
   std::optional<Dispatcher> dispatcher_;
-  std::optional<Disconnect> disconnect_;
+  std::optional<Dismiss> dismissal_;
 };
 
 }  // namespace

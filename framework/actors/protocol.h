@@ -62,7 +62,7 @@ struct Begin {
   std::int64_t evaluated_steps = 0;
   std::optional<BestScore> best;
 };
-/// From a link, which is answered with `WorkerIds` or `Disconnect`. When the link ends, its worker
+/// From a link, which is answered with `WorkerIds` or `Dismiss`. When the link ends, its worker
 /// has left.
 struct WorkerJoined {
   WorkerInfo info;
@@ -83,7 +83,7 @@ struct Continue {};
 struct Retry {};
 
 // To a link, and `Disconnected` to a worker too.
-struct Disconnect {
+struct Dismiss {
   Packet::Kind kind;
   std::string reason;
 };
@@ -107,7 +107,7 @@ struct Flush {};
 // To the supervisor.
 struct Tick {};
 /// A notice for the user.
-struct Show {
+struct ShowNotice {
   std::string text;
   bool once = false;  ///< If set, the same text is never shown twice.
 };
@@ -194,12 +194,12 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Disconnected)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Done)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::WorkerJoined)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Failure)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Disconnect)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Dismiss)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finish)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Finished)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flush)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Flushed)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Show)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::ShowNotice)
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Retry)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actors::Scored)

@@ -50,25 +50,26 @@ class Supervisor final : public caf::event_based_actor {
       return caf::make_error(caf::exit_reason::unhandled_exception);
     });
     start();
-    return {
-        [this](Tick) { on_tick(); },
-        [this](const Progress& progress) {
-          summary_.progress = progress;
-          warn_of_drops();
-        },
-        [this](const Show& show) { show.once ? say_once(show.text) : observer_.notice(show.text); },
-        [this](const Arrival& arrival) { on_arrival(arrival.tunnel); },
-        [this](const Failure& failure) { fail(failure.message); },
-        [this](const Crash& crash) { supervision_.on_crash(crash); },
-        [this](const Done& met) {
-          supervision_.settle_crashes();
-          stop(met.stop_reason);
-        },
-        [this](const Finished& finished) { summary_.progress = finished.progress; },
-        [this](Flushed) {
-          send_status();
-          send(writer_, summary_);
-        }};
+    return {[this](Tick) { on_tick(); },
+            [this](const Progress& progress) {
+              summary_.progress = progress;
+              warn_of_drops();
+            },
+            [this](const ShowNotice& show) {
+              show.once ? say_once(show.text) : observer_.notice(show.text);
+            },
+            [this](const Arrival& arrival) { on_arrival(arrival.tunnel); },
+            [this](const Failure& failure) { fail(failure.message); },
+            [this](const Crash& crash) { supervision_.on_crash(crash); },
+            [this](const Done& met) {
+              supervision_.settle_crashes();
+              stop(met.stop_reason);
+            },
+            [this](const Finished& finished) { summary_.progress = finished.progress; },
+            [this](Flushed) {
+              send_status();
+              send(writer_, summary_);
+            }};
   }
 
  private:
@@ -99,9 +100,10 @@ class Supervisor final : public caf::event_based_actor {
   void look_for_workers() {
     if (listener_ == nullptr || listener_->expected_workers == 0 || experiment_.actors.count > 0)
       return;
-    lonely_seconds_ =
-        links_.empty() ? lonely_seconds_ + std::chrono::duration<double>(kTick).count() : 0;
-    if (listener_->wait_seconds == 0 || lonely_seconds_ < listener_->wait_seconds) return;
+    seconds_without_workers_ =
+        links_.empty() ? seconds_without_workers_ + std::chrono::duration<double>(kTick).count()
+                       : 0;
+    if (listener_->wait_seconds == 0 || seconds_without_workers_ < listener_->wait_seconds) return;
     fail(fmt::format("no worker has been here for {} s", listener_->wait_seconds));
   }
 
@@ -110,7 +112,7 @@ class Supervisor final : public caf::event_based_actor {
       caf::anon_send(caf::actor_cast<caf::actor>(self), std::move(message));
     };
     listener_->transport->accept([post](TunnelPtr tunnel) { post(Arrival{std::move(tunnel)}); },
-                                 [post](const std::string& text) { post(Show{text}); });
+                                 [post](const std::string& text) { post(ShowNotice{text}); });
   }
 
   void on_arrival(const TunnelPtr& tunnel) {
@@ -123,8 +125,8 @@ class Supervisor final : public caf::event_based_actor {
   /// Only once all is saved, since a launcher may end the whole job when a worker exits.
   void dismiss_worker(const caf::actor& link) {
     const bool failed = summary_.stop_reason == "error";
-    send(link, Disconnect{failed ? Packet::Kind::aborted : Packet::Kind::over,
-                          failed ? summary_.error : summary_.stop_reason});
+    send(link, Dismiss{failed ? Packet::Kind::aborted : Packet::Kind::over,
+                       failed ? summary_.error : summary_.stop_reason});
     ++dismissed_workers_;
   }
 
@@ -243,7 +245,7 @@ class Supervisor final : public caf::event_based_actor {
 
   std::map<caf::actor_addr, caf::actor> links_;
   int dismissed_workers_ = 0;
-  double lonely_seconds_ = 0;
+  double seconds_without_workers_ = 0;
 
   std::set<std::string> noted_;
   RunSummary summary_;

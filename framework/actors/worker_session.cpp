@@ -82,17 +82,21 @@ class WorkerSession {
 
   void take_message() {
     self_->receive([this](const std::string& bytes) { on_packet(bytes); },
-                   [this](const Disconnected& cut) {
+                   [this](const Disconnected& lost) {
                      disconnected_ = true;
-                     end(End::lost, cut.reason);
+                     end(End::lost, lost.reason);
                    },
-                   [this](const Crash& crash) { supervision_->on_crash(crash); },
+                   [this](const Crash& crash) {
+                     if (supervision_) supervision_->on_crash(crash);
+                   },
                    [this](const Failure& failure) {
                      if (!failure.diverged) return leave(End::failed, failure.message);
                      say(pack(Kind::diverged, failure.message));
                      leave(End::fatal, failure.message);
                    },
-                   [this](const caf::down_msg& down) { supervision_->on_down(down); },
+                   [this](const caf::down_msg& down) {
+                     if (supervision_) supervision_->on_down(down);
+                   },
                    caf::others >> [](caf::message_view&) -> caf::result<caf::message> {
                      return caf::sec::unexpected_message;
                    },
@@ -164,16 +168,16 @@ class WorkerSession {
                                   experiment.actors.envs_each));
   }
 
-  void on_credits(const CreditPacket& note) {
-    if (note.snapshot) {
-      snapshot_ = note.snapshot;
+  void on_credits(const CreditPacket& credits) {
+    if (credits.snapshot) {
+      snapshot_ = credits.snapshot;
       say(pack(Kind::taken));
     }
     require(snapshot_ != nullptr, "a credit came before any snapshot");
-    for (std::size_t i = 0; i < note.places.size(); ++i) {
+    for (std::size_t i = 0; i < credits.places.size(); ++i) {
       const auto delivery = std::make_shared<Delivery>();
-      delivery->role = note.roles[i];
-      self_->send(agents_[note.places[i]], Credit{snapshot_, delivery});
+      delivery->role = credits.roles[i];
+      self_->send(agents_[credits.places[i]], Credit{snapshot_, delivery});
     }
   }
 
@@ -217,10 +221,10 @@ WorkerEnding work_for_learner(Transport& transport, Tunnel& tunnel, const JoinRe
                               const Catalog& catalog, const TrainingObserver& observer) {
   using End = WorkerEnding::Kind;
   auto runtime = std::make_unique<Runtime>(request.actors, false, true);
-  WorkerSession one(runtime->system, tunnel, request, catalog, observer);
-  WorkerEnding ending = one.run();
+  WorkerSession session(runtime->system, tunnel, request, catalog, observer);
+  WorkerEnding ending = session.run();
   transport.stop();
-  if (!one.has_stuck_actors()) return ending;
+  if (!session.has_stuck_actors()) return ending;
   abandon(std::move(runtime));
   observer.notice(kNotClosed);
   if (ending.kind == End::lost || ending.kind == End::failed) ending.kind = End::fatal;

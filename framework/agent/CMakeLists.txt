@@ -1,1 +1,1 @@
-troupe_layer(agent USES troupe_metrics troupe_optim troupe_replay)
+troupe_layer(agent FOLDERS normalization plans USES troupe_metrics troupe_optim troupe_replay)

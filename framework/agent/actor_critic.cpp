@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "change_rules.h"
 #include "troupe/layers.h"
 
 namespace troupe {
@@ -15,8 +14,7 @@ ActorCritic::ActorCritic(const AgentSetup& setup)
       shared_(setup.network.flag("shared", body_.is_convolutional(),
                                  "one body for policy and value; the default with convolutions")) {
   const Options gaussian =
-      on_change(setup.network, change::kRefusedAfterCheckpoint)
-          .only_if(action_space_.kind() == Space::Kind::box, "the actions are a Box");
+      setup.network.only_if(action_space_.kind() == Space::Kind::box, "the actions are a Box");
   // Noise in many parts at once adds up, and drowns the effect of each.
   const double usual = std::max(1 / std::sqrt(action_space_.type().size()), 0.5);
   initial_std_ = gaussian.number("initial_std", usual, {1e-6, 1e6},

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "address.h"
+#include "change_rules.h"
 #include "env_subprocesses.h"
 #include "gymnasium_env.h"
 #include "modules.h"
@@ -54,7 +55,7 @@ EnvSetup read_external_env(const std::string& id, const Options& options,
   if (context.permits) options.refuse("id", "is a simulator, which a worker cannot play");
   const std::optional<Address> address = Address::parse(id.substr(kExternalPrefix.size()));
   if (!address) options.refuse("id", "must be external:HOST:PORT, such as external:127.0.0.1:5555");
-  options.section("options");
+  on_change(options, change::kTask).section("options");
   const std::optional<wire::Hello> expected = read_hello(options, true);
   const auto simulators =
       std::make_shared<Simulators>(address.value().host, std::to_string(address.value().port),

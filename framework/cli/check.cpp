@@ -68,7 +68,7 @@ std::string try_learning(const ExperimentPtr& experiment, const std::string& dev
   const std::string made = with_commas(result->updates);
   if (!result->finished) {
     return fmt::format("{} made before {} s{} ran out; gradients not checked", made,
-                       DryRun::kMostSeconds, experiment->data ? " or the data" : "");
+                       DryRun::kMostSeconds, !experiment->actors.play ? " or the data" : "");
   }
   for (const std::string& network : result->networks_without_gradient) {
     print_notice(fmt::format(
@@ -145,9 +145,9 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
       model.env.mask_size > 0 ? ", masked" : "", experiment->agent_type,
       with_commas(model.layout.parameters()), device, kind.describe_batch(*experiment),
       MemoryEstimate(*experiment, experiment->actors.count).process / (1 << 20) + 0.5,
-      experiment->data ? "goes on in mid-epoch"
-      : report.saves   ? "goes on in mid-episode"
-                       : "starts new episodes");
+      !experiment->actors.play ? "goes on in mid-epoch"
+      : report.saves           ? "goes on in mid-episode"
+                               : "starts new episodes");
   for (std::size_t i = 0; i < report.inputs.size(); ++i)
     text += describe_input(model, model.env.fields[i], report.inputs[i]);
   for (const std::string& line : describe_images(model.env))

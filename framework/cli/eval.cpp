@@ -59,7 +59,7 @@ int eval(const PlayArguments& arguments, const Catalog& catalog) {
          .max_envs = experiment.envs_in_a_process(env),
          .episode_bound = run.episode_bound,
          .hooks = hooks,
-         .before_acting = [&](const Table& seen) { far.hear(seen); }});
+         .before_acting = [&](const Table& seen) { far.add(seen); }});
     run.load_into(evaluation.store());
     play_through(evaluation, env, episodes);
     const EpisodeSummary result = evaluation.result();

@@ -1,9 +1,9 @@
 #include "commands.h"
-#include "hooks/variant_assigner.h"
 #include "read_experiment.h"
 #include "run_folder.h"
 #include "signals.h"
 #include "svg_plot.h"
+#include "variant_assigner.h"
 
 namespace troupe::cli {
 namespace {

@@ -35,14 +35,6 @@ Path claim_new_folder(const Path& config) {
   }
 }
 
-std::string describe_source(const Experiment& experiment) {
-  const ActorSettings& actors = experiment.actors;
-  if (experiment.data)
-    return fmt::format("from {} file(s) of recorded steps", experiment.data->find_files().size());
-  if (actors.count == 0) return "with the actors of workers alone; waiting for one";
-  return fmt::format("{} x {} environments", actors.count, actors.envs_each);
-}
-
 std::string resume_command(const std::string& folder, const ClusterArguments& cluster) {
   std::string command = "troupe resume " + shell_word(folder);
   if (cluster.address) command += " --listen " + shell_word(*cluster.address);
@@ -80,7 +72,7 @@ int run_session(Session session, std::optional<WorkerListener> listener,
                                   : "training",
                   experiment->agent_type, experiment->env_of(session.learner->state().task).id,
                   folder, with_commas(experiment->model.layout.parameters()), session.device,
-                  describe_source(*experiment)));
+                  kind_of(*experiment).describe_source(*experiment)));
 
   for (const std::string& line : describe_images(experiment->model.env)) print_notice(line);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include "learning_kind.h"
 
 namespace troupe {
 namespace {
@@ -179,10 +180,60 @@ void read_rollout(ByteReader& reader, const Experiment& experiment, Rollout& rol
   }
 }
 
-/// The learner measures observations itself when it gets the rollout, since an image's moments
-/// outweigh its pixels.
+/// How one kind of payload travels.
+struct PayloadFormat {
+  void (*write)(ByteWriter&, const Model&, const Delivery&);
+  void (*read)(ByteReader&, const Experiment&, Delivery&);
+  std::size_t (*most_bytes)(const Experiment&);
+  /// If so, the learner measures their moments itself, since an image's outweigh its pixels.
+  bool has_observations;
+};
+
+const PayloadFormat kRolloutFormat{
+    [](ByteWriter& writer, const Model& model, const Delivery& delivery) {
+      write_rollout(writer, model, delivery.rollout());
+    },
+    [](ByteReader& reader, const Experiment& experiment, Delivery& delivery) {
+      read_rollout(reader, experiment, delivery.rollout());
+      std::vector<Moments>& moments = delivery.report.moments;
+      for (std::size_t i = 0; i < moments.size(); ++i) {
+        if (const auto field = experiment.model.normalized[i].field)
+          moments[i].measure(delivery.rollout().seen[*field], experiment.rollout_rows());
+      }
+    },
+    [](const Experiment& experiment) {
+      const Model& model = experiment.model;
+      const auto rows = static_cast<std::size_t>(experiment.rollout_rows());
+      // Every step could be cut short, and so have a final observation.
+      const std::size_t seen = (2 * rows + experiment.actors.envs_each) * row_bytes(model.seen);
+      return ZSTD_compressBound(seen) +
+             rows * row_bytes(Rollout::acted_columns(model.env.action_type()));
+    },
+    true};
+
+const PayloadFormat kGradientFormat{
+    [](ByteWriter& writer, const Model&, const Delivery& delivery) {
+      const auto& gradient = std::get<Gradient>(delivery.payload);
+      gradient.metrics.save(writer);
+      writer.write(gradient.values);
+    },
+    [](ByteReader& reader, const Experiment& experiment, Delivery& delivery) {
+      Gradient& gradient = delivery.as_gradient();
+      gradient.metrics.load(reader, experiment.model.metrics.size());
+      reader.read(gradient.values);
+      expect(
+          gradient.values.size() == experiment.model.layout.size() && all_finite(gradient.values),
+          "the gradient", "has the wrong size or is not finite");
+    },
+    [](const Experiment& experiment) { return experiment.model.layout.size() * sizeof(float); },
+    false};
+
+const PayloadFormat& format_for(const Experiment& experiment) {
+  return kind_of(experiment).actors_differentiate() ? kGradientFormat : kRolloutFormat;
+}
+
 bool sends_moments(const Experiment& experiment, std::size_t column) {
-  return experiment.actors.send_gradients || !experiment.model.normalized[column].field;
+  return !format_for(experiment).has_observations || !experiment.model.normalized[column].field;
 }
 
 void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery& delivery) {
@@ -250,12 +301,7 @@ std::string pack_delivery(const Experiment& experiment, int place, const Deliver
     writer.write(moments.low);
     writer.write(moments.high);
   }
-  if (const auto* gradient = std::get_if<Gradient>(&delivery.payload)) {
-    gradient->metrics.save(writer);
-    writer.write(gradient->values);
-  } else {
-    write_rollout(writer, experiment.model, delivery.rollout());
-  }
+  format_for(experiment).write(writer, experiment.model, delivery);
   return pack(Packet::Kind::delivery, body);
 }
 
@@ -270,20 +316,7 @@ void read_delivery(const Packet& packet, const Experiment& experiment, Delivery&
   int place = 0;
   reader.read(place);
   read_statistics(reader, experiment, delivery);
-  if (experiment.actors.send_gradients) {
-    Gradient& gradient = delivery.as_gradient();
-    gradient.metrics.load(reader, experiment.model.metrics.size());
-    reader.read(gradient.values);
-    expect(gradient.values.size() == experiment.model.layout.size() && all_finite(gradient.values),
-           "the gradient", "has the wrong size or is not finite");
-  } else {
-    read_rollout(reader, experiment, delivery.rollout());
-    for (std::size_t i = 0; i < delivery.report.moments.size(); ++i) {
-      if (const auto field = experiment.model.normalized[i].field)
-        delivery.report.moments[i].measure(delivery.rollout().seen[*field],
-                                           experiment.rollout_rows());
-    }
-  }
+  format_for(experiment).read(reader, experiment, delivery);
   expect(reader.at_end(), "a delivery", "goes on past its end");
 }
 
@@ -296,11 +329,7 @@ std::size_t most_delivery_bytes(const Experiment& experiment) {
   std::size_t bytes = rows * (3 + metrics) * sizeof(double);
   for (const NormalizedColumn& column : model.normalized)
     bytes += 4 * column.width * sizeof(double);
-  if (experiment.actors.send_gradients) return bytes + model.layout.size() * sizeof(float);
-  // Every step could be cut short, and so have a final observation.
-  const std::size_t seen = (2 * rows + experiment.actors.envs_each) * row_bytes(model.seen);
-  return bytes + ZSTD_compressBound(seen) +
-         rows * row_bytes(Rollout::acted_columns(model.env.action_type()));
+  return bytes + format_for(experiment).most_bytes(experiment);
 }
 
 }  // namespace troupe

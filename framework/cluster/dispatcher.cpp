@@ -14,11 +14,11 @@ std::optional<CreditPacket> Dispatcher::next() {
   if (waiting_.empty()) return std::nullopt;
   const bool takes_newest = experiment_->actors.sync == Sync::async;
   const SnapshotPtr snapshot = (takes_newest ? waiting_.back() : waiting_.front()).snapshot;
-  CreditPacket note;
+  CreditPacket credits;
   if (snapshot->version != sent_version_) {
     if (std::exchange(on_its_way_, true)) return std::nullopt;
     sent_version_ = snapshot->version;
-    note.snapshot = snapshot;
+    credits.snapshot = snapshot;
   }
   for (; !waiting_.empty(); waiting_.pop_front()) {
     Credit& credit = waiting_.front();
@@ -27,11 +27,11 @@ std::optional<CreditPacket> Dispatcher::next() {
         std::ranges::lower_bound(ids_.actors, credit.delivery->actor) - ids_.actors.begin();
     credit.delivery->version = sent_version_;
     credit.delivery->worker = ids_.worker;
-    note.places.push_back(static_cast<int>(place));
-    note.roles.push_back(credit.delivery->role);
+    credits.places.push_back(static_cast<int>(place));
+    credits.roles.push_back(credit.delivery->role);
     owed_.at(place).push_back(std::move(credit.delivery));
   }
-  return note;
+  return credits;
 }
 
 void Dispatcher::snapshot_taken() {

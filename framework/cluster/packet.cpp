@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "learning_kind.h"
 #include "require.h"
 
 namespace troupe {
@@ -62,37 +63,37 @@ WorkerStart read_start(const Packet& packet, int actors) {
   return start;
 }
 
-std::string pack_credits(const CreditPacket& note, const SnapshotCodec& codec) {
+std::string pack_credits(const CreditPacket& credits, const SnapshotCodec& codec) {
   std::vector<std::byte> body;
   ByteWriter writer(body);
-  writer.write(note.places);
-  for (const Role& role : note.roles) {
+  writer.write(credits.places);
+  for (const Role& role : credits.roles) {
     writer.write(role.task);
     writer.write(role.variant);
   }
-  if (note.snapshot) codec.write(writer, *note.snapshot);
+  if (credits.snapshot) codec.write(writer, *credits.snapshot);
   return pack(Packet::Kind::credits, body);
 }
 
 CreditPacket read_credits(const Packet& packet, const SnapshotCodec& codec) {
   ByteReader reader(packet.body);
   const Experiment& experiment = codec.experiment();
-  CreditPacket note;
-  reader.read(note.places);
+  CreditPacket credits;
+  reader.read(credits.places);
   const auto is_place = [&](int place) { return place >= 0 && place < experiment.actors.count; };
-  require(std::ssize(note.places) <= 2 * std::int64_t{experiment.actors.count} &&
-              std::ranges::all_of(note.places, is_place),
+  require(std::ssize(credits.places) <= 2 * std::int64_t{experiment.actors.count} &&
+              std::ranges::all_of(credits.places, is_place),
           "a credit is for no actor of this worker");
-  note.roles.resize(note.places.size());
-  for (Role& role : note.roles) {
+  credits.roles.resize(credits.places.size());
+  for (Role& role : credits.roles) {
     reader.read(role.task);
     reader.read(role.variant);
     require(role.task >= 0 && role.task < experiment.tasks(),
             "a credit is for no task of this run");
   }
-  if (!reader.at_end()) note.snapshot = codec.read(reader);
+  if (!reader.at_end()) credits.snapshot = codec.read(reader);
   require(reader.at_end(), "a snapshot goes on past its end");
-  return note;
+  return credits;
 }
 
 std::size_t most_credits_bytes(const Experiment& experiment) {
@@ -100,7 +101,8 @@ std::size_t most_credits_bytes(const Experiment& experiment) {
   const std::size_t weights =
       model.layout.size() * sizeof(float) + 32 * model.layout.variables().size();
   const std::size_t role = 16 + model.role.variant.size() * sizeof(std::int32_t);
-  return (experiment.actors.send_gradients ? 2 : 1) * weights + role * 2 * experiment.actors.count;
+  return (kind_of(experiment).actors_differentiate() ? 2 : 1) * weights +
+         role * 2 * experiment.actors.count;
 }
 
 }  // namespace troupe

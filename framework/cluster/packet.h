@@ -71,7 +71,7 @@ struct CreditPacket {
   std::vector<Role> roles;  ///< One for each of the places.
 };
 /// Throws `Error` if the weights are not finite.
-std::string pack_credits(const CreditPacket& note, const SnapshotCodec& codec);
+std::string pack_credits(const CreditPacket& credits, const SnapshotCodec& codec);
 CreditPacket read_credits(const Packet& packet, const SnapshotCodec& codec);
 std::size_t most_credits_bytes(const Experiment& experiment);
 

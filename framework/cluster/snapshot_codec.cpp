@@ -6,6 +6,7 @@
 #include "binary_math.h"
 #include "binary_weights.h"
 #include "divergence.h"
+#include "learning_kind.h"
 #include "require.h"
 #include "roles.h"
 
@@ -18,7 +19,7 @@ constexpr const char* kMisfit = "a snapshot does not fit the network, or is not 
 
 SnapshotCodec::SnapshotCodec(const Experiment& experiment) : experiment_(&experiment) {
   const Layout& layout = experiment.model.layout;
-  if (experiment.actors.send_gradients) {
+  if (kind_of(experiment).actors_differentiate()) {
     has_targets_ = !layout.variables_with(Layout::kTarget).empty();
     return;
   }

@@ -172,6 +172,9 @@ ChangeRules with_rules_of_model(ChangeRules rules, const Model& model) {
     rules.declare("agent." + option, change::kWeights);
   for (const std::string& option : model.traits.initial_options)
     rules.declare("agent." + option, change::kOnlyFirstValue);
+  // Any agent may read these two. Trained weights mean the same whatever they are.
+  for (const char* key : {"network.initial_std", "network.min_std"})
+    rules.declare(key, change::kRefusedAfterCheckpoint);
   return rules;
 }
 

@@ -1,6 +1,8 @@
 #include "roles.h"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
+#include "config_changes.h"
 
 namespace troupe {
 
@@ -41,6 +43,36 @@ Role role_in(const NamedTensors& checkpoint, std::optional<std::int64_t> task) {
   Role role{task.value_or(last)};
   if (checkpoint.contains(kDirectorTensor)) role.variant = variant_in(checkpoint, role.task);
   return role;
+}
+
+void require_same_past_tasks(const Experiment& experiment, const Json& before,
+                             const NamedTensors& checkpoint) {
+  Json past{{"next_tasks", Json::array()}}, now = past;
+  const Json later = parse_json(experiment.resolved).value("next_tasks", Json::array());
+  for (std::int64_t task = 0; task + 1 < tasks_begun_in(checkpoint); ++task) {
+    past["next_tasks"].push_back(value_at(before, fmt::format("next_tasks.{}", task)));
+    if (task < std::ssize(later)) now["next_tasks"].push_back(later[task]);
+  }
+  for (const std::string& key : differences(past, now, experiment.declarations)) {
+    if (experiment.change_rules.has(key, change::kOnlyLocation)) continue;
+    throw ConfigError(
+        "next_tasks cannot change in the tasks that have begun; only later ones can be changed or "
+        "added");
+  }
+}
+
+void require_one_task(const Experiment& experiment, const NamedTensors& source,
+                      const std::string& from, const Notice& notice) {
+  if (!experiment.actors.own_variants) return;
+  const std::string advice = "to go on with another task, add it to next_tasks in troupe resume";
+  if (tasks_begun_in(source) > 1) {
+    throw ConfigError(fmt::format("--from cannot take the several tasks of {}; {}", from, advice));
+  }
+  notice("warning: --from takes the weights, but neither chooses nor freezes a path; " + advice);
+}
+
+bool actor_states_fit(const Experiment& experiment, const NamedTensors& checkpoint) {
+  return checkpoint.contains(kTasksTensor) == experiment.has_roles();
 }
 
 }  // namespace troupe

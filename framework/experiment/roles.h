@@ -26,4 +26,13 @@ std::int64_t tasks_begun_in(const NamedTensors& checkpoint);
 /// In which those weights play a task, by default that one. Throws `ConfigError` for a later one.
 Role role_in(const NamedTensors& checkpoint, std::optional<std::int64_t> task = {});
 
+/// For a resume from the config `before`. Throws `ConfigError` if a task that has begun differs.
+void require_same_past_tasks(const Experiment& experiment, const Json& before,
+                             const NamedTensors& checkpoint);
+/// For `--from`. Throws `ConfigError` if a director's run has several tasks.
+void require_one_task(const Experiment& experiment, const NamedTensors& source,
+                      const std::string& from, const Notice& notice);
+/// Actors save their task only in a run that has roles, so a state may be of the other form.
+bool actor_states_fit(const Experiment& experiment, const NamedTensors& checkpoint);
+
 }  // namespace troupe

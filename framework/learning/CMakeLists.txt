@@ -1,2 +1,1 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-troupe_layer(learning SOURCES ${sources} USES troupe_acting)
+troupe_layer(learning FOLDERS hooks kinds USES troupe_acting)

@@ -83,13 +83,13 @@ bool Learner::run_hooks_between_rounds() {
 
 SnapshotPtr Learner::take_snapshot() {
   return state_.store.snapshot(state_.counters.rounds, state_.counters.steps,
-                               kind_->learner_part() != UpdatePart::whole);
+                               kind_->actors_differentiate());
 }
 
 std::optional<std::string> Learner::met_stop() const {
   const StopSettings& stop = experiment_->stop;
-  const bool in_last_task = state_.played_task + 1 == experiment_->tasks();
-  if (stop.mean_return && in_last_task && state_.episodes.settled_mean_return() >= stop.mean_return)
+  if (stop.mean_return && state_.episodes.settled_mean_return() >= stop.mean_return &&
+      std::ranges::all_of(hooks_, &LearnerHook::allows_early_stop))
     return "mean_return";
   if (stop.steps && steps() >= *stop.steps) return "steps";
   if (out_of_data_) return "epochs";

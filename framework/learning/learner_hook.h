@@ -30,6 +30,9 @@ class LearnerHook {
   /// snapshot from before.
   virtual bool between_rounds() { return false; }
 
+  /// If any hook says no, the recent episodes cannot meet stop.mean_return.
+  virtual bool allows_early_stop() const { return true; }
+
   virtual void on_actor_left(int /*actor*/) {}
   virtual void report(Progress& /*progress*/) const {}
 

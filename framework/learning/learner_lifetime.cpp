@@ -54,7 +54,7 @@ SnapshotPtr Learner::resume(const LearnerStart& start) {
   if (!start.new_episodes) state_.load_actors(checkpoint);
   run_hooks_between_rounds();  // the config may have changed, and something may now be due
   return load_earlier_snapshot(checkpoint, experiment_->model.layout,
-                               kind_->learner_part() != UpdatePart::whole);
+                               kind_->actors_differentiate());
 }
 
 NamedTensors Learner::checkpoint() {
@@ -62,7 +62,7 @@ NamedTensors Learner::checkpoint() {
   for (const auto& hook : hooks_) hook->save(checkpoint);
   if (experiment_->actors.sync == Sync::pipelined)
     save_earlier_snapshot(checkpoint, experiment_->model.layout, *credits_->oldest());
-  if (replay() != nullptr) checkpoint[kReplayTensor] = tensor_of(DType::u8, replay()->state());
+  updater_->save(checkpoint);
   return checkpoint;
 }
 

@@ -42,9 +42,9 @@ struct LearnerState {
   bool began_untrained = false;  ///< Whether this process started from random weights.
 
   // Only hooks change these.
-  std::int64_t task = 0;         ///< The one that actors are asked to play.
-  std::int64_t played_task = 0;  ///< That of the last rollout that was counted.
-  std::int64_t restarts = 0;     ///< How often this process has given variables new first values.
+  std::int64_t task = 0;               ///< The one that actors are asked to play.
+  std::int64_t played_task = 0;        ///< That of the last rollout that was counted.
+  std::int64_t reinitializations = 0;  ///< How often this process has started variables again.
 };
 
 Counters counters_in(const NamedTensors& checkpoint);
@@ -56,8 +56,5 @@ void save_earlier_snapshot(NamedTensors& checkpoint, const Layout& layout, const
 /// Null if the checkpoint has none.
 SnapshotPtr load_earlier_snapshot(const NamedTensors& checkpoint, const Layout& layout,
                                   bool with_targets);
-
-/// The tensor that holds all of a replay buffer but its records.
-inline constexpr const char* kReplayTensor = "state/replay";
 
 }  // namespace troupe

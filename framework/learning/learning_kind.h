@@ -19,14 +19,18 @@ class LearningKind {
 
   virtual std::unique_ptr<Collector> make_collector(const CollectorSetup& setup) const;
   virtual std::unique_ptr<Updater> make_updater(const UpdaterSetup& setup) const;
-  /// What the learner computes of an update. If it is not the whole, actors need target weights.
+  /// What the learner computes of an update.
   virtual UpdatePart learner_part() const { return UpdatePart::whole; }
+  /// If so, a snapshot must have the target weights too, and every weight exactly.
+  bool actors_differentiate() const { return learner_part() != UpdatePart::whole; }
   /// Whether a round's updates read that round's own rollouts.
   virtual bool learns_from_new_rollouts() const { return true; }
 
   // Before a run.
   /// Claims or checks where the experience will come from. Throws `ConfigError`.
   virtual void prepare(const Experiment& experiment) const { experiment.model.env.prepare(); }
+  /// For the first line of a run, such as "2 x 8 environments".
+  virtual std::string describe_source(const Experiment& experiment) const;
   /// For `troupe check`, such as "128 steps x 16 environments".
   virtual std::string describe_batch(const Experiment& experiment) const;
   /// What this kind needs beside the weights and the acting, with these actors.
@@ -35,7 +39,7 @@ class LearningKind {
   virtual void shorten(Experiment& /*experiment*/, std::int64_t /*updates*/) const {}
   /// Gives a runner of the whole update a batch of size `envs`, made from a rollout that it asks
   /// `make_rollout` for. Keep the result until the update has ended.
-  virtual std::shared_ptr<void> load_trial(
+  virtual std::shared_ptr<void> load_test_batch(
       const Model& model, UpdateRunner& runner, std::int64_t envs,
       const std::function<Rollout&(std::int64_t envs)>& make_rollout) const;
 

@@ -7,6 +7,9 @@
 
 namespace troupe {
 
+/// The tensor that holds all of a replay buffer but its records.
+inline constexpr const char* kReplayTensor = "state/replay";
+
 /// What one round of learning is given.
 struct Round {
   std::span<const DeliveryPtr> batch;
@@ -28,7 +31,8 @@ class Updater {
   /// Waits for the round, adds its metrics, and gives the number of its updates.
   virtual std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) = 0;
 
-  /// Null unless it keeps steps from round to round.
+  virtual void save(NamedTensors& /*checkpoint*/) const {}
+  /// Null unless it keeps steps from round to round. Those are saved beside the checkpoint.
   virtual ReplayBuffer* replay() { return nullptr; }
 };
 

@@ -64,7 +64,7 @@ Trial try_update(const Experiment& experiment, const std::string& name, std::int
     return rollout;
   };
   const std::shared_ptr<void> batch =
-      kind_of(experiment).load_trial(model, runner, envs, make_rollout);
+      kind_of(experiment).load_test_batch(model, runner, envs, make_rollout);
   Trial trial{read_all()};
   // At batch -1, every part of the update that has a period of batches is due.
   runner.begin({.batch = -1}, Random(1), std::atomic<bool>(false));

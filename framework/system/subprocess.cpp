@@ -50,6 +50,7 @@ pid_t spawn(Subprocess::Settings settings, pid_t group) {
   sigemptyset(&signals);
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
+  if (saves_on_term) sigdelset(&signals, SIGHUP);  // so that nohup holds for it too
   posix_spawnattr_setsigdefault(&attributes, &signals);
   posix_spawnattr_setpgroup(&attributes, group);
   posix_spawnattr_setflags(&attributes,

@@ -14,7 +14,7 @@ namespace troupe {
 /// Gives the result of a system call, or throws `Error` with the system's reason if it is negative.
 int checked_call(int result);
 
-/// A child process that cannot outlive this object or this process, and neither can its children.
+/// A child process that is ended, with its own children, when this object or this process ends.
 ///
 /// It runs in a process group of its own, so Ctrl-C does not reach it. The group's leader is a
 /// shell that waits for the end of a pipe that only this process holds, and then signals the group.

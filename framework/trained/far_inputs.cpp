@@ -26,7 +26,7 @@ FarInputs::FarInputs(const Model& model, const NamedTensors& checkpoint) {
   }
 }
 
-void FarInputs::hear(const Table& seen) {
+void FarInputs::add(const Table& seen) {
   for (std::int64_t row = 0; row < seen.at(0).type.shape[0]; ++row, ++all_) {
     const auto has_far = [&](const Known& known) {
       return is_far(known, seen[known.column->field.value()], row);

@@ -12,7 +12,7 @@ class FarInputs {
   FarInputs(const Model& model, const NamedTensors& checkpoint);
 
   /// Takes a row from each environment.
-  void hear(const Table& seen);
+  void add(const Table& seen);
 
   std::int64_t count() const { return count_; }
   /// What to tell the user, if there was any.

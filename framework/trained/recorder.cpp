@@ -31,7 +31,7 @@ std::optional<Outcome> record_episode(EnvLoop& loop, const EnvSetup& env,
     if (!completes(&EnvLoop::step)) break;
     outcome = loop.envs().outcomes()[0];
     file.add_step(encode_step(env, {.seen = before,
-                                    .action = &loop.policy().env_actions(),
+                                    .action = &loop.plan().env_actions(),
                                     .reward = static_cast<float>(outcome.reward),
                                     .is_first = first,
                                     .ends_task = outcome.terminated}));

@@ -1,1 +1,1 @@
-troupe_layer(training COLD USES troupe_preflight troupe_trained)
+troupe_layer(training COLD FOLDERS advice USES troupe_preflight troupe_trained)

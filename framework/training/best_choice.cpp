@@ -7,28 +7,28 @@
 
 namespace troupe {
 
-bool BestChoice::hear_evaluation(std::int64_t steps, std::optional<std::int64_t> task,
-                                 const EpisodeSummary& episodes) {
+bool BestChoice::offer_evaluation(std::int64_t steps, std::optional<std::int64_t> task,
+                                  const EpisodeSummary& episodes) {
   const std::optional<double> score = episodes.find(settings_->metric);
   const double deviation = settings_->metric == "mean_return" ? episodes.std_return : 0;
-  return score && hear({steps, *score, task}, deviation / std::sqrt(episodes.episodes));
+  return score && offer({steps, *score, task}, deviation / std::sqrt(episodes.episodes));
 }
 
-bool BestChoice::hear_training(const Progress& progress, const LearnerState& learner,
-                               std::int64_t line_steps) {
+bool BestChoice::offer_training(const Progress& progress, const LearnerState& learner,
+                                std::int64_t line_steps) {
   const auto learned =
       std::ranges::find(progress.learning, settings_->metric, &NamedValues::value_type::first);
   if (learned != progress.learning.end() && !progress.recent.find(settings_->metric))
-    return hear({progress.steps, learned->second, progress.task}, 0);
+    return offer({progress.steps, learned->second, progress.task}, 0);
   // The last 100 episodes may be mostly of older weights, and a few may be luck.
   constexpr std::int64_t kLeastEpisodes = 10;
   const EpisodeSummary episodes =
       summarize(learner.episodes.newest(line_steps, kLeastEpisodes), learner.played_spec());
   return episodes.episodes >= kLeastEpisodes &&
-         hear_evaluation(progress.steps, progress.task, episodes);
+         offer_evaluation(progress.steps, progress.task, episodes);
 }
 
-bool BestChoice::hear(const BestScore& now, double error) {
+bool BestChoice::offer(const BestScore& now, double error) {
   if (!std::isfinite(now.score)) return false;
   latest_ = now;
   latest_error_ = error;

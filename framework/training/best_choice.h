@@ -14,18 +14,18 @@ class BestChoice {
 
   /// Each takes the score of the weights after so many steps, and says whether they are the best
   /// now. Of equal scores the later wins.
-  bool hear_evaluation(std::int64_t steps, std::optional<std::int64_t> task,
-                       const EpisodeSummary& episodes);
+  bool offer_evaluation(std::int64_t steps, std::optional<std::int64_t> task,
+                        const EpisodeSummary& episodes);
   /// For a run without evaluations, at each line of the metrics.
-  bool hear_training(const Progress& progress, const LearnerState& learner,
-                     std::int64_t line_steps);
+  bool offer_training(const Progress& progress, const LearnerState& learner,
+                      std::int64_t line_steps);
 
   const std::optional<BestScore>& best() const { return best_; }
   /// What to tell the user, if the latest score is worse than the best by over that share of it.
   std::optional<std::string> describe_fall(double share = 0.25) const;
 
  private:
-  bool hear(const BestScore& now, double error);
+  bool offer(const BestScore& now, double error);
 
   const EvaluationSettings* settings_;
   std::optional<BestScore> best_, latest_;

@@ -104,7 +104,7 @@ void LearnerLoop::scored(const EpisodeSummary& episodes) {
   const std::shared_ptr<Checkpoint> scored = std::move(evaluating_);
   const std::optional<std::int64_t> task = played_task_in(scored->tensors);
   evaluated_steps_ = scored->steps;
-  if (best_.hear_evaluation(scored->steps, task, episodes)) {
+  if (best_.offer_evaluation(scored->steps, task, episodes)) {
     scored->score = best_.best().value().score;
     unsaved_best_ = scored;
     save_best();
@@ -209,13 +209,13 @@ void LearnerLoop::log() {
   const std::int64_t least_gap =
       learner_->is_on_cpu() || final_ ? 1 : experiment_->model.layout.parameters() / 16 + 1;
   if (passed_multiple(before, now.steps, least_gap)) score_training(now);
-  if (const auto warning = diagnosis_.hear(now, best_)) outbox_->tell(*warning);
+  if (const auto warning = diagnosis_.examine(now, best_)) outbox_->tell(*warning);
 }
 
 void LearnerLoop::score_training(const Progress& now) {
   if (experiment_->evaluation.is_on()) return;
   if (now.best && now.best->task != now.task) save_best();  // that of the task before
-  if (!best_.hear_training(now, learner_->state(), experiment_->every.metrics_steps)) return;
+  if (!best_.offer_training(now, learner_->state(), experiment_->every.metrics_steps)) return;
   const std::shared_ptr<Checkpoint> best = checkpoint();
   best->score = best_.best().value().score;
   unsaved_best_ = best;

@@ -56,22 +56,6 @@ void require_resumable(const Experiment& experiment, const Keys& changed, bool h
   }
 }
 
-void require_same_past_tasks(const Experiment& experiment, const Json& before,
-                             const Checkpoint& checkpoint) {
-  Json past{{"next_tasks", Json::array()}}, now = past;
-  const Json later = parse_json(experiment.resolved).value("next_tasks", Json::array());
-  for (std::int64_t task = 0; task + 1 < tasks_begun_in(checkpoint.tensors); ++task) {
-    past["next_tasks"].push_back(value_at(before, fmt::format("next_tasks.{}", task)));
-    if (task < std::ssize(later)) now["next_tasks"].push_back(later[task]);
-  }
-  for (const std::string& key : differences(past, now, experiment.declarations)) {
-    if (experiment.change_rules.has(key, change::kOnlyLocation)) continue;
-    throw ConfigError(
-        "next_tasks cannot change in the tasks that have begun; only later ones can be changed or "
-        "added");
-  }
-}
-
 /// The writer works in order, so a line after the one at which a checkpoint fell due shows that it
 /// was written.
 bool logs_show_a_checkpoint(const RunReader& run, const Json& config) {
@@ -175,10 +159,10 @@ void take_up_best(Session& session, RunWriter::Resumption& resumption, const Not
   if (!best || !best->score) return;
   const Json before = run.config_in(*best);
   const Keys changed = changes_since(before, experiment);
-  const bool same_judge =
+  const bool same_scoring =
       (value_at(before, "evaluation.every_steps") > 0) == experiment.evaluation.is_on() &&
       std::ranges::count(changed, "evaluation.env") == 0;
-  if (same_judge && changed_code(best->code, experiment).empty() &&
+  if (same_scoring && changed_code(best->code, experiment).empty() &&
       !experiment.change_rules.first_with(change::kRetiresBest, changed)) {
     session.best = {best->steps, *best->score, played_task_in(best->tensors)};
     checkpoints.best_task = session.best->task.value_or(0);
@@ -218,13 +202,11 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
 
   std::optional<std::string> reshaped;
   if (checkpoint) {
-    require_same_past_tasks(*experiment, before, *checkpoint);
+    require_same_past_tasks(*experiment, before, checkpoint->tensors);
     const ChangeRules& rules = experiment->change_rules;
     const std::optional<std::string> other_task = rules.first_with(change::kOtherReturns, changed);
     reshaped = other_task ? other_task : rules.first_with(change::kNewEpisodes, changed);
-    // Actors save their task only in a run that has roles.
-    if (played_task_in(checkpoint->tensors).has_value() != experiment->has_roles())
-      reshaped = "next_tasks";
+    if (!actor_states_fit(*experiment, checkpoint->tensors)) reshaped = "next_tasks";
     session.make_learner(
         {.resume = &checkpoint->tensors,
          .new_episodes = reshaped.has_value(),

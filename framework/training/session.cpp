@@ -24,17 +24,6 @@ void warn_of_idle_settings(const Experiment& experiment, const Notice& notice) {
     warn_if_late("the start_step of its last task", experiment.next_tasks.back().start_step);
 }
 
-void require_one_task(const Experiment& experiment, const Checkpoint& source, const Path& from,
-                      const Notice& notice) {
-  if (!experiment.actors.own_variants) return;
-  const std::string advice = "to go on with another task, add it to next_tasks in troupe resume";
-  if (tasks_begun_in(source.tensors) > 1) {
-    throw ConfigError(
-        fmt::format("--from cannot take the several tasks of {}; {}", from.string(), advice));
-  }
-  notice("warning: --from takes the weights, but neither chooses nor freezes a path; " + advice);
-}
-
 }  // namespace
 
 Session Session::prepare(const ExperimentPtr& experiment, const Notice& notice) {
@@ -73,7 +62,7 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
     const Checkpoint source = find_weights(run, from->weights, notice);
     require_same_network(source.config, *experiment, from->name());
     warn_of_changed_code(source, *experiment, notice);
-    require_one_task(*experiment, source, from->run, notice);
+    require_one_task(*experiment, source.tensors, from->run, notice);
     session.make_learner({.weights = &source.tensors}, from->run);
     // Without it, a resume before the first checkpoint would start from random weights.
     first = {session.learner->checkpoint(), experiment->resolved};

@@ -2,9 +2,10 @@
 
 #include <set>
 
-#include "hooks/variant_assigner.h"
 #include "pathnet/tournament.h"
+#include "roles.h"
 #include "support/rig.h"
+#include "variant_assigner.h"
 
 namespace troupe::test {
 namespace {

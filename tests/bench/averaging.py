@@ -17,9 +17,9 @@ CYCLIC = (
 # Each averages the second half of its run.
 ROWS = [
     ("acrobot_a3c_swa", "cyclic", []),
-    ("acrobot_a3c", "constant", ["swa.start_step=250000"]),
+    ("acrobot_a3c", "constant", ["swa.start_step=250000", CONSTANT]),
     ("pendulum_a3c", "cyclic", ["swa.start_step=499200", "swa.every_updates=100", CYCLIC]),
-    ("pendulum_a3c", "constant", ["swa.start_step=499200", "swa.every_updates=100"]),
+    ("pendulum_a3c", "constant", ["swa.start_step=499200", "swa.every_updates=100", CONSTANT]),
     ("cartpole_dqn", "constant", ["swa.start_step=50000", CONSTANT]),
     ("pendulum_ppo", "falling to 0", ["swa.start_step=150000"]),
 ]
@@ -45,8 +45,8 @@ def scores(experiment: str, settings: list[str], seed: int) -> tuple[float, ...]
 
 
 def main() -> None:
-    table = "| experiment | rate | last | worst seed | averaged | worst seed | better; worse |\n"
-    table += "| --- | --- | ---: | ---: | ---: | ---: | ---: |\n"
+    table = "| experiment | rate | last | worst seed | averaged | worst seed | better | worse |\n"
+    table += "| --- | --- | ---: | ---: | ---: | ---: | ---: | ---: |\n"
     for experiment, rate, settings in ROWS:
         pairs = [scores(experiment, settings, seed) for seed in SEEDS]
         cells = [f"`{experiment}`", rate]
@@ -55,7 +55,7 @@ def main() -> None:
                 f"{statistics.mean(column):.1f} ± {statistics.stdev(column):.1f}",
                 f"{min(column):.1f}",
             ]
-        cells.append(f"{sum(b > a for a, b in pairs)}; {sum(b < a for a, b in pairs)}")
+        cells.append(f"{sum(b > a for a, b in pairs)} | {sum(b < a for a, b in pairs)}")
         table += f"| {' | '.join(cells)} |\n"
     print(table, end="")
     if sys.argv[1:]:

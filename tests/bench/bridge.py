@@ -74,14 +74,15 @@ def bridge(name: str, count: int) -> tuple[float, float]:
         troupe(folder, "train", "config.json", "--out", "run")
         alone = re.findall(r"([\d,]+) steps/s", troupe(folder, "check", "config.json"))[0]
         log = Path(folder, "run/metrics.jsonl").read_text().splitlines()
-    first, last = json.loads(log[len(log) // 4]), json.loads(log[-1])  # once both workers are up
+    first, last = json.loads(log[len(log) // 4]), json.loads(log[-1])  # once both processes are up
     training = (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"])
     return float(alone.replace(",", "")), training
 
 
 def main() -> None:
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    table = "| environment | each worker has | bare loop, steps/s | training | one worker alone |\n"
+    table = "| environment | environments in each process | bare loop, steps/s | training |"
+    table += " one process alone |\n"
     table += "| --- | ---: | ---: | ---: | ---: |\n"
     for name, count in CASES:
         turns = []

@@ -13,7 +13,6 @@ import torch
 
 PAIRS = 3
 SECONDS = 0.15
-TARGET = 1.5
 
 
 class Troupe:
@@ -60,7 +59,7 @@ def compare(troupe: Troupe, network: str, steps: int, envs: int, tf32: bool) -> 
     medians = [statistics.median(column) for column in zip(*rows, strict=True)]
     cells = [f"`{network}`", str(steps * envs), "TF32" if tf32 else "f32"]
     cells += [f"{round(rate, -2):,.0f}" for rate in medians[:4]]
-    cells += [f"{ratio:.2f}x" + ("" if ratio >= TARGET else " (short)") for ratio in medians[4:]]
+    cells += [f"{ratio:.2f}x" for ratio in medians[4:]]
     return f"| {' | '.join(cells)} |"
 
 

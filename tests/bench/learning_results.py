@@ -158,6 +158,8 @@ def table_line(troupe: Path, row: Row) -> tuple[str, bool]:
     reached = row.mark is None or median >= row.mark
     collapsed = row.collapse is not None and scores[0] < row.collapse
     warnings = [each for run in runs for each in run["warnings"] if row.mark is not None]
+    if not reached:
+        warnings.append(f"the result is below {row.mark}")
     for warning in warnings:
         print(f"{row.name}: {warning}", file=sys.stderr)
     cells = [
@@ -167,18 +169,17 @@ def table_line(troupe: Path, row: Row) -> tuple[str, bool]:
         f"**{median:.{digits}f}**"
         + ("" if row.measure == "mean_return" else f" {row.measure[4:]}"),
         f"{scores[0]:.{digits}f} to {scores[-1]:.{digits}f}" + " (collapsed)" * collapsed,
-        "" if row.mark is None else f"{row.mark:g}" + ("" if reached else " (missed)"),
         row.published if chance is None else f"random play: {chance:.{digits}f}",
     ]
-    return f"| {' | '.join(cells)} |\n", reached and not collapsed and not warnings
+    return f"| {' | '.join(cells)} |\n", not collapsed and not warnings
 
 
 def write_table(page: Path, new_lines: dict[str, str]) -> None:
     """Rows that were not run stay as they are."""
     table = read_section(page, "results")
     lines = {line.split("|")[1].strip(): line for line in table.splitlines(True)} | new_lines
-    table = "| experiment | steps | seconds | result | worst to best | mark | compare |\n"
-    table += "| --- | ---: | ---: | ---: | ---: | ---: | ---: |\n"
+    table = "| experiment | steps | seconds | result | worst to best | compare |\n"
+    table += "| --- | ---: | ---: | ---: | ---: | ---: |\n"
     table += "".join(lines.get(row.name, "") for row in ROWS)
     write_section(page, "results", table)
 

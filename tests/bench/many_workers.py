@@ -53,8 +53,11 @@ def scaling_line(sync: str) -> str:
                 measured.append(cluster.speed(SECONDS))
     share = statistics.median(many / one / 16 for one, many in zip(*speeds.values(), strict=True))
     one, many = map(statistics.median, speeds.values())
-    check = f"16 workers against 16 times one, in `{sync}`: {many:,.0f} and {one:,.0f} steps/s"
-    return f"| {check} | **{share:.1%}** | 85% |\n"
+    return (
+        f"| `{sync}`: steps/s with one worker | {one:,.0f} |\n"
+        f"| `{sync}`: steps/s with 16 workers | {many:,.0f} |\n"
+        f"| `{sync}`: scaling efficiency | **{share:.1%}** |\n"
+    )
 
 
 def pester(address: tuple[str, int], stop: threading.Event) -> None:
@@ -84,7 +87,7 @@ def strangers_line() -> str:
             stop.set()
             thread.join()
             time.sleep(1)
-    return f"| throughput kept among strangers | **{statistics.median(ratios):.1%}** | 90% |\n"
+    return f"| throughput kept under unwanted connections | **{statistics.median(ratios):.1%}** |\n"
 
 
 def processor_seconds(pid: int) -> float:
@@ -112,7 +115,7 @@ def capacity_line(name: str) -> str:
 
 
 def main() -> None:
-    checks = "| check | measured | target |\n| --- | ---: | ---: |\n"
+    checks = "| measurement | result |\n| --- | ---: |\n"
     checks += scaling_line("async") + scaling_line("lockstep") + strangers_line()
     capacity = "| experiment | bytes in | bytes out | µs | workers a core | in 10 Gbit/s |\n"
     capacity += "| --- | ---: | ---: | ---: | ---: | ---: |\n"

@@ -11,7 +11,7 @@ int main(int argc, char** argv) try {
   const Experiment& experiment = *rig.experiment;
   StepPipeline pipeline(experiment.data.value(), experiment.model.env, experiment.stop.epochs,
                         Random(1), {});
-  std::vector<std::byte> batch(experiment.batch_envs() * pipeline.row_bytes());
+  std::vector<std::byte> batch(experiment.update_envs() * pipeline.row_bytes());
   std::size_t steps = 0;
   while (const std::size_t count = pipeline.next(batch)) steps += count;
   std::cout << steps << "\n";

@@ -69,7 +69,7 @@ def measure_learning(page: Path | None) -> bool:
     text = table(list(figures), [list(figures.values())])
     if page:
         write_section(page, "learning", text)
-        draw(folder, page.resolve().parent / "pictures")
+        draw(folder, page.resolve().parents[1] / "pictures")
     return bool(summary["mean_return"] >= MARK)
 
 

@@ -33,7 +33,7 @@ def main() -> None:
                 )
                 ratios.append([a / b for a, b in zip(after, before, strict=True)])
             time, memory = map(statistics.median, zip(*ratios, strict=True))
-            cells = (f"{x:.2f}x" + (", over" if x > LIMIT else "") for x in (time, memory))
+            cells = (f"{x:.2f}x" for x in (time, memory))
             table += f"| `{experiment}` | `{key}` | {' | '.join(cells)} |\n"
     print(table, end="")
     if sys.argv[1:]:

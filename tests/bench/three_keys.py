@@ -58,8 +58,8 @@ TABLES = {
     ],
 }
 HEADER = """\
-| task | agent | steps | result | each seed | mark | the Zoo, tuned |
-| --- | --- | ---: | ---: | ---: | ---: | ---: |
+| task | agent | steps | result | each seed | the Zoo, tuned |
+| --- | --- | ---: | ---: | ---: | ---: |
 """
 
 
@@ -85,9 +85,8 @@ def score_of(troupe: Path, row: Row, seed: int, cores: queue.Queue[int]) -> floa
 
 def line_of(row: Row, scores: list[float]) -> str:
     median = statistics.median(scores)
-    mark = "" if row.mark is None else f"{row.mark:,g}" + (" (missed)" * (median < row.mark))
     each = "; ".join(f"{round(score):,}" for score in sorted(scores))
-    return f"| {row.name} | {row.steps:,} | **{round(median):,}** | {each} | {mark} | {row.zoo} |\n"
+    return f"| {row.name} | {row.steps:,} | **{round(median):,}** | {each} | {row.zoo} |\n"
 
 
 def write_line(page: Path, table: str, row: Row, line: str) -> None:
@@ -113,9 +112,12 @@ def main() -> int:
             if re.search(arguments.only, row.name)
         ]
         for table, row, runs in jobs:
-            line = line_of(row, [each.result() for each in runs])
+            scores = [each.result() for each in runs]
+            line = line_of(row, scores)
             print(line, end="", flush=True)
-            missed += "(missed)" in line
+            if row.mark is not None and statistics.median(scores) < row.mark:
+                print(f"{row.name} is below {row.mark:g}", file=sys.stderr)
+                missed += 1
             if arguments.write:
                 write_line(arguments.write, table, row, line)
     return 1 if missed else 0

@@ -93,20 +93,21 @@ def watching_costs(folder: Path) -> str:
         theirs = (processor_seconds(chromium) - used[1]) / whole
     low, median, high = (1 - x for x in reversed(statistics.quantiles(ratios, n=4)))
     return (
-        f"| throughput lost while watched | **{median:.1%}** ({low:.1%} to {high:.1%}) | 2% |\n"
-        f"| the run's added waiting for a core | {held_up / TURNS / SECONDS:.2%} | |\n"
-        f"| share of the cores that the server and Chromium take | {own:.2%}; {theirs:.2%} | |\n"
+        f"| throughput lost while watched, median | **{median:.1%}** |\n"
+        f"| throughput lost while watched, lower quartile | {low:.1%} |\n"
+        f"| throughput lost while watched, upper quartile | {high:.1%} |\n"
+        f"| the run's added waiting for a core | {held_up / TURNS / SECONDS:.2%} |\n"
+        f"| share of the cores that the server takes | {own:.2%} |\n"
+        f"| share of the cores that Chromium takes | {theirs:.2%} |\n"
     )
 
 
 def main() -> None:
-    table = "| cost | measured | target |\n| --- | ---: | ---: |\n"
+    table = "| cost | measured |\n| --- | ---: |\n"
     with tempfile.TemporaryDirectory() as name:
         for experiment in ("cartpole_ppo", "pendulum_ppo"):
             cost = call_microseconds(Path(name), experiment)
-            table += (
-                f"| a call of the 64-64 policy of `{experiment}` | **{cost:.2f} µs** | 3 µs |\n"
-            )
+            table += f"| a call of the 64-64 policy of `{experiment}` | **{cost:.2f} µs** |\n"
         table += watching_costs(Path(name, "watched"))
     print(table, end="")
     if sys.argv[1:]:

@@ -1,4 +1,4 @@
-// The ops that change state. kernels/applier_math.h has the update rules.
+// The ops that change state. kernels/math/applier_math.h has the update rules.
 #include "builtin_ops.h"
 
 namespace troupe {

@@ -26,6 +26,8 @@ class TaskSequence final : public LearnerHook {
     return true;
   }
 
+  bool allows_early_stop() const override { return state_.played_task == std::ssize(later_); }
+
   void report(Progress& progress) const override {
     if (!later_.empty()) progress.task = state_.played_task;
   }

@@ -1,4 +1,4 @@
-#include "hooks/variant_assigner.h"
+#include "variant_assigner.h"
 
 #include <algorithm>
 #include "roles.h"
@@ -99,7 +99,7 @@ bool VariantAssigner::between_rounds() {
     if (std::ranges::none_of(kept, holds))
       state_.store.initialize_again(variable, Random(random.bits()));
   }
-  ++state_.restarts;
+  ++state_.reinitializations;
   use_statistics_of_task();
   return true;
 }

@@ -17,7 +17,8 @@ class WeightAveraging final : public LearnerHook {
   }
   bool between_rounds() override {
     average_.end_round();
-    if (std::exchange(restarts_, state_.restarts) != state_.restarts) average_.restart();
+    if (std::exchange(reinitializations_, state_.reinitializations) != state_.reinitializations)
+      average_.restart();
     return false;
   }
 
@@ -27,7 +28,7 @@ class WeightAveraging final : public LearnerHook {
  private:
   LearnerState& state_;
   WeightAverage average_;
-  std::int64_t restarts_ = 0;
+  std::int64_t reinitializations_ = 0;
 };
 
 }  // namespace

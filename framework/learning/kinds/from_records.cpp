@@ -7,7 +7,7 @@ namespace {
 
 class FromRecords final : public LearningKind {
   std::unique_ptr<Collector> make_collector(const CollectorSetup& setup) const override {
-    return read_records(setup);
+    return collect_records(setup);
   }
 
   /// Reads the first step of every file.
@@ -22,6 +22,11 @@ class FromRecords final : public LearningKind {
     } catch (const Error& error) {
       throw ConfigError(error.what());
     }
+  }
+
+  std::string describe_source(const Experiment& experiment) const override {
+    return fmt::format("from {} file(s) of recorded steps",
+                       experiment.data.value().find_files().size());
   }
 
   std::string describe_batch(const Experiment& experiment) const override {

@@ -55,6 +55,9 @@ class ReplayUpdater final : public Updater {
     return updates_;
   }
 
+  void save(NamedTensors& checkpoint) const override {
+    checkpoint[kReplayTensor] = tensor_of(DType::u8, replay_.state());
+  }
   ReplayBuffer* replay() override { return &replay_; }
 
  private:
@@ -107,7 +110,7 @@ class FromReplay final : public LearningKind {
     replay.updates_per_step = 1 / static_cast<double>(experiment.round_steps());
   }
 
-  std::shared_ptr<void> load_trial(
+  std::shared_ptr<void> load_test_batch(
       const Model& model, UpdateRunner& runner, std::int64_t envs,
       const std::function<Rollout&(std::int64_t envs)>& make_rollout) const override {
     const Rollout& rollout = make_rollout(8);

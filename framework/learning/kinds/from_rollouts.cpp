@@ -37,6 +37,12 @@ std::unique_ptr<Updater> LearningKind::make_updater(const UpdaterSetup& setup) c
   return std::make_unique<RolloutUpdater>(setup);
 }
 
+std::string LearningKind::describe_source(const Experiment& experiment) const {
+  const ActorSettings& actors = experiment.actors;
+  if (actors.count == 0) return "with the actors of workers alone; waiting for one";
+  return fmt::format("{} x {} environments", actors.count, actors.envs_each);
+}
+
 std::string LearningKind::describe_batch(const Experiment& experiment) const {
   return fmt::format("{} steps x {} environments", experiment.model.traits.rollout_steps,
                      experiment.update_envs());
@@ -49,7 +55,7 @@ MemoryUse LearningKind::memory(const Experiment& experiment, const ActorSettings
           .each_delivery = rollout_bytes(experiment)};
 }
 
-std::shared_ptr<void> LearningKind::load_trial(
+std::shared_ptr<void> LearningKind::load_test_batch(
     const Model& /*model*/, UpdateRunner& runner, std::int64_t envs,
     const std::function<Rollout&(std::int64_t envs)>& make_rollout) const {
   Rollout* const rollout = &make_rollout(envs);

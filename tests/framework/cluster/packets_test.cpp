@@ -47,7 +47,7 @@ TEST_F(Packets, CarryAnyPixelsWithoutLossAndWithinTheStatedSize) {
     play("PaddleDuelSmall-v0", {stack});
     Rollout& rollout = rig_.delivered[0].rollout();
     for (std::byte& pixel : rollout.seen[0].bytes) pixel = static_cast<std::byte>(random_.bits());
-    const Rollout copy = unpacked(packed()).rollout;
+    const Rollout copy = unpacked(packed()).rollout();
     EXPECT_TRUE(copy.seen == rollout.seen && copy.acted == rollout.acted);
     EXPECT_THAT(copy.final_rows, ElementsAre(4, 5));
     EXPECT_EQ(copy.finals, rollout.finals);
@@ -161,17 +161,17 @@ TEST_F(Packets, CarryABinaryCriticAsBitsThoughItNeverActs) {
 TEST_F(Packets, ASlowWorkerGetsOnlyTheNewestSnapshotAndEachOnce) {
   play("CartPole-v1", {"actors.sync=async"});
   Dispatcher dispatcher(rig_.experiment, {7, {2, 5, 6, 9}});
-  dispatcher.grant(grant(2, 0));
+  dispatcher.grant(credit(2, 0));
   EXPECT_EQ(dispatcher.next().value().snapshot->version, 0);
-  dispatcher.grant(grant(5, 0));
+  dispatcher.grant(credit(5, 0));
   EXPECT_EQ(dispatcher.next().value().snapshot, nullptr);
-  dispatcher.grant(grant(9, 1));
-  dispatcher.grant(grant(6, 2));
+  dispatcher.grant(credit(9, 1));
+  dispatcher.grant(credit(6, 2));
   EXPECT_FALSE(dispatcher.next());
   dispatcher.snapshot_taken();
-  const CreditPacket note = dispatcher.next().value();
-  EXPECT_EQ(note.snapshot->version, 2);
-  EXPECT_THAT(note.places, ElementsAre(3, 2));
+  const CreditPacket credits = dispatcher.next().value();
+  EXPECT_EQ(credits.snapshot->version, 2);
+  EXPECT_THAT(credits.places, ElementsAre(3, 2));
 
   const std::string bytes = pack_delivery(experiment(), 3, rig_.delivered[0]);
   const DeliveryPtr delivery = dispatcher.receive(Packet::read(bytes));
@@ -182,8 +182,8 @@ TEST_F(Packets, ASlowWorkerGetsOnlyTheNewestSnapshotAndEachOnce) {
 TEST_F(Packets, InRoundsEachCreditKeepsItsOwnSnapshot) {
   play("CartPole-v1", {"actors.sync=pipelined"});
   Dispatcher dispatcher(rig_.experiment, {0, {0}});
-  dispatcher.grant(grant(0, 3));
-  dispatcher.grant(grant(0, 4));
+  dispatcher.grant(credit(0, 3));
+  dispatcher.grant(credit(0, 4));
   for (const std::int64_t version : {3, 4}) {
     EXPECT_EQ(dispatcher.next().value().snapshot->version, version);
     EXPECT_FALSE(dispatcher.next());

@@ -149,7 +149,7 @@ TEST(Credits, AreNeitherLeakedNorSpentTwiceWhileWorkersComeAndGo) {
       if (kind == 0) market.join(1 + choice % 3);
       if (kind == 1 || kind == 2) market.leave(choice);
       if (kind > 2) market.deliver(choice % market.seats());
-      RC_ASSERT(market.is_stuck() == (market.actors() == 0));
+      RC_ASSERT(market.is_stuck() == (market.members() == 0));
       RC_ASSERT(market.is_settled());
       RC_ASSERT(std::ssize(market.alive) <= settings.with(market.seats()).rollouts_alive());
     }

@@ -17,7 +17,8 @@ ReplayBuffer played(Rig& rig, const ReplaySettings& settings, int rounds) {
   const Experiment& experiment = *rig.experiment;
   rig.start();
   rig.rounds(rounds);
-  ReplayBuffer buffer(experiment.model.env, settings, 0.9, experiment.batch_envs());
+  ReplayBuffer buffer(experiment.model.env, settings, 0.9,
+                      std::int64_t{experiment.actors.count} * experiment.actors.envs_each);
   for (const Delivery& each : rig.delivered)
     buffer.add(each.rollout(), each.actor * experiment.actors.envs_each);
   return buffer;

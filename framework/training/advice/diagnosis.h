@@ -18,7 +18,7 @@ class Diagnosis {
   /// After each round.
   void watch_first_episodes(double seconds);
   /// At each line of the metrics. Gives what to tell the user, and never the same cause twice.
-  std::optional<std::string> hear(const Progress& now, const BestChoice& best);
+  std::optional<std::string> examine(const Progress& now, const BestChoice& best);
 
  private:
   struct Finding {

@@ -96,7 +96,7 @@ bool Diagnosis::has_risen(const EpisodeSummary& recent) const {
          std::max(4 * std::hypot(error_of(first), error_of(recent)), first.std_return / 2);
 }
 
-std::optional<std::string> Diagnosis::hear(const Progress& now, const BestChoice& best) {
+std::optional<std::string> Diagnosis::examine(const Progress& now, const BestChoice& best) {
   const double done = share_done(now.steps, now.seconds);
   if (now.task.value_or(0) > 0 || (first_episodes_ && has_risen(now.recent))) watching_ = false;
   if (watching_) {
