@@ -74,7 +74,7 @@ class Mirror {
   virtual const std::byte* twin() = 0;
   /// Starts to fill the host memory with what the device's work so far leaves at `from`.
   virtual void download(const void* from) = 0;
-  /// Waits for that. Any thread may call it.
+  /// Waits for the download. Any thread may call it.
   virtual void wait() const = 0;
 };
 
@@ -95,7 +95,7 @@ class Device {
 
   /// Zeroed and aligned to `kAlignment`.
   virtual DeviceMemory allocate(std::size_t bytes) = 0;
-  /// Null where a plain transfer is no slower.
+  /// Makes a mirror of host memory, or returns null where a plain transfer is no slower.
   virtual std::unique_ptr<Mirror> mirror(std::span<std::byte> /*host*/) { return nullptr; }
 
   virtual void transfer(const Transfer& transfer) = 0;

@@ -16,7 +16,7 @@ const Gpus& find_gpus();
 /// Every usable device, then "cuda" with the problem, if there is one.
 std::vector<DeviceInfo> list_devices();
 
-/// "auto", "cpu" or "cuda:N", from any letter case and with "cuda" for "cuda:0".
+/// Normalises a request to "auto", "cpu" or "cuda:N". It ignores case, and "cuda" is "cuda:0".
 std::optional<std::string> device_name(std::string_view request);
 
 /// Throws `ConfigError` with the cause if this machine cannot use the device.

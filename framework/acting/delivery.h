@@ -14,29 +14,29 @@
 
 namespace troupe {
 
-/// What an actor sends in the place of a rollout if it differentiates that itself.
+/// What an actor sends in place of a rollout when it computes the gradient itself.
 struct Gradient {
   std::vector<float> values;  ///< In the layout's order.
-  MetricMeans metrics;        ///< What the agent reported on the way.
+  MetricMeans metrics;        ///< What the agent reported while computing it.
 };
 
 /// What an actor sends once its recorded data has ended.
 struct EndOfData {};
 
-/// What an actor has to tell about a rollout, whatever it sends of the rollout itself.
+/// The statistics and state that accompany every delivery, whatever its payload.
 struct ActorReport {
   TimeSpent spent;
-  std::vector<Episode> episodes;  ///< Those that ended in it.
+  std::vector<Episode> episodes;  ///< The episodes that ended in the rollout.
   std::vector<Moments> moments;   ///< One for each column that the model normalises.
   /// The actor's state after the rollout. With it the learner can make a checkpoint at the end of
   /// any round, without asking actors that have moved on or are stuck.
   std::vector<std::byte> state;
 };
 
-/// An actor's answer to one credit. The learner hands the same few out again and again, so their
-/// memory is allocated once. Whoever holds one owns it.
+/// An actor's answer to one credit. The learner reuses a few of these, so their memory is allocated
+/// once. Whoever holds one owns it.
 struct Delivery {
-  /// The payload, which must be of that type.
+  /// These return the payload, which must be of the type asked for.
   Rollout& rollout() { return std::get<Rollout>(payload); }
   const Rollout& rollout() const { return std::get<Rollout>(payload); }
   Gradient& gradient() { return std::get<Gradient>(payload); }
@@ -47,7 +47,7 @@ struct Delivery {
 
   int actor = 0;
   std::optional<std::int64_t> worker;  ///< Set for a remote actor.
-  std::int64_t version = 0;            ///< Of the snapshot that acted.
+  std::int64_t version = 0;            ///< The version of the snapshot that acted.
   Role role;                           ///< Set when the credit is granted.
   ActorReport report;
   std::variant<Rollout, Gradient, EndOfData> payload;

@@ -10,16 +10,16 @@ namespace troupe {
 /// A local network playing a batch of environments. Training and evaluation both step through it.
 class EnvLoop {
  public:
-  /// The model must outlive the player.
+  /// The model must outlive the loop.
   EnvLoop(const Model& model, std::unique_ptr<Device> device, const EnvGroup& group,
           ActingMode mode);
 
-  /// Acts with the graph of another variant from now on. `sync` must follow.
+  /// Acts with the graph of another variant from now on. Call `sync` afterwards.
   void change_plan(const Model& model);
   /// Copies a snapshot into the local network, unless it is there already.
   void sync(const Snapshot& snapshot);
-  // These two return false while they wait, as those of `EnvRunner` do.
-  /// Gives every environment whose episode has ended, or not yet begun, a new one.
+  // These two return false while they wait for environments, as those of `EnvRunner` do.
+  /// Starts a new episode in every environment that has none under way.
   bool start_episodes();
   /// Acts once in every environment. `seen` then holds final observations where episodes ended.
   bool step();

@@ -11,11 +11,11 @@ namespace troupe {
 /// The length at which an episode is cut where the environment has no time limit and training gives
 /// no hint of its lengths.
 constexpr std::int64_t kLongestEpisode = 1'000'000;
-/// That length, if the longest episode that training has seen end is `longest`, or 0.
+/// The length at which to cut episodes, given the longest that ended in training (0 if none has).
 std::int64_t episode_bound(const Experiment& experiment, std::int64_t longest);
-/// Gives the environment that bound as its time limit, unless it has one.
+/// Makes `bound` the environment's time limit, unless it already has one.
 Model with_episode_bound(Model model, std::int64_t bound);
-/// What to say of the episodes that were cut there.
+/// Returns a message about the episodes that were cut at the bound.
 std::string describe_cut(const EpisodeSummary& summary);
 
 /// Scores one set of weights. Each environment plays a fixed share of the episodes; taking the
@@ -26,11 +26,11 @@ class Evaluation {
     std::int64_t episodes;
     Random seed;
     bool greedy = true;
-    int max_envs = 16;  ///< It never uses more than 16.
+    int max_envs = 16;  ///< A value above 16 counts as 16.
     std::int64_t episode_bound = kLongestEpisode;
     int first_index = 0;  ///< As in `ProcessBatch`.
     EnvHooks hooks;
-    /// If set, it hears of what the policy is about to act on.
+    /// If set, it is called with each table of observations before the policy acts on it.
     std::function<void(const Table&)> before_acting;
   };
 
@@ -42,12 +42,12 @@ class Evaluation {
   bool advance(std::int64_t steps);
   /// Whether `advance` stopped to wait for the environments.
   bool is_waiting() { return loop_.envs().is_waiting(); }
-  /// After a crash, plays other episodes in the place of those under way.
+  /// After a crash, replaces the episodes under way with new ones.
   void recover();
-  /// Those that have ended so far, in that order.
+  /// The episodes that have ended so far, in the order in which they ended.
   const std::deque<Episode>& episodes() const { return episodes_; }
   EpisodeSummary result() const;
-  /// Of all its environments together.
+  /// The steps taken so far, summed over the environments.
   std::int64_t steps() const { return steps_; }
 
  private:

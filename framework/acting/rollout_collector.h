@@ -14,17 +14,17 @@ class RolloutCollector final : public Collector {
   bool collect(const Credit& credit, const std::atomic<bool>& halt) override;
   void recover(const Credit& credit) override { recover(credit.delivery->rollout()); }
 
-  // The parts of those, for a collector that keeps the rollout to itself.
+  // The parts of `collect` and `recover`, for a collector that does not deliver the rollout.
   bool play(const Credit& credit, Rollout& rollout, const std::atomic<bool>& halt);
   /// Fills all of the delivery but its payload.
   void report(const Credit& credit, const Rollout& rollout);
-  /// Truncates every episode at the last observation that was whole.
+  /// Truncates every episode at its last complete observation.
   void recover(Rollout& rollout);
 
-  /// These two are replaced when a credit has another role.
+  /// The model and the store are replaced when a credit has another role.
   const Model& model() const { return model_; }
   VariableStore& store() { return loop_->store(); }
-  /// A stream that is saved with the actor's state.
+  /// A random stream that is saved with the actor's state.
   Random& random() { return learning_random_; }
 
  private:
@@ -39,10 +39,10 @@ class RolloutCollector final : public Collector {
   std::unique_ptr<EnvLoop> loop_;
   bool under_way_ = false;  ///< Whether a rollout has been begun and not yet reported.
   Stopwatch::Clock::time_point began_;
-  std::int64_t step_ = 0;       ///< Within that rollout.
+  std::int64_t step_ = 0;       ///< The current step of that rollout.
   bool seen_recorded_ = false;  ///< Whether the observations of that step are in the rollout.
   Random learning_random_;
-  std::vector<double> discounted_returns_;  ///< So far, for each environment.
+  std::vector<double> discounted_returns_;  ///< Each environment's discounted return so far.
   HostTensor return_samples_;
 };
 

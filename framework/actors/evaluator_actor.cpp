@@ -43,7 +43,7 @@ class EvaluatorActor final : public SupervisedActor {
         as_trained ? episode_bound(experiment, longest_episode_in(checkpoint->tensors))
                    : kLongestEpisode;
     if (own_env) model.env = *own_env;
-    // It would be the second instance in this process, where training has only one.
+    // Training has only one instance in this process, so the evaluation's runs in another process.
     if (model.env.isolate && experiment.envs_in_a_process(model.env) == 1 && experiment.actors.play)
       model.env.isolate(model.env);
     // The same seeds every time, so that scores differ by the weights alone.

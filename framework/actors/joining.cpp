@@ -22,7 +22,7 @@ void require_patience(const JoinRequest& request, Clock::time_point since,
                           request.wait_seconds, reason));
 }
 
-/// Gives null if it is interrupted.
+/// Dials the learner until it answers. Returns null if it is interrupted.
 TunnelPtr reach(Transport& transport, const JoinRequest& request, Clock::time_point since,
                 const TrainingObserver& observer) {
   for (int attempt = 1; !observer.interrupted(); ++attempt) {

@@ -52,7 +52,7 @@ class LearnerActor final : public SupervisedActor, private LearnerLoop::Outbox {
     }
   }
 
-  /// All that the link sent has arrived by now.
+  /// Removes the worker of a link that has ended. All that the link sent has arrived by now.
   void dismiss(const caf::actor_addr& link) { loop_.dismiss(workers_.extract(link).mapped()); }
 
   void grant(const Credit& credit) override { send(peers_.agents[credit.delivery->actor], credit); }

@@ -122,7 +122,7 @@ class LinkActor final : public SupervisedActor {
   TunnelPtr tunnel_;
   std::string name_;
   SnapshotCodec codec_;
-  int actors_ = 0;  ///< Until it is ready.
+  int actors_ = 0;  ///< It is 0 until the worker is ready.
   std::optional<Dispatcher> dispatcher_;
   std::optional<Dismiss> dismissal_;
 };

@@ -20,7 +20,7 @@
 
 namespace troupe::actors {
 
-/// What an agent actor shows of itself. It has a cache line of its own.
+/// An agent actor's state, for the status file. It has a cache line of its own.
 struct alignas(64) LiveStatus {
   void show(const char* now) { state.store(now, std::memory_order_relaxed); }
 
@@ -39,14 +39,15 @@ struct RunContext {
         heartbeats(experiment->actors.count + 1),
         statuses(experiment->actors.count) {}
 
-  /// As in `CollectorSetup`. The actors of this process have that of worker 0, and other numbers.
+  /// The `CollectorSetup::generation` of a worker's actors. Local actors share that of worker 0,
+  /// which is safe because their actor numbers differ.
   std::uint64_t generation(std::int64_t worker) const {
     return Random(first_steps).fork(worker).bits();
   }
 
   ExperimentPtr experiment;
   std::int64_t first_steps;
-  std::string worker_config;  ///< For workers.
+  std::string worker_config;  ///< The config that is sent to workers.
   RunClock clock;
   /// Tells actors to drop a rollout or a round, which a message waiting in their mailbox cannot.
   std::atomic<bool> halt{false};
@@ -62,8 +63,8 @@ struct Begin {
   std::int64_t evaluated_steps = 0;
   std::optional<BestScore> best;
 };
-/// From a link, which is answered with `WorkerIds` or `Dismiss`. When the link ends, its worker
-/// has left.
+/// A link sends this, and gets `WorkerIds` or `Dismiss` back. When the link actor ends, its
+/// worker has left.
 struct WorkerJoined {
   WorkerInfo info;
 };
@@ -76,7 +77,7 @@ struct Written {
 };
 struct Finish {};
 
-// To an actor whose work was broken off, from itself or from its environments.
+// To an actor that has paused its work, from itself or from its environments.
 struct Continue {};
 
 // To an agent actor or the evaluator that reported a `Crash`.
@@ -92,7 +93,7 @@ struct Disconnected {
 };
 
 // To the writer.
-/// Answered with `Written`, even if it fails.
+/// The writer answers with `Written`, even if the write fails.
 struct Write {
   Writing kind;
   std::function<void(RunWriter&)> action;
@@ -125,7 +126,7 @@ struct Failure {
   std::string message;
   bool diverged = false;
 };
-/// An environment has crashed. It is answered with `Retry` or with the end of the run.
+/// Reports that an environment has crashed. The supervisor sends `Retry` or ends the run.
 struct Crash {
   std::string message;
 };
@@ -139,18 +140,18 @@ class SupervisedActor : public caf::event_based_actor {
   void on_exit() override { supervisor_ = nullptr; }
 
  protected:
-  /// Environments then wake this actor with `Continue`.
+  /// Returns hooks through which environments wake this actor with `Continue`.
   EnvHooks hooks(Heartbeat& heartbeat);
   void report(const EnvironmentCrash& crash);
 
   RunContextPtr context_;
   caf::actor supervisor_;
-  bool crashed_ = false;  ///< From `report` until `Retry`.
+  bool crashed_ = false;  ///< True from `report` until `Retry` arrives.
 };
 
 struct AgentStart {
-  int place;  ///< In this process.
-  int index;  ///< In the run.
+  int place;  ///< The actor's number in this process.
+  int index;  ///< The actor's number in the run.
   caf::actor receiver;
   std::uint64_t generation;
   std::vector<std::byte> state;  ///< Empty for a fresh start.
@@ -159,7 +160,7 @@ struct AgentStart {
 /// How the supervisor's run ended.
 struct Ending {
   RunSummary summary;
-  bool actors_left = false;  ///< Some are stuck, so the actor system cannot be shut down.
+  bool actors_left = false;  ///< If set, some actors are stuck and the system cannot be shut down.
 };
 
 caf::actor spawn_agent(caf::actor_system& system, const RunContextPtr& context,
@@ -180,7 +181,7 @@ caf::actor spawn_supervisor(caf::actor_system& system, std::shared_ptr<Session> 
 
 }  // namespace troupe::actors
 
-// These never leave the process, so CAF need not be able to serialize them.
+// These never leave the process, so CAF need not be able to serialise them.
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::CheckpointPtr)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Progress)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::RunSummary)

@@ -22,7 +22,7 @@ caf::actor_system_config& with_network(caf::actor_system_config& config, bool ne
   config.load<caf::io::middleman>();
   config.set("middleman.workers", 0);  // so messages are delivered before a connection's end
   config.set("middleman.heartbeat-interval", caf::timespan(std::chrono::seconds(1)));
-  // The tunnel watches for silence. CAF would count a long message on a slow link as that.
+  // The tunnel detects silence. CAF would mistake a long message on a slow link for silence.
   config.set("middleman.connection-timeout", caf::timespan(0));
   return config;
 }
@@ -31,7 +31,7 @@ caf::actor broker_of(caf::actor_system& system) {
   return system.middleman().named_broker<caf::io::basp_broker>(caf::atom("BASP"));
 }
 
-/// CAF keeps a helper actor for every node that it has ever met.
+/// Ends the helper actors of lost nodes, as CAF keeps one for every node that it has ever met.
 void forget_lost_nodes(caf::actor_system& system) {
   system.middleman().run_later([handle = broker_of(system)] {
     auto* broker =

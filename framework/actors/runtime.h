@@ -15,14 +15,14 @@ struct Runtime {
   caf::actor_system system;
 };
 
-/// Shutting down would wait for ever on a stuck actor, so its runtime stays until the process ends.
+/// Keeps a runtime until the process ends, since shutdown would wait for ever on a stuck actor.
 void abandon(std::unique_ptr<Runtime> runtime);
 
 // Each starts a tunnel and hands it to CAF. The actor gets `Disconnected` after the peer's last
 // message.
-/// The peer will find `link` at the other end.
+/// Publishes `link`, so that the peer finds it at the other end of the tunnel.
 void publish_through(Tunnel& tunnel, const caf::actor& link);
-/// Gives that actor, or null if the tunnel closes first.
+/// Returns the actor that the peer published, or null if the tunnel closes first.
 caf::actor connect_through(Tunnel& tunnel, const caf::actor& own);
 
 }  // namespace troupe::actors

@@ -7,8 +7,8 @@
 
 namespace troupe::actors {
 
-/// Makes `config` start this scheduler with so many threads. Spinning would take the cores from
-/// environments in other processes, so it can be left out.
+/// Makes `config` start this scheduler with `threads` threads. Turn `spins` off where spinning
+/// would take cores from environment processes.
 caf::actor_system_config& with_scheduler(caf::actor_system_config& config, int threads, bool spins);
 
 /// Adds a thread beyond the budget, to stand in for one that is stuck.

@@ -7,8 +7,8 @@
 
 namespace troupe::actors {
 
-/// How long an ending waits for environments to close after a signal or a hang. Otherwise they have
-/// as long as a step may take.
+/// How long a run waits for environments to close after a signal or a hang. At any other ending it
+/// waits for as long as a step may take.
 constexpr double kHurriedSeconds = 1.2;
 constexpr std::chrono::milliseconds kTick{50};
 constexpr const char* kNotClosed = "some environments did not return in time, and were not closed";
@@ -18,9 +18,9 @@ constexpr const char* kNotClosed = "some environments did not return in time, an
 class Supervision {
  public:
   struct Events {
-    /// An environment is being restarted, with what to show the user and the crash's own message.
+    /// Reports an environment's restart, with the notice for the user and the crash's message.
     std::function<void(const std::string& notice, const std::string& crash)> restarted;
-    /// The actors cannot go on.
+    /// Reports that the actors cannot go on.
     std::function<void(const std::string& message)> failed;
   };
 
@@ -30,23 +30,23 @@ class Supervision {
 
   /// Monitors an actor, which `stop` will tell to exit unless it `ends_itself`.
   caf::actor watch(const caf::actor& actor, bool ends_itself = false);
-  /// Gives the actors that take the credits: the agent actors or, if the agent has actors of its
-  /// own, the one of those that stands before each.
+  /// Starts the agent actors, and returns the actors to send credits to: the agent actors
+  /// themselves, or the custom actor in front of each if the agent has those.
   std::vector<caf::actor> start_agents(std::vector<AgentStart> starts);
 
-  /// For the message that is being handled.
+  /// Call these from the message's handler, since `on_crash` answers the current sender.
   void on_crash(const Crash& crash);
   void on_down(const caf::down_msg& down);
   /// Call it once each `kTick`, until `stop`.
   void tick();
-  /// Deals with the crashes that are being held back.
+  /// Restarts environments after the crashes that were held back: all, or only those that are due.
   void settle_crashes(bool all = true);
   /// Halts all work.
   void stop();
 
   bool is_alive(const caf::actor& actor) const { return alive_.contains(actor.address()); }
   bool has_actors() const { return !alive_.empty(); }
-  /// Whether the actors that are left may yet end, so long after `stop`.
+  /// Whether the remaining actors may still end, `seconds` after `stop`.
   bool is_worth_waiting(double seconds) const;
   bool found_stuck() const { return found_stuck_; }
   std::int64_t restarts() const { return restarts_; }
@@ -59,7 +59,7 @@ class Supervision {
   };
   struct Pulse {
     Heartbeat::Pulse last{};
-    double seconds = 0;  ///< For which it has stayed the same.
+    double seconds = 0;  ///< How long the pulse has stayed the same.
   };
 
   const EnvSetup& env() const { return context_->experiment->model.env; }

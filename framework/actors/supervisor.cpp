@@ -96,7 +96,8 @@ class Supervisor final : public caf::event_based_actor {
     }
   }
 
-  /// A launcher starts no new workers, and would keep its machines for a learner that waits.
+  /// Fails the run if it has long had no workers. A launcher starts no new ones, and would keep its
+  /// machines for a learner that waits.
   void look_for_workers() {
     if (listener_ == nullptr || listener_->expected_workers == 0 || experiment_.actors.count > 0)
       return;
@@ -122,7 +123,7 @@ class Supervisor final : public caf::event_based_actor {
     if (!supervision_.is_alive(writer_)) dismiss_worker(link);
   }
 
-  /// Only once all is saved, since a launcher may end the whole job when a worker exits.
+  /// Call it only once all is saved, since a launcher may end the whole job when a worker exits.
   void dismiss_worker(const caf::actor& link) {
     const bool failed = summary_.stop_reason == "error";
     send(link, Dismiss{failed ? Packet::Kind::aborted : Packet::Kind::over,
@@ -148,7 +149,7 @@ class Supervisor final : public caf::event_based_actor {
                       supervision_.watch(spawn_evaluator(system(), context_, this, learner_,
                                                          session_->cut_length)),
                       session_->evaluated_steps, session_->best};
-    context_->halt = is_out_of_time();  // so that such a run takes no step
+    context_->halt = is_out_of_time();  // a run with no time left must take no step
     send(learner_, begin);
     if (listener_ != nullptr) start_listening();
     delayed_send(this, kTick, Tick{});

@@ -1,4 +1,4 @@
-// The way into the actors. This header is free of CAF.
+// The entry point for training with actors. This header is free of CAF.
 #pragma once
 
 #include <atomic>
@@ -14,17 +14,17 @@ namespace troupe {
 struct TrainingObserver {
   std::function<void(const Progress&)> progress = [](const Progress&) {};
   Notice notice = [](const std::string&) {};
-  /// Polled. Once it is true the run saves a checkpoint and ends, with the reason "signal".
+  /// It is polled. Once it is true the run saves a checkpoint and ends, with the reason "signal".
   std::function<bool()> interrupted = [] { return false; };
 };
 
-/// Where workers come in.
+/// Accepts the connections of workers.
 struct WorkerListener {
-  std::unique_ptr<Transport> transport;  ///< It listens already.
+  std::unique_ptr<Transport> transport;  ///< It must already be listening.
   std::string worker_config;
-  int expected_workers =
-      0;  ///< Started beside this process. The run's end waits a while to tell each.
-  double wait_seconds = 0;  ///< How long it does without those, if it has no actor; 0 is for ever.
+  /// Workers started by a launcher. An ending run waits a while to tell each.
+  int expected_workers = 0;
+  double wait_seconds = 0;  ///< How long a learner with no actors waits for those; 0 is for ever.
 };
 
 /// Trains until a stop condition, an interruption or an error, and writes the summary. An

@@ -14,7 +14,7 @@
 namespace troupe::actors {
 namespace {
 
-/// To one agent actor it is the learner. Each has its own, so that they compress side by side.
+/// Acts as the learner for one agent actor. Each has its own, so that they compress in parallel.
 class UploadActor final : public SupervisedActor {
  public:
   UploadActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,

@@ -1,5 +1,5 @@
-// A worker's life over one connection. Each has its own actor system and environments, so nothing
-// of an earlier learner can reach a later one.
+// A worker's session over one connection. Each session has its own actor system and environments,
+// so nothing from an earlier learner can reach a later one.
 #pragma once
 
 #include "joining.h"
@@ -16,7 +16,7 @@ struct WorkerEnding {
   bool played = false;
 };
 
-/// The calling thread supervises the worker's actors. It stops `transport` in the end.
+/// Plays for one learner, supervising the actors on the calling thread, and then stops `transport`.
 WorkerEnding work_for_learner(Transport& transport, Tunnel& tunnel, const JoinRequest& request,
                               const Catalog& catalog, const TrainingObserver& observer);
 

@@ -3,7 +3,7 @@
 namespace troupe::actors {
 namespace {
 
-/// Has a thread of its own, so that a slow disk holds up nobody. It outlives a failed write: the
+/// Has a thread of its own, so that a slow disk holds up nobody. It survives a failed write: the
 /// checkpoint may still fit where the metrics did not.
 class WriterActor final : public SupervisedActor {
  public:

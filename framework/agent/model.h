@@ -38,7 +38,7 @@ struct Model {
   Layout layout;
   /// What the agent sees at a step: the fields, the mask if any, "first", then recurrent states.
   Columns seen;
-  std::size_t first_column = 0;  ///< The place of "first" in `seen`.
+  std::size_t first_column = 0;  ///< The index of the column "first" in `seen`.
   std::vector<NormalizedColumn> normalized;
   bool learns_from_log_probs = false;
   std::vector<std::string> metrics;  ///< The names of what a round of learning reports.
@@ -46,7 +46,7 @@ struct Model {
 
 struct TraceSettings {
   NormalizeSettings normalize;
-  std::vector<Role> roles;  ///< The model gets the variables of all, and is left in the first.
+  std::vector<Role> roles;  ///< The model gets every role's variables, and takes the first role.
   std::int64_t acting_envs, update_envs;
   const char* no_memory_because = nullptr;  ///< If set, a recurrent network is refused.
 };

@@ -14,24 +14,24 @@ constexpr std::string_view kGymnasiumPrefix = "gymnasium:";
 constexpr std::string_view kExternalPrefix = "external:";
 bool has_prefix(std::string_view id, std::string_view prefix);
 
-/// The spaces that a run has recorded, if it has.
+/// Reads the spaces that a run recorded in "hello", if any. Without `apply`, the key is refused.
 std::optional<wire::Hello> read_hello(const Options& env, bool apply);
-/// Records them, unless their bounds are so many that the run's config would be too large.
+/// Records the spaces, unless they have so many bounds that the run's config would be too large.
 void record_hello(const Options& env, const wire::Hello& hello);
 
-/// Waits for the first simulator, unless the config has what it would say.
+/// Waits for the first simulator to give its spaces, unless the config already records them.
 EnvSetup read_external_env(const std::string& id, const Options& options,
                            const ReadingContext& context);
 
-/// Gives what moves an environment into subprocesses, which are Troupe's own executable with
-/// `plugins` loaded. The environment's options must have been read.
+/// Returns a function that moves an environment into environment processes, which run Troupe's own
+/// executable with `plugins` loaded. The environment's options must have been read.
 std::function<void(EnvSetup&)> isolator(const Options& options,
                                         const std::vector<std::string>& plugins,
                                         const ReadingContext& context);
-/// The argument with which that executable is an environment process.
+/// The flag that makes Troupe's executable run as an environment process.
 constexpr std::string_view kEnvProcessFlag = "--serve-environments";
 
-/// Declares the keys of the kinds that `id` is not, so that giving one is an error that says why.
+/// Declares the keys of other kinds of environment, so that giving one is an error that says why.
 void declare_other_kinds(const std::string& id, const Options& options);
 /// The keys within "env" that mean nothing to `id`, or describe another environment.
 std::vector<std::string> keys_not_for(const std::string& id);

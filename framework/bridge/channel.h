@@ -22,8 +22,8 @@ class ChannelTimeout : public Error {
   ChannelTimeout() : Error("it did not answer in time") {}
 };
 
-/// A connection that carries messages, for one thread at a time. A wake is told from another by
-/// its address, so pass the same object each time.
+/// A connection that carries messages, for one thread at a time. `Wake` callbacks are identified by
+/// their address, so pass the same object each time.
 class Channel {
  public:
   /// Takes over a connected stream socket.
@@ -32,14 +32,14 @@ class Channel {
 
   /// What cannot be written at once is written by `receive`, which also reports any failure.
   void send(const wire::Message& message);
-  /// Gives the next message, which is valid until the next call, or else sees that `wake` is called
-  /// when there may be one. Throws `ChannelClosed`, `ChannelTimeout` or what `Splitter` does.
+  /// Returns the next message, valid until the next call, or else arranges for `wake` to be called
+  /// when there may be one. Throws `ChannelClosed`, `ChannelTimeout` or what `Splitter` throws.
   std::optional<wire::Message> receive(std::size_t limit, Timeout& timeout, const Wake& wake);
   /// Whether it is still open and nothing has arrived.
   bool is_quiet();
   /// As `outsider_at`, for a TCP connection.
   std::optional<std::string> outsider(Audience audience) const;
-  /// For a process that has nothing else to do.
+  /// Blocks until a message arrives. It suits a process that has nothing else to do.
   wire::Message await(std::size_t limit);
 
  private:
@@ -54,10 +54,10 @@ class Listener {
   Listener(const std::string& host, const std::string& port);
   ~Listener();
 
-  /// As HOST:PORT, with the port that the system chose for 0.
+  /// The bound address as HOST:PORT, with the port that the system chose if it was 0.
   std::string address() const;
   bool is_loopback() const;
-  /// Gives a new connection, or else null and sees that `wake` is called when there may be one.
+  /// Returns a new connection, or else null and arranges for `wake` to be called when one may wait.
   std::unique_ptr<Channel> accept(const Wake& wake);
 
  private:

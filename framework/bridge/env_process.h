@@ -40,7 +40,7 @@ class EnvProcess {
 
   /// Our end of the socket, which the caller then owns.
   int take_socket() { return socket_.release(); }
-  /// Such as "exited with status 3", for a child that has closed its socket.
+  /// Describes the end of a child that has closed its socket, as in "exited with status 3".
   std::string how_it_ended();
   /// Ends a child that hangs, with a signal on which a Python process first prints where it is.
   void abort();

@@ -12,7 +12,7 @@ namespace troupe {
 struct EnvProcessRecipe {
   std::vector<std::string> command;
   Json setup;  ///< What the environment process is told, beside the size of its batch.
-  double timeout_seconds = 0;  ///< For a step. To start it has two minutes more.
+  double timeout_seconds = 0;  ///< The limit for one step. Starting may take two minutes more.
 };
 
 struct EnvProcessReport {

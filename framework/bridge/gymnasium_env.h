@@ -5,15 +5,15 @@
 
 namespace troupe {
 
-/// Those that the Python process would import for an id, without its prefix, and for env.wrappers
-/// other than Gymnasium's own.
+/// Lists the modules that Python would import for an id, given without its prefix, and for those
+/// env.wrappers that are not Gymnasium's own.
 std::vector<std::string> python_modules(const std::string& name, const Json& wrappers);
 
 /// Asks a Python process for the spaces.
 EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
                             const ReadingContext& context);
 
-/// For an environment of another kind, so that giving one of these keys is an error that says why.
+/// Declares the Python keys for another kind of environment, so that giving one is a clear error.
 void declare_python_keys(const Options& options);
 
 }  // namespace troupe

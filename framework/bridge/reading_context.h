@@ -16,8 +16,8 @@ struct EnvProcessReport;
 
 /// What the operator of this process lets a config from elsewhere load.
 struct Permits {
-  std::vector<std::string> modules;      ///< Python's, each with its submodules.
-  std::vector<std::string> python_path;  ///< In place of the config's.
+  std::vector<std::string> modules;      ///< Python modules, each with its submodules.
+  std::vector<std::string> python_path;  ///< Replaces the config's env.python_path.
 };
 
 /// A plug-in or a Python module that a config names.
@@ -33,10 +33,10 @@ struct ReadingContext {
 
   Notice notice = [](const std::string&) {};  ///< Kept, and called from any thread.
   std::function<bool()> should_stop;          ///< Once it is true, a wait throws `Error`.
-  bool plays = true;   ///< If not, the spaces that a run recorded will do, and nothing is started.
+  bool plays = true;   ///< If not, a run's recorded spaces are used, and nothing is started.
   bool draws = false;  ///< Whether environment processes send a picture with every step.
   std::optional<Permits> permits;  ///< If set, the config itself is not trusted to load anything.
-  /// Hears of each piece of code before it runs, and may throw `ConfigError`.
+  /// It is called for each piece of code before that runs, and may throw `ConfigError`.
   std::function<void(const NamedCode&)> before_running = [](const NamedCode&) {};
   /// Set if the config is for a run that exists. These folders then take the place of the working
   /// folder, as the last in which Python modules are sought.

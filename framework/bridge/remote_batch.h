@@ -9,15 +9,15 @@ class Peer {
  public:
   virtual ~Peer() = default;
 
-  /// Null until it has said a hello that fits; `wake` is then called when it may have.
+  /// Returns null until the peer has sent a valid hello, and calls `wake` when it may have.
   virtual Channel* channel(const Wake& wake) = 0;
   virtual std::span<const std::byte> shared_memory() const { return {}; }
   virtual bool draws() const { return false; }
-  /// Such as "its environment process", for messages.
+  /// Names the peer in messages, as in "its environment process".
   virtual std::string name() const = 0;
   /// Says why its channel closed, in words that follow the name.
   virtual std::string how_it_left() = 0;
-  /// It hangs or has broken the protocol, and will not be used again.
+  /// Drops a peer that hangs or has broken the protocol. It will not be used again.
   virtual void dismiss(const std::string& reason) = 0;
 };
 

@@ -16,15 +16,16 @@ namespace troupe {
 /// Nothing is bound until it is needed, and connections make progress only while someone asks.
 class Simulators : public std::enable_shared_from_this<Simulators> {
  public:
-  /// Without `expected`, the first hello sets the standard.
+  /// Every simulator's hello must match `expected` or, without that, the first hello to arrive.
   Simulators(std::string host, std::string port, Audience audience,
              std::optional<wire::Hello> expected, Notice notice);
 
   /// Throws `Error` if the address cannot be bound.
   void listen();
-  /// Waits for the first simulator if need be, and throws `Error` once `should_stop` is true.
+  /// Returns the hello that all must match, waiting for the first simulator if need be. Throws
+  /// `Error` once `should_stop` is true.
   wire::Hello standard(const std::function<bool()>& should_stop = {});
-  /// The next simulator will play it.
+  /// Makes a batch that the next simulator in the queue will play.
   std::unique_ptr<EnvBatch> make_batch(double timeout_seconds);
 
  private:

@@ -13,7 +13,7 @@
 namespace troupe::wire {
 
 constexpr int kVersion = 1;
-/// For every message but commands and results, whose sizes are known beforehand.
+/// The size limit for every message but commands and results, whose sizes are known beforehand.
 constexpr std::size_t kMaxTextBytes = 4 << 20;
 
 enum class Kind : std::uint32_t {
@@ -42,7 +42,7 @@ void append(std::vector<std::byte>& stream, const Message& message);
 /// Cuts a stream into messages. Its memory grows with what arrives, not with what is announced.
 class Splitter {
  public:
-  /// Room for more of the stream. Asking for it ends the life of the last message.
+  /// Returns room for more of the stream. This invalidates the last message.
   std::span<std::byte> room();
   void filled(std::size_t bytes) { end_ += bytes; }
   std::optional<Message> next(std::size_t limit);
@@ -55,25 +55,25 @@ class Splitter {
 struct Hello {
   static Hello read(const Message& message);
   std::string text() const;
-  /// Throws unless the two could stand in for each other.
+  /// Throws unless this hello and `expected` describe interchangeable batches.
   void require_like(const Hello& expected) const;
 
   EnvSpec spec;
   int envs = 1;
 };
 
-/// The body of a failure, and of a refusal: the failure of an environment process that no restart
-/// would mend.
+/// The body of a failure or a refusal. A refusal is a failure of an environment process that no
+/// restart would mend.
 struct Failure {
   static Failure read(const Message& message);
   std::vector<std::byte> body() const;
 
-  std::int32_t env = -1;  ///< The one at fault, if any is.
+  std::int32_t env = -1;  ///< The environment at fault, or -1.
   std::string text;
 };
 
-/// Only between Troupe and its own environment processes: one that is set up to draw sends this
-/// before results.
+/// The size limit for a picture. Only Troupe's own environment processes send pictures, before
+/// their results, and only if they are set up to draw.
 constexpr std::size_t kMaxPictureBytes = 64 << 20;
 std::vector<std::byte> picture_body(const Picture& picture);
 Picture read_picture(const Message& message);
@@ -89,13 +89,13 @@ class Format {
   /// 0 if observations are not shared.
   std::size_t shared_bytes() const { return shared_ ? observations_bytes_ : 0; }
 
-  // The side that learns.
+  // These are for Troupe's side of the connection.
   void write_commands(Command command, BatchStep& step, std::span<std::byte> body) const;
   /// Writes nothing unless the message is sound. `metrics` is [envs, metrics].
   void read_results(const Message& message, std::span<const std::byte> shared, BatchStep& step,
                     std::span<double> metrics) const;
 
-  // The side that holds the environments.
+  // These are for the side that holds the environments.
   struct Commands {
     std::vector<Command> commands;
     std::vector<std::uint64_t> seeds;

@@ -19,10 +19,10 @@ struct Overrides {
   std::optional<std::string> seed, device;
 };
 
-/// For join, and for a train or resume that listens.
+/// The arguments of join, and of a train or resume that listens for workers.
 struct ClusterArguments {
   std::optional<std::string> address, certificates;
-  int actors = 0;  ///< Of a worker; 0 is the usable cores.
+  int actors = 0;  ///< A worker's number of actors; 0 means one per usable core.
   std::vector<std::string> modules;
   double wait_seconds = 600;
 };
@@ -30,9 +30,9 @@ struct ClusterArguments {
 struct TrainArguments {
   std::string config;
   std::optional<std::string> out, from;
-  std::string weights = "last";  ///< Of `from`.
+  std::string weights = "last";  ///< Which weights of the run `from` to start with.
   bool resume_if_exists = false;
-  Allowed allowed;  ///< For resume.
+  Allowed allowed;  ///< Only resume uses this.
   Overrides overrides;
   ClusterArguments cluster;
 };
@@ -40,7 +40,7 @@ struct TrainArguments {
 struct PlayArguments : PolicyChoice {
   bool sample = false;
   std::optional<std::int64_t> seed;
-  // Not for predict.
+  // Predict does not use the rest.
   std::optional<std::int64_t> episodes;
   std::int64_t steps = 1000;
   bool json = false;
@@ -88,16 +88,16 @@ int schema(const Catalog& catalog);
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog);
 int list(const std::string& topic, bool json, const Catalog& catalog);
 int new_project(const std::string& kind, const std::string& name, const Catalog& catalog);
-/// Not for users: this process is a worker that another has started.
+/// Runs this process as an environment process. Troupe calls it, and users do not.
 int work(Catalog catalog);
 
 /// Throws `ConfigError` if a picture's name promises another format than that of `ending`.
 void require_ending(const std::string& file, const std::string& ending);
-/// As a shell would need it typed.
+/// Quotes text as a shell would need it typed.
 std::string shell_word(const std::string& text);
-/// To standard output, flushed. Throws if that fails.
+/// Writes to standard output and flushes it. Throws if that fails.
 void print_result(const std::string& text);
-/// A line on standard error. Control characters from users' text are shown, not obeyed.
+/// Writes a line to standard error. Control characters from users' text are shown, not obeyed.
 void print_notice(const std::string& text);
 
 }  // namespace troupe::cli

@@ -20,7 +20,7 @@ class StatusLine {
   void show(std::string line, bool may_drop = true);
   /// Makes room for other text, which the next `show` follows.
   void clear();
-  /// Leaves this line standing.
+  /// Prints a final line, which stays on the screen.
   void finish(const std::string& line);
 
  private:

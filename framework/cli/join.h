@@ -12,7 +12,7 @@ namespace troupe::cli {
 std::optional<WorkerListener> start_listening(const ClusterArguments& arguments,
                                               const Experiment& experiment, const Ranks& ranks);
 
-/// The whole life of a rank above 0. It trusts what its own copy of the config loads.
+/// Runs a rank above 0 as a worker of rank 0. It trusts the code that its own config loads.
 int join_rank_zero(const ClusterArguments& arguments, const Experiment& experiment, Catalog catalog,
                    const Ranks& ranks);
 

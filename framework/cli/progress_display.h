@@ -8,9 +8,9 @@
 
 namespace troupe::cli {
 
-/// Such as "1,234,567".
+/// Formats a number as in "1,234,567".
 std::string with_commas(std::int64_t number);
-/// With two decimals, unless those would hide it or it is very large.
+/// Formats a return with two decimals, unless it is too small or too large for that.
 std::string format_return(double value);
 
 /// Shows the progress of training.
@@ -22,7 +22,7 @@ class ProgressDisplay {
   void update(const Progress& progress);
   /// Prints a notice without garbling the line.
   void notice(const std::string& text);
-  /// Leaves the last figures standing.
+  /// Prints the final figures, which stay on the screen.
   void finish(const Progress& progress);
 
  private:

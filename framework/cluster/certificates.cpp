@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
-/// Takes the oldest of this thread's errors.
+/// Returns the reason for this thread's oldest OpenSSL error, and clears them all.
 std::string openssl_reason() {
   const char* reason = ERR_reason_error_string(ERR_get_error());
   ERR_clear_error();
@@ -36,7 +36,7 @@ void must(bool succeeded) {
 std::string stem_of(Party party) { return party == Party::learner ? "learner" : "worker"; }
 
 struct Identity {
-  /// Without an issuer it is an authority.
+  /// Without an issuer, the identity is a self-signed certificate authority.
   Identity(const std::string& name, const Identity* issuer, const char* purpose) {
     constexpr long kDay = 86'400;
     X509* made = certificate.get();
@@ -98,7 +98,7 @@ void require_readable(const Path& file) {
   if (!fs::is_regular_file(file)) refuse_file(file, "is not a file");
 }
 
-/// As the peer will.
+/// Verifies this party's own certificate as the peer will.
 void require_trusted(SSL_CTX* context, const Path& file, Party party) {
   STACK_OF(X509)* chain = nullptr;
   SSL_CTX_get0_chain_certs(context, &chain);
@@ -146,7 +146,7 @@ void use_certificates(SSL_CTX* context, const Path& folder, Party party) {
       fs::perms::none) {
     refuse_file(key, "is open to other users; run chmod 600 on it");
   }
-  // Or else a key with a pass phrase would make it wait at the terminal.
+  // Without this, a key with a pass phrase would make OpenSSL prompt at the terminal.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
   if (SSL_CTX_load_verify_file(context, authority.c_str()) != 1) {
     refuse_file(authority, "is not a PEM certificate: " + openssl_reason());

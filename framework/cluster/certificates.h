@@ -11,8 +11,8 @@ namespace troupe {
 
 enum class Party : std::uint8_t { learner, worker };
 
-/// Makes an authority for these two alone, and forgets its key. Throws `ConfigError` rather than
-/// replace a file.
+/// Creates a certificate authority, signs the learner's and the workers' certificates, and discards
+/// its key. Throws `ConfigError` rather than replace a file.
 void write_certificates(const Path& folder);
 
 /// Makes `context` show the party's certificate and demand the other party's, over TLS 1.3. Throws

@@ -213,12 +213,13 @@ void Connection::relay_outward() {
   inner_.async_read_some(asio::buffer(outward_), [this, again](Failure failure, std::size_t size) {
     if (failure) return finish();
     traffic->sent += static_cast<std::int64_t>(size);
-    // A failed write is left to the reading side, which may still have the peer's last words.
+    // The reading side handles a failed write, as it may still have the peer's last messages.
     reason_ ? relay_outward() : write(asio::buffer(outward_, size), again);
   });
 }
 
-/// CAF would allocate whatever bytes 4 to 7 of a header announce, in big-endian order.
+/// Checks message sizes against the limit. CAF would allocate whatever size a header announces in
+/// its bytes 4 to 7, which are big-endian.
 bool Connection::frames_fit(std::size_t size) {
   for (std::size_t at = 0; at < size;) {
     if (header_seen_ < Tunnel::kHeaderBytes) {

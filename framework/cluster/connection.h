@@ -1,4 +1,4 @@
-// One TCP connection of a cluster: the handshake, and then the relay. For the transport's thread.
+// One TCP connection of a cluster: handshake, then relay. Only the transport's thread may use it.
 #pragma once
 
 // clang-format off
@@ -20,33 +20,33 @@ class Connection : public std::enable_shared_from_this<Connection> {
   using Tcp = boost::asio::ip::tcp;
   using Failure = boost::system::error_code;
   struct Outcome {
-    std::string fault;     ///< Empty if the peer has proved itself.
+    std::string fault;     ///< Empty if the peer passed the handshake.
     bool lasting = false;  ///< Whether another try would end the same way.
   };
   using Done = std::function<void(const Outcome&)>;
 
   Connection(Tcp::socket socket, boost::asio::ssl::context& tls, bool secure);
 
-  /// The learner's and the worker's side of the handshake.
+  /// The learner runs the handshake with `answer`, and a worker with `call`.
   void answer(Done done);
   void call(const std::vector<Tcp::endpoint>& endpoints, Done done);
   bool is_greeting() const { return static_cast<bool>(done_); }
 
   void relay(int local_socket, std::function<void(const std::string&)> closed);
-  /// The first reason counts.
+  /// Closes the connection. If it is called again, the first reason is kept.
   void close(const std::string& reason, bool lasting = false);
 
   std::string peer;
   std::shared_ptr<Traffic> traffic = std::make_shared<Traffic>();
   std::atomic<std::size_t> limit{Tunnel::kFirstLimit};
-  std::atomic<int> stuck_seconds{-1};  ///< Negative while nobody has to call `keep_alive`.
+  std::atomic<int> stuck_seconds{-1};  ///< Negative until `keep_alive` is first called.
 
  private:
   /// A signature, then T with TLS or else P, then the version, padded with zeros.
   using Greeting = std::array<char, 64>;
   using Handler = std::function<void(Failure, std::size_t)>;
 
-  /// Goes on with `next`, or else closes.
+  /// Returns a handler that calls `next` on success, and closes the connection on failure.
   Handler then(std::function<void(std::size_t)> next);
   void fail(Failure failure);
   void read(boost::asio::mutable_buffer into, std::size_t at_least, const Handler& handler);
@@ -76,7 +76,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::optional<std::string> reason_;  ///< Set once the outer socket is closed.
   int quiet_seconds_ = 0;
   std::vector<unsigned char> inward_, outward_;
-  std::size_t header_seen_ = 0;  ///< Of the message that is arriving.
+  std::size_t header_seen_ = 0;  ///< The header bytes read so far of the arriving message.
   std::size_t body_left_ = 0;
 };
 

@@ -16,7 +16,7 @@ void expect(bool holds, std::string_view what, const char* fault) {
   if (!holds) throw Error(std::string(what) + " " + fault);
 }
 
-/// Without an early exit, so that it compiles to vector instructions.
+/// It has no early exit, so that it compiles to vector instructions.
 template <class T>
 bool all_within(std::span<const T> values, double low, double high) {
   using Real = std::conditional_t<std::is_same_v<T, float>, float, double>;
@@ -37,9 +37,9 @@ bool is_pixels(const Model& model, std::size_t column) {
          fields[column].stacked.dtype == DType::u8;
 }
 
-/// XORs each step with what the one before foretells: the same stack, moved on by a frame, with its
-/// newest frame twice. Little is left but what moved. If `known` is `pixels` itself, this undoes
-/// it.
+/// XORs each step with a prediction from the step before: the same stack, shifted by a frame, with
+/// its newest frame repeated. Only what moved remains. If `known` is `pixels` itself, this undoes
+/// the XOR.
 void xor_with_forecast(Bytes& pixels, const Bytes& known, std::size_t steps, std::size_t frames) {
   const std::size_t size = pixels.size() / steps;
   Bytes newest(size);
@@ -73,7 +73,7 @@ void write_rollout(ByteWriter& writer, const Model& model, const Rollout& rollou
   for (const Bytes& column : rollout.finals) writer.write(column);
 }
 
-/// In place, since a device may mirror that memory.
+/// Reads into the column's existing memory, since a device may mirror that.
 void read_column(ByteReader& reader, Bytes& scratch, HostTensor& column, std::string_view name) {
   reader.read(scratch);
   expect(scratch.size() == column.bytes.size(), name, "has the wrong size");
@@ -90,7 +90,7 @@ std::span<const T> view_as(const Bytes& bytes) {
   return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
 }
 
-/// Any number of rows of one of the model's `seen` columns.
+/// Checks any number of rows of one of the model's `seen` columns.
 void check_seen(const Model& model, std::size_t index, const Bytes& rows) {
   const Column& column = model.seen[index];
   const EnvSetup& env = model.env;
@@ -185,7 +185,8 @@ struct PayloadFormat {
   void (*write)(ByteWriter&, const Model&, const Delivery&);
   void (*read)(ByteReader&, const Experiment&, Delivery&);
   std::size_t (*most_bytes)(const Experiment&);
-  /// If so, the learner measures their moments itself, since an image's outweigh its pixels.
+  /// If so, the learner measures their moments itself, since an image's take more bytes than
+  /// its pixels.
   bool has_observations;
 };
 

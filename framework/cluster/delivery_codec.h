@@ -5,7 +5,7 @@
 
 namespace troupe {
 
-/// `place` is the actor's among those of its worker.
+/// `place` is the actor's index among the actors of its worker.
 std::string pack_delivery(const Experiment& experiment, int place, const Delivery& delivery);
 
 int place_of_delivery(const Packet& packet);
@@ -13,7 +13,7 @@ int place_of_delivery(const Packet& packet);
 /// is out of range or is not finite.
 void read_delivery(const Packet& packet, const Experiment& experiment, Delivery& delivery);
 
-/// Apart from a few kilobytes of counts and headers.
+/// An upper bound on a packed delivery's size, apart from a few kilobytes of counts and headers.
 std::size_t most_delivery_bytes(const Experiment& experiment);
 
 }  // namespace troupe

@@ -6,15 +6,15 @@
 
 namespace troupe {
 
-/// The learner's account with one worker. A snapshot goes to it once for all its actors, and at
-/// most one is on its way. Credits that need another wait for that one to arrive; in async they
-/// then all get the newest.
+/// Tracks the credits of one worker for the learner. A snapshot is sent once for all its actors,
+/// and at most one is in transit. Credits that need another snapshot wait until that one has
+/// arrived; in async they then all get the newest.
 class Dispatcher {
  public:
   Dispatcher(ExperimentPtr experiment, WorkerIds ids);
 
   void grant(const Credit& credit) { waiting_.push_back(credit); }
-  /// What may be sent now. Ask until there is nothing.
+  /// Returns the next packet that may be sent now. Call it until it returns nothing.
   std::optional<CreditPacket> next();
 
   // These two throw `Error` if the worker breaks the rules.
@@ -26,7 +26,7 @@ class Dispatcher {
   ExperimentPtr experiment_;
   WorkerIds ids_;
   std::deque<Credit> waiting_;
-  std::vector<std::deque<DeliveryPtr>> owed_;  ///< For each place.
+  std::vector<std::deque<DeliveryPtr>> owed_;  ///< The undelivered credits of each actor.
   std::int64_t sent_version_ = -1;
   bool on_its_way_ = false;
 };

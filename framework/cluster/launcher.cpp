@@ -16,7 +16,7 @@ std::optional<int> number_in(const char* variable) {
   return number;
 }
 
-/// Of a list such as "rack[1-2]n[07,09],other", that is "rack1n07".
+/// Returns the first host of a Slurm list: "rack1n07" for "rack[1-2]n[07,09],other".
 std::string first_of(std::string_view hosts) {
   std::string host;
   for (std::size_t at = 0; at < hosts.size() && hosts[at] != ','; ++at) {

@@ -6,7 +6,7 @@
 namespace troupe {
 
 struct Ranks {
-  /// From the environment. A process that was started alone is rank 0 of 1.
+  /// Reads the environment variables. A process that was started alone is rank 0 of 1.
   static Ranks find();
 
   int rank = 0;

@@ -5,8 +5,8 @@
 //                                         worker: restarted; diverged, which fails the run
 //   at last learner: over, aborted or refused      or worker: leaving
 //
-// Whoever hears one of the last four closes the connection. To CAF a packet is one string, since it
-// serializes floats wrongly and slowly.
+// Whoever receives one of the last four closes the connection. A packet travels as one CAF string,
+// since CAF serialises floats wrongly and slowly.
 #pragma once
 
 #include <span>
@@ -67,7 +67,7 @@ WorkerStart read_start(const Packet& packet, int actors);
 /// One credit each for some of a worker's actors, which count from 0 here.
 struct CreditPacket {
   std::vector<int> places;
-  SnapshotPtr snapshot;     ///< Null if the one before is to be used.
+  SnapshotPtr snapshot;     ///< Null if the previous snapshot is to be used.
   std::vector<Role> roles;  ///< One for each of the places.
 };
 /// Throws `Error` if the weights are not finite.

@@ -6,8 +6,8 @@
 
 namespace troupe {
 
-/// Turns the snapshots of one experiment into bytes, and back. Where actors only act, the weights
-/// of binary layers go as packed bits, with which they act just the same.
+/// Turns the snapshots of one experiment into bytes, and back. Unless actors compute gradients, the
+/// weights of binary layers are sent as packed bits, which give the same actions.
 class SnapshotCodec {
  public:
   /// The experiment must outlive it.
@@ -26,7 +26,7 @@ class SnapshotCodec {
   std::shared_ptr<Snapshot> read_weights(ByteReader& reader) const;
 
   const Experiment* experiment_;
-  std::set<std::size_t> packed_;  ///< By their offsets.
+  std::set<std::size_t> packed_;  ///< The offsets of the variables that are sent as bits.
   bool has_targets_ = false;
 };
 

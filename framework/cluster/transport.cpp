@@ -79,7 +79,7 @@ class ConnectionTunnel final : public Tunnel {
   ConnectionPtr connection_;
 };
 
-/// Those of IPv4 come first, so that both ends take the same one of a name such as localhost.
+/// IPv4 endpoints come first, so that both ends resolve a name such as localhost alike.
 std::vector<Tcp::endpoint> endpoints_of(asio::io_context& context, const Address& address) {
   std::vector<Tcp::endpoint> all;
   for (const auto& entry :
@@ -103,13 +103,13 @@ constexpr const char* kNeedsCertificates =
 
 struct Transport::Parts {
   static constexpr std::size_t kMostGreeting = 256, kMostReasons = 32;
-  /// After each stranger, which bounds what a flood of them costs.
+  /// The pause for each refused connection, which bounds what a flood of them costs.
   static constexpr std::chrono::milliseconds kPause{5};
 
   void accept_next() {
     acceptor.async_accept([this](Connection::Failure failure, Tcp::socket socket) {
       greeting.remove_if([](const ConnectionPtr& each) { return !each->is_greeting(); });
-      // The oldest gives way, so that silent connections keep nobody out.
+      // The oldest handshake is dropped, so that silent connections keep nobody out.
       const bool is_full = failure || is_reserved(socket.native_handle());
       if (greeting.size() == kMostGreeting || (is_full && !greeting.empty())) {
         greeting.front()->close("too many were waiting");
@@ -148,7 +148,7 @@ struct Transport::Parts {
   Tcp::acceptor acceptor{*context};
   asio::steady_timer pause{*context};
   std::list<ConnectionPtr> greeting;
-  int strangers = 0;  ///< Since the last pause.
+  int strangers = 0;  ///< The connections refused since the last pause.
   std::set<std::string> reasons;
   std::function<void(TunnelPtr)> arrived;
   Notice refused;

@@ -17,7 +17,7 @@
 namespace troupe {
 namespace {
 
-/// Of all that the bytes of a snapshot and of a delivery depend on.
+/// A digest of everything that the byte layout of a snapshot or a delivery depends on.
 std::uint64_t digest_of_shapes(const Experiment& experiment) {
   const Model& model = experiment.model;
   std::string text = fmt::format("{} {}", model.traits.rollout_steps, model.learns_from_log_probs);

@@ -1,4 +1,4 @@
-// What a learner tells a new worker: its config, and what that came to on its own machine.
+// What a learner tells a new worker: its config, and what that resolved to on its own machine.
 #pragma once
 
 #include "experiment.h"
@@ -14,7 +14,7 @@ std::string worker_config_of(const Experiment& experiment);
 ExperimentPtr accept_worker_config(std::string_view worker_config, const Catalog& catalog,
                                    int actors, const ReadingContext& context);
 
-/// What an experiment loads, for a worker whose operator gave it the same config.
+/// These list the code that an experiment loads, for a worker that was given the same config.
 std::vector<std::string> plugins_of(const Experiment& experiment);
 Permits permits_of(const Experiment& experiment);
 

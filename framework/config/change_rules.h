@@ -37,7 +37,7 @@ constexpr unsigned kTask = kOtherReturns | kNewEpisodes | kEmptiesReplay | kReti
 /// The effects that the options of one config have declared, by dotted path.
 class ChangeRules {
  public:
-  /// They hold for all that lies within the path, unless that declares its own.
+  /// The effects hold for every option within the path that does not declare its own.
   void declare(const std::string& path, unsigned effects) { effects_[path] = effects; }
   /// Within the path, only these effects count.
   void limit(const std::string& path, unsigned effects) { limits_[path] = effects; }
@@ -51,11 +51,11 @@ class ChangeRules {
   std::map<std::string, unsigned> effects_, limits_;
 };
 
-/// What is read through the result, be it an option or a section, declares these effects.
+/// Returns a view of `options` in which every option or section that is read has these effects.
 Options on_change(Options options, unsigned effects);
-/// The same for an option that has been read, where its effects depend on later ones.
+/// Declares the effects of an option that has been read, for when they depend on later options.
 void declare_change(const Options& options, std::string_view name, unsigned effects);
-/// For a section that is read like another but matters less, such as the evaluations' environment.
+/// Limits the effects within a section that matters less, such as the evaluations' environment.
 void limit_changes(const Options& options, std::string_view name, unsigned effects);
 
 }  // namespace troupe

@@ -26,8 +26,8 @@ Json value_at(const Json& config, const std::string& path);
 bool has_key(const Json& config, const std::string& path);
 void set_value_at(Json& config, const std::string& path, const Json& value);
 
-/// The default schedule of a learning rate, for a run of so many steps. It holds at first, so a
-/// short run keeps its full rate, and is the very beginning of any longer one.
+/// The default learning-rate schedule for a run of `stop_steps`. It is constant at first, so a
+/// short run keeps its full rate and matches the beginning of any longer run.
 Json usual_fall(double from, std::int64_t stop_steps);
 
 /// Gives `changed`, which is `config` with the user's changes. If those raise stop.steps, a

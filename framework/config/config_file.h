@@ -10,7 +10,7 @@
 
 namespace troupe {
 
-/// Where a path that a user wrote leads from a folder. It may start with "~/".
+/// Resolves a path that a user wrote against a folder. The path may start with "~/".
 std::filesystem::path path_from(const std::filesystem::path& folder, std::string path);
 
 /// The first key of an object that repeats an earlier one in another letter case.
@@ -39,9 +39,9 @@ class Config {
   const std::string& source() const { return files_.front().source; }
   /// The file that gives the value at a dotted path, or else the config's own.
   const std::string& source_of(std::string_view path) const { return file_of(path).source; }
-  /// What that value is relative to, if it is a path. Empty for the working folder.
+  /// The folder that a path at this key is relative to. It is empty for the working folder.
   std::filesystem::path folder_of(std::string_view path) const;
-  /// Its own, then those of the files that it extends.
+  /// The config file's own folder, then those of the files that it extends.
   std::vector<std::filesystem::path> folders() const;
   bool has_overrides() const { return !overridden_.empty(); }
   /// Whether `set` touched the value at a dotted path.
@@ -62,7 +62,7 @@ class Config {
   };
 
   Config() = default;
-  /// The last that touched the value, or null.
+  /// Returns the last override that touched the value, or null.
   const Override* override_of(std::string_view path) const;
   void add_file(std::string_view text, const std::string& source,
                 const std::filesystem::path& folder);

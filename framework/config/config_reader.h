@@ -109,7 +109,7 @@ class ConfigReader {
   std::optional<std::int64_t> schedule_steps_;
 };
 
-/// The problem with a key that has a dot in it.
+/// Returns the error text for a key that has a dot in it.
 std::string nesting_advice(const std::string& key);
 
 }  // namespace troupe

@@ -53,7 +53,7 @@ class OptionReading {
   }
 
   const Json* given() const { return given_; }
-  /// Where its paths start from. A default holds for each of the config's files.
+  /// The folders that the option's paths are relative to. A default applies in each config file's.
   std::vector<std::filesystem::path> folders() const {
     const Config& config = reader_.config_;
     return given_ == nullptr ? config.folders()

@@ -51,7 +51,7 @@ std::optional<Options> read_derived_section(const Options& options, std::string_
                                             const std::function<Json(const Json&)>& inherit,
                                             std::string_view help);
 
-/// What the options of a section have come to so far.
+/// The resolved values of the section's options that have been read so far.
 Json resolved_section(const Options& options);
 
 /// Replaces what the run's config records for an option that has been read.

@@ -17,7 +17,7 @@ struct Moments {
   void measure(const HostTensor& tensor, std::int64_t rows);
   /// Pools two sets of rows (Chan et al. 1979). Rounding depends on the order of merging.
   void merge(const Moments& other);
-  /// Only once there are rows.
+  /// It needs at least one row.
   double variance(std::size_t element) const { return squares[element] / count; }
 
   double count = 0;

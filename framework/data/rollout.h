@@ -63,22 +63,22 @@ struct Rollout {
   /// Truncates the episodes that went on after `step`, with what was seen next as their end.
   void truncate_episodes(std::int64_t step);
   void clear_finals();
-  /// For continuous actions, whose bounds are -1 and 1.
+  /// The fraction of continuous action values that lie at a bound, which is -1 or 1.
   double share_at_bounds() const;
   /// Starts to upload the large columns of `seen` beside the work of a device, which must be the
   /// same each time. Once that has been done, it must be done whenever they change.
   void send_ahead(Device& device);
 
-  Mirrors mirrors;  ///< Of `seen`. It comes first, so an assignment lets go of that in time.
+  Mirrors mirrors;  ///< They mirror `seen`, and come first so that an assignment frees them first.
   std::int64_t steps = 0;
   std::int64_t envs = 0;
   /// What the agent saw before each step, and after the last: (steps + 1) * envs rows. After the
   /// end of an episode this is the start of the next one.
   Table seen;
   Table acted;  ///< steps * envs rows.
-  /// The final observations of the episodes that were truncated and not terminated, which are all
-  /// that a return can be bootstrapped from: their rows in `acted`, ascending, and each column's
-  /// bytes.
+  /// The final observations of episodes that were truncated and not terminated, which returns are
+  /// bootstrapped from. `final_rows` has their rows in `acted`, ascending, and `finals` has the
+  /// bytes of each column.
   std::vector<std::int64_t> final_rows;
   std::vector<std::vector<std::byte>> finals;
 };

@@ -7,7 +7,7 @@
 
 namespace troupe {
 
-/// Gives the table as this version knows it. Throws `Error` if it is of another or incomplete.
+/// Returns the table in this version's form. Throws `Error` for a wrong version or a missing part.
 TroupeEnv checked_table(const TroupeEnv& table);
 
 EnvFactory make_c_environment(const TroupeEnv& table, const Options& options);

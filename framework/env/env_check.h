@@ -9,7 +9,7 @@
 
 namespace troupe {
 
-/// The least and the most of some numbers.
+/// The minimum and the maximum of some numbers.
 struct Extent {
   void add(double value) {
     low = std::fmin(low, value);
@@ -23,23 +23,23 @@ struct Extent {
 struct EnvReport {
   std::int64_t steps = 0;
   bool saves = false;
-  double steps_per_second = 0;              ///< Of one batch, with no network.
+  double steps_per_second = 0;              ///< Measured on one batch, with no network.
   std::vector<std::string> findings;        ///< Faults that training would not stop for.
   std::vector<std::vector<Extent>> inputs;  ///< For each element of each field.
   Extent rewards;
 };
 
 struct EnvCheck {
-  std::int64_t steps = 1000;  ///< For each trial, unless the time is up first.
+  std::int64_t steps = 1000;  ///< The steps of each trial, unless `seconds` run out first.
   double seconds = 1;
   int timed_batch = 0;  ///< How many environments to time for that long, if any.
-  bool alone = false;   ///< Training has one in a process, so no trial may have two.
+  bool alone = false;   ///< Set if training has one instance per process, as trials then must.
   EnvHooks hooks;
 };
 
 /// Plays random actions. It looks for observations out of bounds, randomness that does not follow
-/// the seed, state that instances share, and state that `save` leaves out. A simulator that
-/// connects is played once, which shows only the first. Throws what training would throw.
+/// the seed, state that instances share, and state that `save` leaves out. An external simulator is
+/// played once, which checks only the bounds. Throws what training would throw.
 EnvReport check_environment(const EnvSetup& setup, const EnvCheck& check);
 
 }  // namespace troupe

@@ -25,7 +25,7 @@ class LastingFault : public Error {
 
 /// A finished episode. Its return is before any clipping or scaling.
 struct Episode {
-  int env = 0;  ///< Within its batch.
+  int env = 0;  ///< The environment's index in its batch.
   double total_reward = 0;
   std::int64_t length = 0;
   std::vector<double> metrics;  ///< NaN for one that does not apply to it.
@@ -65,11 +65,11 @@ class EnvRunner final : private BatchStep {
   bool start_episodes();
   bool is_waiting() const { return waiting_; }
 
-  /// Of the last step, with the rewards clipped if the config says so.
+  /// The outcomes of the last step, with the rewards clipped if the config says so.
   std::span<const Outcome> outcomes() const { return outcomes_; }
   /// The environments that the last `start_episodes` reset.
   std::span<const int> started() const { return at_work_; }
-  /// Of the first environment, between calls that have returned true.
+  /// Draws the first environment. Call it only while no step or reset is under way.
   Picture render();
   /// After a crash, drops the environments and their episodes. `start_episodes` makes new ones.
   void restart();
@@ -84,8 +84,8 @@ class EnvRunner final : private BatchStep {
  private:
   struct Counters {
     Random random;
-    std::int64_t steps = 0;    ///< Of the environment's life.
-    std::int64_t elapsed = 0;  ///< Of the episode, counting repeats.
+    std::int64_t steps = 0;    ///< The steps over all of its episodes.
+    std::int64_t elapsed = 0;  ///< The steps of this episode, counting action repeats.
     std::int64_t length = 0;
     double total_reward = 0;
   };
@@ -121,8 +121,8 @@ class EnvRunner final : private BatchStep {
   std::vector<Outcome> outcomes_, repeat_outcomes_;
   std::vector<int> all_, at_work_, ended_;
   bool waiting_ = false;
-  std::int64_t repeats_ = 0;   ///< Of the action under way.
-  int culprit_ = kWholeBatch;  ///< Whom an exception would be put down to.
+  std::int64_t repeats_ = 0;   ///< How often the current action has been repeated.
+  int culprit_ = kWholeBatch;  ///< The environment that an exception would be blamed on.
   const HostTensor* actions_ = nullptr;
   std::size_t action_size_;
   std::vector<Episode> finished_;

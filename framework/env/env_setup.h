@@ -20,12 +20,12 @@ struct Field {
   std::string label() const { return name.empty() ? "observation" : "observation." + name; }
 
   bool is_u8_image() const { return image && stacked.dtype == DType::u8; }
-  /// Bytes that are flags or small codes would all but vanish if they were divided by 255.
+  /// Whether its bytes are pixels. Flags or small codes would all but vanish if divided by 255.
   bool has_pixels() const { return is_u8_image() && space.high(0) > 127; }
 
   std::string name;  ///< The dotted keys that lead to it; empty if it is the whole space.
   Space space;
-  /// As the agent gets it. Stacked frames lie along a new last axis, oldest first.
+  /// Its type as the agent gets it. Stacked frames lie along a new last axis, oldest first.
   TensorType stacked;
   // `read_layouts` sets these.
   std::string layout;
@@ -35,7 +35,7 @@ struct Field {
   std::int64_t leading_channels = 1;
 };
 
-/// Maps an agent's continuous action onto bounds, as center + radius x action.
+/// Maps an agent's continuous action onto bounds, as `center` + `radius` x action.
 struct ActionScale {
   /// A bound near the largest float is how many environments spell "none".
   ActionScale(double low, double high)
@@ -47,7 +47,7 @@ struct ActionScale {
   double center, radius;
 };
 
-/// What differs for environments that are reached through the bridge.
+/// The defaults that differ for environments that are reached through the bridge.
 struct EnvDefaults {
   std::int64_t frame_stack = 1;
   double reward_clip = 0;
@@ -58,7 +58,7 @@ struct EnvDefaults {
 struct ProcessBatch {
   int count;
   int first_index;     ///< No two environments that a command has at once share an index.
-  std::uint64_t seed;  ///< For what their constructors draw.
+  std::uint64_t seed;  ///< Seeds what the environments' constructors draw.
 };
 
 /// The config's "env" section: an environment and what the framework wraps around it.
@@ -69,7 +69,7 @@ struct EnvSetup {
 
   const EnvSpec& spec() const { return factory.spec; }
   bool is_continuous() const { return spec().action.kind() == Space::Kind::box; }
-  /// Whether they are continuous, and every part lies between finite bounds.
+  /// Whether the actions are continuous, and every part lies between finite bounds.
   bool has_bounded_actions() const;
   /// One action: f32 or i32 [parts].
   TensorType action_type() const;
@@ -81,7 +81,7 @@ struct EnvSetup {
   /// Whether a policy for one can play the other. Bounds may differ, since actions are mapped onto
   /// each environment's own.
   bool has_shapes_of(const EnvSetup& other) const;
-  /// 0 if there is no image.
+  /// The shortest side of any observed image, or 0 if there is none.
   std::int64_t smallest_image_side() const;
 
   /// Shifts a new frame into the stack of one environment. The first of an episode fills it.
@@ -101,11 +101,11 @@ struct EnvSetup {
   bool in_process = true;
   /// If it is set, it takes the place of `factory.make`.
   std::function<std::unique_ptr<EnvBatch>(const ProcessBatch&)> start_process;
-  /// Set for a plug-in's environment in this process. It moves a copy of this into subprocesses.
+  /// Set for a plug-in's environment in this process. It makes a setup use environment processes.
   std::function<void(EnvSetup&)> isolate;
   /// Claims what the environments will need, or throws `ConfigError`.
   std::function<void()> prepare = [] {};
-  /// Set for simulators that connect: a batch is one of them, and has so many environments.
+  /// Set for external simulators. Each simulator is one batch, of this many environments.
   std::optional<int> fixed_batch;
   /// The file of each Python module of the user's that making the environment imported.
   std::map<std::string, std::string> modules;

@@ -11,11 +11,11 @@ enum class Convolutions : std::uint8_t { if_there_is_an_image, asked_for, none }
 /// Reads the key "layout" of an environment's section, and lays its fields out by that or by their
 /// shapes. Refuses a shape that could be read in two ways, unless no convolution would see it.
 ///
-/// A config that a run has stored names each layout that differs from the guess of release 0.1.
-/// So with `stored`, that guess holds for the others.
+/// A run's stored config names only the layouts that differ from what release 0.1 would guess, so
+/// with `stored` that guess is used for the other fields.
 void read_layouts(EnvSetup& env, const Options& options, Convolutions convolutions, bool stored);
 
-/// Such as "observation is an image of 6x7 with 8 channels (env.layout chw)", for each image.
+/// Describes each image, as in "observation is an image of 6x7 with 8 channels (env.layout chw)".
 std::vector<std::string> describe_images(const EnvSetup& env);
 
 }  // namespace troupe

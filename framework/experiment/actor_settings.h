@@ -13,35 +13,35 @@ enum class Sync : std::uint8_t { lockstep, pipelined, async };
 struct ActorSettings {
   static constexpr int kMostActors = 4096;
 
-  /// As they stand while so many actors play, here and on workers.
+  /// Returns the settings that apply with `actors` actors in all, here and on workers.
   ActorSettings with(int actors) const;
   std::int64_t max_lag_with(int actors) const;
   /// How many rollouts can exist at once.
   std::int64_t rollouts_alive() const;
 
-  int count = 1;  ///< In this process.
+  int count = 1;  ///< The number of agent actors in this process.
   int envs_each = 1;
   Sync sync = Sync::lockstep;
   int rollouts_per_batch = 1;
   std::int64_t min_lag = 0;
   std::int64_t max_lag = 0;
-  bool max_lag_follows = false;  ///< It was not given, and so grows with the actors.
-  bool drops_old = true;         ///< Replay takes a rollout of any age.
+  bool max_lag_follows = false;  ///< Set if max_lag was not given; it grows with the actors.
+  bool drops_old = true;         ///< False with replay, which takes a rollout of any age.
   bool send_gradients = false;
   bool play = true;  ///< If not, the one actor reads recorded steps.
-  /// Whether a director gives each a variant, so that each rollout makes an update of its own.
+  /// Whether a director gives each actor a variant, so that each rollout makes its own update.
   bool own_variants = false;
-  std::string device = "cpu";  ///< Of the local networks.
+  std::string device = "cpu";  ///< The device of the local networks.
 };
 
 /// `fixed_batch` is as in `EnvSetup`. With `fits_cores`, the default count is no more than the
 /// cores.
 ActorSettings read_actors(const Options& options, AgentTraits traits,
                           std::optional<int> fixed_batch = {}, bool fits_cores = true);
-/// For recorded steps. One actor reads the next batch while the learner learns from the last.
+/// The settings for recorded steps: one actor reads the next batch while the last is learned from.
 ActorSettings reading_actor(const Options& options, std::int64_t batch_size);
 
-/// The key "device" of a section. It may be "auto" only if that is the fallback.
+/// Reads the key "device" of a section. It may be "auto" only if that is the fallback.
 std::string read_device(const Options& options, const char* fallback, const char* help);
 
 }  // namespace troupe

@@ -32,7 +32,7 @@ class Catalog final : public Registry {
   std::shared_ptr<const OpRegistry> ops() const { return ops_; }
 
   std::vector<std::string> plugins;   ///< The files that have been loaded into it.
-  std::set<std::string> plugin_envs;  ///< The ids that those added.
+  std::set<std::string> plugin_envs;  ///< The environment ids that those plug-ins added.
 
  private:
   /// Copies of a catalog share their ops until one changes them.

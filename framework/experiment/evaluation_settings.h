@@ -13,15 +13,15 @@ struct EvaluationSettings {
                                  const ReadingContext& context);
 
   bool is_on() const { return every_steps > 0; }
-  /// Refuses a metric that the run would never have. `learning` are the agent's, and `played` is
-  /// the environment of each task.
+  /// Refuses a metric that the run would never report. `learning` names the agent's metrics, and
+  /// `played` has the environment of each task.
   void require_metric(const Options& options, const std::vector<std::string>& learning,
                       const std::vector<const EnvSetup*>& played) const;
 
   std::int64_t every_steps = 0;
   std::int64_t episodes = 0;
-  std::optional<EnvSetup> env;  ///< In place of the one that is trained in.
-  /// What the best checkpoint goes by: a key of the evaluations or, without those, of the metrics.
+  std::optional<EnvSetup> env;  ///< If set, it replaces the training environment.
+  /// The key that ranks checkpoints: one of the evaluations or, without those, one of the metrics.
   std::string metric;
   bool lower_is_better = false;
 };

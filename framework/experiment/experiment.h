@@ -33,12 +33,12 @@ struct StopSettings {
   }
 };
 
-/// The periodic work of a run. A period of 0 is never.
+/// How often a run does its periodic work. A period of 0 means never.
 struct Periods {
   std::int64_t metrics_steps = 0;
   std::int64_t checkpoint_steps = 0;
   double checkpoint_seconds = 0;
-  std::int64_t kept_checkpoints = 0;  ///< How many stay under the number of their step.
+  std::int64_t kept_checkpoints = 0;  ///< How many numbered checkpoints are kept.
 };
 
 /// What each independent stream of a run's randomness is for.
@@ -63,7 +63,7 @@ struct Experiment {
   /// The steps in one rollout, and in one round.
   std::int64_t rollout_rows() const { return model.traits.rollout_steps * actors.envs_each; }
   std::int64_t round_steps() const { return actors.rollouts_per_batch * rollout_rows(); }
-  /// The environments whose steps one update takes, or its rows if they come from replay.
+  /// The number of environments in one update's batch, or of rows if they come from replay.
   std::int64_t update_envs() const { return update_envs(actors); }
   std::int64_t update_envs(const ActorSettings& settings) const;
 

@@ -9,9 +9,9 @@ namespace troupe {
 /// stays loaded for good. Throws `ConfigError`, naming the file.
 void load_plugin(const std::string& file, Catalog& catalog);
 
-/// Gives `catalog` with the config's "plugins" too, and has the run remember all of them. One that
-/// `catalog` has takes the place of any with the same file name, which may have moved. A config
-/// that is read under `context.permits` loads none.
+/// Returns `catalog` with the config's "plugins" added, and records all plug-ins in the run's
+/// config. One that is already loaded replaces any with the same file name, which may have moved.
+/// Nothing is loaded if `context.permits` is set.
 Catalog with_configured_plugins(const Options& root, Catalog catalog,
                                 const ReadingContext& context);
 

@@ -7,7 +7,7 @@ namespace troupe {
 
 /// Throws `ConfigError`, naming the file and the key. It allocates nothing large, and starts an
 /// environment only if another process must be asked for its spaces. With `only_role`, the model
-/// has only what that plays with.
+/// has only the variables that this role uses.
 ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
                               const ReadingContext& context = {},
                               const std::optional<Role>& only_role = {});

@@ -11,10 +11,10 @@ inline const DirectedAgent* as_directed(const Agent& agent) {
   return dynamic_cast<const DirectedAgent*>(&agent);
 }
 
-/// One for each task. Between them, their graphs have every variable.
+/// Returns a role for each task. Together, their graphs use every variable.
 std::vector<Role> widest_roles(const Experiment& experiment);
 
-// In a checkpoint; docs/run-folder.md describes them.
+// The names of tensors in a checkpoint; docs/run-folder.md describes them.
 inline constexpr const char* kTasksTensor = "state/tasks";
 inline constexpr const char* kDirectorTensor = "state/director";
 std::string variant_tensor(std::int64_t task);
@@ -23,7 +23,8 @@ Variant variant_in(const NamedTensors& checkpoint, std::int64_t task);
 /// The last task that a checkpoint's weights were trained on. Unset for a run without roles.
 std::optional<std::int64_t> played_task_in(const NamedTensors& checkpoint);
 std::int64_t tasks_begun_in(const NamedTensors& checkpoint);
-/// In which those weights play a task, by default that one. Throws `ConfigError` for a later one.
+/// Returns the role in which a checkpoint's weights play a task, by default the last that they were
+/// trained on. Throws `ConfigError` for a later task.
 Role role_in(const NamedTensors& checkpoint, std::optional<std::int64_t> task = {});
 
 /// For a resume from the config `before`. Throws `ConfigError` if a task that has begun differs.

@@ -10,7 +10,7 @@ struct Task {
   EnvSetup env;
 };
 
-/// Each must be able to take the place of `first`.
+/// Reads "next_tasks". A policy for `first` must be able to play each task's environment.
 std::vector<Task> read_next_tasks(const Options& root, const EnvSetup& first,
                                   const Catalog& catalog, const ReadingContext& context);
 

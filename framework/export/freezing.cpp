@@ -105,7 +105,7 @@ class Freezer {
         .type = node.type, .attributes = node.attributes, .data = data_of(node)};
     if (node.op != nullptr) frozen.op = exportable(node.op->def.name);
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      // A binary layer's real weights serve its gradient alone, so the binarized ones stand in.
+      // A binary layer's real weights serve its gradient alone, so the binarised ones stand in.
       frozen.inputs.push_back(keep(node.inputs[i == 1 && reads_binarized(node, i) ? 2 : i]));
     }
     if (frozen.is_input()) inputs_[node.name] = std::ssize(result.policy.nodes);

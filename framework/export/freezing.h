@@ -7,7 +7,7 @@ namespace troupe {
 
 struct Frozen {
   FrozenPolicy policy;
-  std::int64_t value = FrozenPolicy::kUnused;  ///< Its node, if it was wanted and there is one.
+  std::int64_t value = FrozenPolicy::kUnused;  ///< The value's node, if asked for and present.
 };
 
 /// The greedy policy of `model`, for so many rows, with the run's weights. It keeps only what the

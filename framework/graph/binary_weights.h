@@ -9,7 +9,7 @@
 
 namespace troupe {
 
-/// Whether this input of a node counts only as the op binarize leaves it.
+/// Whether a node uses this input only in its binary form, as the op `binarize` gives it.
 bool reads_binarized(const Node& node, std::size_t input);
 
 /// The offsets of the variables whose exact values a graph reads, and not only their packed form.
@@ -18,7 +18,7 @@ std::set<std::size_t> exactly_read(const Trace& trace);
 /// The inputs of the op unpack_signs.
 struct PackedWeights {
   static PackedWeights of(std::span<const float> weights, std::int64_t filters);
-  /// The sizes must fit.
+  /// Expands the signs and scales into `weights`, which must have the matching size.
   void unpack(std::span<float> weights) const;
 
   std::vector<std::uint8_t> signs;

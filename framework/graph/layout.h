@@ -17,7 +17,7 @@ struct Variable {
   bool trainable = true;
   std::size_t offset = 0;  ///< In floats, and the same in every flat buffer.
   std::size_t end = 0;     ///< Past its padding, where the next variable starts.
-  unsigned lane = 0;       ///< The networks take turns at 0 and 1; see forking.h.
+  unsigned lane = 0;       ///< Alternates between 0 and 1 by network; see forking.h.
   float bound = 0;         ///< If above 0, each update clips its values to plus or minus this.
 };
 
@@ -48,9 +48,9 @@ class Layout {
   const Variable& at(std::string_view name) const;
   const std::deque<Variable>& variables() const { return variables_; }
   const std::deque<Slot>& slots() const { return slots_; }
-  /// In order, those that have a slot of this kind.
+  /// Returns the variables that have a slot of this kind, in layout order.
   std::vector<const Variable*> variables_with(std::string_view kind) const;
-  /// That of the trainable variable at an offset.
+  /// Returns the lane of the trainable variable at an offset.
   std::optional<unsigned> lane_at(std::size_t offset) const;
   /// The floats in one flat buffer.
   std::size_t size() const { return variables_.empty() ? 0 : variables_.back().end; }

@@ -25,9 +25,9 @@ struct Node {
   Kind kind;
   TensorType type;
   int phase = 0;
-  std::string name;            ///< Of an input, or of the flat buffer that holds a state.
-  std::size_t offset = 0;      ///< Of a state in its buffer, in floats.
-  std::vector<double> values;  ///< Of a constant.
+  std::string name;            ///< Names an input, or the flat buffer that holds a state.
+  std::size_t offset = 0;      ///< A state's offset in its buffer, in floats.
+  std::vector<double> values;  ///< A constant's elements.
   const RegisteredOp* op = nullptr;
   std::vector<int> inputs;
   Attributes attributes;
@@ -56,7 +56,7 @@ class Trace final : public Graph {
   Expr random_uniform(const Shape& shape) override;
   Expr random_normal(const Shape& shape) override;
 
-  /// Between an expression and its place among the nodes.
+  /// These convert between an expression and the index of its node.
   static int id_of(Expr expr) { return expr.id_; }
   Expr expr_of(int id) { return {*this, id}; }
 
@@ -73,7 +73,7 @@ class Trace final : public Graph {
   const std::deque<Node>& nodes() const { return nodes_; }
   int phase() const { return phase_; }
   Call call_of(const Node& node) const;
-  /// The node itself, or what it is the stop_gradient of.
+  /// Returns the node with this id or, if it is a stop_gradient, the node that it wraps.
   const Node& source_of(int id) const;
 
  private:

@@ -13,7 +13,7 @@ namespace troupe {
 struct FrozenPolicy {
   static constexpr std::int64_t kUnused = -1;
 
-  /// An op's result, a constant, or with neither an input.
+  /// An op's result if `op` is set, a constant if `data` is set, and otherwise an input.
   struct Node {
     bool is_input() const { return op.empty() && data.empty(); }
 
@@ -27,7 +27,7 @@ struct FrozenPolicy {
   struct Field {
     std::string name;
     TensorType frame;
-    std::vector<float> low, high;  ///< Of what is accepted; one for each element, or one for all.
+    std::vector<float> low, high;  ///< The accepted bounds: one for each element, or one for all.
     std::int64_t node = kUnused;
   };
   /// Recurrent state: zero at an episode's start, and then the `after` of the step before.

@@ -73,7 +73,7 @@ void Credits::grant_what_is_due() {
     }
     return;
   }
-  // With more than this under way, some would be too old when their turn came.
+  // With more credits outstanding, some rollouts would be too old when their turn came.
   const std::int64_t limit =
       (settings_.max_lag_with(actors_) - settings_.min_lag + 1) * settings_.rollouts_per_batch;
   for (; !idle_.empty() && unlearned_ < limit; idle_.pop_front()) grant(idle_.front(), oldest());

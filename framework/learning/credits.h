@@ -8,8 +8,8 @@
 
 namespace troupe {
 
-/// The three schedules: who may collect with which snapshot, and what makes up a batch. An actor
-/// sends only what it was granted, so memory and lag are bounded although mailboxes are not.
+/// Decides which actor collects with which snapshot, and what makes up a batch. An actor needs a
+/// credit for each rollout, so memory and policy lag are bounded although mailboxes are not.
 ///
 ///   lockstep   every actor collects round n with snapshot n
 ///   pipelined  every actor collects round n with snapshot n - 1, while round n - 1 is learned
@@ -24,9 +24,9 @@ class Credits {
   /// The credits to send, each to its delivery's actor. The caller clears the list.
   std::vector<Credit>& granted() { return granted_; }
 
-  /// Gives the new actors the lowest free numbers. They are in every round that opens from now on.
+  /// Adds actors and returns their numbers, the lowest free ones. They take part in all new rounds.
   std::vector<int> join(int actors);
-  /// Writes off what they still owe, which may complete a batch. They must deliver nothing more.
+  /// Removes actors and cancels their credits, which may complete a batch. They must not deliver.
   void leave(std::span<const int> actors);
   int actors() const { return actors_; }
 
@@ -35,7 +35,7 @@ class Credits {
   bool receive(const DeliveryPtr& delivery, bool wanted = true);
   void recycle(DeliveryPtr delivery);
 
-  /// The next batch, or nothing while it is incomplete. In rounds it is in the order of the actors.
+  /// The next batch, or nothing while it is incomplete. Except in async, it is in actor order.
   std::span<const DeliveryPtr> batch();
   /// Ends the round: takes the batch back, and grants what the new snapshot allows. With
   /// `forgets_older`, no earlier snapshot is granted again.
@@ -48,7 +48,7 @@ class Credits {
  private:
   struct Account {
     bool taken = true;
-    int owed = 0;  ///< Credits not yet delivered. In rounds they are of the newest rounds.
+    int owed = 0;  ///< Its undelivered credits. Except in async, they are for the newest rounds.
   };
   struct OpenRound {
     std::vector<DeliveryPtr> arrived;
@@ -65,9 +65,9 @@ class Credits {
   std::deque<SnapshotPtr> history_;
   std::vector<Account> accounts_;
   int actors_;
-  std::int64_t unlearned_ = 0;     ///< Granted, and neither learned nor dropped.
-  std::vector<OpenRound> rounds_;  ///< Those that are being collected, oldest first.
-  std::deque<int> idle_;           ///< Only in async.
+  std::int64_t unlearned_ = 0;     ///< Credits granted, and not yet learned from or dropped.
+  std::vector<OpenRound> rounds_;  ///< The rounds being collected, oldest first.
+  std::deque<int> idle_;           ///< The actors that wait for a credit, in async.
   std::vector<DeliveryPtr> batch_, pool_;
   std::vector<Credit> granted_;
 };

@@ -11,8 +11,8 @@ struct LearnerStart {
   const NamedTensors* resume = nullptr;   ///< A checkpoint of this run.
   const NamedTensors* weights = nullptr;  ///< A checkpoint of any run, for its network alone.
   bool new_episodes = false;              ///< Leaves out the saved state of the actors.
-  bool forgets_episodes = false;  ///< Drops the recent episodes, which were of another task.
-  bool forgets_metrics = false;   ///< Drops only the metrics of those episodes.
+  bool forgets_episodes = false;          ///< Drops the recent episodes, as the task has changed.
+  bool forgets_metrics = false;           ///< Drops only the metrics of those episodes.
 };
 
 /// The work of the learner actor. It owns the global variables, learns from deliveries a round at a
@@ -23,12 +23,12 @@ class Learner {
   Learner(ExperimentPtr experiment, std::unique_ptr<Device> device, const LearnerStart& start = {});
   ~Learner();
 
-  // One round, in order.
+  // The steps of one round, in order.
   /// The credits that have been granted since the last call. Each goes to its delivery's actor.
   std::vector<Credit>& granted() { return credits_->granted(); }
   /// Starts the upload of a delivery. It is optional, and may be done during a round.
   void send_ahead(Delivery& delivery) { updater_->send_ahead(delivery); }
-  /// Only between rounds. Try to begin one after each, so that no more than one batch gathers.
+  /// Call it only between rounds, and then `begin_round`, so that at most one batch accumulates.
   void receive(DeliveryPtr delivery);
   /// Returns false if no batch is complete, or if `halt` interrupts the round.
   bool begin_round(const std::atomic<bool>& halt);
@@ -36,8 +36,8 @@ class Learner {
   /// Whether `end_round` would have to wait for the device.
   bool is_busy() { return !device_->is_idle(); }
   void end_round();
-  /// The "stop" key that has been met, other than "seconds"; or "learning_rate" once that is 0
-  /// for good.
+  /// Returns the "stop" key that has been met, other than "seconds", or "learning_rate" once the
+  /// learning rate has reached 0 for good.
   std::optional<std::string> met_stop() const;
 
   // Workers may come and go during a round.
@@ -46,9 +46,9 @@ class Learner {
 
   /// `seconds` is left for the caller to fill.
   Progress progress() const;
-  /// Between rounds, all of the state but the records of replay, which are too large to copy.
+  /// Returns all state except the replay records, which are too large to copy. Call between rounds.
   NamedTensors checkpoint();
-  /// Null without replay. A resumed learner's is empty until the caller restores it.
+  /// Returns null without replay. After a resume the buffer is empty until the caller restores it.
   ReplayBuffer* replay() { return updater_->replay(); }
 
   LearnerState& state() { return state_; }
@@ -59,7 +59,7 @@ class Learner {
   bool is_on_cpu() const { return device_->kind() == "cpu"; }
 
  private:
-  /// Gives the snapshot before the newest, if the checkpoint has it.
+  /// Restores the state, and returns the snapshot before the newest if the checkpoint has it.
   SnapshotPtr resume(const LearnerStart& start);
   std::unique_ptr<Updater> make_updater();
   bool is_wanted(const Delivery& delivery) const;
@@ -79,7 +79,7 @@ class Learner {
   Stopwatch::Clock::time_point round_began_;
   bool in_round_ = false;
   bool out_of_data_ = false;
-  std::vector<std::span<const Moments>> batch_moments_;  ///< A member, so that it keeps its memory.
+  std::vector<std::span<const Moments>> batch_moments_;  ///< Reused, to avoid allocations.
 };
 
 }  // namespace troupe

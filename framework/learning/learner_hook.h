@@ -13,21 +13,21 @@ class LearnerHook {
 
   virtual ~LearnerHook() = default;
 
-  /// Once, at the start. It may put an updater of its own around those that `make` gives.
+  /// It is called once, at the start, and may wrap the updaters that `make` creates.
   virtual UpdaterFactory wrap(UpdaterFactory make) { return make; }
 
-  // In the order of a round.
+  // These are called in this order in each round.
   /// May set the role of a credit that is being granted.
   virtual void assign(Delivery& /*delivery*/) {}
   /// If any hook says no, the delivery is not learned from, and its episodes do not count.
   virtual bool wants(const Delivery& /*delivery*/) const { return true; }
   virtual void before_round() {}
-  /// As for `UpdateRunner::Observer`. The round may yet be halted and undone.
+  /// See `UpdateRunner::Observer` for the arguments. The round may still be halted and undone.
   virtual void after_updates(std::int64_t /*updates*/, std::int64_t /*steps*/) {}
-  /// For each delivery that is wanted, before its episodes are added to the state.
+  /// It is called for each wanted delivery, before its episodes are added to the state.
   virtual void count(const Delivery& /*delivery*/) {}
-  /// After each round, and once after `load`. Returns true if actors must no longer be given any
-  /// snapshot from before.
+  /// It is called after each round, and once after `load`. Returns true if actors must no longer be
+  /// given any earlier snapshot.
   virtual bool between_rounds() { return false; }
 
   /// If any hook says no, the recent episodes cannot meet stop.mean_return.
@@ -37,8 +37,8 @@ class LearnerHook {
   virtual void report(Progress& /*progress*/) const {}
 
   virtual void save(NamedTensors& checkpoint) const = 0;
-  /// The state has its counters, and will take the rest of the checkpoint afterwards. So a hook may
-  /// add variables or slots that the checkpoint lacks. Throws `Error` if it does not fit.
+  /// It is called when the state has loaded only its counters, so a hook may add variables or slots
+  /// that the checkpoint lacks. Throws `Error` if the checkpoint does not fit.
   virtual void load(NamedTensors& checkpoint) = 0;
 };
 using LearnerHooks = std::vector<std::unique_ptr<LearnerHook>>;
@@ -48,7 +48,7 @@ std::unique_ptr<LearnerHook> make_task_sequence(LearnerState& state);
 std::unique_ptr<LearnerHook> make_variant_assigner(LearnerState& state);
 std::unique_ptr<LearnerHook> make_weight_averaging(LearnerState& state);
 
-/// Those that the experiment asks for. Each may react to what those before it did to the state.
+/// Makes the hooks that the experiment needs. Each may react to what earlier ones did to the state.
 inline LearnerHooks hooks_for(LearnerState& state) {
   const Experiment& experiment = state.experiment;
   LearnerHooks hooks;

@@ -29,7 +29,7 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
 Learner::~Learner() {
   try {
     device_->synchronize();       // a round that was not ended still uses the members
-  } catch (const DeviceError&) {  // and then nothing runs any more
+  } catch (const DeviceError&) {  // after a device error, nothing is still running
   }
 }
 

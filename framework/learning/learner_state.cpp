@@ -113,7 +113,7 @@ SnapshotPtr load_earlier_snapshot(const NamedTensors& checkpoint, const Layout& 
   std::shared_ptr<Snapshot> earlier = read(all, "");
   const std::vector<const Variable*> targeted = layout.variables_with(Layout::kTarget);
   if (with_targets && !targeted.empty()) {
-    // A run that sent rollouts until now kept none, and the weights are the nearest thing.
+    // A run that sent rollouts until now saved no earlier targets, so its weights stand in.
     const bool kept = checkpoint.contains(kEarlier + targeted[0]->name + kTargetSuffix);
     earlier->targets = read(targeted, kept ? kTargetSuffix : "");
   }

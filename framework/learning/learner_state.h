@@ -16,7 +16,7 @@ struct Counters {
 /// What the learner carries from round to round, and shares with its hooks. docs/run-folder.md
 /// describes the tensors that it is saved as.
 struct LearnerState {
-  /// Both must outlive it. The weights start at zero.
+  /// The experiment and the device must outlive the state. The weights start at zero.
   LearnerState(const Experiment& its_experiment, Device& device);
 
   /// Takes the network and its statistics from a checkpoint of any run.
@@ -28,7 +28,7 @@ struct LearnerState {
 
   /// Puts the normaliser's statistics into the variables that graphs read.
   void write_statistics() { normalizer.write(store, experiment.model.layout); }
-  /// Of the environment that `episodes` were played in.
+  /// The spec of the environment in which `episodes` were played.
   const EnvSpec& played_spec() const { return experiment.env_of(played_task).spec(); }
 
   const Experiment& experiment;
@@ -36,15 +36,15 @@ struct LearnerState {
   Normalizer normalizer;
   Counters counters;
   RecentEpisodes episodes;
-  /// Where each local actor was after its last rollout that was counted; empty for a fresh start.
+  /// Each local actor's saved state after its last counted rollout; empty for a fresh start.
   std::vector<std::vector<std::byte>> actors;
 
   bool began_untrained = false;  ///< Whether this process started from random weights.
 
   // Only hooks change these.
-  std::int64_t task = 0;               ///< The one that actors are asked to play.
-  std::int64_t played_task = 0;        ///< That of the last rollout that was counted.
-  std::int64_t reinitializations = 0;  ///< How often this process has started variables again.
+  std::int64_t task = 0;               ///< The task that actors are asked to play.
+  std::int64_t played_task = 0;        ///< The task of the last rollout that was counted.
+  std::int64_t reinitializations = 0;  ///< How often this process has reinitialised variables.
 };
 
 Counters counters_in(const NamedTensors& checkpoint);

@@ -12,11 +12,11 @@ class LearnerTally {
   /// The experiment must outlive it.
   explicit LearnerTally(const Experiment& experiment);
 
-  /// Restarts the means, with the next round.
+  /// Makes the means start afresh with the next round.
   void end_interval() { interval_ended_ = true; }
-  /// Call it once for each round. Gives the means of what the agent reports, to add to.
+  /// Call it once per round. Returns the means to which the agent's reported values are added.
   MetricMeans& begin_counting_round();
-  /// `lag` is how many rounds old its snapshot was.
+  /// Counts a delivery. `lag` is the age of its snapshot, in rounds.
   void count(const Delivery& delivery, std::int64_t lag, bool dropped);
   void report(Progress& progress) const;
 

@@ -5,7 +5,7 @@
 
 namespace troupe {
 
-/// In bytes.
+/// Memory needs, in bytes.
 struct MemoryUse {
   double learner = 0, each_actor = 0, each_delivery = 0;
 };
@@ -19,32 +19,32 @@ class LearningKind {
 
   virtual std::unique_ptr<Collector> make_collector(const CollectorSetup& setup) const;
   virtual std::unique_ptr<Updater> make_updater(const UpdaterSetup& setup) const;
-  /// What the learner computes of an update.
+  /// Which part of an update the learner computes.
   virtual UpdatePart learner_part() const { return UpdatePart::whole; }
   /// If so, a snapshot must have the target weights too, and every weight exactly.
   bool actors_differentiate() const { return learner_part() != UpdatePart::whole; }
   /// Whether a round's updates read that round's own rollouts.
   virtual bool learns_from_new_rollouts() const { return true; }
 
-  // Before a run.
+  // These are used before a run starts.
   /// Claims or checks where the experience will come from. Throws `ConfigError`.
   virtual void prepare(const Experiment& experiment) const { experiment.model.env.prepare(); }
   /// For the first line of a run, such as "2 x 8 environments".
   virtual std::string describe_source(const Experiment& experiment) const;
-  /// For `troupe check`, such as "128 steps x 16 environments".
+  /// Describes a batch for `troupe check`, as in "128 steps x 16 environments".
   virtual std::string describe_batch(const Experiment& experiment) const;
-  /// What this kind needs beside the weights and the acting, with these actors.
+  /// The memory that this kind needs with these actors, beyond that for the weights and acting.
   virtual MemoryUse memory(const Experiment& experiment, const ActorSettings& actors) const;
   /// Changes an experiment so that its first rounds make `updates` updates at little cost.
   virtual void shorten(Experiment& /*experiment*/, std::int64_t /*updates*/) const {}
-  /// Gives a runner of the whole update a batch of size `envs`, made from a rollout that it asks
-  /// `make_rollout` for. Keep the result until the update has ended.
+  /// Loads a test batch of size `envs` into a runner of the whole update, from a rollout that
+  /// `make_rollout` supplies. Keep the result alive until the update has ended.
   virtual std::shared_ptr<void> load_test_batch(
       const Model& model, UpdateRunner& runner, std::int64_t envs,
       const std::function<Rollout&(std::int64_t envs)>& make_rollout) const;
 
-  // When a worker joins, so that there are `actors` in all.
-  /// Throws `Error` with the reason if it cannot serve so many.
+  // These are used when a worker joins.
+  /// Throws `Error` with the reason if the learner cannot serve `actors` actors in all.
   virtual void require_room(const Experiment& /*experiment*/, int /*actors*/) const {}
   /// Whether more actors make each update larger.
   virtual bool batch_grows(const ActorSettings& actors) const { return actors.sync != Sync::async; }
@@ -62,9 +62,9 @@ inline const LearningKind& kind_of(const Experiment& experiment) {
   return experiment.actors.send_gradients ? from_gradients() : from_rollouts();
 }
 
-// For `LearningKind::memory`.
+// Helpers for `LearningKind::memory`.
 double update_bytes(const Model& model, std::int64_t envs, UpdatePart part);
-/// Of one step in one environment.
+/// The bytes that one step of one environment takes.
 double step_bytes(const Model& model);
 double rollout_bytes(const Experiment& experiment);
 inline double weight_bytes(const Model& model) {

@@ -25,8 +25,8 @@ class Updater {
 
   /// Starts the upload of a delivery that a later round may use.
   virtual void send_ahead(Delivery& /*delivery*/) {}
-  /// The device may still be at work on return. Returns false, with nothing changed, if the round
-  /// is halted.
+  /// Starts a round; the device may still be at work on return. Returns false, with nothing
+  /// changed, if the round is halted.
   virtual bool begin(const Round& round) = 0;
   /// Waits for the round, adds its metrics, and gives the number of its updates.
   virtual std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) = 0;
@@ -36,12 +36,12 @@ class Updater {
   virtual ReplayBuffer* replay() { return nullptr; }
 };
 
-/// What the references name must outlive the updater.
+/// The experiment and the store must outlive the updater.
 struct UpdaterSetup {
   const Experiment& experiment;
   VariableStore& store;
   UpdateRunner::Observer after_updates;
-  Role role;  ///< That of the first round, as far as it is known.
+  Role role;  ///< The role of the first round, as far as it is known.
 };
 
 /// The base of the updaters that learn from each batch once, as it comes.
@@ -52,8 +52,8 @@ class DirectUpdater : public Updater {
   std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) override;
 
  protected:
-  /// The role changes with a new task, and the size when workers come or go. Both are rare, so only
-  /// the last runner is kept.
+  /// Returns the runner for a role and a batch size. These change only with a new task or when
+  /// workers come or go, so only the last runner is kept.
   UpdateRunner& runner_for(const Role& role, std::int64_t envs);
 
   UpdaterSetup setup_;

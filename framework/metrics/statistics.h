@@ -26,9 +26,9 @@ class MetricMeans {
   }
   void add(const MetricMeans& other);
   void clear();
-  /// Those that have a value.
+  /// Returns the name and the mean of each metric that has a value.
   NamedValues named(const std::vector<std::string>& names) const;
-  /// The first whose mean is not finite.
+  /// Returns the index of the first metric whose mean is not finite.
   std::optional<std::size_t> first_not_finite() const;
 
   void save(ByteWriter& writer) const;
@@ -41,16 +41,16 @@ class MetricMeans {
 };
 
 struct EpisodeSummary {
-  /// By its key in the logs, such as "mean_return" or "env/win". Unset without episodes.
+  /// Finds a figure by its key in the logs, such as "mean_return". It is unset without episodes.
   std::optional<double> find(const std::string& key) const;
 
   std::int64_t episodes = 0;
   double mean_return = 0;
-  double std_return = 0;  ///< Of these episodes themselves, without Bessel's correction.
+  double std_return = 0;  ///< The standard deviation of the returns, without Bessel's correction.
   double mean_length = 0;
-  NamedValues metrics;   ///< The means of the environment's own, over the episodes that have them.
-  std::int64_t cut = 0;  ///< How many of an evaluation's did not end by themselves or at a limit.
-  std::int64_t cut_length = 0;  ///< At which those were cut.
+  NamedValues metrics;   ///< The mean of each environment metric, over the episodes that have it.
+  std::int64_t cut = 0;  ///< How many episodes an evaluation had to cut off.
+  std::int64_t cut_length = 0;  ///< The length at which they were cut.
 };
 EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spec);
 
@@ -61,12 +61,12 @@ class RecentEpisodes {
 
   void add(const Episode& episode);
   const std::deque<Episode>& all() const { return episodes_; }
-  /// The newest that fit into `steps` together, but at least `least` if there are so many.
+  /// The newest episodes that total at most `steps`, but at least `least` if there are so many.
   std::deque<Episode> newest(std::int64_t steps, std::size_t least) const;
-  /// Unset until there are 100.
+  /// The mean return of the last 100 episodes. It is unset until there are 100.
   std::optional<double> settled_mean_return() const;
 
-  /// For when the environment has other metrics than these episodes had.
+  /// Drops the episodes' metrics, for when the environment now has `count` different ones.
   void forget_metrics(std::size_t count);
 
   /// As f64 [episodes, 2 + metrics]: return, length, and the environment's metrics.
@@ -89,13 +89,13 @@ constexpr bool passed_multiple(std::int64_t before, std::int64_t after, std::int
 /// What the learner has had from one agent actor, in this process.
 struct ActorTally {
   std::int64_t steps = 0;
-  std::int64_t lag = 0;     ///< Of its last rollout.
-  double busy_seconds = 0;  ///< That those rollouts took.
+  std::int64_t lag = 0;     ///< The policy lag of its last rollout.
+  double busy_seconds = 0;  ///< The time that its rollouts took.
 };
 
-/// The same for a worker.
+/// What the learner has had from one worker.
 struct WorkerTally {
-  /// Adds the counts of another stay.
+  /// Adds the counts from another connection of the same worker.
   void add(const WorkerTally& other);
 
   std::string name;
@@ -103,7 +103,7 @@ struct WorkerTally {
   bool present = false;
   std::int64_t steps = 0, rollouts = 0, dropped_rollouts = 0, total_lag = 0;
   std::int64_t restarts = 0, bytes_to = 0, bytes_from = 0;
-  double seconds = 0;  ///< For which it was here.
+  double seconds = 0;  ///< How long it has been connected.
 };
 
 /// The weights that have scored best, by the run's evaluation.metric.
@@ -120,7 +120,7 @@ struct Progress {
   std::int64_t episodes = 0;
   std::int64_t dropped_rollouts = 0;
   double seconds = 0;
-  std::optional<std::int64_t> task;  ///< Of the recent episodes, if the run has several.
+  std::optional<std::int64_t> task;  ///< The recent episodes' task, if the run has several.
   EpisodeSummary recent;
   /// Since the last line of metrics: how many snapshots behind the rollouts were, and what the
   /// agent reported.
@@ -128,9 +128,9 @@ struct Progress {
   std::int64_t max_lag = 0;
   NamedValues learning;
   std::optional<TimeSplit> time;   ///< Since this process began to train, once it has made a step.
-  std::vector<ActorTally> actors;  ///< Of this process.
+  std::vector<ActorTally> actors;  ///< The agent actors of this process.
   std::vector<WorkerTally> workers;
-  WorkerTally earlier_workers;  ///< Those that left long ago, together.
+  WorkerTally earlier_workers;  ///< The sum over the workers that left long ago.
   std::optional<BestScore> best;
   bool only_evaluating = false;  ///< Learning is over, and the last evaluation is not.
 };

@@ -18,7 +18,7 @@ struct TimeSpent {
 
   double environment = 0;
   double acting = 0;
-  double gradients = 0;  ///< That actors computed.
+  double gradients = 0;  ///< The time that actors spent on gradients.
   double learner = 0;
 };
 
@@ -28,7 +28,7 @@ struct TimeSplit {
   static constexpr std::array kNames{"environment", "acting", "learning", "waiting"};
 
   std::array<double, kNames.size()> shares{};
-  std::size_t bottleneck = 0;  ///< The largest.
+  std::size_t bottleneck = 0;  ///< The index of the largest share.
   bool has_workers = false;
   std::string advice;  ///< The settings that would shrink it.
 };

@@ -13,7 +13,7 @@ namespace troupe {
 /// What has passed over one connection.
 struct Traffic {
   std::atomic<std::int64_t> sent{0}, received{0};  ///< Bytes, before encryption.
-  std::atomic<std::int64_t> restarts{0};           ///< Reports of such.
+  std::atomic<std::int64_t> restarts{0};           ///< The environment restarts that were reported.
 };
 
 /// A worker that asks to join.
@@ -23,25 +23,25 @@ struct WorkerInfo {
   std::shared_ptr<const Traffic> traffic = std::make_shared<Traffic>();
 };
 
-/// What it is given.
+/// The numbers that a worker is given when it joins.
 struct WorkerIds {
-  std::int64_t worker = 0;  ///< Counts from 0, and is never given again.
-  std::vector<int> actors;  ///< Their numbers, which are given again once it has left.
+  std::int64_t worker = 0;  ///< It counts from 0, and is never reused.
+  std::vector<int> actors;  ///< Its actors' numbers, which are reused once it has left.
 };
 
 /// Keeps a tally for each worker. Those that left long ago share one, so it stays small.
 class WorkerTable {
  public:
   WorkerIds add(const WorkerInfo& info, std::vector<int> actors);
-  /// Gives its actors.
+  /// Removes a worker, and returns the numbers of its actors.
   std::vector<int> remove(std::int64_t worker);
   /// The worker may have left since it delivered.
   void count(std::int64_t worker, std::int64_t steps, std::int64_t lag, bool dropped);
 
-  /// Those that are here come first. One that came back has a single tally.
+  /// Connected workers come first. A worker that has joined again has a single tally.
   std::vector<WorkerTally> tallies() const;
   const WorkerTally& earlier() const { return earlier_; }
-  /// The sum over all their actors of how long each has been here.
+  /// The time for which each remote actor has been connected, summed over all of them.
   double actor_seconds() const;
 
  private:

@@ -10,7 +10,7 @@ namespace troupe {
 
 using NamedTensors = std::map<std::string, HostTensor, std::less<>>;
 
-/// Throws `Error` unless it is there. A size of -1 in `type` matches any.
+/// Returns the named tensor, or throws `Error` unless it has this type. A size of -1 matches any.
 const HostTensor& require_tensor(const NamedTensors& tensors, const std::string& name,
                                  const TensorType& type);
 

@@ -12,7 +12,7 @@ struct NetworkLayer {
   using Function = std::function<Expr(Expr x, const std::string& name)>;
 
   std::variant<DenseLayer, Function> form;
-  const char* stem = "op";  ///< Of its name, among flat layers.
+  const char* stem = "op";  ///< The start of its name, if it is a flat layer.
   /// Set for convolutions, residual blocks and dense layers: how many of those come before it.
   std::optional<std::int64_t> depth;
 };

@@ -15,7 +15,7 @@ class Snapshot {
   Snapshot(std::int64_t of_version, std::int64_t at_steps, std::vector<float> weights)
       : version(of_version), steps(at_steps), weights_(std::move(weights)) {}
 
-  /// Waits if they are still on their way from a GPU.
+  /// Returns the weights, and first waits if they are still being downloaded from a GPU.
   const std::vector<float>& weights() const {
     if (mirror_) mirror_->wait();
     return weights_;
@@ -34,11 +34,11 @@ class Snapshot {
 };
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
-/// Takes snapshots, in the memory of those that every reader has let go.
+/// Takes snapshots, reusing the memory of those that every reader has released.
 class SnapshotPool {
  public:
-  /// Of the `size` floats at `weights`, as the device's work so far leaves them. The device and the
-  /// size must be the same in every call.
+  /// Takes a snapshot of the `size` floats at `weights`, after the device's work so far. The device
+  /// and the size must be the same in every call.
   std::shared_ptr<Snapshot> take(Device& device, const void* weights, std::size_t size);
 
  private:

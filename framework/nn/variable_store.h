@@ -29,13 +29,13 @@ class VariableStore {
   Plan compile(const Lowered& lowered);
 
   void initialize(const Random& random);
-  /// One variable, with its slots.
+  /// Reinitialises one variable and its slots.
   void initialize_again(const Variable& variable, Random random);
   /// Sets the target weights, if there are any, to the weights.
   void reset_targets();
   /// As `write`, but `values` must stay as they are until the device is done.
   void start_write(const std::string& buffer, std::span<const float> values, std::size_t offset);
-  /// A whole flat buffer, or a part of one from `offset`. Each returns once the copy is done.
+  /// These copy a whole flat buffer, or a part from `offset`, and return once the copy is done.
   void write(const std::string& buffer, std::span<const float> values, std::size_t offset = 0);
   void read(const std::string& buffer, std::span<float> values, std::size_t offset = 0);
 
@@ -54,7 +54,7 @@ class VariableStore {
   void import_variables(const NamedTensors& tensors);
   void import_slots(const NamedTensors& tensors);
 
-  /// Keeps a copy of the weights and slots on the device, and goes back to it.
+  /// `back_up` keeps a copy of the weights and slots on the device, and `roll_back` restores it.
   void back_up();
   void roll_back();
 

@@ -54,7 +54,7 @@ class Optimizer {
 /// Adds a phase that clips those of the variables that have a bound, if there are any.
 void clip_to_bounds(Trace& trace, const std::vector<const Variable*>& variables);
 
-/// Adds to the current phase: every target weight moves the share `rate` of the way to its weight.
+/// Adds an op to the current phase that moves each target weight towards its weight by `rate`.
 void move_target_weights(Trace& trace, double rate);
 
 }  // namespace troupe

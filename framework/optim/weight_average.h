@@ -34,7 +34,7 @@ class WeightAverage {
 
   /// A round that is begun and never ended does not count; the store rolls its slots back.
   void begin_round(std::int64_t updates_so_far);
-  /// Queues the averaging behind those updates, if it is due.
+  /// Queues a sample for the average after these updates, if one is due.
   void after_updates(std::int64_t updates, std::int64_t steps);
   void end_round() { count_ += std::ssize(shares_); }
   /// Between rounds, forgets all samples.
@@ -50,7 +50,7 @@ class WeightAverage {
   VariableStore* store_;
   Plan plan_;
   std::int64_t count_ = 0, updates_ = 0;
-  std::deque<float> shares_;  ///< Of this round's samples; the device reads them in its own time.
+  std::deque<float> shares_;  ///< Each sample's share of the mean. The device reads them later.
 };
 
 }  // namespace troupe

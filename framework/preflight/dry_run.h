@@ -11,7 +11,7 @@ struct DryRun {
 
   std::int64_t updates = 0;
   bool finished = false;  ///< False if the time or the recorded data ran out first.
-  /// By the first part of their variables' names. Empty unless it finished.
+  /// Each is named by the first part of its variables' names. It is empty unless `finished`.
   std::vector<std::string> networks_without_gradient;
 };
 

@@ -4,9 +4,9 @@
 
 namespace troupe {
 
-/// In bytes, without what environments allocate themselves.
+/// The memory that a run needs, in bytes, without what environments allocate themselves.
 struct MemoryEstimate {
-  /// For so many actors, here and on workers.
+  /// `actors` counts all actors, here and on workers.
   MemoryEstimate(const Experiment& experiment, int actors);
 
   double learner = 0;  ///< With replay, and the deliveries of all actors.

@@ -12,23 +12,23 @@
 
 namespace troupe {
 
-/// Of plug-ins and Python modules, by a name such as "module task".
+/// The digests of plug-ins and Python modules, by a name such as "module task".
 using CodeDigests = std::map<std::string, std::string>;
 
 struct Checkpoint {
   static constexpr int kFormatVersion = 1;
 
   NamedTensors tensors;
-  std::string config;  ///< As the run had resolved it.
+  std::string config;  ///< The run's resolved config.
   std::int64_t steps = 0;
   double seconds = 0;
-  std::optional<double> score;      ///< Of these weights, by the config's evaluation.metric.
+  std::optional<double> score;      ///< These weights' score, by evaluation.metric.
   std::optional<RecordLog> replay;  ///< Saved beside the file, not in it.
-  CodeDigests code;  ///< That the weights were trained with. Only `read_checkpoint` fills it in.
+  CodeDigests code;  ///< The code that trained the weights. Only `read_checkpoint` fills it in.
 };
 using CheckpointPtr = std::shared_ptr<const Checkpoint>;
 
-/// The file is not what was written. Another checkpoint may still serve.
+/// The file is corrupt. Another checkpoint of the run may still be usable.
 class DamagedCheckpoint : public Error {
  public:
   using Error::Error;

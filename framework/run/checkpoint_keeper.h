@@ -11,14 +11,13 @@ class CheckpointKeeper {
   CheckpointKeeper(const Folder& run, CodeDigests its_code)
       : replay(run, Path(kCheckpointsFolder) / "replay"), code(std::move(its_code)), run_(run) {}
 
-  /// The last checkpoint becomes the previous one. If `numbered` is above 0, it is also kept under
-  /// the number of its step, with no more than so many of those in all.
+  /// Saves "last", and keeps the old one as the previous checkpoint. If `numbered` is above 0, the
+  /// new one is also kept under its step number, among at most `numbered` such checkpoints.
   void save_last(const Checkpoint& checkpoint, std::int64_t numbered = 0);
-  /// An earlier best is replaced, unless it is of another task; then it is retired.
+  /// Replaces the earlier best checkpoint, or retires that one if it is of another task.
   void save_best(const Checkpoint& checkpoint);
 
-  /// The name that a checkpoint gets when it must make way: such as "best-1", or the next that is
-  /// free.
+  /// The name that a checkpoint gets when it is retired: the first free one, such as "best-1".
   std::string retired_name(const std::string& name) const;
   void retire_best();
   /// Renames a damaged checkpoint, so that it neither gets replaced nor replaces a whole one.

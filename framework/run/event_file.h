@@ -4,7 +4,7 @@
 
 namespace troupe {
 
-/// A run's logs again, for TensorBoard. It can always be made anew from them.
+/// A copy of a run's logs for TensorBoard. It can always be rebuilt from the logs.
 class EventFile {
  public:
   /// Starts a file with the config, in the place of the run's earlier ones. Wall times are given as

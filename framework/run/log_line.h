@@ -14,7 +14,7 @@ struct LogLine {
   std::size_t begin = 0;                                    ///< Where it starts in the text.
 };
 
-/// Visits each line that ends in a newline and is a JSON object with whole "steps"; others are
+/// Visits each line that ends in a newline and is a JSON object with an integer "steps"; others are
 /// skipped. A line is valid only during its visit. Gives the size of the text up to its last
 /// newline.
 std::size_t read_log_lines(std::string_view text, const std::function<void(const LogLine&)>& visit);

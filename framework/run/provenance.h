@@ -22,20 +22,20 @@ struct Provenance {
     std::int64_t steps;
   };
 
-  /// Of an experiment that this user is about to train in `folder`.
+  /// Describes an experiment that this user is about to train in `folder`.
   static Provenance of(const Experiment& experiment, const Path& folder,
                        std::optional<Source> from);
   /// Throws `ConfigError` if the text is not that of a provenance.json.
   static Provenance parse(std::string_view bytes);
   std::string text() const;
 
-  /// A config of the run, with each of its paths leading from where the run is now, if what the
-  /// path names has been moved or copied along with the run.
+  /// Returns a config of the run with its paths updated, where the files that they name have been
+  /// moved or copied along with the run.
   Json relocated(Json config, const Path& folder) const;
   CodeDigests digests() const;
 
   std::string user;  ///< See `own_user_mark`.
-  /// For each key of the config that takes paths: each of them, and the same relative to the run.
+  /// For each config key that takes paths, maps each path to its form relative to the run.
   std::map<std::string, std::map<std::string, std::string>> paths;
   std::map<std::string, Code> code;  ///< By a name such as "module task".
   std::optional<Source> from;

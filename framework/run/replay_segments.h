@@ -10,15 +10,14 @@ namespace troupe {
 /// records that it needs, so saving one writes only those that are new.
 class ReplaySegments {
  public:
-  /// They lie in `inner`, which is made when it is first needed.
+  /// The segments lie in the subfolder `inner`, which is made when it is first needed.
   ReplaySegments(Folder folder, Path inner)
       : folder_(std::move(folder)), inner_(std::move(inner)) {}
 
   /// Fills the buffer as a checkpoint's `state` had it. If a segment is missing or damaged, it
   /// keeps the records after it, and says what is wrong. Throws `Error` if one cannot be read.
   std::optional<std::string> load(std::span<const std::byte> state, ReplayBuffer& replay) const;
-  /// Prepares to go on from a log of these records, and drops the segments of a future that did
-  /// not come.
+  /// Prepares to resume from a log of the records [begin, end), and drops any later segments.
   void rewind(std::int64_t begin, std::int64_t end);
 
   /// Call before the checkpoint that goes with the log is written, and `prune` after.

@@ -23,7 +23,7 @@ struct RunSummary {
 inline bool is_limit(const std::string& stop_reason) {
   return !stop_reason.empty() && stop_reason != "signal" && stop_reason != "error";
 }
-/// Empty unless the contents of a summary.json have one.
+/// Returns the stop reason in the contents of a summary.json, or an empty string.
 std::string stop_reason_in(const Json& summary);
 
 struct ActorStatus {
@@ -31,7 +31,7 @@ struct ActorStatus {
   std::int64_t restarts;
 };
 
-/// Each ends in a newline.
+/// These return JSON text that ends in a newline.
 std::string metrics_line(const Progress& progress);
 std::string evaluation_line(std::int64_t steps, double seconds, std::optional<std::int64_t> task,
                             const EpisodeSummary& episodes);

@@ -20,18 +20,18 @@ constexpr const char* kSummaryFile = "summary.json";
 /// An empty file that shows that the run has had a checkpoint, even after those are deleted.
 constexpr const char* kSavedMark = ".saved";
 constexpr const char* kCheckpointsFolder = "checkpoints";
-/// Goes before the keys of evaluations where they stand beside the metrics.
+/// The prefix of an evaluation's keys where they are shown beside the metrics.
 constexpr const char* kEvaluationPrefix = "evaluation/";
-/// Goes before the steps in the name of a checkpoint that `checkpoint.keep` keeps.
+/// The prefix of the step number in the name of a checkpoint that `checkpoint.keep` keeps.
 constexpr std::string_view kNumberedPrefix = "step-";
 
-/// Within a run, for a name such as "last".
+/// The path within a run folder of the checkpoint with a name such as "last".
 Path checkpoint_file(const std::string& name);
 
-/// An empty object unless the file holds one.
+/// Returns the JSON object in a file, or an empty object if the file holds none.
 Json object_in_file(const Folder& folder, const Path& name);
 
-/// As `Config::load`, but the paths in a run's own config.json lead from where that run is now.
+/// As `Config::load`, but the paths in a run's own config.json follow the run if it has moved.
 Config load_config(const Path& file);
 
 /// Reads a run folder, whether or not a process is training in it.
@@ -47,13 +47,13 @@ class RunReader {
   /// Unset for a run of release 0.1.
   const std::optional<Provenance>& provenance() const { return provenance_; }
 
-  /// From config.json or, if that is lost, from the newest checkpoint. Its paths lead from where
-  /// the run is now.
+  /// Reads config.json or, if that is lost, the config in the newest checkpoint. Its paths follow
+  /// the run if that has moved.
   Config config() const;
   /// The same for the config in one of its checkpoints.
   Json config_in(const Checkpoint& checkpoint) const;
 
-  /// Such as "best", "last" and "step-2000".
+  /// Lists the run's checkpoints, such as "best", "last" and "step-2000".
   std::vector<std::string> checkpoint_names() const;
   /// Unset if there is no such checkpoint. Throws as `read_checkpoint` does.
   std::optional<Checkpoint> checkpoint(const std::string& name) const;
@@ -62,7 +62,7 @@ class RunReader {
   std::optional<Checkpoint> newest_checkpoint(const Notice& notice) const;
 
  private:
-  /// With today's keys, and with the paths of where the run now lies.
+  /// Adds the keys that a stored config lacks, and updates its paths if the run has moved.
   Json up_to_date(Json config) const;
 
   Folder folder_;

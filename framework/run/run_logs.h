@@ -8,11 +8,11 @@ namespace troupe {
 
 /// The lines of a log that a run keeps when it goes on from a checkpoint.
 struct KeptLog {
-  /// All up to the last line that is not past `until_steps`, so that one bad line costs no other.
+  /// Keeps everything up to the last line not past `until_steps`, so a bad line loses no others.
   KeptLog(const Folder& folder, const char* name, std::int64_t until_steps);
 
   std::string lines;
-  std::int64_t steps = 0;  ///< These two are of the last line.
+  std::int64_t steps = 0;  ///< `steps` and `seconds` are those of the last kept line.
   double seconds = 0;
 };
 

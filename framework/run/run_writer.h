@@ -12,22 +12,22 @@ class RunWriter {
  public:
   /// What a resume changes in the folder.
   struct Resumption {
-    std::int64_t steps;  ///< Of the checkpoint that it goes on from.
+    std::int64_t steps;  ///< The step of the checkpoint that it resumes from.
     std::string config;
     Provenance provenance;
-    std::vector<std::string> damaged;  ///< The names of such checkpoints.
+    std::vector<std::string> damaged;  ///< The names of the damaged checkpoints.
     bool retires_best = false;
-    std::optional<std::pair<std::int64_t, std::int64_t>> replay;  ///< The records that it holds.
+    std::optional<std::pair<std::int64_t, std::int64_t>> replay;  ///< The range of its records.
     /// Whether it may write a summary without a step, for a run that was killed as it ended.
     bool may_finish = false;
-    bool keeps_summary = false;  ///< For a finished run that lacks only its last evaluation.
+    bool keeps_summary = false;  ///< Set for a finished run that lacks only its last evaluation.
   };
 
   /// Makes a new run, with a first checkpoint if one is given. Throws `ConfigError` if `path` is
   /// anything but absent or an empty folder.
   static RunWriter create(const Path& path, const std::string& config, const Provenance& provenance,
                           const Checkpoint* first);
-  /// Writes nothing. Throws `Error` if another process is using the run.
+  /// Opens an existing run, and writes nothing. Throws `Error` if another process is using it.
   static RunWriter open(const Path& path);
   static bool is_in_use(const Folder& run);
 
@@ -43,7 +43,7 @@ class RunWriter {
   /// `numbered` is how many checkpoints to keep by number, this one among them; or 0.
   void save(const Checkpoint& checkpoint, std::int64_t numbered);
   void save_best(const Checkpoint& checkpoint);
-  /// It says nothing that outlasts the process, so it is not synced, and may fail.
+  /// The status matters only while the process lives, so it is not synced and the write may fail.
   void save_status(std::int64_t steps, const std::string& json);
   void save_summary(const RunSummary& summary);
 

@@ -12,8 +12,8 @@ using Allowed = std::vector<std::string>;
 /// is named before it runs. One that somebody else may have chosen is refused unless it is allowed.
 ReadingContext context_for(const RunReader& run, const Allowed& allowed, ReadingContext context);
 
-/// For a config that was given anew, and will resume this run. Its modules are sought where the
-/// run's were, and in the working folder only if that is another user's run.
+/// The context for a newly given config that will resume this run. Its modules are sought where the
+/// run's were, and in the working folder only if the run is another user's.
 ReadingContext with_module_folders_of(const RunReader& run, ReadingContext context);
 
 }  // namespace troupe

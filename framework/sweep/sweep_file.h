@@ -17,12 +17,12 @@ struct Sweep {
   Config config_with(const Json& settings) const;
 
   Config base;
-  std::vector<Json> trials;  ///< For each, its values by dotted key.
+  std::vector<Json> trials;  ///< Each trial's values, by dotted key.
   std::vector<std::int64_t> seeds;
   std::string score;
   bool lower_is_better;
   std::int64_t episodes;
-  Path folder;  ///< Of the file, where the paths among its values start.
+  Path folder;  ///< The sweep file's folder, which its paths are relative to.
 };
 
 }  // namespace troupe

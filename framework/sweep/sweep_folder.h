@@ -8,13 +8,13 @@ namespace troupe {
 
 /// One setting of a sweep, and how its seeds did.
 struct Trial {
-  std::string name;  ///< Of its folder.
+  std::string name;  ///< The name of its folder.
   Json settings;
-  int threads = 0;  ///< That each of its runs takes; 0 if its config was refused.
+  int threads = 0;  ///< The threads of each of its runs; 0 if its config was refused.
   Allowed code;     ///< The plug-ins and modules that its config names.
   ChangeRules change_rules;
   std::map<std::int64_t, double> scores;  ///< By seed.
-  std::string failure;                    ///< The first, if any.
+  std::string failure;                    ///< The first failure, if any.
 };
 
 /// The folder of a sweep, which one process holds at a time.
@@ -26,7 +26,7 @@ class SweepFolder {
               const Notice& notice);
 
   const Folder& folder() const { return folder_.value(); }
-  // These two are within the folder.
+  // These two paths are relative to the folder.
   static Path config_of(const Trial& trial) { return Path(trial.name) / "experiment.json"; }
   static Path run_of(const Trial& trial, std::int64_t seed) {
     return Path(trial.name) / ("seed-" + std::to_string(seed));

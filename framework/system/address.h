@@ -8,7 +8,7 @@
 namespace troupe {
 
 struct Address {
-  /// Of HOST:PORT, with an IPv6 host in brackets.
+  /// Parses HOST:PORT, with an IPv6 host in brackets.
   static std::optional<Address> parse(std::string_view text);
   std::string text() const;
 

@@ -7,8 +7,8 @@
 namespace troupe {
 
 /// Measures the time in which this process ran, leaving out pauses such as those of Ctrl-Z, a job
-/// scheduler or a laptop's lid. It takes over a second between two readings for a pause, so read it
-/// more often than that. For one thread at a time.
+/// scheduler or a laptop's lid. A gap of over a second between readings counts as a pause, so read
+/// it more often than that. For one thread at a time.
 class ActiveClock {
  public:
   double seconds() {

@@ -44,13 +44,13 @@ class File {
   Descriptor descriptor_;
 };
 
-/// An open folder. Names lead from it wherever it has been moved since, and may have several parts.
-/// Copies share it.
+/// An open folder. Names are relative to it even if it is moved, and may have several parts. Copies
+/// share the handle.
 class Folder {
  public:
   explicit Folder(const Path& path);
 
-  /// As it was opened, for messages.
+  /// The path with which it was opened, for messages.
   const Path& path() const { return folder_->path_; }
   /// Its absolute path now, for other processes.
   Path location() const;
@@ -90,7 +90,7 @@ constexpr const char* kLockFile = ".lock";
 /// folder itself too, which holds on this machine where that file is missing.
 class FolderLock {
  public:
-  /// Returns false if another holds it. It may be called again, to make the file after all.
+  /// Returns false if another holds the lock. Call it again to make a lock file that was left out.
   bool try_lock(const Folder& folder, bool make_file = true);
   bool has_file() const { return file_.has_value(); }
 
@@ -125,7 +125,7 @@ class OutputFile : public File {
 /// For a file that the user named. Throws `ConfigError` if it exists and is of another kind, which
 /// is one that does not start with `signature`. A "?" in that stands for any byte.
 void require_replaceable(const Path& path, std::string_view signature);
-/// Checks that, and makes the file's folder.
+/// Checks `require_replaceable`, makes the file's folder, and writes the file.
 void write_output(const Path& path, std::string_view content, std::string_view signature = "");
 
 }  // namespace troupe

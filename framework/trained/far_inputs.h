@@ -11,11 +11,11 @@ class FarInputs {
   /// The model must outlive it. Only normalised fields have their extremes in the checkpoint.
   FarInputs(const Model& model, const NamedTensors& checkpoint);
 
-  /// Takes a row from each environment.
+  /// Checks one observation from each environment.
   void add(const Table& seen);
 
   std::int64_t count() const { return count_; }
-  /// What to tell the user, if there was any.
+  /// Returns a warning for the user, if any observation was far outside.
   std::optional<std::string> describe() const;
 
  private:

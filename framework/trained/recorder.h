@@ -28,9 +28,9 @@ class EpisodeFile {
   std::recursive_mutex mutex_;
   OutputFile file_;
   bool compressed_;
-  std::string whole_, begun_;  ///< Not yet written: of ended episodes, and of the one under way.
-  std::int64_t episodes_ = 0;  ///< That have ended.
-  /// The start of the file that holds only whole episodes, and their number.
+  std::string whole_, begun_;  ///< Unwritten records of the ended episodes, and of the current one.
+  std::int64_t episodes_ = 0;  ///< How many episodes have ended.
+  /// The size of the part of the file that holds only whole episodes, and their number.
   std::size_t safe_bytes_ = 0;
   std::int64_t safe_episodes_ = 0;
 };

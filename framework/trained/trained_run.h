@@ -28,11 +28,11 @@ void require_same_network(const std::string& trained, const Experiment& experime
 void warn_of_changed_code(const Checkpoint& checkpoint, const Experiment& experiment,
                           const Notice& notice);
 
-/// Which policy of a run to use, and in what.
+/// Which policy of a run to use, and in which task or environment.
 struct PolicyChoice : WeightsChoice {
   std::optional<std::int64_t> task;   ///< By default the last that the weights were trained on.
   std::optional<std::string> env_id;  ///< Replaces the run's environment and its options.
-  std::vector<std::string> settings;  ///< As for --set, after that.
+  std::vector<std::string> settings;  ///< Changes as for --set, applied after `env_id`.
   Allowed allowed;
 };
 

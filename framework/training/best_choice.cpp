@@ -20,7 +20,7 @@ bool BestChoice::offer_training(const Progress& progress, const LearnerState& le
       std::ranges::find(progress.learning, settings_->metric, &NamedValues::value_type::first);
   if (learned != progress.learning.end() && !progress.recent.find(settings_->metric))
     return offer({progress.steps, learned->second, progress.task}, 0);
-  // The last 100 episodes may be mostly of older weights, and a few may be luck.
+  // The last 100 episodes may mostly come from older weights, but too few would reflect luck.
   constexpr std::int64_t kLeastEpisodes = 10;
   const EpisodeSummary episodes =
       summarize(learner.episodes.newest(line_steps, kLeastEpisodes), learner.played_spec());

@@ -12,16 +12,16 @@ class BestChoice {
   BestChoice(const EvaluationSettings& settings, std::optional<BestScore> best)
       : settings_(&settings), best_(best) {}
 
-  /// Each takes the score of the weights after so many steps, and says whether they are the best
-  /// now. Of equal scores the later wins.
+  /// These take the score of the weights at some step, and return whether those are now the best.
+  /// On a tie the later weights win.
   bool offer_evaluation(std::int64_t steps, std::optional<std::int64_t> task,
                         const EpisodeSummary& episodes);
-  /// For a run without evaluations, at each line of the metrics.
+  /// A run without evaluations calls this at each line of the metrics.
   bool offer_training(const Progress& progress, const LearnerState& learner,
                       std::int64_t line_steps);
 
   const std::optional<BestScore>& best() const { return best_; }
-  /// What to tell the user, if the latest score is worse than the best by over that share of it.
+  /// Returns a warning if the latest score is worse than the best by over `share` of the best.
   std::optional<std::string> describe_fall(double share = 0.25) const;
 
  private:
@@ -29,7 +29,7 @@ class BestChoice {
 
   const EvaluationSettings* settings_;
   std::optional<BestScore> best_, latest_;
-  double latest_error_ = 0;  ///< The standard error of that score, where it is known.
+  double latest_error_ = 0;  ///< The standard error of the latest score, where it is known.
 };
 
 }  // namespace troupe

@@ -27,7 +27,7 @@ void LearnerLoop::start(std::int64_t evaluated_steps, const std::optional<BestSc
   best_ = {experiment_->evaluation, best};
   evaluated_steps_ = evaluated_steps;
   if (const auto met = learner_->met_stop()) return stop(*met);
-  if (!best && learner_->steps() > 0) score_training(progress());  // or these weights could be lost
+  if (!best && learner_->steps() > 0) score_training(progress());  // they may be the best weights
   send_credits();
 }
 
@@ -117,7 +117,7 @@ void LearnerLoop::scored(const EpisodeSummary& episodes) {
 void LearnerLoop::stop(const std::string& reason) {
   if (stop_reason_) return;
   stop_reason_ = reason;
-  Progress last = finish();  // now, since the last evaluation may take long
+  Progress last = finish();  // done now, since the last evaluation may take long
   wind_down();
   last.only_evaluating = evaluating_ != nullptr;
   if (last.only_evaluating) outbox_->show(last);
@@ -161,7 +161,7 @@ void LearnerLoop::after_steps(std::int64_t before) {
   const bool time_to_save =
       every.checkpoint_seconds > 0 && now - saved_seconds_ >= every.checkpoint_seconds;
   const bool step_to_save = passed_multiple(saved_steps_, steps, every.checkpoint_steps);
-  // One that is due by its step and will be kept is never put off for a slow disk.
+  // A numbered checkpoint that is due by its step is never put off for a slow disk.
   const bool is_free = unwritten(Writing::checkpoint) == 0;
   if ((step_to_save && (is_free || every.kept_checkpoints > 0)) || (time_to_save && is_free))
     save(step_to_save || every.checkpoint_steps == 0);
@@ -204,8 +204,7 @@ void LearnerLoop::log() {
   write(Writing::line, [now](RunWriter& run) { run.log(now); });
   learner_->tally().end_interval();
 
-  // Fetching a large network from a GPU at every line would slow it, so the gaps grow with its
-  // size.
+  // Fetching a large network from a GPU at every line is slow, so the gaps grow with its size.
   const std::int64_t least_gap =
       learner_->is_on_cpu() || final_ ? 1 : experiment_->model.layout.parameters() / 16 + 1;
   if (passed_multiple(before, now.steps, least_gap)) score_training(now);
@@ -214,7 +213,7 @@ void LearnerLoop::log() {
 
 void LearnerLoop::score_training(const Progress& now) {
   if (experiment_->evaluation.is_on()) return;
-  if (now.best && now.best->task != now.task) save_best();  // that of the task before
+  if (now.best && now.best->task != now.task) save_best();  // save the previous task's best
   if (!best_.offer_training(now, learner_->state(), experiment_->every.metrics_steps)) return;
   const std::shared_ptr<Checkpoint> best = checkpoint();
   best->score = best_.best().value().score;
@@ -226,7 +225,7 @@ void LearnerLoop::save(bool numbered) {
   saved_seconds_ = clock_->seconds();
   const std::shared_ptr<Checkpoint> whole = checkpoint();
   if (const ReplayBuffer* replay = learner_->replay()) whole->replay = replay->log();
-  if (!best_.best()) unsaved_best_ = whole;  // until any weights have a score
+  if (!best_.best()) unsaved_best_ = whole;  // it is the best until some weights have a score
   save_best();
   write(Writing::checkpoint, [whole, kept = numbered ? experiment_->every.kept_checkpoints : 0](
                                  RunWriter& run) { run.save(*whole, kept); });

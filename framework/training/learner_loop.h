@@ -31,7 +31,7 @@ class RunClock {
   mutable ActiveClock clock_;
 };
 
-/// What the learner gives to be written.
+/// The kinds of output that the learner hands to the writer.
 enum class Writing : std::uint8_t { line, checkpoint, best };
 
 /// The learner's side of a run: it reacts to events, and decides when to log, save, evaluate and
@@ -43,15 +43,15 @@ class LearnerLoop {
    public:
     virtual ~Outbox() = default;
     virtual void grant(const Credit& credit) = 0;
-    /// Answered by `resume`, after the events that are already waiting.
+    /// The owner answers by calling `resume`, after the events that are already waiting.
     virtual void yield() = 0;
-    /// Answered by `written`, in order.
+    /// The owner answers each call with `written`, in order.
     virtual void write(Writing kind, std::function<void(RunWriter&)> action) = 0;
-    /// Answered by `scored`.
+    /// The owner answers by calling `scored`.
     virtual void evaluate(CheckpointPtr checkpoint) = 0;
     virtual void show(const Progress& progress) = 0;
     virtual void tell(const std::string& notice) = 0;
-    /// A stop condition is met and nothing is pending. Answered by `finish`.
+    /// Says that a stop condition is met and nothing is pending. The owner answers with `finish`.
     virtual void done(const std::string& stop_reason) = 0;
   };
 
@@ -59,12 +59,12 @@ class LearnerLoop {
   LearnerLoop(const Experiment& experiment, Learner& learner, Outbox& outbox, const RunClock& clock,
               const std::atomic<bool>& halt);
 
-  /// From what the run has on record: the steps of its last evaluation, and its best score.
+  /// Starts the loop, given the step of the run's last evaluation and its best score so far.
   void start(std::int64_t evaluated_steps, const std::optional<BestScore>& best = {});
   void deliver(DeliveryPtr delivery);
   void resume();
-  /// Throws `Error` if there is no room. `admitted` is called before the worker is granted
-  /// anything.
+  /// Adds a worker, or throws `Error` if there is no room. `admitted` is called before the worker
+  /// gets any credit.
   void admit(const WorkerInfo& info, const std::function<void(const WorkerIds&)>& admitted);
   void dismiss(std::int64_t worker);
 
@@ -104,11 +104,11 @@ class LearnerLoop {
   std::int64_t first_steps_, logged_steps_, saved_steps_;
   std::int64_t evaluated_steps_ = 0;
   double first_seconds_, saved_seconds_, shown_seconds_;
-  std::array<int, 3> unwritten_{};  ///< By `Writing`.
+  std::array<int, 3> unwritten_{};  ///< The pending writes of each kind.
   std::shared_ptr<Checkpoint> evaluating_;
   BestChoice best_;
   Diagnosis diagnosis_;
-  /// Training may find a better one at every line, so it is written only with the next checkpoint.
+  /// The best weights may change at every line, so they are written only with the next checkpoint.
   CheckpointPtr unsaved_best_;
 };
 

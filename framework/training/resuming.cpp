@@ -15,7 +15,7 @@ namespace {
 
 using Keys = std::vector<std::string>;
 
-/// How the experiment differs from a stored config. Where its code lies is no setting.
+/// Returns the keys that differ from a stored config. A new location of code is not a change.
 Keys changes_since(const Json& before, const Experiment& experiment) {
   Keys changed = differences(before, parse_json(experiment.resolved), experiment.declarations);
   std::erase_if(changed, [&](const std::string& key) {
@@ -24,7 +24,7 @@ Keys changes_since(const Json& before, const Experiment& experiment) {
   return changed;
 }
 
-/// Without the keys whose defaults follow the machine, which a requeued job may have changed.
+/// Drops the keys whose defaults follow the machine, which a requeued job may have changed.
 Keys chosen_changes(Keys changed, const Json& before, const Experiment& experiment) {
   Keys by_machine;
   const auto stored = [&](const char* key) { return to_number(value_at(before, key)).value_or(0); };
@@ -122,7 +122,7 @@ void explain_schedules(const Experiment& experiment, const Keys& changed, std::i
   }
 }
 
-/// The limit that leaves no step to take, if any.
+/// Returns the stop limit that the run has already reached, if any.
 std::optional<std::string> met_limit(const Session& session, const Json& before,
                                      const Json& summary) {
   const StopSettings& stop = session.experiment->stop;

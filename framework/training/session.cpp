@@ -64,7 +64,7 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
     warn_of_changed_code(source, *experiment, notice);
     require_one_task(*experiment, source.tensors, from->run, notice);
     session.make_learner({.weights = &source.tensors}, from->run);
-    // Without it, a resume before the first checkpoint would start from random weights.
+    // Without this checkpoint, an early resume would start from random weights.
     first = {session.learner->checkpoint(), experiment->resolved};
     origin = {run.folder().location(), from->weights, source.steps};
   } else {

@@ -21,23 +21,23 @@ struct Session {
   std::string device;
   std::unique_ptr<Learner> learner;
   std::unique_ptr<RunWriter> folder;
-  double seconds_before = 0;         ///< Spent on this run by earlier processes.
-  std::int64_t evaluated_steps = 0;  ///< Of its last evaluation.
+  double seconds_before = 0;         ///< The time that earlier processes spent on this run.
+  std::int64_t evaluated_steps = 0;  ///< The step of the run's last evaluation.
   std::optional<BestScore> best;
-  std::optional<std::int64_t> cut_length;  ///< At which its evaluations have been cut.
-  /// Set if the run has ended already, to its stop reason. It must then not be trained.
+  std::optional<std::int64_t> cut_length;  ///< The length at which evaluations were cut.
+  /// The stop reason, if the run has already ended. It must then not be trained.
   std::optional<std::string> finished;
 };
 
-/// For a run without workers. Throws `ConfigError` if nobody would play.
+/// Throws `ConfigError` if the experiment has no actors. Call it for a run without workers.
 void require_actors(const Experiment& experiment);
 
-/// `folder` is asked for once nothing else can be refused. `from` are the weights to start with.
+/// `folder` is called only after all checks have passed. `from` names the weights to start with.
 Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& folder,
                   const std::optional<WeightsChoice>& from, const Notice& notice);
 
 /// Goes on from the newest whole checkpoint, or from the start if there has been none. Throws
-/// `ConfigError` if the experiment differs from the checkpoint's in a way that it cannot bear, or
+/// `ConfigError` if the experiment differs from the checkpoint's in a way that a resume forbids, or
 /// if it differs and no step is left to take.
 Session resume_run(const ExperimentPtr& experiment, const Path& folder, const Notice& notice);
 

@@ -8,7 +8,7 @@ namespace troupe {
 
 enum class Axis : std::uint8_t { steps, seconds };
 
-/// Over the runs that have got as far as `x`, and those that finished before with their last value.
+/// The mean and range of the runs at `x`. A run that finished earlier counts with its last value.
 struct CurvePoint {
   double x, mean, low, high;
   int runs;

@@ -17,7 +17,7 @@ struct HttpServer {
   int serve() const;
 
   std::string host;
-  std::uint16_t port;  ///< 0 is any that is free.
+  std::uint16_t port;  ///< With 0, the system chooses a free port.
   /// Unless it is empty, every path must start with it, so only those who were told can read.
   std::string token;
   /// Gives nothing for a path that does not exist.

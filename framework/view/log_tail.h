@@ -12,7 +12,7 @@ namespace troupe {
 /// Unset unless the path is a plain file. It follows no link, which could lead out of the run.
 std::optional<File> open_plain_file(const Path& path);
 
-/// One metric over a run, in bounded memory. Each point is the mean of as many lines as it takes.
+/// One metric over a run, in bounded memory. As the log grows, each point averages more lines.
 class Track {
  public:
   static constexpr std::size_t kMostPoints = 512;
@@ -25,7 +25,7 @@ class Track {
   const Point& last() const { return last_; }
 
  private:
-  std::vector<Point> sums_;  ///< Of `stride_` lines each; the last has `filled_`.
+  std::vector<Point> sums_;  ///< Each sums `stride_` lines, but the last only `filled_`.
   double stride_ = 1, filled_ = 1;
   Point last_;
 };

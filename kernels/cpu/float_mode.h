@@ -11,7 +11,7 @@ class FloatMode {
  public:
 #ifdef __x86_64__
   static unsigned current() { return _mm_getcsr(); }
-  /// As zero. Optimizer slots decay into that range, where arithmetic is many times slower.
+  /// The mode that treats denormals as zero. Optimizer slots decay into that very slow range.
   static unsigned flushing() { return current() | kFlushResults | kFlushInputs; }
   explicit FloatMode(unsigned mode) : saved_(current()) { _mm_setcsr(mode); }
   ~FloatMode() { _mm_setcsr(saved_); }

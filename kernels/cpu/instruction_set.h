@@ -7,7 +7,7 @@ namespace troupe {
 
 class OpRegistry;
 
-/// Those that this processor can run, from "baseline" to the widest.
+/// The instruction sets that this processor can run, from "baseline" to the widest.
 std::vector<std::string> usable_instruction_sets();
 
 /// The widest usable one, unless the environment variable TROUPE_CPU names another.

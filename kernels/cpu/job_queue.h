@@ -77,7 +77,7 @@ class JobQueue {
 
   bool spin() const {
     constexpr std::chrono::microseconds kPatience{300};
-    // An actor mostly sends as its last act. Its own thread then has the data in its cache.
+    // An actor usually sends last, so others wait briefly: its thread has the data in its cache.
     constexpr std::chrono::microseconds kCourtesy{3};
     const Clock::time_point deadline = Clock::now() + kPatience;
     const auto stirs = [&] { return team.has_work() || size_.load(std::memory_order_relaxed) > 0; };

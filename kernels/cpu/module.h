@@ -36,7 +36,7 @@ void add_pooling_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);
 void add_sampling_kernels(KernelTable& table);
 
-/// That of conv2d. Its bias may be null.
+/// Binds the kernel of conv2d. Its bias may be null.
 template <class T>
 Kernel bind_float_convolution(const Window& window, Index filters, DType pixels,
                               const std::string& activation = math::Identity::kName);
@@ -52,7 +52,7 @@ template <class Body>
   body(width);
 }
 
-/// What follows a product.
+/// The activation that follows a matrix product.
 template <class T>
 struct Activation {
   explicit Activation(const std::string& name) : in_product(name == math::Relu::kName) {

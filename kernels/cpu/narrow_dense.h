@@ -11,7 +11,7 @@ inline bool is_narrow(Index columns, Index other_side) {
   return columns <= kMostNarrowColumns && other_side >= 16;
 }
 
-/// For `dense` in f32 without an activation.
+/// Binds a kernel for `dense` in f32 without an activation.
 Kernel bind_narrow_dense(const Call& call);
 
 }  // namespace troupe::cpu

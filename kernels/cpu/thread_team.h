@@ -38,7 +38,7 @@ class ThreadTeam {
 
   std::function<void(int)> wake_;
   alignas(64) std::atomic<Offer> offer_{};
-  // These two are valid for whoever holds a part.
+  // These two are valid only while the reading thread holds a part.
   const SharedWork* work_ = nullptr;
   unsigned float_mode_ = 0;
   std::atomic<int> threads_joined_{0};

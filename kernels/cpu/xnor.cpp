@@ -97,7 +97,7 @@ class XnorConvolution {
   /// The filters that are worked on together.
   struct Block {
     const Word* weights;  ///< [filter words, kBlock]
-    const T* first_row;   ///< Of the binarized filter: the scales, with signs.
+    const T* first_row;   ///< The binarised filter's first row: the scales, with signs.
     Index count;
   };
 

@@ -5,7 +5,7 @@
 
 namespace troupe::cpu {
 
-/// The convolution of the signs of input 0 with the binarized filter, input 2.
+/// The convolution of the signs of input 0 with the binarised filter, input 2.
 template <class T>
 Kernel bind_xnor_convolution(const Window& window, Index filters);
 

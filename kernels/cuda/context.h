@@ -13,7 +13,7 @@ namespace troupe::cuda {
 /// capture on another thread.
 std::unique_lock<std::recursive_mutex> exclude_captures();
 
-/// Such as "1.5 GiB".
+/// Formats a size, as in "1.5 GiB".
 std::string in_units(std::size_t bytes);
 
 /// The streams and library handles behind one `Device`.
@@ -31,7 +31,7 @@ class Context {
   cudaStream_t stream() const { return stream_.get(); }
   cudaStream_t upload_stream() const { return upload_stream_.get(); }
   cudaStream_t download_stream() const { return download_stream_.get(); }
-  /// Work may go straight to `stream` only after these are flushed.
+  /// Flush these before giving any work straight to `stream`.
   Transfers& transfers() { return transfers_; }
 
   /// Made on first use, which must not be during a capture. Both work in `stream`.

@@ -50,7 +50,7 @@ struct Cast {
 
 /// Runs of `run` units, `from_pitch` and `to_pitch` apart.
 struct Move {
-  /// From sizes in bytes.
+  /// Makes a move from sizes in bytes.
   static Move of(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
                  std::size_t rows, std::size_t bytes);
 
@@ -194,9 +194,9 @@ struct FusedStep {
   FusedBody body;
 };
 
-/// Whether one kernel can run `fused steps` and then `next`.
+/// Whether one kernel can run `fused_steps` and then `next`.
 bool can_join(std::span<const FusedStep> fused_steps, const FusedStep& next);
-/// One fused step, or several that can be joined.
+/// Launches one fused step, or several that can be joined, as one kernel.
 void launch(cudaStream_t stream, std::span<const FusedStep> fused_steps);
 
 /// Copies that do not depend on each other.

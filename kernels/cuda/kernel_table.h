@@ -10,7 +10,7 @@
 
 namespace troupe::cuda {
 
-/// The context must outlive them.
+/// Returns every CUDA kernel. The context must outlive them.
 std::vector<KernelDef> all_kernels(Context& context);
 
 class KernelTable {
@@ -38,7 +38,7 @@ void add_reduction_kernels(KernelTable& table);
 Kernel bind_conv2d(Context& context, const Call& call);
 Kernel bind_dense(Context& context, const Call& call);
 
-/// For sizes, which the table has checked against `kMostElements`.
+/// Narrows a size, which the table has already checked against `kMostElements`.
 constexpr int narrow(std::int64_t size) { return static_cast<int>(size); }
 
 /// Lays out a kernel's scratch memory in parts that are aligned as the libraries want.
@@ -72,7 +72,7 @@ class Summation {
 
  private:
   std::vector<PartialSums> stages_;
-  std::vector<Scratch::Part> results_;  ///< Of every stage but the last.
+  std::vector<Scratch::Part> results_;  ///< The results of every stage but the last.
 };
 
 /// `to` may be one of the inputs. Unused ones are null.

@@ -15,7 +15,7 @@ class Transfers {
   explicit Transfers(cudaStream_t stream) : stream_(stream) {}
 
   void add(const Transfer& transfer);
-  /// Gives the stream what has gathered.
+  /// Enqueues the copies that have gathered on the stream.
   void flush();
   /// Waits for the stream, and hands the downloads over.
   void finish();

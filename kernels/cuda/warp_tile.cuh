@@ -78,8 +78,8 @@ class WarpTile {
     return sums[index / (2 * kTiles)][index / 2 % kTiles][index % 2];
   }
 
-  /// Tensor cores cut digits off, so about half of the last that they keep is added first. As a
-  /// product, that keeps a NaN; on the bits it may not, but the remainder then does.
+  /// Tensor cores truncate, so about half a unit in the last kept place is added first. Doing that
+  /// by a product preserves a NaN. Doing it on the bits may not, but the remainder then is NaN.
   template <bool kIsExact>
   __device__ static void split(float value, float& high, float& low) {
     if constexpr (kIsExact) {

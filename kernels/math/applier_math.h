@@ -21,7 +21,7 @@ struct RmsProp {
     descend(rate, gradient, rms, weight, momentum);
   }
 
-  /// Centered: divides by the variance, which rounding must not take below zero.
+  /// The centred form divides by the variance, which rounding must not take below zero.
   template <class V>
   constexpr void operator()(V rate, V gradient, V& weight, V& rms, V& momentum, V& mean) const {
     rms = rms + V(forgetting) * (gradient * gradient - rms);

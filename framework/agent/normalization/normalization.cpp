@@ -15,8 +15,8 @@ namespace {
 constexpr const char* kMoments = "state/moments/";
 constexpr const char* kExtremes = "state/extremes/";
 
-/// The deviation, or more where a rare value would otherwise lie beyond the limit. It is 0 for an
-/// element that has varied by no more than the rounding of f32.
+/// The standard deviation, or more where a rare value would otherwise lie beyond the limit. It is 0
+/// for an element that has varied by no more than the rounding of f32.
 double input_scale(const Moments& moments, std::size_t i) {
   const double low = moments.low[i], high = moments.high[i], mean = moments.mean[i];
   if (high - low <= 0x1p-22 * std::abs(mean)) return 0;

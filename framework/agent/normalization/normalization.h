@@ -1,5 +1,5 @@
 // Makes learning independent of the units of observations and rewards. A graph reads each such
-// column as (value - mean) / deviation. Both are variables, so they travel with the weights.
+// column as (value - mean) / standard deviation. Both are variables, and travel with the weights.
 #pragma once
 
 #include <optional>
@@ -33,7 +33,7 @@ struct NormalizeSettings {
 struct NormalizedColumn {
   static constexpr const char* kScope = "normalize/";
   static constexpr const char* kReturn = "return";
-  /// The deviation of what has never varied. It has no scale, and so it reads as 0.
+  /// The standard deviation given to a value that has never varied, so that it reads as 0.
   static constexpr double kNoScale = 1e36;
 
   static std::vector<NormalizedColumn> all_of(const NormalizeSettings& settings,
@@ -46,7 +46,7 @@ struct NormalizedColumn {
   std::int64_t width = 1;
   std::optional<std::size_t> field;  ///< Unset for the discounted return.
   bool unit_free = true;
-  double first_deviation = kNoScale;  ///< Until something has been seen.
+  double first_deviation = kNoScale;  ///< The standard deviation before any data.
   /// Other columns whose values count as this one's too, so that shared layers read them alike.
   std::vector<std::size_t> twins;
   bool for_each_task = false;
@@ -59,13 +59,13 @@ class Normalizer {
   /// `env` must outlive it.
   Normalizer(std::vector<NormalizedColumn> columns, const EnvSetup& env);
 
-  /// `moments` has one for each column.
+  /// Merges in new data. `moments` has an entry for each column.
   void add(std::span<const Moments> moments);
-  /// Sets the variables that graphs read. The normalizer must outlive the device's work on that.
+  /// Sets the variables that graphs read. The normaliser must outlive the upload to the device.
   void write(VariableStore& store, const Layout& layout);
-  /// Before a batch is learned from, sets those that cannot wait for it to be added: a first large
-  /// reward needs its scale at once. Observations stay as the actors saw them, unless they had no
-  /// statistics at all. The device must be done with the last call.
+  /// Before a batch is learned from, sets the statistics that must include it already: a first
+  /// large reward needs its scale at once. Observations keep the statistics that the actors used,
+  /// unless they had none. The device must have finished the previous call's upload.
   void write_ahead(const std::vector<std::span<const Moments>>& batch, VariableStore& store,
                    const Layout& layout);
 
@@ -76,7 +76,7 @@ class Normalizer {
   const std::vector<Moments>& moments() const { return moments_; }
 
  private:
-  /// What is being uploaded.
+  /// Host memory for statistics that are being uploaded.
   struct Values {
     std::vector<float> means, deviations;
   };

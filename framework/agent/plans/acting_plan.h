@@ -11,8 +11,8 @@ namespace troupe {
 
 struct ActingMode {
   bool greedy = false;
-  bool log_prob = false;  ///< Whether to compute it.
-  bool value = false;     ///< Whether to compute it, if the agent has one.
+  bool log_prob = false;  ///< Whether to compute the log-probabilities.
+  bool value = false;     ///< Whether to compute the values, if the agent has any.
 };
 
 /// The acting graph. Its outputs are those of `decided`, then the next state of each memory.
@@ -34,7 +34,7 @@ struct ActingProgram {
 ActingProgram lower_acting(const Model& model, Layout& layout, std::int64_t envs, ActingMode mode,
                            Packing packing = Packing::tight);
 
-/// A caller may forbid actions even if the environment never did.
+/// Returns a model that takes action masks, so a caller can forbid actions in any environment.
 Model with_action_masks(Model model);
 
 /// Chooses actions for a batch of environments with the weights in a store, which no plan may
@@ -43,18 +43,18 @@ class ActingPlan {
  public:
   ActingPlan(const Model& model, VariableStore& store, std::int64_t envs, ActingMode mode);
 
-  /// Sets where the agent's schedules are. They start at their ends.
+  /// Sets the step at which the agent's schedules are read. Until then they have their last values.
   void set_steps(std::int64_t steps);
   /// Decides from `seen`, a table of the model's columns, and advances its recurrent states.
   void act(Table& seen, std::uint64_t random_key);
   /// Zeroes the recurrent states of one row of `seen`, and marks it as an episode's first.
   void begin_episode(Table& seen, int env) const;
 
-  /// In the environment's own units.
+  /// The last actions, in the environment's own units.
   const HostTensor& env_actions() const { return decided_[1]; }
-  /// As the agent chose them.
+  /// The same actions as the agent chose them, before clipping and scaling.
   const HostTensor& actions() const { return decided_[0]; }
-  /// Null unless the mode asked for them.
+  /// These are null unless the mode asked for them.
   const HostTensor* log_probs() const { return log_probs_; }
   const HostTensor* values() const { return values_; }
 
@@ -63,7 +63,7 @@ class ActingPlan {
              const ActingProgram& program);
 
   const VariableStore* store_;
-  std::int64_t revision_ = -1;  ///< Of the store, when the plan was last set up.
+  std::int64_t revision_ = -1;  ///< The store's revision when the plan was last set up.
   Device* device_;
   Plan plan_;
   ScheduleFeed schedules_;

@@ -15,14 +15,14 @@ using ColumnSource = std::function<Expr(const Column&)>;
 ColumnSource inputs_of(Trace& trace, std::int64_t rows, const std::string& prefix = "");
 
 /// `per_step` gives the columns for all rows, and `per_sequence` the recurrent states before the
-/// first step. What the network remembers is dropped.
+/// first step. The states after the last step are discarded.
 Observations make_observations(const Model& model, const ColumnSource& per_step,
                                const ColumnSource& per_sequence);
 
-/// Divided by the running scale of the discounted return, if the model normalises rewards.
+/// Divides by the running scale of the discounted return, if the model normalises rewards.
 Expr scale_rewards(const Model& model, Expr rewards);
 
-/// The reverse, for values.
+/// Undoes `scale_rewards`, for values and returns.
 Expr in_env_units(const Model& model, Expr values);
 
 Column memory_column(const std::string& name, std::int64_t width);

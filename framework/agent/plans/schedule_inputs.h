@@ -6,18 +6,18 @@
 
 namespace troupe {
 
-/// Of the input that stands for a graph's schedule.
+/// The name of the graph input that carries the schedule with this index.
 std::string schedule_name(std::size_t index);
 
-/// Adds a schedule to the list of those that a graph reads, unless it is constant.
+/// Returns a schedule's value in a graph. Unless it is constant, it is added to `schedules`.
 Expr schedule_input(Trace& trace, std::vector<Schedule>& schedules, const Schedule& schedule);
 
-/// Feeds such a list to the graph's plan.
+/// Uploads the current values of a graph's schedules to its plan.
 class ScheduleFeed {
  public:
   ScheduleFeed(const std::vector<Schedule>& schedules, const Plan& plan);
 
-  /// The device must be done with the last call.
+  /// The device must have finished the previous call's upload.
   void upload(Device& device, std::int64_t steps);
 
  private:

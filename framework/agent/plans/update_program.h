@@ -1,4 +1,4 @@
-// What an agent's `learn` comes to: one graph, and the order in which to run its phases.
+// The compiled form of an agent's `learn`: one graph, and the order in which to run its phases.
 #pragma once
 
 #include <string>
@@ -17,7 +17,7 @@ enum class UpdatePart : std::uint8_t { whole, gradient_only, apply_only };
 struct RunPosition {
   std::int64_t steps = 0;
   std::int64_t steps_after = 0;
-  std::int64_t batch = 0;  ///< How many came before.
+  std::int64_t batch = 0;  ///< The number of earlier batches.
 };
 
 struct UpdateProgram {
@@ -26,7 +26,7 @@ struct UpdateProgram {
     std::size_t phase = 0;
     std::int64_t repeats = 1;
     std::int64_t updates = 0;  ///< Optimizer steps in one run.
-    /// A run takes this many of the shuffled units; their numbers and their rows are inputs.
+    /// Each run takes this many shuffled units, whose indices and rows go to the two inputs below.
     std::int64_t units = 0;
     std::string units_input, rows_input;
     /// For each reported value, its output of the graph and its place in `metrics`.
@@ -37,7 +37,7 @@ struct UpdateProgram {
     bool is_periodic() const { return every_steps > 0 || every_batches > 0; }
     bool is_due(const RunPosition& position) const;
 
-    std::int64_t every_steps = 0;  ///< 0 if it does not depend on that.
+    std::int64_t every_steps = 0;  ///< 0 if the loop has no period in steps.
     std::int64_t every_batches = 0;
     std::int64_t epochs = 1;
     std::int64_t units = 0;  ///< 0 outside minibatch loops.
@@ -51,9 +51,9 @@ struct UpdateProgram {
     std::string input;
   };
 
-  /// With every periodic loop.
+  /// The optimizer steps in a round in which every periodic loop is due.
   std::int64_t updates() const;
-  /// The arithmetic of one round.
+  /// The multiply-adds of one round.
   double multiply_adds() const;
   /// The minibatches of one round, or 1 if it learns from the whole batch.
   std::int64_t minibatches() const;
@@ -72,10 +72,10 @@ struct UpdateProgram {
 /// The prefix of the inputs that hold what was seen after the last step.
 inline constexpr const char* kAfterLastStep = "last/";
 
-/// `envs` is the environments of a batch, or its rows if they come from replay.
+/// `envs` is the number of environments in a batch, or of rows if they come from replay.
 UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdatePart part,
                            Packing packing = Packing::tight);
-/// The same for a model that is complete.
+/// The same for a model whose layout already has every variable.
 UpdateProgram trace_update(const Model& model, std::int64_t envs, UpdatePart part, Packing packing);
 
 }  // namespace troupe

@@ -18,8 +18,8 @@ class UpdateRunner {
   UpdateRunner(const Model& model, VariableStore& store, std::int64_t envs, UpdatePart part);
   UpdateRunner(const Model& model, VariableStore& store, std::int64_t envs, UpdateProgram program);
 
-  /// It is called once the device has been given some updates, with their number and the run's
-  /// step.
+  /// An observer is called after updates have been queued on the device, with their number and the
+  /// run's step.
   using Observer = std::function<void(std::int64_t updates, std::int64_t steps)>;
   void observe_updates(Observer observer) { observer_ = std::move(observer); }
 
@@ -31,13 +31,13 @@ class UpdateRunner {
   /// Starts to learn from the batch; the device may still be at work on return. If `halt` is set
   /// during a loop of minibatches, it undoes its changes and returns false.
   bool begin(const RunPosition& position, Random random, const std::atomic<bool>& halt);
-  /// Waits for that. Throws `Error` if a loss or a gradient is not finite.
+  /// Waits for the updates to finish. Throws `Error` if a loss or a gradient is not finite.
   void end();
 
   Device& device() const { return *device_; }
 
-  // Of the last batch.
-  /// In the order of the model's metrics.
+  // These describe the last batch.
+  /// The reported values, in the order of the model's metrics.
   const MetricMeans& metrics() const { return metrics_; }
   std::int64_t updates() const { return updates_; }
   /// What the agent gave to `prioritize`; empty if nothing is drawn by priority.
@@ -50,7 +50,7 @@ class UpdateRunner {
     std::vector<Port> inputs;
     Port results;
   };
-  /// With the host memory that the device copies from or to during an epoch.
+  /// A loop, with the host memory that the device copies from or to during an epoch.
   struct BoundLoop {
     BoundLoop(const UpdateProgram::Loop& of, const Plan& plan);
     void deal_units(Random& random);
@@ -58,7 +58,7 @@ class UpdateRunner {
     const UpdateProgram::Loop* loop;
     std::vector<Port> unit_ports, row_ports;  ///< For each stage.
     std::vector<std::int32_t> units, rows;
-    std::vector<std::int32_t> minibatch_of, next_places;  ///< For dealing.
+    std::vector<std::int32_t> minibatch_of, next_places;  ///< Scratch for `deal_units`.
     std::vector<std::uint64_t> keys;
     std::vector<float> reported;
     bool under_way = false;

@@ -23,7 +23,7 @@ class ExampleBuilder {
   std::string features_;
 };
 
-/// A view of a serialized Example. Its functions throw `Error` if that is not one.
+/// A view of a serialised Example. Its functions throw `Error` if that is not one.
 class ExampleView {
  public:
   /// The message must outlive the use of the view.

@@ -11,7 +11,7 @@ namespace troupe {
 
 /// For each of our names that training reads, the name in the files.
 using FeatureNames = std::map<std::string, std::string>;
-/// Each mapped to itself.
+/// Returns the default names, with each of ours mapped to itself.
 FeatureNames our_feature_names(const EnvSetup& env);
 
 struct RecordedStep {

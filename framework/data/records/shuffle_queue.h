@@ -31,9 +31,9 @@ class ShuffleQueue {
   /// the queue. Gives their number, which is 0 once the queue is closed and has no batch left.
   std::size_t dequeue(std::span<std::byte> batch);
 
-  /// Enqueues that are already waiting still finish.
+  /// Closes the queue. Calls of `enqueue` that are already waiting still finish.
   void close();
-  /// Closes, and fails those too.
+  /// Closes the queue, and makes the waiting calls of `enqueue` fail.
   void cancel();
   std::size_t size() const;
 
@@ -45,7 +45,7 @@ class ShuffleQueue {
   Settings settings_;
   Random random_;
 
-  std::mutex one_consumer_;  ///< Or each of two could hold half of the last batch.
+  std::mutex one_consumer_;  ///< Without it, two consumers could each hold half of the last batch.
   mutable std::mutex mutex_;
   std::condition_variable has_room_, has_rows_;
   std::vector<std::byte> rows_;

@@ -27,10 +27,10 @@ struct DataSettings {
 /// does not depend on their size.
 class StepPipeline {
  public:
-  /// The queue empties at the end of each epoch, so going back to a position costs at most one.
+  /// The queue empties at the end of each epoch, so restoring a position rereads at most one epoch.
   struct Position {
     std::int64_t epoch = 0;
-    std::int64_t rows = 0;  ///< Taken in that epoch.
+    std::int64_t rows = 0;  ///< The rows taken in that epoch.
     std::uint64_t data =
         0;  ///< A digest of the files' sizes and of what decides the order of the rows.
   };

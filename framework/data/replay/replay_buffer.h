@@ -32,7 +32,7 @@ class ReplayBuffer {
 
   /// Draws a batch, with replacement. `steps` is where the run's schedules are.
   const Table& sample(std::int64_t steps, Random& random);
-  /// From the errors of the last sample's rows.
+  /// Sets the priorities of the last sample's rows from their errors.
   void set_priorities(std::span<const float> errors);
   /// Undoes every change of priority since the last `add`.
   void restore_priorities();
@@ -49,7 +49,7 @@ class ReplayBuffer {
 
  private:
   struct Header {
-    std::uint32_t back;  ///< Records to the one before in its episode; 0 at an episode's start.
+    std::uint32_t back;  ///< The distance to the episode's previous record; 0 at its start.
     float reward;
     std::uint32_t terminated;
   };
@@ -83,7 +83,7 @@ class ReplayBuffer {
   float highest_priority_ = 1;
   float highest_at_last_add_ = 1;
   std::vector<std::pair<std::size_t, float>> replaced_priorities_;
-  std::vector<float> restored_priorities_;  ///< Last first.
+  std::vector<float> restored_priorities_;  ///< In reverse order.
 
   Table sample_;
   std::vector<std::int64_t> drawn_;

@@ -14,7 +14,7 @@ class Arena {
   Arena(std::size_t alignment, std::size_t smallest_reused)
       : alignment_(alignment), smallest_reused_(smallest_reused) {}
 
-  /// Memory that one owner has had never goes to another.
+  /// Returns the offset of a new block. Memory that one owner has used never goes to another.
   std::size_t take(std::size_t bytes, unsigned owner = 0) {
     bytes = align_up(bytes, alignment_);
     std::size_t offset = 0;

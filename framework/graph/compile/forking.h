@@ -12,9 +12,9 @@ struct Fork {};
 
 class ForkFinder {
  public:
-  /// For the steps of each phase in turn, and then for its effects. `lane` must be set for those
-  /// that touch a variable. Sets `fork` and `lane`, and gives an order in which each fork is one
-  /// run, lane after lane; or gives nothing if no fork would pay.
+  /// Call it with the steps of each phase in turn, and then with the phase's effects. Steps that
+  /// touch a variable must have `lane` set. It sets `fork` and `lane`, and returns an order in
+  /// which each fork is contiguous, lane after lane, or nothing if no fork would pay.
   std::vector<int> find(std::vector<PhaseStep>& steps);
 
  private:

@@ -1,4 +1,4 @@
-// Turns a trace into a list of kernel calls on numbered bytes. Nothing is allocated here, so the
+// Turns a trace into a list of kernel calls on byte offsets. Nothing is allocated here, so the
 // memory that a plan will take is known beforehand.
 #pragma once
 
@@ -14,7 +14,7 @@ namespace troupe {
 
 /// An offset in bytes into a flat buffer or, if `buffer` is empty, into the plan's arena.
 struct Place {
-  /// The buffer for what exists for one tile of a region at a time. Its offsets are for each row.
+  /// The buffer for values that exist for only one tile at a time. Its offsets are per row.
   static constexpr const char* kTile = "(tile)";
 
   std::string buffer;
@@ -31,8 +31,8 @@ struct Instruction {
   Call call;
   std::vector<Place> inputs;
   Place output;
-  std::shared_ptr<const Region> region;  ///< Null, or the same as for the rest of a run of them.
-  std::shared_ptr<const Fork> fork;      ///< Likewise.
+  std::shared_ptr<const Region> region;  ///< Shared by a region's instructions; else null.
+  std::shared_ptr<const Fork> fork;      ///< Shared by a fork's instructions; else null.
   unsigned lane = 0;
 };
 
@@ -43,7 +43,7 @@ struct Lowered {
   };
 
   std::size_t arena_bytes = 0;
-  std::size_t region_bytes = 0;  ///< About what the regions take beside the arena, at most.
+  std::size_t region_bytes = 0;  ///< A rough upper bound on the regions' memory beside the arena.
   std::vector<Constant> constants;
   std::vector<Instruction> setup;  ///< What depends on constants alone; see `Weights`.
   std::vector<std::vector<Instruction>> phases;

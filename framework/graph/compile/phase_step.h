@@ -31,7 +31,7 @@ inline double multiply_adds(const Op& op, const Call& call) {
                                      : static_cast<double>(call.output.size());
 }
 
-/// In multiply-adds. Writing an element costs as much as several do.
+/// Estimates a step's cost in multiply-adds. Writing an element counts as several.
 inline double cost_of(const PhaseStep& step) {
   return multiply_adds(step.op->def, step.call) + 4 * static_cast<double>(step.call.output.size());
 }

@@ -39,7 +39,7 @@ class Plan {
     for (const auto& phase : phases_) phase();
   }
   void run(std::size_t phase) const { phases_[phase](); }
-  /// The constructor does this once.
+  /// Runs `Lowered::setup`. The constructor does this once.
   void set_up() const { setup_(); }
 
  private:

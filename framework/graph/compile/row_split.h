@@ -8,7 +8,7 @@ namespace troupe {
 
 /// An op's `RowSplit`, checked against one call.
 struct RowTiling : RowSplit {
-  /// The call for `part` of every `whole` rows.
+  /// Returns the call with its rows scaled by `part` / `whole`.
   Call narrowed(Call call, std::int64_t part, std::int64_t whole) const;
 
   std::int64_t rows = 0;

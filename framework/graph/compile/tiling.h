@@ -15,12 +15,12 @@ struct Region {
 
   std::int64_t rows = 0;
   double cost = 0;
-  std::size_t reused_bytes = 0;  ///< Of the weights and sums that every tile works on.
-  std::size_t row_bytes = 0;     ///< For the values that exist for only one tile at a time.
+  std::size_t reused_bytes = 0;  ///< The size of the weights and sums that every tile uses.
+  std::size_t row_bytes = 0;     ///< The bytes per row of values that live for only one tile.
   const RegisteredOp* add = nullptr;
 
   std::int64_t tile_rows = 0;
-  int shards = 1;  ///< Each is a run of tiles with its own sums, which are added in order.
+  int shards = 1;  ///< A shard is a run of tiles with its own sums. These are added in order.
 };
 
 /// Sets `split` and `region`, and gives an order for the steps in which each region is one run.

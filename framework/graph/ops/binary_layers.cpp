@@ -1,5 +1,5 @@
-// Layers with binary weights. The result comes from the binarized weights, and the gradient goes
-// to the real ones that they were made from.
+// Layers with binary weights. The result comes from the binarised weights, and the gradient goes to
+// the real ones that they were made from.
 #include "binary_math.h"
 #include "builtin_ops.h"
 

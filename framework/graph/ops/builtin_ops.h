@@ -36,10 +36,10 @@ std::int64_t checked_axis(const Call& call);
 std::int64_t absolute_axis(Expr x, int axis);
 /// The shape of input 0 without its last axis.
 Shape leading_shape(const Call& call);
-/// Of the product of inputs 0 and 1.
+/// The type of the matrix product of inputs 0 and 1.
 TensorType product_shape(const Call& call, bool transpose_a, bool transpose_b);
 Shape convolved(const TensorType& input, const Shape& filter, const Attributes& sliding);
-/// For input 0, the image, or input 1, the filter, given the other and the result's gradient.
+/// The gradient for input 0, the image, or input 1, the filter. `other_factor` is the other input.
 Expr convolution_gradient(const Backward& backward, int input, Expr other_factor, Expr gradient);
 /// Lets a gradient pass through the sign of `x` where that lies within [-1, 1].
 Expr straight_through(Expr x, Expr gradient);

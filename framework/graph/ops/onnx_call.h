@@ -23,8 +23,8 @@ class OnnxGraph {
   /// The type that such a value has within the model.
   static Type type_of(DType dtype);
 
-  /// In a shape, any multiple of this prime stands for that multiple of the free batch size. It
-  /// is above every width that a config can ask for.
+  /// In a shape, k times this prime stands for k times the variable batch size. The prime is larger
+  /// than any width that a config can ask for.
   static constexpr std::int64_t kBatch = 65537;
   static bool has_batch(std::int64_t size) { return size > 0 && size % kBatch == 0; }
 

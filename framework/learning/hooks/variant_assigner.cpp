@@ -19,7 +19,7 @@ class VariantUpdater final : public Updater {
   bool begin(const Round& round) override {
     metrics_.clear();
     updates_ = 0;
-    const std::atomic<bool> never(false);  // since the earlier updates could not be undone
+    const std::atomic<bool> never(false);  // no halt, as earlier updates could not be undone
     const std::int64_t rows = state_.experiment.rollout_rows();
     for (std::int64_t i = 0; i < std::ssize(round.batch); ++i) {
       const std::span<const DeliveryPtr> one = round.batch.subspan(i, 1);
@@ -39,7 +39,7 @@ class VariantUpdater final : public Updater {
  private:
   using Entry = std::pair<Role, std::shared_ptr<Updater>>;
 
-  /// An updater is kept for as long as it is the last that some actor used.
+  /// Returns the updater for a delivery. One is kept while it is the last that some actor used.
   Updater& updater_for(const Delivery& delivery) {
     const auto fits = [&](const Entry& entry) {
       return entry.second && entry.first == delivery.role;
@@ -78,7 +78,7 @@ void VariantAssigner::assign(Delivery& delivery) {
 void VariantAssigner::count(const Delivery& delivery) {
   Assignment& assignment = assignments_[delivery.actor];
   if (assignment.variant != delivery.role.variant) assignment = {delivery.role.variant};
-  // However early in this rollout so short an episode ended, it began in this variant.
+  // An episode this short began in this variant, however early in the rollout it ended.
   for (const Episode& episode : delivery.report.episodes) {
     if (episode.length <= assignment.steps + 1)
       director_->hear(delivery.actor, assignment.variant, episode.total_reward);
@@ -105,7 +105,7 @@ bool VariantAssigner::between_rounds() {
 }
 
 void VariantAssigner::use_statistics_of_task() {
-  state_.store.device().synchronize();  // it may still be reading those of the task before
+  state_.store.device().synchronize();  // it may still be reading the last task's statistics
   state_.normalizer = {state_.experiment.model_in({task()}).normalized,
                        state_.experiment.model.env};
 }
@@ -150,7 +150,7 @@ void VariantAssigner::load(NamedTensors& checkpoint) {
   director_->load(reader);
   if (!reader.at_end()) throw Error("the director's load read less than its save wrote");
 
-  // No worker outlasts a resume.
+  // Workers do not survive a resume, so their actors are dismissed.
   while (!assignments_.empty() && assignments_.rbegin()->first >= state_.experiment.actors.count)
     on_actor_left(assignments_.rbegin()->first);
   use_statistics_of_task();

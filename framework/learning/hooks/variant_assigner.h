@@ -12,11 +12,11 @@ class VariantAssigner final : public LearnerHook {
  public:
   explicit VariantAssigner(LearnerState& state);
 
-  /// Each delivery then makes its own update, with the graphs of its variant.
+  /// Wraps the updater so that each delivery makes its own update, with the graphs of its variant.
   UpdaterFactory wrap(UpdaterFactory make) override;
   void assign(Delivery& delivery) override;
   void count(const Delivery& delivery) override;
-  /// When a task has ended, it starts again the variables that the director does not keep.
+  /// When a task has ended, this resets the variables that the director does not keep.
   bool between_rounds() override;
   void on_actor_left(int actor) override;
   void report(Progress& progress) const override;
@@ -26,7 +26,7 @@ class VariantAssigner final : public LearnerHook {
   std::string picture() const { return director_->picture(); }
 
  private:
-  /// An actor's variant, and the steps for which each of its environments has played that.
+  /// An actor's variant, and how many steps each of its environments has played in it.
   struct Assignment {
     Variant variant;
     std::int64_t steps = 0;
@@ -37,7 +37,7 @@ class VariantAssigner final : public LearnerHook {
 
   LearnerState& state_;
   std::unique_ptr<Director> director_;
-  std::vector<Variant> finished_;  ///< The best of each task that has ended.
+  std::vector<Variant> finished_;  ///< The best variant of each task that has ended.
   std::map<int, Assignment> assignments_;
 };
 

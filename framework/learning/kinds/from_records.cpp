@@ -10,7 +10,7 @@ class FromRecords final : public LearningKind {
     return collect_records(setup);
   }
 
-  /// Reads the first step of every file.
+  /// Checks the data by reading the first step of every file.
   void prepare(const Experiment& experiment) const override {
     const DataSettings& data = experiment.data.value();
     try {

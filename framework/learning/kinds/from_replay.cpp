@@ -61,7 +61,7 @@ class ReplayUpdater final : public Updater {
   ReplayBuffer* replay() override { return &replay_; }
 
  private:
-  /// A ratio such as 0.1 is not exact, and must not lose an update to that.
+  /// Rounds down with a tolerance, so that an inexact ratio such as 0.1 loses no update.
   static std::int64_t round_down(double value) { return static_cast<std::int64_t>(value + 1e-6); }
 
   std::int64_t earned_by(std::int64_t steps) const {
@@ -99,7 +99,7 @@ class FromReplay final : public LearningKind {
     return use;
   }
 
-  /// No warm-up, a small buffer, and one update in each round.
+  /// Removes the warm-up, shrinks the buffer, and makes one update in each round.
   void shorten(Experiment& experiment, std::int64_t updates) const override {
     Model& model = experiment.model;
     ReplaySettings& replay = model.traits.replay.value();

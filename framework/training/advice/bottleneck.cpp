@@ -40,7 +40,7 @@ std::string speed_advice(const TimeSplit& split, const Experiment& experiment, b
   const auto tip = [&](bool applies, const char* text) {
     if (applies) tips.emplace_back(text);
   };
-  // Only if the config has the key, and it is not yet at its least.
+  // Suggests a change only if the config has the key, and it is not yet at its minimum.
   const auto change = [&](bool applies, const char* how, std::string key, const Json& least = {}) {
     std::string pointer = "/" + key;
     std::ranges::replace(pointer, '.', '/');

@@ -10,7 +10,7 @@ namespace troupe {
 TimeSplit split_time(const TimeSpent& spent, double seconds, const Experiment& experiment,
                      bool on_cpu, double remote_actors = 0);
 
-/// The settings that would shrink the largest share. It is too slow to call for every report.
+/// Names the settings that would shrink the largest share. It is too slow for every report.
 std::string speed_advice(const TimeSplit& split, const Experiment& experiment, bool on_cpu);
 
 }  // namespace troupe

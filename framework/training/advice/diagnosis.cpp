@@ -11,9 +11,9 @@
 namespace troupe {
 namespace {
 
-// Nothing is judged on less than this.
+// No diagnosis is made before the run has reached these counts.
 constexpr std::int64_t kLeastSteps = 10'000, kLeastUpdates = 100, kLeastEpisodes = 5;
-/// Clear signs are told after so many steps, or else after half of the run as the others are.
+/// Clear signs are reported after this many steps, or after half of the run like the other signs.
 constexpr std::int64_t kEarlySteps = 200'000;
 
 std::optional<double> reported(const Progress& progress, const std::string& name) {
@@ -33,7 +33,7 @@ std::optional<double> return_of_most(const std::deque<Episode>& episodes) {
   return std::nullopt;
 }
 
-/// The tips, each for the option that it is paired with, that this config can follow.
+/// Returns the tips that apply: each is paired with an option, which this config must have.
 std::string tips_for(const Experiment& experiment,
                      std::initializer_list<std::pair<const char*, const char*>> tips) {
   const Json config = parse_json(experiment.resolved);
@@ -91,7 +91,7 @@ bool Diagnosis::most_earn_as_at_first() const {
 bool Diagnosis::has_risen(const EpisodeSummary& recent) const {
   if (most_earn_as_at_first()) return false;
   const EpisodeSummary& first = first_episodes_.value();
-  // The first episodes to end are the short ones, which is not yet learning.
+  // Short episodes end first, so a small rise in the return is not yet learning.
   return recent.mean_return - first.mean_return >
          std::max(4 * std::hypot(error_of(first), error_of(recent)), first.std_return / 2);
 }
@@ -116,7 +116,7 @@ std::optional<std::string> Diagnosis::examine(const Progress& now, const BestCho
     }
   }
 
-  // A dip is usual, so only a deep one that lasts is told before the end.
+  // A dip is usual, so only a deep and lasting one is reported before the end.
   const std::optional<std::string> fall = best.describe_fall(0.5);
   if (!fall) fallen_since_.reset();
   if (fall && !fallen_since_) fallen_since_ = done;
@@ -213,7 +213,7 @@ bool Diagnosis::policy_has_moved() {
 bool Diagnosis::entropy_has_collapsed(const Progress& now) const {
   const std::optional<double> entropy = reported(now, "entropy");
   const EnvSetup& env = experiment_->model.env;
-  // For each part: one choice in 200 is not the likeliest, or the deviation is under 0.02.
+  // Per part: one choice in 200 is not the likeliest, or the standard deviation is under 0.02.
   const double least = env.is_continuous() ? -2.5 : 0.03;
   return entropy && *entropy < least * static_cast<double>(env.action_type().size());
 }

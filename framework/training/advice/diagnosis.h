@@ -12,12 +12,12 @@ namespace troupe {
 /// risen from that of the untrained policy, which is known only to a process that began with it.
 class Diagnosis {
  public:
-  /// Both must outlive it.
+  /// The experiment and the learner must outlive it.
   Diagnosis(const Experiment& experiment, Learner& learner);
 
-  /// After each round.
+  /// Call it after each round. It records the returns of the untrained policy.
   void watch_first_episodes(double seconds);
-  /// At each line of the metrics. Gives what to tell the user, and never the same cause twice.
+  /// Call it at each line of the metrics. Returns what to tell the user, once for each cause.
   std::optional<std::string> examine(const Progress& now, const BestChoice& best);
 
  private:
@@ -25,9 +25,10 @@ class Diagnosis {
     std::string sign, advice;
   };
 
-  /// The share of the run that is over. Without a limit, that of two million steps.
+  /// The fraction of the run that is over. A run without a limit counts as two million steps.
   double share_done(std::int64_t steps, double seconds) const;
-  /// With continuous actions, that means that play seldom meets a reward.
+  /// Whether actions are continuous and most episodes still earn exactly the return that they did
+  /// at first, which means that the policy seldom finds a reward.
   bool most_earn_as_at_first() const;
   bool has_risen(const EpisodeSummary& recent) const;
   std::optional<Finding> cause_of_stall(const Progress& now, bool late);
@@ -39,14 +40,14 @@ class Diagnosis {
   /// Whether the signs of a stall are still looked for.
   bool watching_;
   std::optional<EpisodeSummary> first_episodes_;
-  std::optional<double> first_majority_;  ///< The return of most of those.
-  std::vector<float> first_weights_;      ///< Emptied once the policy has left them.
+  std::optional<double> first_majority_;  ///< The return that most of those episodes had.
+  std::vector<float> first_weights_;      ///< Emptied once the policy has moved from them.
   double largest_kl_ = 0;
-  double later_total_ = 0;  ///< Of the mean returns at the lines after a quarter of the run.
+  double later_total_ = 0;  ///< The sum of the mean returns logged after a quarter of the run.
   int later_lines_ = 0;
   bool returns_varied_ = false;
   std::set<std::string> told_;
-  std::optional<double> fallen_since_;  ///< As a share of the run.
+  std::optional<double> fallen_since_;  ///< When the score fell, as a fraction of the run.
   bool told_of_fall_ = false;
 };
 

@@ -69,13 +69,13 @@ struct Op {
   std::function<TensorType(const Call&)> shape_rule;
   /// Gives the gradient for one input, or an empty `Expr` where it is zero. Null if there is none.
   Expr (*gradient)(const Backward& backward, int input) = nullptr;
-  /// The same result from built-in ops. Exported policies hold this in the op's place.
+  /// Builds the same result from built-in ops. Exported policies use this in place of the op.
   Expr (*portable)(const std::vector<Expr>& inputs, const Attributes& attributes) = nullptr;
-  /// Null, or gives nothing, if the rows depend on each other or on their number. Otherwise the CPU
-  /// kernel is bound for a tile's rows, and several threads may run it at once.
+  /// Leave it null, or return nothing, if the rows depend on each other or on their number.
+  /// Otherwise the CPU kernel is bound for a tile's rows, and several threads may run it at once.
   std::optional<RowSplit> (*row_split)(const Call& call) = nullptr;
-  /// The arithmetic of a call, which decides whether threads or a GPU are worth their overhead.
-  /// Null counts one for each element of the result.
+  /// Estimates a call's multiply-adds, which decide whether threads or a GPU are worth their
+  /// overhead. If it is null, each element of the result counts as one.
   double (*multiply_adds)(const Call& call) = nullptr;
 };
 

@@ -10,7 +10,7 @@ class Snapshot;
 
 /// The learner's permission to collect one rollout with a snapshot of the weights.
 struct Credit {
-  /// Of the run, when the snapshot was taken.
+  /// The run's step count when the snapshot was taken.
   std::int64_t steps() const;
 
   std::shared_ptr<const Snapshot> snapshot;  ///< Opaque.

@@ -6,8 +6,8 @@
 //   learner --Credit--> your actor --Credit--> agent actor
 //   learner <--Experience-- your actor <--Experience-- agent actor
 //
-// It must pass each of these on exactly once, and in order. Beside that it may change the rewards,
-// keep state, and send messages of its own. Its state is not part of a checkpoint.
+// It must pass each of these on exactly once, and in order. It may also change the rewards, keep
+// state, and send messages of its own. Its state is not part of a checkpoint.
 #pragma once
 
 #include <caf/actor.hpp>
@@ -25,7 +25,7 @@ namespace troupe {
 
 /// The first message that the actor gets.
 struct Introduction {
-  int index = 0;  ///< Of this actor among `peers`.
+  int index = 0;  ///< This actor's position in `peers`.
   caf::actor learner;
   caf::actor player;              ///< The agent actor.
   std::vector<caf::actor> peers;  ///< The actors of your kind, in this process.
@@ -36,14 +36,14 @@ struct Introduction {
 struct Experience {
   std::int64_t steps() const;
   std::int64_t envs() const;
-  /// One leaf of what was seen before a row's step, with its frames stacked, not normalised.
+  /// One leaf of the observation before a row's step, with frames stacked and not normalised.
   std::vector<double> observation(std::int64_t row, std::size_t field = 0) const;
-  /// As the agent chose it: choices count from 0, and real values are not yet clipped or scaled.
+  /// A row's action as the agent chose it: choices count from 0, and reals are unclipped, unscaled.
   std::vector<double> action(std::int64_t row) const;
   /// Whether the episode ended with a row's step. The next step is then of a new episode.
   bool ended(std::int64_t row) const;
-  /// For each row. Changing them changes what is learned. It changes neither the returns that are
-  /// reported nor the scale by which normalize.rewards divides.
+  /// The reward of each row. Changing them changes what is learned. It changes neither the returns
+  /// that are reported nor the scale by which normalize.rewards divides.
   std::span<float> rewards() const;
 
   std::shared_ptr<Delivery> delivery;  ///< Opaque.
@@ -64,7 +64,7 @@ class AgentWithActor : public Agent {
 
 }  // namespace troupe
 
-// These never leave the process, so CAF need not be able to serialize them.
+// These never leave the process, so CAF need not be able to serialise them.
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Introduction)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Credit)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Experience)

@@ -21,13 +21,13 @@ class ActorCritic {
   Heads operator()(const Observations& observations) const;
   /// Samples the policy, or takes its most likely action.
   Decision act(const Situation& situation) const;
-  /// `Update::at_next_step` for the values of the batch.
+  /// Applies `Update::at_next_step` to the batch's `values`, with this value function.
   Expr next_values(Update& update, Expr values) const;
 
   const Network& body() const { return body_; }
-  /// Whether the policy and the value function have one body between them.
+  /// Whether the policy and the value function share one body.
   bool is_shared() const { return shared_; }
-  /// The heads take the routing's prefix too.
+  /// Returns a copy whose body is routed. The heads' variables get the routing's prefix too.
   ActorCritic routed(const Network::Routing& routing) const;
 
  private:

@@ -18,14 +18,14 @@ struct AgentSetup {
   Options options;  ///< The config's "agent" section.
   Options network;  ///< Its "network" section.
   const EnvSpec& env;
-  std::int64_t smallest_image_side;  ///< Among the observation's images; 0 if there is none.
+  std::int64_t smallest_image_side;  ///< The shortest side of any observed image, or 0.
   bool raw_rewards = false;          ///< Whether the config switches "normalize.rewards" off.
 };
 
 /// What the framework must know of an agent, and its defaults for other sections of the config.
 struct AgentTraits {
   std::int64_t rollout_steps = 1;
-  double gamma = 0.99;  ///< For normalising rewards, and for the returns of replay.
+  double gamma = 0.99;  ///< The discount for reward normalisation and for replay's returns.
 
   std::string sync = "lockstep";
   std::int64_t actors = 2;
@@ -39,20 +39,20 @@ struct AgentTraits {
   /// Options that give the weights their meaning, and so cannot change in a resume or with --from.
   std::vector<std::string> weight_options;
 
-  // At most one of these.
+  // An agent may set at most one of the next two.
   /// If set, rollouts go into replay, and `learn` describes one update on `Update::transitions`.
   std::optional<ReplaySettings> replay;
-  /// If set, nobody plays: each batch is this many unrelated steps from the config's "data".
+  /// If set, nothing is played: each batch is this many unrelated steps from the config's "data".
   std::optional<std::int64_t> recorded_batch_size;
 
   /// Options that give only the first value of a variable, and so cannot change in a resume.
   std::vector<std::string> initial_options;
 
   bool normalize_images = false;
-  bool learning_rate_falls = false;  ///< To 0 by stop.steps, if the config has that.
+  bool learning_rate_falls = false;  ///< If set, it falls to 0 by stop.steps, if that is given.
 };
 
-/// Which of an agent's graphs to build, in numbers that only the agent reads; see
+/// Selects which of an agent's graphs to build. Only the agent interprets the numbers; see
 /// troupe/director.h.
 using Variant = std::vector<std::int32_t>;
 
@@ -68,17 +68,17 @@ struct Role {
 struct Situation {
   Observations observations;
   bool greedy = false;  ///< Whether to take the best action rather than explore.
-  /// A schedule's value at the run's current step; its last value outside training.
+  /// Gives a schedule's value at the run's current step, or its last value outside training.
   std::function<Expr(const Schedule&)> value_of;
   Role role;
 };
 
-/// 1 until replay has had its steps of warm-up, and 0 from then on.
+/// Gives 1 during replay's warm-up steps, and 0 from then on.
 inline Expr warming_up(const Situation& situation, const ReplaySettings& replay) {
   return less(0, situation.value_of({1, 0, replay.warmup_steps}));
 }
 
-/// What the agent does at one step. Whatever nobody needs is never computed.
+/// What the agent does at one step. An output that nothing reads is never computed.
 struct Decision {
   /// [envs, parts]. Discrete choices are i32 and count from 0. Continuous values are f32, and the
   /// framework clips them to [-1, 1] and maps that onto the bounds, where both are finite.
@@ -99,19 +99,20 @@ class Update {
  public:
   virtual ~Update() = default;
 
-  /// Each throws `Error` where the other applies; see `AgentTraits::replay`.
+  /// An agent with `AgentTraits::replay` uses `transitions`, and any other uses `batch`. Calling
+  /// the wrong one throws `Error`.
   virtual const Batch& batch() const = 0;
   virtual const Transitions& transitions() const = 0;
-  /// In which the batch was played.
+  /// The role in which the batch was played.
   virtual const Role& role() const = 0;
   /// Gives replay the error of each transition, [rows], if it draws by priority.
   virtual void prioritize(Expr errors) = 0;
 
   /// For each row, a quantity at the observation that followed the step, or 0 if the step was
   /// terminal; no gradient flows through it. `per_row` is `function` of the batch's observations.
-  /// `function` itself is applied where the next row will not do: after the last step and after a
-  /// truncation. It must build on its argument alone, and not sample. Call this before the first
-  /// `minimize`.
+  /// `function` itself is applied where the next row is not that observation: after the last step
+  /// and after a truncation. It must build on its argument alone, and not sample. Call this before
+  /// the first `minimize`.
   virtual Expr at_next_step(Expr per_row,
                             const std::function<Expr(const Observations&)>& function) = 0;
 
@@ -129,7 +130,7 @@ class Update {
   virtual void for_each_minibatch(std::int64_t epochs, std::int64_t size,
                                   const std::function<void(const Minibatch&)>& body) = 0;
 
-  /// Moves every target weight the share `rate` of the way to its variable, and ends the phase. See
+  /// Moves every target weight towards its variable by the fraction `rate`, and ends the phase. See
   /// `Graph::with_target_weights`.
   virtual void move_targets(double rate) = 0;
 

@@ -19,19 +19,21 @@ class Director {
  public:
   virtual ~Director() = default;
 
-  /// For the actor's next rollout. Asking again must give the same, and change nothing.
+  /// Chooses the variant for the actor's next rollout. A repeated call must give the same variant
+  /// and change nothing.
   virtual Variant variant_for(int actor) = 0;
-  /// Of an episode that was played wholly in `variant`, which the actor may since have lost.
+  /// Receives the return of an episode that was played wholly in `variant`. The actor may have been
+  /// given another variant since.
   virtual void hear(int actor, const Variant& variant, double episode_return) = 0;
   /// The actor has left, and another may get its number.
   virtual void dismiss(int actor) = 0;
-  /// What stands for the present task in evaluations and exports, and for good once it ends.
+  /// The variant that evaluations and exports use for the current task. It is fixed when that ends.
   virtual Variant best() const = 0;
 
-  /// Gives the prefixes of the variables to keep. All others start again, and so do their slots.
+  /// Returns the name prefixes of the variables to keep. All others are reset, with their slots.
   virtual std::vector<std::string> begin_next_task() = 0;
 
-  /// For the run's metrics.
+  /// Returns values to add to the run's metrics.
   virtual std::vector<std::pair<std::string, double>> metrics() const { return {}; }
   /// An SVG document for `troupe plot --paths`, or nothing.
   virtual std::string picture() const { return {}; }
@@ -40,12 +42,12 @@ class Director {
   virtual void load(ByteReader& reader) = 0;
 };
 
-/// `act` and `learn` find the variant in their role, and must throw `Error` if it is none of
-/// theirs. Such an agent learns from rollouts, and has no memory.
+/// An agent with a director. `act` and `learn` find the variant in their role, and must throw
+/// `Error` if it is not valid. Such an agent learns from rollouts and cannot be recurrent.
 class DirectedAgent : public Agent {
  public:
-  /// One whose graphs train every variable that any variant uses, in whichever task it is given. No
-  /// other may have more numbers.
+  /// Returns a variant whose graphs, in any task, train every variable that any variant uses. No
+  /// other variant may be a longer list.
   virtual Variant widest_variant() const = 0;
   virtual std::unique_ptr<Director> make_director(Random random) const = 0;
 };

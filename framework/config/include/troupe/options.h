@@ -13,7 +13,7 @@ namespace troupe {
 
 struct ConfigSection;
 
-/// Both ends are allowed.
+/// An interval that includes both of its ends.
 struct Range {
   double low = -std::numeric_limits<double>::infinity();
   double high = std::numeric_limits<double>::infinity();
@@ -33,8 +33,8 @@ class Options {
                        std::string_view help) const;
   bool flag(std::string_view name, bool fallback, std::string_view help) const;
   std::string text(std::string_view name, std::string_view fallback, std::string_view help) const;
-  /// One path or a list. They are made absolute from the working folder,
-  /// so that a resume finds them from anywhere.
+  /// Reads one path or a list of them. They are made absolute against the working folder, so that a
+  /// resume finds them from anywhere.
   std::vector<std::string> paths(std::string_view name, std::string_view help) const;
   /// Gives the choice as it is spelt in `choices`. With an empty fallback the option is required.
   std::string choice(std::string_view name, std::string_view fallback,
@@ -42,22 +42,22 @@ class Options {
   std::vector<std::int64_t> integers(std::string_view name,
                                      const std::vector<std::int64_t>& fallback, Range range,
                                      std::string_view help) const;
-  /// A number, or an object such as {"schedule": "linear", "from": 3e-4, "to": 0}.
+  /// Reads a number, or an object such as {"schedule": "linear", "from": 3e-4, "to": 0}.
   Schedule schedule(std::string_view name, double fallback, Range range,
                     std::string_view help) const;
 
-  /// For options that are off unless given.
+  /// These read options that have no default, and are unset unless given.
   std::optional<double> optional_number(std::string_view name, Range range,
                                         std::string_view help) const;
   std::optional<std::int64_t> optional_integer(std::string_view name, Range range,
                                                std::string_view help) const;
 
   Options section(std::string_view name) const;
-  /// A list of objects, empty unless given.
+  /// Reads a list of objects, which is empty unless given.
   std::vector<Options> sections(std::string_view name, std::string_view help) const;
 
-  /// For options that matter only under a condition, such as "the actions are continuous". While
-  /// it does not hold they read as their defaults, and giving one is an error.
+  /// Returns a view for options that matter only under a condition, such as "the actions are
+  /// continuous". Unless `holds`, they read as their defaults, and giving one is an error.
   Options only_if(bool holds, std::string_view condition) const;
 
   /// Throws `ConfigError` about an option, for faults that a range cannot express.

@@ -16,7 +16,7 @@ struct Schedule {
 
   double from = 0;
   double to = 0;
-  /// The step that reaches `to`. A cyclic one then falls again from `from`.
+  /// The step at which the value reaches `to`. A cyclic schedule then starts again at `from`.
   std::int64_t steps = 1;
   Curve curve = Curve::linear;
   std::int64_t start = 0;  ///< Before this step the value is `from`.

@@ -22,7 +22,7 @@ struct Transitions {
   Observations observations;
   Expr actions;  ///< [rows, parts], of the first step.
   Expr rewards;  ///< [rows], the discounted sum over the steps.
-  /// After the last step. At a time limit it is the final observation.
+  /// The observations after the last step. At a time limit they are the episode's final ones.
   Observations next_observations;
   Expr discounts;  ///< [rows], gamma to the power of the steps; 0 if the task ended.
   Expr weights;    ///< [rows], at most 1, to undo the bias of drawing by priority.

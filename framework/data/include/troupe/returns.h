@@ -9,7 +9,7 @@
 namespace troupe {
 
 struct Estimates {
-  Expr targets;  ///< For the value function.
+  Expr targets;  ///< The regression targets of the value function.
   Expr advantages;
 };
 
@@ -22,7 +22,7 @@ struct VTrace {
   double gamma = 0.99;
   double lambda = 1;
   double rho_clip = 1;    ///< Limits the importance ratio in each error, and in the advantages.
-  double trace_clip = 1;  ///< Limits it where errors are passed back.
+  double trace_clip = 1;  ///< Limits the ratio where errors pass back to earlier steps.
 };
 
 /// V-trace (Espeholt et al. 2018). `log_probs` are of the batch's actions under the learner's
@@ -30,15 +30,15 @@ struct VTrace {
 Estimates vtrace(const Batch& batch, Expr log_probs, Expr values, Expr next_values,
                  const VTrace& settings);
 
-/// Its mean estimates the KL divergence from the policy that acted to the one that gave
-/// `log_probs`.
+/// Returns a value for each row, whose mean estimates the KL divergence from the policy that acted
+/// to the one that gave `log_probs`.
 Expr approximate_kl(const Batch& batch, Expr log_probs);
 
 /// The share of the targets' variance that the values explain, as a scalar from -1 to 1. It is 0 if
 /// the targets differ by no more than rounding.
 Expr explained_variance(Expr values, Expr targets);
 
-/// Shifted and scaled to a mean of 0 and a deviation of 1. Values that are all equal become 0.
+/// Shifts and scales to a mean of 0 and a standard deviation of 1. All-equal values become 0.
 Expr standardize(Expr values);
 
 /// Half the square of an error of up to 1, and linear beyond. Gradients do flow through this.
@@ -51,7 +51,7 @@ struct ReturnAtoms {
   /// gives no bound, the result spans the normalised returns instead, whatever their units.
   static ReturnAtoms read(const Options& options, const ReturnAtoms& defaults);
 
-  /// It drops the last axis.
+  /// The expected return. The result lacks the last axis of `logits`.
   Expr expectation(Expr logits) const;
   /// The cross-entropy, [rows], from the distribution of reward + discount x the next return.
   Expr loss(Expr logits, const Transitions& transitions, Expr next_logits) const;

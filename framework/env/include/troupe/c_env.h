@@ -36,7 +36,7 @@ typedef struct TroupeStep {
   /* These start as 0, and a reset leaves them so. */
   double reward;
   int32_t terminated; /* The task itself ended. */
-  int32_t truncated;  /* It was cut short. Troupe sees to the time limit. */
+  int32_t truncated;  /* It was cut short. Troupe applies the time limit itself. */
 } TroupeStep;
 
 typedef struct TroupeEnv TroupeEnv;
@@ -45,7 +45,7 @@ struct TroupeEnv {
   uint32_t version; /* TROUPE_ENV_VERSION */
   const char* id;
   const char* help;
-  void* context; /* Yours, for functions that serve several environments. */
+  void* context; /* Passed to `describe` and `create`, which may serve several environments. */
 
   /* Gives the spec as JSON, which is copied at once. docs/protocol.md has its form. */
   const char* (*describe)(void* context, const TroupeOptions* options, const char** spec);

@@ -90,8 +90,8 @@ class Environment {
  public:
   virtual ~Environment() = default;
 
-  /// Optional, for sharing out tasks: it is number `place` of the `places` that play together in
-  /// this process. It comes before all other calls, and not at all with env.isolated.
+  /// Optional, for dividing tasks: this environment is number `place` of the `places` that play
+  /// together in this process. It is called before any other method, and never with env.isolated.
   virtual void take_place(int /*place*/, int /*places*/) {}
 
   /// Starts an episode. Draw from `random` alone: it is seeded and saved for you.
@@ -110,7 +110,7 @@ class Environment {
   virtual void load(ByteReader& /*reader*/) {}
 };
 
-/// An environment whose whole state is one plain struct, which it thereby saves and loads.
+/// A base that saves and loads an environment whose whole state is one plain struct.
 template <PlainData State>
 class EnvironmentWith : public Environment {
  public:
@@ -131,14 +131,15 @@ class BatchStep {
 
   /// The environments that take part, in ascending order.
   virtual std::span<const int> envs() const = 0;
-  /// Not in a reset.
+  /// The action to apply. It is not available in a reset.
   virtual Action action(int env) = 0;
   virtual Random& random(int env) = 0;
-  /// Also marks `env` as the one at work, so that an exception or a hang is put down to it.
+  /// Also marks `env` as the one at work, so that an exception or a hang is attributed to it.
   virtual Observation observation(int env) = 0;
-  /// It starts each step as zero.
+  /// Where to write the step's outcome, which starts as zero.
   virtual Outcome& outcome(int env) = 0;
-  /// Asks for `EnvBatch::receive` to be called again. Any thread may call a copy, at any time.
+  /// Calling the result makes the framework call `EnvBatch::receive` again. Any thread may call a
+  /// copy of it, at any time.
   virtual const std::function<void()>& wake() const = 0;
 };
 
@@ -148,14 +149,14 @@ class EnvBatch {
  public:
   virtual ~EnvBatch() = default;
 
-  /// Each starts its work, which is done when `receive` returns true.
+  /// These start a reset or a step, which is complete when `receive` returns true.
   virtual void reset(BatchStep& step) = 0;
   virtual void send(BatchStep& step) = 0;
   /// Returns true once the observations and outcomes are written. Rather than wait, return false
   /// and see that `step.wake()` is called later: the thread then does other work.
   virtual bool receive(BatchStep& /*step*/) { return true; }
 
-  /// Comes once for each environment, before all other calls.
+  /// It is called once for each environment, before any other method.
   virtual void take_place(int /*env*/, int /*place*/, int /*places*/) {}
   virtual void metrics(int /*env*/, std::span<double> /*values*/) const {}
   virtual Picture render(int /*env*/) const { return {}; }
@@ -165,7 +166,7 @@ class EnvBatch {
 
 /// A configured kind of environment. `make` may be called from several threads at once.
 struct EnvFactory {
-  /// For a plain `Environment`.
+  /// Makes a factory whose batches consist of plain `Environment` objects.
   static EnvFactory of(EnvSpec spec, std::function<std::unique_ptr<Environment>()> make_one);
 
   EnvSpec spec;

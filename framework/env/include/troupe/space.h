@@ -29,7 +29,7 @@ class Space {
   Kind kind() const { return kind_; }
   bool is_composite() const { return kind_ == Kind::dict || kind_ == Kind::tuple; }
 
-  // For a space that is not composite. The bounds are of one element, and both are included.
+  // These need a space that is not composite. The bounds are per element, and inclusive.
   const TensorType& type() const { return type_; }
   double low(std::int64_t element) const { return low_[low_.size() == 1 ? 0 : element]; }
   double high(std::int64_t element) const { return high_[high_.size() == 1 ? 0 : element]; }
@@ -50,7 +50,7 @@ class Space {
   std::vector<Space> parts_;
 };
 
-/// Such as "Dict(image: Box(u8[84, 84, 1]), gear: Discrete(3, start -1))".
+/// Describes a space, as in "Dict(image: Box(u8[84, 84, 1]), gear: Discrete(3, start -1))".
 std::string to_string(const Space& space);
 
 }  // namespace troupe

@@ -2,7 +2,7 @@
 //
 //   TROUPE_PLUGIN(registry) { registry.add_env(...); }
 //
-// It must be built again for each version of Troupe; troupe/c_env.h has no such need.
+// It must be rebuilt for each version of Troupe, unlike a plug-in that uses troupe/c_env.h.
 #pragma once
 
 #include "troupe/actor_critic.h"

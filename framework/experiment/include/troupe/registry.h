@@ -10,8 +10,8 @@
 
 namespace troupe {
 
-/// Where agents, environments and ops get the names by which configs and graphs ask for them. Each
-/// method throws `Error` if the name is taken.
+/// Registers agents, environments and ops under the names that configs and graphs use. Each method
+/// throws `Error` if the name is taken.
 class Registry {
  public:
   /// Reads the config's "env.options".
@@ -26,7 +26,7 @@ class Registry {
   /// Throws if the kernel disagrees with the signature of its op.
   virtual void add_kernel(KernelDef kernel) = 0;
 
-  /// For an agent that is constructed from an `AgentSetup`.
+  /// Registers an agent type whose constructor takes an `AgentSetup`.
   template <class AgentType>
   void add_agent(const std::string& type, const std::string& help) {
     add_agent(type, help,

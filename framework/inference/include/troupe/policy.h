@@ -23,7 +23,7 @@ const char* troupe_policy_load(const char* path, TroupePolicy** policy);
 const char* troupe_policy_load_bytes(const void* bytes, size_t size, TroupePolicy** policy);
 void troupe_policy_free(TroupePolicy* policy);
 
-/* In elements. The mask's is 0 for continuous actions. */
+/* These sizes are in elements. The mask's size is 0 for continuous actions. */
 size_t troupe_policy_observation_size(const TroupePolicy* policy);
 size_t troupe_policy_action_size(const TroupePolicy* policy);
 size_t troupe_policy_mask_size(const TroupePolicy* policy);

@@ -15,7 +15,7 @@ struct RunProgress {
   std::int64_t updates = 0;
   std::int64_t episodes = 0;
   double seconds = 0;
-  std::optional<double> mean_return;  ///< Of the last 100 episodes, once there is one.
+  std::optional<double> mean_return;  ///< Over the last 100 episodes; unset until one has ended.
 };
 
 /// The callbacks run one at a time, on any thread, and never after `train` has returned. An
@@ -28,12 +28,12 @@ struct RunRequest {
 
   /// Adds the program's own environments, agents and ops to the built-in ones.
   std::function<void(Registry&)> add;
-  /// About twenty times a second, and at the end.
+  /// It is called about twenty times a second, and at the end.
   std::function<void(const RunProgress&)> on_progress;
-  /// Takes what the command would print as a notice or a warning.
+  /// Receives what the command would print as a notice or a warning.
   std::function<void(const std::string&)> on_notice;
-  /// Polled. Once it is true the run saves a checkpoint and ends, with the reason "signal".
-  /// While the first simulator is still awaited there is no run, and `train` throws.
+  /// It is polled. Once it returns true the run saves a checkpoint and ends, with the reason
+  /// "signal". If that happens before the first simulator has connected, `train` throws.
   std::function<bool()> should_stop;
 };
 
@@ -46,7 +46,7 @@ struct RunResult {
 /// for a wrong request, and `Error` if the run fails.
 RunResult train(const RunRequest& request);
 
-/// The whole `troupe` command, with whatever `add` registers. Gives the exit status.
+/// Runs the whole `troupe` command, with whatever `add` registers, and returns the exit status.
 int run_command_line(int argc, const char* const* argv,
                      const std::function<void(Registry&)>& add = {});
 

@@ -31,8 +31,8 @@ std::unique_ptr<Distribution> gaussian(Expr mean, Expr log_std);
 /// The i32 [rows] index of the largest of `values`, [rows, choices], that the mask allows.
 Expr best_choice(Expr values, Expr mask);
 
-/// The probabilities, [rows, choices], of taking the best choice, except for the share `epsilon` of
-/// the time, when any that the mask allows is taken. `epsilon` is one number, or [rows, 1].
+/// The probabilities, [rows, choices], of taking a random allowed choice with probability
+/// `epsilon`, and the best choice otherwise. `epsilon` is one number, or [rows, 1].
 Expr epsilon_greedy(Expr values, Expr epsilon, Expr mask);
 
 struct SquashedSample {

@@ -13,21 +13,21 @@ Initializer filled(double value);
 /// to factorise quickly, from about 1000 x 1000, gets normal values of the same variance.
 Initializer orthogonal(double gain);
 
-/// What counts only by its signs in a layer; see `binary_conv2d`.
+/// Which operands of a layer are reduced to their signs; see `binary_conv2d`.
 enum class Binary : std::uint8_t { nothing, weights, weights_and_input };
 
 struct DenseLayer {
   std::int64_t units;
   std::string activation = "identity";
-  double gain = std::numbers::sqrt2;  ///< Of the orthogonal weights. Biases start at 0.
+  double gain = std::numbers::sqrt2;  ///< Scales the orthogonal weights. Biases start at 0.
   Binary binary = Binary::nothing;
 };
 /// For x [rows, features], with the variables `name`/weights and `name`/bias.
 Expr dense_layer(Expr x, const std::string& name, const DenseLayer& layer);
 
-/// The same with learned noise on every weight, factorised by input and output and drawn anew in
-/// each run of the graph (Fortunato et al. 2018). Its size is in `name`/weights_noise and
-/// `name`/bias_noise. A binary layer gets no noise.
+/// A dense layer with learned noise on every weight, factorised by input and output and drawn anew
+/// in each run of the graph (Fortunato et al. 2018). The noise's scale is in `name`/weights_noise
+/// and `name`/bias_noise. A binary layer gets no noise.
 Expr noisy_dense_layer(Expr x, const std::string& name, const DenseLayer& layer);
 
 struct ConvLayer {

@@ -18,19 +18,19 @@ struct NetworkLayers;
 /// branches.
 class Network {
  public:
-  /// What an agent prefers for the type "mlp".
+  /// An agent's defaults for the network type "mlp".
   struct MlpDefaults {
     Shape hidden;
     std::string activation;
   };
   using DenseMaker = std::function<Expr(Expr x, const std::string& name, const DenseLayer& layer)>;
 
-  /// Another way through the same layers.
+  /// Lets an agent replace each layer with a combination of copies of it, as PathNet does.
   struct Routing {
     /// Builds the layer on its input, with `prefix` before the names of its variables.
     using Copy = std::function<Expr(const std::string& prefix)>;
 
-    /// Stands in for each convolution, residual block and dense layer before the branches.
+    /// It replaces each convolution, residual block and dense layer before the branches.
     std::function<Expr(std::int64_t depth, Expr input, const Copy& copy)> combine;
     std::string prefix;  ///< Goes before the names of all other variables.
   };
@@ -44,7 +44,7 @@ class Network {
                   const DenseMaker& make_dense = dense_layer) const;
 
   bool is_convolutional() const;
-  /// How many layers `Routing::combine` stands in for.
+  /// The number of layers that `Routing::combine` replaces.
   std::int64_t depth() const;
   Network routed(Routing routing) const;
 

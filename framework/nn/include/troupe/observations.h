@@ -19,7 +19,7 @@ struct Observations {
 
     std::string name;
     Expr value;
-    std::int64_t choices = 0;  ///< Of a Discrete field, whose newest frame is the last; else 0.
+    std::int64_t choices = 0;  ///< A Discrete field's size, else 0. Its newest frame is the last.
   };
 
   std::vector<Field> fields;

@@ -18,7 +18,7 @@ class Random {
   /// An independent stream for each label. Unlike seed + label, nearby seeds share no stream.
   constexpr Random fork(std::uint64_t label) const { return Random(mix(state_) ^ label); }
 
-  /// What the call of `bits` number `index` from now would return. Kernels draw in any order.
+  /// What `bits` would return after `index` other calls. It lets kernels draw in any order.
   constexpr std::uint64_t at(std::uint64_t index) const {
     return mix(state_ + (index + 1) * kStride);
   }
@@ -38,7 +38,7 @@ class Random {
     for (int i = static_cast<int>(values.size()); i > 1; --i)
       std::swap(values[i - 1], values[below(i)]);
   }
-  /// Mean 0, deviation 1.
+  /// Draws from a normal distribution with mean 0 and standard deviation 1.
   double normal() {
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));
     return radius * std::cos(2 * std::numbers::pi * uniform());

@@ -6,13 +6,13 @@ namespace troupe {
 
 /// How an agent's experience is kept and drawn again.
 struct ReplaySettings {
-  /// Reads an option for each member. The default of `importance_exponent` is its last value.
+  /// Reads an option for each member. For `importance_exponent`, `defaults` gives the last value.
   static ReplaySettings read(const Options& options, const ReplaySettings& defaults);
 
-  /// In steps; an episode's first observation takes one too.
+  /// The capacity in steps. An episode's first observation takes up a step too.
   std::int64_t buffer_size = 1'000'000;
   std::int64_t batch_size = 256;
-  std::int64_t warmup_steps = 1000;  ///< Before the first update.
+  std::int64_t warmup_steps = 1000;  ///< The steps to collect before the first update.
   double updates_per_step = 1;
   std::int64_t n_step = 1;
   bool prioritized = false;

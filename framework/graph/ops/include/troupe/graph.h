@@ -75,7 +75,7 @@ class Graph {
   virtual void assign(Expr variable, Expr value) = 0;
   virtual void next_phase() = 0;
 
-  /// New f32 numbers for each call and for each run of the graph: in [0, 1), or standard normal.
+  /// Each call, and each run of the graph, draws new f32 numbers: in [0, 1), or standard normal.
   virtual Expr random_uniform(const Shape& shape) = 0;
   virtual Expr random_normal(const Shape& shape) = 0;
 
@@ -84,12 +84,12 @@ class Graph {
   virtual const TensorType& type_of(int id) const = 0;
 };
 
-/// What the gradient of an op is made from.
+/// The arguments of an op's gradient function.
 struct Backward {
   std::vector<Expr> inputs;
   Attributes attributes;
   Expr output;
-  Expr gradient;  ///< Of the loss, with respect to the output.
+  Expr gradient;  ///< The gradient of the loss with respect to the output.
 };
 
 }  // namespace troupe

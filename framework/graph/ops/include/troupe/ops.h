@@ -45,7 +45,7 @@ Expr sigmoid(Expr x);
 Expr relu(Expr x);
 Expr elu(Expr x);
 Expr softplus(Expr x);
-/// To f32, f64 or i32. A real number becomes an integer by dropping its fraction.
+/// Converts to f32, f64 or i32. A real number becomes an integer by dropping its fraction.
 Expr cast(Expr x, DType dtype);
 Expr stop_gradient(Expr x);
 
@@ -55,18 +55,18 @@ Expr sum(Expr x, int axis);
 Expr mean(Expr x);
 Expr mean(Expr x, int axis);
 Expr sum_squares(Expr x);
-/// Over the last axis, as i32; the first of equal maxima.
+/// The i32 index of the maximum along the last axis. On a tie, the first wins.
 Expr argmax(Expr x);
-/// Over the last axis.
+/// Normalises over the last axis.
 Expr log_softmax(Expr x);
 /// y[t] = x[t] + factor[t] * y[t + 1] along the first axis, with 0 past the end.
 Expr reverse_scan(Expr x, Expr factor);
-/// Along the last axis, shares each mass between the two indices nearest to its place, in
-/// proportion to their nearness. A place beyond an end counts as that end. It has no gradient.
+/// Along the last axis, splits each mass between the two indices nearest to its fractional position
+/// in `places`, linearly. A position beyond an end counts as that end. It has no gradient.
 Expr spread(Expr masses, Expr places);
 
 // Rearranging.
-/// One size may be -1, for whatever is left.
+/// One size may be -1, and is then inferred from the others.
 Expr reshape(Expr x, Shape shape);
 Expr broadcast_to(Expr x, const Shape& shape);
 Expr slice(Expr x, int axis, std::int64_t begin, std::int64_t size);
@@ -75,12 +75,12 @@ Expr concat(const std::vector<Expr>& parts, int axis);
 Expr swap_axes(Expr x, int axis);
 /// The rows of `x` at the i32 `indices`. It has no gradient.
 Expr gather(Expr x, Expr indices);
-/// From each run along the last axis, the element at its i32 index.
+/// Selects one element from each vector along the last axis, by its i32 index.
 Expr pick(Expr x, Expr indices);
-/// As f32, with a new last axis.
+/// The result is f32, with a new last axis of size `depth`.
 Expr one_hot(Expr indices, std::int64_t depth);
 
-/// An i32 index for each run of probabilities along the last axis, given a draw in [0, 1) for each.
+/// Samples an i32 index from each distribution along the last axis, given its draw in [0, 1).
 Expr choose(Expr probabilities, Expr draws);
 
 // The maths of layers; troupe/layers.h adds their variables. An activation is "identity", "tanh",
@@ -98,9 +98,9 @@ struct Sliding {
 Expr conv2d(Expr x, Expr filter, Expr bias, Sliding sliding, const std::string& activation);
 Expr max_pool(Expr x, std::int64_t size, Sliding sliding);
 
-/// The products of `conv2d` and `dense`, in which each filter or column counts as its signs times
-/// the mean of its magnitudes. With `binary_input`, x counts as its signs. Gradients pass straight
-/// through the signs, and a variable that is used so is clipped to [-1, 1] after each update.
+/// The products of `conv2d` and `dense`, with each filter or column replaced by its signs times its
+/// mean magnitude. With `binary_input`, x is replaced by its signs. Gradients pass straight through
+/// the signs, and a variable that is used as such weights is clipped to [-1, 1] after each update.
 Expr binary_conv2d(Expr x, Expr filter, Sliding sliding, bool binary_input);
 Expr binary_dense(Expr x, Expr weights, bool binary_input);
 
