@@ -11,6 +11,9 @@ class Collector {
  public:
   virtual ~Collector() = default;
 
+  /// Switches to a role ahead of any credit, so that a state that was saved in it can be restored.
+  virtual void take_role(const Role& /*role*/) {}
+
   /// Resumes from an `ActorReport::state`. Returns a notice if it cannot do so exactly.
   virtual std::optional<std::string> restore(std::span<const std::byte> state) = 0;
   /// Fills the credit's delivery. Returns false if `halt` is set first, or while its environments

@@ -20,8 +20,10 @@ struct Gradient {
   MetricMeans metrics;        ///< What the agent reported while computing it.
 };
 
-/// What an actor sends once its recorded data has ended.
-struct EndOfData {};
+/// What an actor sends once it has nothing more to give, which ends the run.
+struct Exhausted {
+  const char* stop_reason;
+};
 
 /// The statistics and state that accompany every delivery, whatever its payload.
 struct ActorReport {
@@ -50,7 +52,7 @@ struct Delivery {
   std::int64_t version = 0;            ///< The version of the snapshot that acted.
   Role role;                           ///< Set when the credit is granted.
   ActorReport report;
-  std::variant<Rollout, Gradient, EndOfData> payload;
+  std::variant<Rollout, Gradient, Exhausted> payload;
 };
 using DeliveryPtr = std::shared_ptr<Delivery>;
 

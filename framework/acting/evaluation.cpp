@@ -17,7 +17,8 @@ int env_count(const Model& model, const Evaluation::Settings& settings) {
 }  // namespace
 
 std::int64_t episode_bound(const Experiment& experiment, std::int64_t longest) {
-  return experiment.actors.play ? std::max<std::int64_t>(10 * longest, 1000) : kLongestEpisode;
+  return experiment.evaluation.bound_follows_training ? std::max<std::int64_t>(10 * longest, 1000)
+                                                      : kLongestEpisode;
 }
 
 Model with_episode_bound(Model model, std::int64_t bound) {

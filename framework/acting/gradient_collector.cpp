@@ -8,6 +8,11 @@ class GradientCollector final : public Collector {
  public:
   explicit GradientCollector(const CollectorSetup& setup) : playing_(setup) {}
 
+  void take_role(const Role& role) override {
+    runner_.reset();
+    playing_.take_role(role);
+  }
+
   std::optional<std::string> restore(std::span<const std::byte> state) override {
     return playing_.restore(state);
   }

@@ -28,7 +28,7 @@ class RecordReader final : public Collector {
     // A plan has one size of batch, so the few steps that are left in the end go unused.
     if (static_cast<std::int64_t>(pipeline_->next(rows_, &halt)) < count) {
       if (halt.load()) return false;
-      delivery.payload = EndOfData{};
+      delivery.payload = Exhausted{"epochs"};
       return true;
     }
 

@@ -44,13 +44,6 @@ void RolloutCollector::take_role(const Role& role) {
 
 std::optional<std::string> RolloutCollector::restore(std::span<const std::byte> state) {
   ByteReader reader(state);
-  if (experiment_->has_roles()) {
-    Role role = model_.role;
-    reader.read(role.task);
-    if (role.task < 0 || role.task >= experiment_->tasks())
-      throw Error("the saved task is impossible");
-    take_role(role);
-  }
   reader.read(learning_random_);
   reader.read(discounted_returns_);
   discounted_returns_.resize(experiment_->actors.envs_each);
@@ -102,7 +95,7 @@ void RolloutCollector::report(const Credit& credit, const Rollout& rollout) {
   // Saving comes first: it calls the environments, and a crash there changes the rollout.
   report.state.clear();
   ByteWriter writer(report.state);
-  if (experiment_->has_roles()) writer.write(model_.role.task);
+
   writer.write(learning_random_);
   writer.write(discounted_returns_);
   loop_->save(writer);

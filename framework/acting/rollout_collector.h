@@ -10,6 +10,7 @@ class RolloutCollector final : public Collector {
  public:
   explicit RolloutCollector(const CollectorSetup& setup);
 
+  void take_role(const Role& role) override;
   std::optional<std::string> restore(std::span<const std::byte> state) override;
   bool collect(const Credit& credit, const std::atomic<bool>& halt) override;
   void recover(const Credit& credit) override { recover(credit.delivery->rollout()); }
@@ -28,7 +29,6 @@ class RolloutCollector final : public Collector {
   Random& random() { return learning_random_; }
 
  private:
-  void take_role(const Role& role);
   void record_step(Rollout& rollout);
   void record_seen(Rollout& rollout);
   void measure(const Rollout& rollout, std::vector<Moments>& moments);

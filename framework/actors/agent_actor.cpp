@@ -52,9 +52,8 @@ class AgentActor final : public SupervisedActor {
   }
 
   void set_up() {
-    collector_ = kind_of(*context_->experiment)
-                     .make_collector({context_->experiment, start_.index, start_.generation,
-                                      hooks(context_->heartbeats[start_.place]), start_.place});
+    collector_ = collector_for({context_->experiment, start_.index, start_.generation,
+                                hooks(context_->heartbeats[start_.place]), start_.place});
     if (const auto notice =
             start_.state.empty() ? std::nullopt : collector_->restore(start_.state)) {
       send(supervisor_, ShowNotice{*notice, true});

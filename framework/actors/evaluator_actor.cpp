@@ -44,7 +44,8 @@ class EvaluatorActor final : public SupervisedActor {
                    : kLongestEpisode;
     if (own_env) model.env = *own_env;
     // Training has only one instance in this process, so the evaluation's runs in another process.
-    if (model.env.isolate && experiment.envs_in_a_process(model.env) == 1 && experiment.actors.play)
+    if (model.env.isolate && experiment.envs_in_a_process(model.env) == 1 &&
+        experiment.evaluation.isolates_lone_env)
       model.env.isolate(model.env);
     // The same seeds every time, so that scores differ by the weights alone.
     evaluation_ = std::make_unique<Evaluation>(

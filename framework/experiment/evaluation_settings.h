@@ -24,6 +24,11 @@ struct EvaluationSettings {
   /// The key that ranks checkpoints: one of the evaluations or, without those, one of the metrics.
   std::string metric;
   bool lower_is_better = false;
+  /// Whether training's episodes show how long an episode without a time limit may take.
+  bool bound_follows_training = true;
+  /// Whether a plug-in's environment that training has only once in its process must not get a
+  /// second instance there.
+  bool isolates_lone_env = true;
 };
 
 }  // namespace troupe

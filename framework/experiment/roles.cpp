@@ -45,8 +45,8 @@ Role role_in(const NamedTensors& checkpoint, std::optional<std::int64_t> task) {
   return role;
 }
 
-void require_same_past_tasks(const Experiment& experiment, const Json& before,
-                             const NamedTensors& checkpoint) {
+std::optional<std::string> check_resumed_roles(const Experiment& experiment, const Json& before,
+                                               const NamedTensors& checkpoint) {
   Json past{{"next_tasks", Json::array()}}, now = past;
   const Json later = parse_json(experiment.resolved).value("next_tasks", Json::array());
   for (std::int64_t task = 0; task + 1 < tasks_begun_in(checkpoint); ++task) {
@@ -59,6 +59,9 @@ void require_same_past_tasks(const Experiment& experiment, const Json& before,
         "next_tasks cannot change in the tasks that have begun; only later ones can be changed or "
         "added");
   }
+  // Actors save their task only in a run that has roles.
+  if (checkpoint.contains(kTasksTensor) != experiment.has_roles()) return "next_tasks";
+  return std::nullopt;
 }
 
 void require_one_task(const Experiment& experiment, const NamedTensors& source,
@@ -69,10 +72,6 @@ void require_one_task(const Experiment& experiment, const NamedTensors& source,
     throw ConfigError(fmt::format("--from cannot take the several tasks of {}; {}", from, advice));
   }
   notice("warning: --from takes the weights, but neither chooses nor freezes a path; " + advice);
-}
-
-bool actor_states_fit(const Experiment& experiment, const NamedTensors& checkpoint) {
-  return checkpoint.contains(kTasksTensor) == experiment.has_roles();
 }
 
 }  // namespace troupe

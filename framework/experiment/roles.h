@@ -28,12 +28,11 @@ std::int64_t tasks_begun_in(const NamedTensors& checkpoint);
 Role role_in(const NamedTensors& checkpoint, std::optional<std::int64_t> task = {});
 
 /// For a resume from the config `before`. Throws `ConfigError` if a task that has begun differs.
-void require_same_past_tasks(const Experiment& experiment, const Json& before,
-                             const NamedTensors& checkpoint);
+/// Returns the key to blame if the actors' saved states no longer fit.
+std::optional<std::string> check_resumed_roles(const Experiment& experiment, const Json& before,
+                                               const NamedTensors& checkpoint);
 /// For `--from`. Throws `ConfigError` if a director's run has several tasks.
 void require_one_task(const Experiment& experiment, const NamedTensors& source,
                       const std::string& from, const Notice& notice);
-/// Actors save their task only in a run that has roles, so a state may be of the other form.
-bool actor_states_fit(const Experiment& experiment, const NamedTensors& checkpoint);
 
 }  // namespace troupe

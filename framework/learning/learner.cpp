@@ -16,8 +16,8 @@
 namespace troupe {
 
 void Learner::receive(DeliveryPtr delivery) {
-  out_of_data_ |= std::holds_alternative<EndOfData>(delivery->payload);
-  if (out_of_data_ || credits_->receive(delivery, is_wanted(*delivery))) return;
+  if (const auto* end = std::get_if<Exhausted>(&delivery->payload)) exhausted_ = *end;
+  if (exhausted_ || credits_->receive(delivery, is_wanted(*delivery))) return;
   // It came too late to be learned from, but its steps were taken all the same.
   ++state_.counters.dropped_rollouts;
   count(*delivery, true);
@@ -92,7 +92,7 @@ std::optional<std::string> Learner::met_stop() const {
       std::ranges::all_of(hooks_, &LearnerHook::allows_early_stop))
     return "mean_return";
   if (stop.steps && steps() >= *stop.steps) return "steps";
-  if (out_of_data_) return "epochs";
+  if (exhausted_) return exhausted_->stop_reason;
   if (stop.rate_is_zero && steps() >= *stop.rate_is_zero) return "learning_rate";
   return std::nullopt;
 }

@@ -48,8 +48,8 @@ class Learner {
   Progress progress() const;
   /// Returns all state except the replay records, which are too large to copy. Call between rounds.
   NamedTensors checkpoint();
-  /// Returns null without replay. After a resume the buffer is empty until the caller restores it.
-  ReplayBuffer* replay() { return updater_->replay(); }
+  /// After a resume, the caller must have it `restore` its records.
+  Updater& updater() { return *updater_; }
 
   LearnerState& state() { return state_; }
   const LearnerState& state() const { return state_; }
@@ -78,7 +78,7 @@ class Learner {
 
   Stopwatch::Clock::time_point round_began_;
   bool in_round_ = false;
-  bool out_of_data_ = false;
+  std::optional<Exhausted> exhausted_;
   std::vector<std::span<const Moments>> batch_moments_;  ///< Reused, to avoid allocations.
 };
 

@@ -47,6 +47,9 @@ using LearnerHooks = std::vector<std::unique_ptr<LearnerHook>>;
 std::unique_ptr<LearnerHook> make_task_sequence(LearnerState& state);
 std::unique_ptr<LearnerHook> make_variant_assigner(LearnerState& state);
 std::unique_ptr<LearnerHook> make_weight_averaging(LearnerState& state);
+/// The actors' side of a task sequence.
+std::unique_ptr<Collector> with_saved_task(std::unique_ptr<Collector> collector,
+                                           ExperimentPtr experiment);
 
 /// Makes the hooks that the experiment needs. Each may react to what earlier ones did to the state.
 inline LearnerHooks hooks_for(LearnerState& state) {
@@ -56,6 +59,13 @@ inline LearnerHooks hooks_for(LearnerState& state) {
   if (experiment.actors.own_variants) hooks.push_back(make_variant_assigner(state));
   if (experiment.averaging) hooks.push_back(make_weight_averaging(state));
   return hooks;
+}
+
+/// The collector of the experiment's kind, with what its hooks need of an actor.
+inline std::unique_ptr<Collector> collector_for(const CollectorSetup& setup) {
+  std::unique_ptr<Collector> collector = kind_of(*setup.experiment).make_collector(setup);
+  if (!setup.experiment->has_roles()) return collector;
+  return with_saved_task(std::move(collector), setup.experiment);
 }
 
 }  // namespace troupe

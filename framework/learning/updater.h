@@ -7,8 +7,13 @@
 
 namespace troupe {
 
-/// The tensor that holds all of a replay buffer but its records.
-inline constexpr const char* kReplayTensor = "state/replay";
+/// How a resumed updater gets back the records that were saved beside its checkpoint.
+struct SavedRecords {
+  /// Fills a buffer as its saved state had it, and says what was lost, if anything.
+  std::function<std::optional<std::string>(std::span<const std::byte> state, ReplayBuffer&)> load;
+  std::optional<std::string> outdated_by;  ///< A key whose change has made them useless.
+  Notice notice;
+};
 
 /// What one round of learning is given.
 struct Round {
@@ -32,8 +37,9 @@ class Updater {
   virtual std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) = 0;
 
   virtual void save(NamedTensors& /*checkpoint*/) const {}
-  /// Null unless it keeps steps from round to round. Those are saved beside the checkpoint.
-  virtual ReplayBuffer* replay() { return nullptr; }
+  /// What it keeps that is too large to copy into each checkpoint, and so is saved beside them.
+  virtual std::optional<RecordLog> records() const { return std::nullopt; }
+  virtual void restore(const NamedTensors& /*checkpoint*/, const SavedRecords& /*records*/) {}
 };
 
 /// The experiment and the store must outlive the updater.

@@ -71,8 +71,7 @@ DryRun try_training(const Experiment& experiment, const std::string& device,
   std::int64_t batches_left = batches_needed(experiment);
   const ExperimentPtr small = cut_down(experiment, batches_left);
   Learner learner(small, open_device(device, small->cuda));
-  const std::unique_ptr<Collector> collector =
-      kind_of(*small).make_collector({.experiment = small, .hooks = hooks});
+  const std::unique_ptr<Collector> collector = collector_for({.experiment = small, .hooks = hooks});
   const Alarm alarm(DryRun::kMostSeconds);
 
   DryRun dry_run;

@@ -20,6 +20,8 @@ class BestChoice {
   bool offer_training(const Progress& progress, const LearnerState& learner,
                       std::int64_t line_steps);
 
+  /// Whether the best is of a task that has ended, so that the next offer will replace it.
+  bool is_final(const Progress& now) const { return best_ && best_->task != now.task; }
   const std::optional<BestScore>& best() const { return best_; }
   /// Returns a warning if the latest score is worse than the best by over `share` of the best.
   std::optional<std::string> describe_fall(double share = 0.25) const;

@@ -213,7 +213,7 @@ void LearnerLoop::log() {
 
 void LearnerLoop::score_training(const Progress& now) {
   if (experiment_->evaluation.is_on()) return;
-  if (now.best && now.best->task != now.task) save_best();  // save the previous task's best
+  if (best_.is_final(now)) save_best();
   if (!best_.offer_training(now, learner_->state(), experiment_->every.metrics_steps)) return;
   const std::shared_ptr<Checkpoint> best = checkpoint();
   best->score = best_.best().value().score;
@@ -224,7 +224,7 @@ void LearnerLoop::save(bool numbered) {
   saved_steps_ = learner_->steps();
   saved_seconds_ = clock_->seconds();
   const std::shared_ptr<Checkpoint> whole = checkpoint();
-  if (const ReplayBuffer* replay = learner_->replay()) whole->replay = replay->log();
+  whole->replay = learner_->updater().records();
   if (!best_.best()) unsaved_best_ = whole;  // it is the best until some weights have a score
   save_best();
   write(Writing::checkpoint, [whole, kept = numbered ? experiment_->every.kept_checkpoints : 0](

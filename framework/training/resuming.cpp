@@ -87,25 +87,6 @@ void require_never_saved(const RunReader& run, const Json& config, const Json& s
       run.folder().has(checkpoint_file("best")) ? ", perhaps with --from and --weights best" : ""));
 }
 
-void restore_replay(Session& session, const Checkpoint& checkpoint, const Keys& changed,
-                    const Notice& notice) {
-  ReplayBuffer* replay = session.learner->replay();
-  if (replay == nullptr) return;
-  const auto state = checkpoint.tensors.find(kReplayTensor);
-  if (state == checkpoint.tensors.end()) throw Error("the checkpoint has no state for replay");
-  const std::vector<std::byte>& bytes = state->second.bytes;
-  if (const auto key =
-          session.experiment->change_rules.first_with(change::kEmptiesReplay, changed)) {
-    replay->restore(bytes, ReplayBuffer::records_of(bytes).second);
-    notice(*key + " changed, so replay drops the steps from before, and warms up again");
-  } else if (const auto loss = session.folder->checkpoints().replay.load(bytes, *replay)) {
-    notice(
-        fmt::format("warning: {}; replay goes on with the {} steps after that, and warms up again "
-                    "if they are too few",
-                    *loss, replay->size()));
-  }
-}
-
 void explain_schedules(const Experiment& experiment, const Keys& changed, std::int64_t steps,
                        const Notice& notice) {
   for (const auto& [key, schedule] : experiment.schedules) {
@@ -202,11 +183,11 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
 
   std::optional<std::string> reshaped;
   if (checkpoint) {
-    require_same_past_tasks(*experiment, before, checkpoint->tensors);
     const ChangeRules& rules = experiment->change_rules;
     const std::optional<std::string> other_task = rules.first_with(change::kOtherReturns, changed);
     reshaped = other_task ? other_task : rules.first_with(change::kNewEpisodes, changed);
-    if (!actor_states_fit(*experiment, checkpoint->tensors)) reshaped = "next_tasks";
+    if (const auto key = check_resumed_roles(*experiment, before, checkpoint->tensors))
+      reshaped = key;
     session.make_learner(
         {.resume = &checkpoint->tensors,
          .new_episodes = reshaped.has_value(),
@@ -240,15 +221,18 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
     if (!changed.empty()) notice("changed since the checkpoint: " + join(changed));
     if (reshaped) notice(*reshaped + " changed, so every environment starts a new episode");
     warn_of_changed_code(*checkpoint, *experiment, notice);
-    restore_replay(session, *checkpoint, changed, notice);
+    session.learner->updater().restore(
+        checkpoint->tensors,
+        {std::bind_front(&ReplaySegments::load, &session.folder->checkpoints().replay),
+         experiment->change_rules.first_with(change::kEmptiesReplay, changed), notice});
     explain_schedules(*experiment, changed, checkpoint->steps, notice);
   }
   take_up_best(session, resumption, notice);
   if (session.best) session.cut_length = last_cut_length(evaluations, session.best->steps);
   resumption.provenance = Provenance::of(*experiment, run.folder().location(),
                                          run.provenance() ? run.provenance()->from : std::nullopt);
-  if (const ReplayBuffer* replay = session.learner->replay())
-    resumption.replay = {replay->log().begin(), replay->log().end()};
+  if (const std::optional<RecordLog> records = session.learner->updater().records())
+    resumption.replay = {records->begin(), records->end()};
   resumption.may_finish = chosen.empty() && !is_limit(stop_reason_in(summary));
   session.folder->resume(std::move(resumption));
   return session;

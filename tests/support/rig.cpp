@@ -126,7 +126,7 @@ void Rig::start(const LearnerStart& start, std::unique_ptr<Device> device) {
   restarts = 0;
   learner = std::make_unique<Learner>(experiment, std::move(device), start);
   for (int actor = 0; actor < experiment->actors.count; ++actor) {
-    collectors_.push_back(kind_of(*experiment).make_collector({experiment, actor}));
+    collectors_.push_back(collector_for({experiment, actor}));
     if (!learner->state().actors.at(actor).empty())
       collectors_.back()->restore(learner->state().actors.at(actor));
   }

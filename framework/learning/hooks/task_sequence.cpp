@@ -49,7 +49,42 @@ class TaskSequence final : public LearnerHook {
   const std::vector<Task>& later_;
 };
 
+/// Puts the task before an actor's saved state, since only that task's environments can load it.
+class TaskSavingCollector final : public Collector {
+ public:
+  TaskSavingCollector(std::unique_ptr<Collector> inner, ExperimentPtr experiment)
+      : inner_(std::move(inner)), experiment_(std::move(experiment)) {}
+
+  std::optional<std::string> restore(std::span<const std::byte> state) override {
+    Role role = experiment_->model.role;
+    ByteReader(state).read(role.task);
+    if (role.task < 0 || role.task >= experiment_->tasks())
+      throw Error("the saved task is impossible");
+    inner_->take_role(role);
+    return inner_->restore(state.subspan(sizeof role.task));
+  }
+
+  bool collect(const Credit& credit, const std::atomic<bool>& halt) override {
+    if (!inner_->collect(credit, halt)) return false;
+    const auto task = std::as_bytes(std::span(&credit.delivery->role.task, 1));
+    std::vector<std::byte>& state = credit.delivery->report.state;
+    state.insert(state.begin(), task.begin(), task.end());
+    return true;
+  }
+
+  void recover(const Credit& credit) override { inner_->recover(credit); }
+
+ private:
+  std::unique_ptr<Collector> inner_;
+  ExperimentPtr experiment_;
+};
+
 }  // namespace
+
+std::unique_ptr<Collector> with_saved_task(std::unique_ptr<Collector> collector,
+                                           ExperimentPtr experiment) {
+  return std::make_unique<TaskSavingCollector>(std::move(collector), std::move(experiment));
+}
 
 std::unique_ptr<LearnerHook> make_task_sequence(LearnerState& state) {
   return std::make_unique<TaskSequence>(state);

@@ -8,6 +8,9 @@
 namespace troupe {
 namespace {
 
+/// In a checkpoint, it holds all of the buffer but its records.
+constexpr const char* kReplayTensor = "state/replay";
+
 /// A round makes the updates that its steps have earned, and only then stores them. Credits hold
 /// the actors back meanwhile, so the ratio is kept whichever side is faster.
 class ReplayUpdater final : public Updater {
@@ -58,7 +61,22 @@ class ReplayUpdater final : public Updater {
   void save(NamedTensors& checkpoint) const override {
     checkpoint[kReplayTensor] = tensor_of(DType::u8, replay_.state());
   }
-  ReplayBuffer* replay() override { return &replay_; }
+  std::optional<RecordLog> records() const override { return replay_.log(); }
+
+  void restore(const NamedTensors& checkpoint, const SavedRecords& records) override {
+    const std::vector<std::byte>& state =
+        require_tensor(checkpoint, kReplayTensor, {DType::u8, {-1}}).bytes;
+    if (records.outdated_by) {
+      replay_.restore(state, ReplayBuffer::records_of(state).second);
+      records.notice(*records.outdated_by +
+                     " changed, so replay drops the steps from before, and warms up again");
+    } else if (const auto loss = records.load(state, replay_)) {
+      records.notice(fmt::format(
+          "warning: {}; replay goes on with the {} steps after that, and warms up again "
+          "if they are too few",
+          *loss, replay_.size()));
+    }
+  }
 
  private:
   /// Rounds down with a tolerance, so that an inexact ratio such as 0.1 loses no update.

@@ -56,7 +56,7 @@ TEST_F(Fuzz, TheStateThatAResumeGoesOnFrom) {
   rig_.start();
   rig_.rounds(5);
   const NamedTensors whole = rig_.learner->checkpoint();
-  ReplaySegments(Folder(folder_ / ""), "whole").append(rig_.learner->replay()->log());
+  ReplaySegments(Folder(folder_ / ""), "whole").append(rig_.learner->updater().records().value());
   const Path segment_file = std::filesystem::directory_iterator(folder_ / "whole")->path();
   const std::vector<std::string> names{"state/replay", "state/actor/0", "state/counters",
                                        "state/episodes", "records"};
@@ -70,8 +70,7 @@ TEST_F(Fuzz, TheStateThatAResumeGoesOnFrom) {
     };
     if (name != "records") damage(tensors.at(name).bytes);
     rig_.start({.resume = &tensors});
-    ReplayBuffer& replay = *rig_.learner->replay();
-    const std::vector<std::byte>& state = tensors.at(kReplayTensor).bytes;
+
     Checkpoint segment = read_checkpoint(segment_file);
     if (name == "records") damage(segment.tensors.at(name).bytes);
     if (name == "records" && random_.below(4) == 0) segment.steps += random_.below(3) - 1;
@@ -79,7 +78,9 @@ TEST_F(Fuzz, TheStateThatAResumeGoesOnFrom) {
     const Path copy = "mutated" / segment_file.filename();
     folder.make("mutated");
     folder.move(write_checkpoint(folder, copy, segment), copy);
-    ReplaySegments(folder, "mutated").load(state, replay);
+    rig_.learner->updater().restore(
+        tensors, {.load = std::bind_front(&ReplaySegments::load, ReplaySegments(folder, "mutated")),
+                  .notice = [](const std::string&) {}});
     rig_.rounds(2);
   });
 }
