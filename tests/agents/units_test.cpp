@@ -115,7 +115,7 @@ TEST_F(Normalization, ReadsAConstantAsZeroAndKeepsRareValuesApart) {
   Table seen = make_table(rig_.experiment->model.seen, 4);
   seen[0] = HostTensor::from_values({DType::f32, {4, 3}},
                                     Values{20.02, 16, 4, 20, 16, 4.5, 23, 16, 0, 20, 16, -2});
-  far.hear(seen);
+  far.add(seen);
   EXPECT_EQ(far.count(), 2);
   EXPECT_THAT(far.describe().value(),
               HasSubstr("element 2 of observation was 4.5, and in training from 0 to 2"));

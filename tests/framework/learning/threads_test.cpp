@@ -74,9 +74,9 @@ std::vector<float> train_on_threads(const ExperimentPtr& experiment, int rounds)
   actors.reserve(credits.size());
   for (int i = 0; i < experiment->actors.count; ++i) {
     actors.emplace_back([&, i] {
-      RolloutCollector collector({experiment, i, 0, {&heartbeats[i]}});
+      const auto collector = collector_for({experiment, i, 0, {&heartbeats[i]}});
       for (Credit credit; (credit = credits[i].receive()).delivery;) {
-        collector.collect(credit, halt);
+        collector->collect(credit, halt);
         deliveries.send(std::move(credit.delivery));
       }
     });
