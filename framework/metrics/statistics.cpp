@@ -68,6 +68,10 @@ EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spe
   EpisodeSummary summary{.episodes = std::ssize(episodes),
                          .mean_return = mean_of([](const Episode& e) { return e.total_reward; }),
                          .mean_length = mean_of([](const Episode& e) { return e.length; })};
+  // Rounding in the sum would make equal returns look varied.
+  const double first = episodes.front().total_reward;
+  if (std::ranges::count(episodes, first, &Episode::total_reward) == summary.episodes)
+    summary.mean_return = first;
   summary.std_return = std::sqrt(
       mean_of([&](const Episode& e) { return std::pow(e.total_reward - summary.mean_return, 2); }));
   MetricMeans means(spec.metrics.size());

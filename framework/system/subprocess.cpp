@@ -30,10 +30,11 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 }
 
 /// The child's descriptor n is our `files[n]`, and it has no others. A `group` of 0 is a new one.
-pid_t spawn(Subprocess::Settings settings, pid_t group) {
-  auto& [command, files, defaults, saves_on_term, program] = settings;
-  if (program.empty()) program = command[0];
-  std::vector<std::string> environment = environment_with(defaults);
+pid_t spawn(const Subprocess::Settings& settings, pid_t group) {
+  std::vector<std::string> command = settings.command;
+  const std::vector<int>& files = settings.files;
+  const std::string program = settings.program.empty() ? command[0] : settings.program;
+  std::vector<std::string> environment = environment_with(settings.defaults);
   const auto count = static_cast<int>(files.size());
   std::vector<Descriptor> copies;  // above all the places, so that no move overwrites a source
   copies.reserve(count);
@@ -50,7 +51,7 @@ pid_t spawn(Subprocess::Settings settings, pid_t group) {
   sigemptyset(&signals);
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
-  if (saves_on_term) sigdelset(&signals, SIGHUP);  // so that nohup holds for it too
+  if (settings.saves_on_term) sigdelset(&signals, SIGHUP);  // so that nohup holds for it too
   posix_spawnattr_setsigdefault(&attributes, &signals);
   posix_spawnattr_setpgroup(&attributes, group);
   posix_spawnattr_setflags(&attributes,
@@ -77,7 +78,7 @@ int checked_call(int result) {
   return result;
 }
 
-Subprocess::Subprocess(Settings settings) : saves_on_term_(settings.saves_on_term) {
+Subprocess::Subprocess(const Settings& settings) : saves_on_term_(settings.saves_on_term) {
   std::array<int, 2> ends{};
   checked_call(pipe2(ends.data(), O_CLOEXEC));
   const Descriptor watched(ends[0]);
@@ -89,7 +90,7 @@ Subprocess::Subprocess(Settings settings) : saves_on_term_(settings.saves_on_ter
       {{"/bin/sh", "-c", script, "troupe-keeper"}, {watched.get(), nothing.get(), nothing.get()}},
       0);
   try {
-    child_ = spawn(std::move(settings), keeper_);
+    child_ = spawn(settings, keeper_);
   } catch (...) {
     kill_group();
     throw;

@@ -30,7 +30,7 @@ class Subprocess {
   };
 
   /// Throws `Error` if the program cannot be started.
-  explicit Subprocess(Settings settings);
+  explicit Subprocess(const Settings& settings);
   Subprocess(const Subprocess&) = delete;
   Subprocess& operator=(const Subprocess&) = delete;
   /// Ends the child, waits for it, and kills whatever is left of the group.

@@ -94,7 +94,8 @@ void explain_schedules(const Experiment& experiment, const Keys& changed, std::i
     if (first_within(changed, {key})) {
       notice(fmt::format("{} now goes on from {:.6g}, and reaches {} at step {}", key,
                          schedule.at(steps), schedule.to, schedule.steps));
-    } else if (first_within(changed, {"stop"}) && experiment.stop.steps != schedule.steps) {
+    } else if (first_within(changed, {"stop"}) &&
+               experiment.stop.steps.value_or(INT64_MAX) > schedule.steps) {
       const bool ends = key == "optimizer.learning_rate" && experiment.stop.rate_is_zero;
       notice(fmt::format("{0} reaches {1} at step {2} and {3}; set {0}.steps to stretch it", key,
                          schedule.to, schedule.steps,

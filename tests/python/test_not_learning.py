@@ -88,6 +88,7 @@ SIGNAL = "gymnasium:awkward:Signal"
         ),
         ({"base": -1e4, "hidden": True}, [], "a fixed amount dwarfs", "out of the rewards"),
         ({"pay": 0}, [], "no reward has ever varied", "a reward for progress"),
+        ({"pay": 0, "base": -0.04}, [], "no reward has ever varied", "a reward for progress"),
         ({"hidden": True}, ["agent.gamma=0"], "critic explains nothing", "env.frame_stack"),
         (
             {"hidden": True},
