@@ -21,6 +21,8 @@ MetricMeans& LearnerTally::begin_counting_round() {
 void LearnerTally::count(const Delivery& delivery, std::int64_t lag, bool dropped) {
   const TimeSpent& its = delivery.report.spent;
   spent.add(its);
+  for (const Episode& episode : delivery.report.episodes) returns.total += episode.total_reward;
+  returns.episodes += std::ssize(delivery.report.episodes);
   if (delivery.worker) {
     workers.count(*delivery.worker, experiment_->rollout_rows(), lag, dropped);
   } else {

@@ -6,6 +6,16 @@
 
 namespace troupe {
 
+/// The returns of many episodes.
+struct ReturnSum {
+  double mean_since(const ReturnSum& before) const {
+    return (total - before.total) / static_cast<double>(episodes - before.episodes);
+  }
+
+  double total = 0;
+  std::int64_t episodes = 0;
+};
+
 /// What the learner counts for the run's metrics. None of it is in a checkpoint.
 class LearnerTally {
  public:
@@ -22,6 +32,7 @@ class LearnerTally {
 
   WorkerTable workers;
   TimeSpent spent;
+  ReturnSum returns;  ///< Of all episodes that have ended in this process.
 
  private:
   struct Lag {

@@ -125,6 +125,13 @@ def test_the_signs_of_a_solved_task_bring_no_warning(troupe):
     assert "warning" not in again.stderr
 
 
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_a_rise_within_the_noise_of_the_returns_brings_no_warning(troupe, seed):
+    # The mean can only go from -0.2 to 0.2, and the returns' deviation is about 1.
+    settings = f"seed={seed}", "agent.entropy_weight=0", "stop.steps=24000"
+    assert warnings_of(troupe, "gymnasium:awkward:Wager", {}, *settings) == []
+
+
 def test_training_says_when_the_return_stays_far_below_its_best(troupe):
     rising = '{"schedule": "linear", "from": 0, "to": 300, "start_step": 10000}'
     settings = f"agent.entropy_weight={rising}", "metrics.every_steps=2000"

@@ -72,7 +72,12 @@ double Diagnosis::share_done(std::int64_t steps, double seconds) const {
 }
 
 void Diagnosis::watch_first_episodes(double seconds) {
-  if (!watching_ || first_episodes_) return;
+  if (!watching_ || early_returns_) return;
+  if (first_episodes_) {
+    if (share_done(learner_->steps(), seconds) >= 0.25 || learner_->steps() >= kEarlySteps / 2)
+      early_returns_ = learner_->tally().returns;
+    return;
+  }
   const std::deque<Episode>& episodes = learner_->state().episodes.all();
   const bool overdue =
       learner_->steps() >= kLeastSteps || share_done(learner_->steps(), seconds) >= 0.1;
@@ -80,6 +85,7 @@ void Diagnosis::watch_first_episodes(double seconds) {
       (overdue ? kLeastEpisodes : std::int64_t{RecentEpisodes::kCapacity})) {
     first_episodes_ = summarize(episodes, experiment_->model.env.spec());
     first_majority_ = return_of_most(episodes);
+    first_returns_ = learner_->tally().returns;
   }
 }
 
@@ -96,6 +102,14 @@ bool Diagnosis::has_risen(const EpisodeSummary& recent) const {
          std::max(4 * std::hypot(error_of(first), error_of(recent)), first.std_return / 2);
 }
 
+bool Diagnosis::has_risen_a_little() const {
+  const ReturnSum& all = learner_->tally().returns;
+  if (!early_returns_ || all.episodes == early_returns_->episodes) return false;
+  const double least =
+      first_episodes_.value().std_return * std::max(2 / std::sqrt(first_returns_.episodes), 0.2);
+  return all.mean_since(*early_returns_) - first_returns_.mean_since({}) > least;
+}
+
 std::optional<std::string> Diagnosis::examine(const Progress& now, const BestChoice& best) {
   const double done = share_done(now.steps, now.seconds);
   if (now.task.value_or(0) > 0 || (first_episodes_ && has_risen(now.recent))) watching_ = false;
@@ -103,10 +117,7 @@ std::optional<std::string> Diagnosis::examine(const Progress& now, const BestCho
     largest_kl_ = std::max(largest_kl_, reported(now, "kl").value_or(INFINITY));
     returns_varied_ |= first_episodes_ && (now.recent.std_return > 0 ||
                                            now.recent.mean_return != first_episodes_->mean_return);
-    if (done >= 0.25 && first_episodes_) {
-      later_total_ += now.recent.mean_return;
-      ++later_lines_;
-    }
+
     const bool is_time = now.steps >= kLeastSteps && now.updates >= kLeastUpdates &&
                          (done >= 0.5 || now.steps >= kEarlySteps);
     const std::optional<Finding> cause = is_time ? cause_of_stall(now, done >= 0.5) : std::nullopt;
@@ -154,7 +165,7 @@ std::optional<Diagnosis::Finding> Diagnosis::cause_of_stall(const Progress& now,
                                          {"a lower", "agent.entropy_weight"},
                                          slower})};
   }
-  if (entropy_has_collapsed(now)) {
+  if (entropy_has_collapsed(now) && !has_risen_a_little()) {
     return Finding{", and the entropy has collapsed, so the policy no longer explores",
                    tips_for(experiment, {more_entropy,
                                          {"a higher", "network.initial_std"},
@@ -172,8 +183,7 @@ std::optional<Diagnosis::Finding> Diagnosis::cause_of_stall(const Progress& now,
                      {narrower, {"a lower", "agent.action_noise"}, {"more", "stop.steps"}})};
   }
   // The rest are weak signs, and a slow rise of a noisy return speaks against them.
-  if (later_total_ / later_lines_ - first_episodes_->mean_return > 2 * error_of(*first_episodes_))
-    return std::nullopt;
+  if (has_risen_a_little()) return std::nullopt;
   if (reported(now, "explained_variance").value_or(1) < 0.02) {
     return Finding{
         ", and the critic explains nothing of the returns",

@@ -31,6 +31,8 @@ class Diagnosis {
   /// at first, which means that the policy seldom finds a reward.
   bool most_earn_as_at_first() const;
   bool has_risen(const EpisodeSummary& recent) const;
+  /// Whether the return has risen at all. It takes many episodes to show that of a noisy return.
+  bool has_risen_a_little() const;
   std::optional<Finding> cause_of_stall(const Progress& now, bool late);
   bool policy_has_moved();
   bool entropy_has_collapsed(const Progress& now) const;
@@ -43,8 +45,9 @@ class Diagnosis {
   std::optional<double> first_majority_;  ///< The return that most of those episodes had.
   std::vector<float> first_weights_;      ///< Emptied once the policy has moved from them.
   double largest_kl_ = 0;
-  double later_total_ = 0;  ///< The sum of the mean returns logged after a quarter of the run.
-  int later_lines_ = 0;
+  /// The sums when the first episodes had ended, and when the run's early part was over.
+  ReturnSum first_returns_;
+  std::optional<ReturnSum> early_returns_;
   bool returns_varied_ = false;
   std::set<std::string> told_;
   std::optional<double> fallen_since_;  ///< When the score fell, as a fraction of the run.

@@ -61,6 +61,14 @@ class Signal(gymnasium.Env):
         return self.next_signal(), self.base + self.pay * merit, self.steps == 10, False, {}
 
 
+class Wager(Signal):
+    """One step, which pays 1 or -1. Repeating the signal raises the odds of 1 from 20% to 60%."""
+
+    def step(self, action):
+        won = self.np_random.random() < (0.6 if action == self.signal else 0.2)
+        return self.show(), 1 if won else -1, True, False, {}
+
+
 class Faint(Signal):
     """The signal is the half of a picture in which a square of `mark` lies on `ground`."""
 
