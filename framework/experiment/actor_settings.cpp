@@ -52,7 +52,7 @@ ActorSettings read_actors(const Options& options, AgentTraits traits,
   }
   const std::string sync = options.choice("sync", traits.sync, {"lockstep", "pipelined", "async"},
                                           "how acting and learning take turns");
-  actors.drops_old = !traits.replay;
+
   actors.send_gradients =
       options.only_if(!traits.replay, "the agent learns from rollouts")
           .choice("send", "rollouts", {"rollouts", "gradients"},

@@ -26,7 +26,7 @@ struct ActorSettings {
   std::int64_t min_lag = 0;
   std::int64_t max_lag = 0;
   bool max_lag_follows = false;  ///< Set if max_lag was not given; it grows with the actors.
-  bool drops_old = true;         ///< False with replay, which takes a rollout of any age.
+
   bool send_gradients = false;
   bool play = true;  ///< If not, the one actor reads recorded steps.
   /// Whether a director gives each actor a variant, so that each rollout makes its own update.

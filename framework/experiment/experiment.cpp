@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include "batch_source.h"
 #include "text.h"
 
 namespace troupe {
 
 std::int64_t Experiment::update_envs(const ActorSettings& settings) const {
-  if (model.traits.replay) return model.traits.replay->batch_size;
-  return std::int64_t{settings.own_variants ? 1 : settings.rollouts_per_batch} * settings.envs_each;
+  const std::int64_t rollouts = settings.own_variants ? 1 : settings.rollouts_per_batch;
+  return batch_source(model.traits).width(model.traits, rollouts * settings.envs_each);
 }
 
 std::vector<const EnvSetup*> Experiment::all_envs() const {

@@ -63,7 +63,7 @@ struct Experiment {
   /// The steps in one rollout, and in one round.
   std::int64_t rollout_rows() const { return model.traits.rollout_steps * actors.envs_each; }
   std::int64_t round_steps() const { return actors.rollouts_per_batch * rollout_rows(); }
-  /// The number of environments in one update's batch, or of rows if they come from replay.
+  /// The width of one update's batch, as `BatchSource::width` gives it.
   std::int64_t update_envs() const { return update_envs(actors); }
   std::int64_t update_envs(const ActorSettings& settings) const;
 

@@ -79,6 +79,10 @@ void Credits::grant_what_is_due() {
   for (; !idle_.empty() && unlearned_ < limit; idle_.pop_front()) grant(idle_.front(), oldest());
 }
 
+bool Credits::is_stale(const Delivery& delivery) const {
+  return newest()->version - delivery.version > settings_.max_lag_with(actors_);
+}
+
 bool Credits::receive(const DeliveryPtr& delivery, bool wanted) {
   Account& account = accounts_.at(delivery->actor);
   if (account.owed == 0) throw Error("an actor delivered a rollout that it was not granted");
@@ -90,8 +94,7 @@ bool Credits::receive(const DeliveryPtr& delivery, bool wanted) {
     return true;
   }
   idle_.push_back(delivery->actor);
-  const std::int64_t lag = newest()->version - delivery->version;
-  if (!wanted || (settings_.drops_old && lag > settings_.max_lag_with(actors_))) return false;
+  if (!wanted) return false;
   batch_.push_back(delivery);
   grant_what_is_due();
   return true;

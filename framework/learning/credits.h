@@ -30,9 +30,10 @@ class Credits {
   void leave(std::span<const int> actors);
   int actors() const { return actors_; }
 
-  /// Returns false if the delivery is too old to learn from, or in async if it is not `wanted`.
-  /// It must then be given to `recycle`.
-  bool receive(const DeliveryPtr& delivery, bool wanted = true);
+  /// Whether the snapshot that played a delivery is more than actors.max_lag rounds old.
+  bool is_stale(const Delivery& delivery) const;
+  /// In async it returns false if the delivery is not `wanted`. That must then go to `recycle`.
+  bool receive(const DeliveryPtr& delivery, bool wanted);
   void recycle(DeliveryPtr delivery);
 
   /// The next batch, or nothing while it is incomplete. Except in async, it is in actor order.

@@ -17,7 +17,8 @@ namespace troupe {
 
 void Learner::receive(DeliveryPtr delivery) {
   if (const auto* end = std::get_if<Exhausted>(&delivery->payload)) exhausted_ = *end;
-  if (exhausted_ || credits_->receive(delivery, is_wanted(*delivery))) return;
+  const bool usable = kind_->learns_from_stale_rollouts() || !credits_->is_stale(*delivery);
+  if (exhausted_ || credits_->receive(delivery, usable && is_wanted(*delivery))) return;
   // It came too late to be learned from, but its steps were taken all the same.
   ++state_.counters.dropped_rollouts;
   count(*delivery, true);

@@ -25,6 +25,8 @@ class LearningKind {
   bool actors_differentiate() const { return learner_part() != UpdatePart::whole; }
   /// Whether a round's updates read that round's own rollouts.
   virtual bool learns_from_new_rollouts() const { return true; }
+  /// If not, a rollout that lags by more than actors.max_lag is dropped.
+  virtual bool learns_from_stale_rollouts() const { return false; }
 
   // These are used before a run starts.
   /// Claims or checks where the experience will come from. Throws `ConfigError`.

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "observation_inputs.h"
-#include "replay_buffer.h"
+#include "batch_source.h"
 #include "schedule_inputs.h"
 #include "statistics.h"
 
@@ -21,25 +20,19 @@ class UpdateTracer final : public Update {
                Packing packing)
       : model_(model), part_(part), packing_(packing), trace_(*model.ops, layout) {
     program_.metrics = model.metrics;  // so that all variants number them alike
-    if (model.traits.replay) {
-      loss_rows_ = envs;
-      fill_transitions(envs);
-      wants_errors_ = model.traits.replay->prioritized;
-    } else {
-      loss_rows_ = model.traits.rollout_steps * envs;
-      fill(batch_, model.traits.rollout_steps, envs, inputs_of(trace_, loss_rows_),
-           inputs_of(trace_, envs));
-    }
+    inputs_ = batch_source(model.traits).inputs(model, trace_, envs);
+    loss_rows_ = inputs_.rows;
   }
 
   const Batch& batch() const override {
-    if (!batch_.actions) throw Error("an agent with replay learns from transitions, not a batch");
-    return batch_;
+    if (!inputs_.batch.actions)
+      throw Error("an agent with replay learns from transitions, not a batch");
+    return inputs_.batch;
   }
 
   const Transitions& transitions() const override {
-    if (!transitions_.actions) throw Error("only an agent with replay has transitions");
-    return transitions_;
+    if (!inputs_.transitions.actions) throw Error("only an agent with replay has transitions");
+    return inputs_.transitions;
   }
 
   const Role& role() const override { return model_.role; }
@@ -48,7 +41,7 @@ class UpdateTracer final : public Update {
     if (errors.type() != transitions().weights.type() || in_loop_) {
       throw Error("prioritize takes one error for each transition, with every batch");
     }
-    if (!wants_errors_) return;
+    if (!inputs_.wants_errors) return;
     program_.errors_output = outputs_.size();
     outputs_.push_back(errors);
   }
@@ -62,8 +55,9 @@ class UpdateTracer final : public Update {
       return function(make_observations(model_, source, source));
     };
     Expr next = apply(trace_, batch().envs, kAfterLastStep);
-    if (batch_.steps > 1) {
-      next = concat({slice(per_row, 0, batch_.envs, per_row.size(0) - batch_.envs), next}, 0);
+    if (inputs_.batch.steps > 1) {
+      next = concat(
+          {slice(per_row, 0, inputs_.batch.envs, per_row.size(0) - inputs_.batch.envs), next}, 0);
     }
     const std::string input = fmt::format("final/{}", program_.bootstraps.size());
     Trace finals(*model_.ops, trace_.layout());
@@ -75,8 +69,9 @@ class UpdateTracer final : public Update {
 
     Shape one_per_row(per_row.shape().size(), 1);
     one_per_row[0] = -1;
-    next = where(reshape(batch_.truncated, one_per_row), trace_.input(input, per_row.type()), next);
-    return stop_gradient(where(reshape(batch_.terminated, one_per_row), 0, next));
+    next = where(reshape(inputs_.batch.truncated, one_per_row), trace_.input(input, per_row.type()),
+                 next);
+    return stop_gradient(where(reshape(inputs_.batch.terminated, one_per_row), 0, next));
   }
 
   Expr value_of(const Schedule& schedule) override {
@@ -109,7 +104,7 @@ class UpdateTracer final : public Update {
     in_loop_ = true;
     UpdateProgram::Loop loop{.epochs = epochs,
                              .unit_steps = model_.is_recurrent() ? batch().steps : 1};
-    loop.units = batch().steps * batch_.envs / loop.unit_steps;
+    loop.units = batch().steps * inputs_.batch.envs / loop.unit_steps;
     const std::int64_t each = std::clamp<std::int64_t>(size / loop.unit_steps, 1, loop.units);
     for (const auto& [units, repeats] :
          {std::pair(each, loop.units / each), std::pair(loop.units % each, std::int64_t{1})}) {
@@ -119,7 +114,7 @@ class UpdateTracer final : public Update {
       loop.stages.push_back(close_stage());
     }
     program_.loops.push_back(std::move(loop));
-    loss_rows_ = batch_.steps * batch_.envs;
+    loss_rows_ = inputs_.rows;
     in_loop_ = false;
   }
 
@@ -144,7 +139,7 @@ class UpdateTracer final : public Update {
 
   UpdateProgram finish() {
     if (!minimized_) throw Error("learn never calls minimize");
-    if (wants_errors_ && !program_.errors_output) {
+    if (inputs_.wants_errors && !program_.errors_output) {
       throw Error("replay draws by priority, but learn never calls prioritize");
     }
     program_.loops.push_back({.stages = {close_stage()}});
@@ -155,31 +150,6 @@ class UpdateTracer final : public Update {
   }
 
  private:
-  void fill(Batch& batch, std::int64_t steps, std::int64_t envs, const ColumnSource& per_step,
-            const ColumnSource& per_sequence) const {
-    const Columns acted = Rollout::acted_columns(model_.env.action_type());
-    batch = {.steps = steps,
-             .envs = envs,
-             .observations = make_observations(model_, per_step, per_sequence),
-             .actions = per_step(acted[Rollout::kAction]),
-             .log_probs = per_step(acted[Rollout::kLogProb]),
-             .rewards = scale_rewards(model_, per_step(acted[Rollout::kReward])),
-             .terminated = per_step(acted[Rollout::kTerminated]),
-             .truncated = per_step(acted[Rollout::kTruncated])};
-  }
-
-  void fill_transitions(std::int64_t rows) {
-    const Columns columns = ReplayBuffer::sample_columns(model_.env);
-    const ColumnSource now = inputs_of(trace_, rows);
-    const ColumnSource next = inputs_of(trace_, rows, ReplayBuffer::kNext);
-    transitions_ = {.observations = make_observations(model_, now, now),
-                    .actions = now(columns[ReplayBuffer::kAction]),
-                    .rewards = scale_rewards(model_, now(columns[ReplayBuffer::kReward])),
-                    .next_observations = make_observations(model_, next, next),
-                    .discounts = now(columns[ReplayBuffer::kDiscount]),
-                    .weights = now(columns[ReplayBuffer::kWeight])};
-  }
-
   void add_periodic(UpdateProgram::Loop loop, const std::function<void()>& body) {
     if (in_loop_) throw Error("loops and periodic parts cannot be nested");
     if (!loop.is_periodic()) throw Error("a period must be at least 1");
@@ -204,10 +174,9 @@ class UpdateTracer final : public Update {
         return gather(whole(column), indices);
       };
     };
-    Minibatch minibatch;
-    fill(minibatch, unit_steps, units, selected(batch_.steps * batch_.envs, rows),
-         selected(batch_.envs, sequences));
-    minibatch.select = [rows, count = batch_.steps * batch_.envs](Expr per_row) {
+    Minibatch minibatch{trace_batch(model_, unit_steps, units, selected(inputs_.rows, rows),
+                                    selected(inputs_.batch.envs, sequences))};
+    minibatch.select = [rows, count = inputs_.rows](Expr per_row) {
       if (per_row.size(0) != count) throw Error("select takes one row for each row of the batch");
       return gather(per_row, rows);
     };
@@ -277,14 +246,13 @@ class UpdateTracer final : public Update {
   UpdatePart part_;
   Packing packing_;
   Trace trace_;
-  Batch batch_;
-  Transitions transitions_;
+  UpdateInputs inputs_;
   UpdateProgram program_;
   UpdateProgram::Stage stage_;
   std::vector<int> stage_ends_;  ///< For each stage, the first phase of the trace that follows it.
   std::vector<Expr> outputs_;
   std::int64_t loss_rows_;
-  bool wants_errors_ = false;  ///< For the priorities of replay.
+
   bool minimized_ = false;
   bool in_loop_ = false;
 };

@@ -72,7 +72,7 @@ struct UpdateProgram {
 /// The prefix of the inputs that hold what was seen after the last step.
 inline constexpr const char* kAfterLastStep = "last/";
 
-/// `envs` is the number of environments in a batch, or of rows if they come from replay.
+/// `envs` is the width of a batch, as `BatchSource::width` gives it.
 UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdatePart part,
                            Packing packing = Packing::tight);
 /// The same for a model whose layout already has every variable.

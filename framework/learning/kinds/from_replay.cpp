@@ -105,6 +105,7 @@ class FromReplay final : public LearningKind {
     return std::make_unique<ReplayUpdater>(setup);
   }
   bool learns_from_new_rollouts() const override { return false; }
+  bool learns_from_stale_rollouts() const override { return true; }
 
   std::string describe_batch(const Experiment& experiment) const override {
     return fmt::format("{} transitions from replay", experiment.update_envs());

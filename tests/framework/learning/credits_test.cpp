@@ -54,7 +54,7 @@ class Market {
     const Credit credit = mailboxes_[actor].front();
     mailboxes_[actor].pop_front();
     credit.delivery->version = credit.snapshot->version;
-    if (!credits_.receive(credit.delivery)) {
+    if (!credits_.receive(credit.delivery, !credits_.is_stale(*credit.delivery))) {
       ++dropped;
       credits_.recycle(credit.delivery);
     } else {
