@@ -56,11 +56,14 @@ class ContinuousControl {
   }
 
   /// A deterministic policy's actions, with Gaussian noise unless it is greedy.
-  Expr explore(const Situation& situation, Expr actions, const Schedule& deviation) const {
-    if (situation.greedy) return actions;
-    const Expr noise =
-        situation.value_of(deviation) * actions.graph().random_normal(actions.shape());
-    return after_warmup(situation, clamp(actions + noise, -1, 1));
+  Decision explore(const Situation& situation, Expr actions, Expr value,
+                   const Schedule& noise) const {
+    const Expr deviation = situation.value_of(noise);
+    Decision decision{actions, {}, value, {.mean = actions, .deviation = deviation}};
+    if (situation.greedy) return decision;
+    const Expr noisy = actions + deviation * actions.graph().random_normal(actions.shape());
+    decision.action = after_warmup(situation, clamp(noisy, -1, 1));
+    return decision;
   }
 
   static Schedule read_noise(const Options& options, double fallback) {

@@ -49,7 +49,8 @@ class AsyncQ final : public Agent {
                             ? best_choice(values, seen.action_mask)
                             : choose(epsilon_greedy(values, epsilon, seen.action_mask), draws);
     return {.action = reshape(choice, {-1, 1}),
-            .value = pick(values, best_choice(values, seen.action_mask))};
+            .value = pick(values, best_choice(values, seen.action_mask)),
+            .distribution = {.q_values = values}};
   }
 
   void learn(Update& update) const override {

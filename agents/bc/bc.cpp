@@ -22,7 +22,8 @@ class Cloning final : public Agent {
   }
 
   Decision act(const Situation& situation) const override {
-    return {network_.act(situation).action};
+    const Decision decision = network_.act(situation);
+    return {.action = decision.action, .distribution = decision.distribution};
   }
 
   void learn(Update& update) const override {

@@ -25,8 +25,8 @@ class D4pg final : public Agent {
 
   Decision act(const Situation& situation) const override {
     const Observations& seen = situation.observations;
-    return {.action = networks_.explore(situation, policy(seen), noise_),
-            .value = atoms_.expectation(logits(seen, policy(seen)))};
+    const Expr actions = policy(seen);
+    return networks_.explore(situation, actions, atoms_.expectation(logits(seen, actions)), noise_);
   }
 
   void learn(Update& update) const override {

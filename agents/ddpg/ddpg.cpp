@@ -25,8 +25,8 @@ class Ddpg final : public Agent {
 
   Decision act(const Situation& situation) const override {
     const Expr actions = policy(situation.observations);
-    return {.action = networks_.explore(situation, actions, noise_),
-            .value = networks_.value(0, situation.observations, actions)};
+    const Expr value = networks_.value(0, situation.observations, actions);
+    return networks_.explore(situation, actions, value, noise_);
   }
 
   void learn(Update& update) const override {

@@ -70,7 +70,8 @@ class Dqn final : public Agent {
     const Expr explored = choose(epsilon_greedy(values, epsilon, seen.action_mask),
                                  values.graph().random_uniform(best.shape()));
     return {.action = reshape(situation.greedy ? best : explored, {-1, 1}),
-            .value = pick(values, best)};
+            .value = pick(values, best),
+            .distribution = {.q_values = values}};
   }
 
   void learn(Update& update) const override {

@@ -33,10 +33,12 @@ class Sac final : public Agent {
 
   Decision act(const Situation& situation) const override {
     const Observations& seen = situation.observations;
-    const Expr likeliest = tanh(gaussian_of(seen).first);
+    const auto [mean, log_std] = gaussian_of(seen);
+    const Expr likeliest = tanh(mean);
     return {.action = situation.greedy ? likeliest
                                        : networks_.after_warmup(situation, sample(seen).action),
-            .value = lowest_value(seen, likeliest)};
+            .value = lowest_value(seen, likeliest),
+            .distribution = {.mean = mean, .deviation = exp(log_std), .squashed = true}};
   }
 
   void learn(Update& update) const override {

@@ -61,7 +61,7 @@ ActorCritic ActorCritic::routed(const Network::Routing& routing) const {
 Decision ActorCritic::act(const Situation& situation) const {
   const auto [policy, value] = (*this)(situation.observations);
   const Expr action = situation.greedy ? policy->mode() : policy->sample();
-  return {action, policy->log_prob(action), value};
+  return {action, policy->log_prob(action), value, policy->parameters()};
 }
 
 Expr ActorCritic::next_values(Update& update, Expr values) const {

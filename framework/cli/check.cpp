@@ -10,9 +10,11 @@
 #include "learning_kind.h"
 #include "memory_estimate.h"
 #include "op_check.h"
+#include "opening.h"
 #include "placement.h"
 #include "progress_display.h"
 #include "read_experiment.h"
+#include "signals.h"
 #include "text.h"
 #include "update_program.h"
 #include "watchdog.h"
@@ -81,6 +83,7 @@ std::string try_learning(const ExperimentPtr& experiment, const std::string& dev
 
 EnvReport try_out(const Experiment& experiment, const EnvSetup& env, int batch) {
   const auto report = std::make_shared<EnvReport>();
+  explain_crashes(env);
   const bool alone = experiment.envs_in_a_process(env) == 1;
   play_with_watchdog(env, [=](const EnvHooks& hooks) {
     *report = check_environment(
@@ -119,7 +122,7 @@ void check_added_ops(const Experiment& experiment) {
 
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog) {
   const ExperimentPtr experiment =
-      read_experiment(overrides.applied_to(load_config(config)), catalog, {print_notice});
+      read_experiment(with_settings(load_config(config), overrides.all()), catalog, {print_notice});
   require_memory(*experiment);
   const LearningKind& kind = kind_of(*experiment);
   kind.prepare(*experiment);

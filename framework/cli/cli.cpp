@@ -16,18 +16,18 @@
 #include "flags.h"
 #include "packet.h"
 #include "plugins.h"
+#include "policy_outputs.h"
 #include "text.h"
 #include "troupe/version.h"
 
 namespace troupe {
 namespace cli {
 
-Config Overrides::applied_to(const Config& written) const {
-  Config config = written;
-  for (const std::string& assignment : assignments) config.set(assignment);
-  if (seed) config.set("seed=" + *seed);
-  if (device) config.set("device=" + *device);
-  return with_stretched_schedules(written, config);
+std::vector<std::string> Overrides::all() const {
+  std::vector<std::string> settings = assignments;
+  if (seed) settings.push_back("seed=" + *seed);
+  if (device) settings.push_back("device=" + *device);
+  return settings;
 }
 
 void require_ending(const std::string& file, const std::string& ending) {
@@ -224,13 +224,17 @@ class CommandLine {
     }
     for (CLI::App* command : {&score, &write, &draw}) {
       add_number(
-          *command, "--episodes", play_.episodes, 1, 10'000'000,
+          *command, "--episodes", play_.episodes, 1, kMostEpisodes,
           fmt::format("How many to play; {} by default", command == &draw ? 1 : kUsualEpisodes));
       add_text(*command, "--env", play_.env_id, "ID",
                "Play another environment with the same spaces");
       add_settings(*command, play_.settings);
     }
     add_out(write, play_.out, "FILE", "The file to write; gzip if it ends in .gz");
+    answer.add_flag("--probabilities", play_.probabilities,
+                    "Add the probabilities and Q-values, or the mean and deviation");
+    add_real(answer, "--temperature", play_.temperature, "T", kHighestTemperature,
+             "Sample with this temperature: 0 is greedy, and 1 as the policy has learned");
     score.add_flag("--json", play_.json, "Print JSON");
     add_out(draw, play_.out, "FILE", "The GIF to write");
     add_number(draw, "--steps", play_.steps, 1, 100'000, "The most to draw; 1000 by default");
@@ -242,6 +246,10 @@ class CommandLine {
     add_trained_run(command, export_);
     add_text(command, "--onnx", export_.onnx, "FILE", "For ONNX Runtime and the like");
     add_text(command, "--policy", export_.policy, "FILE", "For Troupe's inference library");
+    command
+        .add_flag("--sample", export_.sample,
+                  "Let the ONNX model sample, from the inputs temperature and noise")
+        ->needs("--onnx");
   }
 
   void add_viewing_commands() {

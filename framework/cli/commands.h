@@ -7,13 +7,16 @@
 
 #include "catalog.h"
 #include "config_file.h"
+#include "exporting.h"
+#include "scoring.h"
 #include "trained_run.h"
 
 namespace troupe::cli {
 
 /// What the command line changes in a config.
 struct Overrides {
-  Config applied_to(const Config& written) const;
+  /// Each as for --set.
+  std::vector<std::string> all() const;
 
   std::vector<std::string> assignments;
   std::optional<std::string> seed, device;
@@ -40,18 +43,17 @@ struct TrainArguments {
 struct PlayArguments : PolicyChoice {
   bool sample = false;
   std::optional<std::int64_t> seed;
-  // Predict does not use the rest.
+  // Only predict uses these two, and it does not use the rest.
+  double temperature = 0;
+  bool probabilities = false;
+
   std::optional<std::int64_t> episodes;
   std::int64_t steps = 1000;
   bool json = false;
   std::string out;
 };
 
-constexpr std::int64_t kUsualEpisodes = 100;
-
-struct ExportArguments : PolicyChoice {
-  std::optional<std::string> onnx, policy;
-};
+struct ExportArguments : PolicyChoice, ExportFiles {};
 
 struct ViewArguments {
   std::vector<std::string> runs;

@@ -65,6 +65,17 @@ void add_seconds(CLI::App& command, const std::string& flag, double& value,
       });
 }
 
+void add_real(CLI::App& command, const std::string& flag, double& value, const std::string& kind,
+              double most, const std::string& help) {
+  command.add_option(flag, value, help)
+      ->type_name(kind)
+      ->check([most](const std::string& text) -> std::string {
+        const std::optional<double> number = number_in<double>(text);
+        if (number && *number >= 0 && *number <= most) return "";
+        return fmt::format("must be a number from 0 to {}, not \"{}\"", most, text);
+      });
+}
+
 CLI::Validator whole_number(std::int64_t least, std::int64_t most) {
   const auto rewrite = [least, most](std::string& text) -> std::string {
     const std::optional<std::int64_t> number = number_in<std::int64_t>(text);

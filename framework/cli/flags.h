@@ -27,6 +27,10 @@ CLI::Option* add_choice(CLI::App& command, const std::string& flag, std::string&
 void add_seconds(CLI::App& command, const std::string& flag, double& value,
                  const std::string& help);
 
+/// Takes a number from 0 to `most`.
+void add_real(CLI::App& command, const std::string& flag, double& value, const std::string& kind,
+              double most, const std::string& help);
+
 /// Takes decimal digits alone, so that 010 is ten.
 CLI::Validator whole_number(std::int64_t least, std::int64_t most);
 

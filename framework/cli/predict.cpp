@@ -25,9 +25,9 @@ bool read_line(std::string& line) {
 int predict(const PlayArguments& arguments, const Catalog& catalog) {
   const TrainedRun run =
       TrainedRun::load(arguments, catalog, {.notice = print_notice, .plays = false});
-  Predictor predictor(run, !arguments.sample,
-                      random_stream(arguments.seed.value_or(run.experiment->seed), Stream::playing),
-                      print_notice);
+  Predictor predictor(
+      run, {arguments.sample, arguments.temperature, arguments.probabilities, arguments.seed},
+      print_notice);
   // A bad line is answered too, so that a caller who waits for each answer stays in step.
   int status = 0;
   std::string line;

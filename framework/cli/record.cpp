@@ -16,6 +16,7 @@ int record(const PlayArguments& arguments, const Catalog& catalog) {
   handle_signals();
   const auto interrupted = [] { return received_signal() != 0; };
   const auto file = std::make_shared<EpisodeFile>(arguments.out);
+  explain_crashes(run.experiment->model.env);
   const auto result = std::make_shared<EpisodeSummary>();
   std::int64_t written = 0;
   try {

@@ -18,6 +18,7 @@ int render(const PlayArguments& arguments, const Catalog& catalog) {
   const TrainedRun run =
       TrainedRun::load(arguments, catalog, {.notice = print_notice, .draws = true});
   const Random seed = random_stream(arguments.seed.value_or(run.experiment->seed), Stream::playing);
+  explain_crashes(run.experiment->model.env);
   const auto result = std::make_shared<Film>();
   play_with_watchdog(run.experiment->model.env, [=](const EnvHooks& hooks) {
     *result = film_policy(

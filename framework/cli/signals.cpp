@@ -43,7 +43,8 @@ void handle_signals() {
 
 int received_signal() { return last_signal; }
 
-void explain_crashes() {
+void explain_crashes(const EnvSetup& env) {
+  if (!env.isolate) return;
   struct sigaction action {
   }, earlier{};
   action.sa_handler = on_crash_signal;

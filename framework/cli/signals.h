@@ -1,5 +1,7 @@
 #pragma once
 
+#include "env_setup.h"
+
 namespace troupe::cli {
 
 /// Makes a closed pipe or a file over the size limit show up as a failed write, not as a signal.
@@ -12,6 +14,6 @@ void handle_signals();
 int received_signal();
 
 /// Makes a crash in a plug-in's environment in this process print how to survive such crashes.
-void explain_crashes();
+void explain_crashes(const EnvSetup& env);
 
 }  // namespace troupe::cli

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <limits>
 
+#include <set>
 #include "acting_plan.h"
+#include "action_outputs.h"
 #include "binary_weights.h"
 #include "builtin_ops.h"
 #include "op_check.h"
@@ -48,50 +50,67 @@ void require_true_portable_forms(const Model& model) {
 
 class Freezer {
  public:
-  Freezer(const TrainedRun& run, const Model& model, std::int64_t rows, bool with_value)
+  Freezer(const TrainedRun& run, const Model& model, std::int64_t rows, ActingMode mode)
       : device_(open_device("cpu")),
         store_(*device_, model.layout),
         layout_(model.layout),
         trace_(*model.ops, layout_) {
     run.load_into(store_);
     trace_.use_portable_forms();
-    graph_ = trace_acting(model, trace_, rows, {.greedy = true, .value = with_value});
+    graph_ = trace_acting(model, trace_, rows, mode);
 
-    FrozenPolicy& policy = result.policy;
-    for (std::size_t i = 0; i < graph_.decided.size(); ++i) {
-      if (graph_.decided[i].name == "env_action")
-        policy.action = keep(Trace::id_of(graph_.outputs[i]));
-      if (graph_.decided[i].name == "value") result.value = keep(Trace::id_of(graph_.outputs[i]));
-    }
+    result.action = keep_output("env_action");
     keep_memories();
+    result.sampled_action = keep_output("sampled_action");
+    // The value is the last, since it may need a whole network of its own.
+    for (std::size_t i = kPolicyOutputs.size(); i-- > 0;)
+      result.outputs[i] = keep_output(kPolicyOutputs.at(i));
     for (const Field& field : model.env.fields) {
-      policy.fields.emplace_back(describe_field(field)).node = input(field.label());
+      if (inputs_.contains(field.label()))
+        result.fields.emplace_back(describe_field(field)).node = input(field.label());
     }
-    policy.frames = model.env.frame_stack;
-    policy.action_counts = model.env.action_counts;
-    policy.mask = input("action_mask");
-    policy.first = input("first");
+    result.frames = model.env.frame_stack;
+    result.action_counts = model.env.action_counts;
+    result.mask = input("action_mask");
+    result.first = input("first");
+    result.temperature = input(kTemperatureInput);
+    result.noise = input(kNoiseInput);
   }
 
-  Frozen result;
+  FrozenPolicy result;
 
  private:
+  std::int64_t keep_output(const std::string& name) {
+    const auto found = std::ranges::find(graph_.decided, name, &Column::name);
+    if (found == graph_.decided.end()) return FrozenPolicy::kUnused;
+    return keep(Trace::id_of(graph_.outputs[found - graph_.decided.begin()]));
+  }
+
   std::int64_t input(const std::string& name) const {
     return inputs_.contains(name) ? inputs_.at(name) : FrozenPolicy::kUnused;
   }
 
-  /// The next state of one memory may need another.
+  /// Keeps each memory that an output reads, directly or through the next state of another.
   void keep_memories() {
-    std::vector<FrozenPolicy::Memory>& kept = result.policy.memories;
-    for (std::size_t pass = 0; pass < graph_.memories.size(); ++pass) {
-      for (std::size_t i = 0; i < graph_.memories.size(); ++i) {
-        const std::int64_t before = input(graph_.memories[i].name);
-        if (before == FrozenPolicy::kUnused ||
-            std::ranges::count(kept, before, &FrozenPolicy::Memory::before) > 0)
-          continue;
-        kept.push_back({before, keep(Trace::id_of(graph_.outputs[graph_.decided.size() + i]))});
-      }
+    const std::size_t first_memory = graph_.decided.size();
+    std::vector<int> pending;
+    for (std::size_t i = 0; i < first_memory; ++i)
+      pending.push_back(Trace::id_of(graph_.outputs[i]));
+    std::map<std::size_t, std::pair<int, int>> needed;
+    for (std::set<int> visited; !pending.empty();) {
+      const int id = pending.back();
+      pending.pop_back();
+      if (!visited.insert(id).second) continue;
+      const Node& node = trace_.nodes()[id];
+      pending.insert(pending.end(), node.inputs.begin(), node.inputs.end());
+      const std::size_t i =
+          std::ranges::find(graph_.memories, node.name, &Column::name) - graph_.memories.begin();
+      if (node.kind != Node::Kind::input || i == graph_.memories.size()) continue;
+      pending.push_back(Trace::id_of(graph_.outputs[first_memory + i]));
+      needed[i] = {id, pending.back()};
     }
+    for (const auto& [index, ends] : needed)
+      result.memories.push_back({keep(ends.first), keep(ends.second)});
   }
 
   std::int64_t keep(int id) {
@@ -108,7 +127,7 @@ class Freezer {
       // A binary layer's real weights serve its gradient alone, so the binarised ones stand in.
       frozen.inputs.push_back(keep(node.inputs[i == 1 && reads_binarized(node, i) ? 2 : i]));
     }
-    if (frozen.is_input()) inputs_[node.name] = std::ssize(result.policy.nodes);
+    if (frozen.is_input()) inputs_[node.name] = std::ssize(result.nodes);
     return kept_[id] = add(std::move(frozen));
   }
 
@@ -128,8 +147,8 @@ class Freezer {
   }
 
   std::int64_t add(FrozenPolicy::Node node) {
-    result.policy.nodes.push_back(std::move(node));
-    return std::ssize(result.policy.nodes) - 1;
+    result.nodes.push_back(std::move(node));
+    return std::ssize(result.nodes) - 1;
   }
 
   std::vector<std::byte> data_of(const Node& node) {
@@ -174,13 +193,15 @@ class Freezer {
 
 }  // namespace
 
-Frozen freeze(const TrainedRun& run, const Model& model, std::int64_t rows, bool with_value) {
+FrozenPolicy freeze(const TrainedRun& run, const Model& model, std::int64_t rows, bool tempered) {
   require_true_portable_forms(model);
-  return std::move(Freezer(run, model, rows, with_value).result);
-}
-
-std::string export_policy(const TrainedRun& run) {
-  return write_policy_file(freeze(run, with_action_masks(run.experiment->model), 1, false).policy);
+  const auto frozen = [&](bool value) {
+    const ActingMode mode{
+        .greedy = true, .value = value, .distribution = true, .tempered = tempered};
+    return std::move(Freezer(run, model, rows, mode).result);
+  };
+  FrozenPolicy plain = frozen(false), with_value = frozen(true);
+  return with_value.fields.size() == plain.fields.size() ? std::move(with_value) : std::move(plain);
 }
 
 }  // namespace troupe

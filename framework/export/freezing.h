@@ -5,17 +5,10 @@
 
 namespace troupe {
 
-struct Frozen {
-  FrozenPolicy policy;
-  std::int64_t value = FrozenPolicy::kUnused;  ///< The value's node, if asked for and present.
-};
-
-/// The greedy policy of `model`, for so many rows, with the run's weights. It keeps only what the
-/// results depend on. Throws `ConfigError` for an op that is neither built in nor has a portable
-/// form, or that draws random numbers.
-Frozen freeze(const TrainedRun& run, const Model& model, std::int64_t rows, bool with_value);
-
-/// The file for the inference library.
-std::string export_policy(const TrainedRun& run);
+/// The policy of `model`, for so many rows, with the run's weights. With `tempered` it can also
+/// sample. It has only the fields that its actions depend on, and has the value unless that needs
+/// others. Throws `ConfigError` for an op that is neither built in nor has a portable form, or that
+/// draws random numbers.
+FrozenPolicy freeze(const TrainedRun& run, const Model& model, std::int64_t rows, bool tempered);
 
 }  // namespace troupe

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "action_outputs.h"
+#include "batch_policy.h"
 #include "freezing.h"
 #include "onnx_model.h"
 
@@ -12,11 +14,10 @@ namespace {
 /// episode's start: the memories, each field's earlier frames, and a 1 once the episode has begun.
 class OnnxExport {
  public:
-  explicit OnnxExport(const TrainedRun& run)
+  OnnxExport(const TrainedRun& run, bool sample)
       : env_(run.experiment->model.env),
         ops_(*run.experiment->model.ops),
-        frozen_(freeze(run, run.experiment->model, kBatch, true)),
-        policy_(frozen_.policy),
+        policy_(freeze(run, run.experiment->model, kBatch, sample)),
         names_(policy_.nodes.size()) {
     add_inputs();
     for (std::size_t id = 0; id < names_.size(); ++id) {
@@ -39,7 +40,7 @@ class OnnxExport {
     return policy_.nodes[memory.before].type.size() / kBatch;
   }
   std::int64_t history_of(const FrozenPolicy::Field& field) const {
-    return field.node == kUnused ? 0 : field.frame.size() * (policy_.frames - 1);
+    return field.frame.size() * (policy_.frames - 1);
   }
   Name take_state(std::int64_t size) {
     return model_.slice("state_in", 1, std::exchange(state_taken_, state_taken_ + size), size);
@@ -47,15 +48,21 @@ class OnnxExport {
 
   void add_inputs() {
     for (const Field& field : env_.fields) {
+      if (std::ranges::count(policy_.fields, field.label(), &FrozenPolicy::Field::name) == 0)
+        continue;
       const TensorType& type = field.space.type();
       const bool counts = field.space.kind() != Space::Kind::box && type.dtype == DType::i32;
       inputs_[field.label()] =
           model_.input(field.label(), counts ? Type::i64 : OnnxModel::stored_type(type.dtype),
                        type.shape, OnnxModel::type_of(type.dtype));
     }
-    if (env_.mask_size > 0) {
-      const Name mask = model_.input("action_mask", Type::boolean, {env_.mask_size}, Type::f32);
-      if (policy_.mask != kUnused) names_[policy_.mask] = mask;
+    if (policy_.mask != kUnused)
+      names_[policy_.mask] =
+          model_.input("action_mask", Type::boolean, {env_.mask_size}, Type::f32);
+    if (policy_.sampled_action != kUnused) {
+      names_[policy_.temperature] = model_.input(kTemperatureInput, Type::f32, {}, Type::f32);
+      names_[policy_.noise] =
+          model_.input(kNoiseInput, Type::f32, env_.action_type().shape, Type::f32);
     }
 
     for (const auto& memory : policy_.memories) state_size_ += width_of(memory);
@@ -68,7 +75,6 @@ class OnnxExport {
     for (const auto& memory : policy_.memories)
       names_[memory.before] = take_state(width_of(memory));
     for (const auto& field : policy_.fields) {
-      if (field.node == kUnused) continue;
       const TensorType& type = policy_.nodes[field.node].type;
       const Name frames =
           policy_.frames == 1 ? inputs_.at(field.name) : model_.reshape(stack(field), type.shape);
@@ -115,10 +121,23 @@ class OnnxExport {
   }
 
   void add_outputs() {
-    model_.output("action", names_[policy_.action], env_.is_continuous() ? Type::f32 : Type::i64,
-                  env_.spec().action.type().shape);
-    if (frozen_.value != kUnused) model_.output("value", names_[frozen_.value], Type::f32, {});
-    if (state_size_ == 0) return;
+    const Shape& action_shape = env_.spec().action.type().shape;
+    model_.output(
+        "action",
+        names_[policy_.sampled_action != kUnused ? policy_.sampled_action : policy_.action],
+        env_.is_continuous() ? Type::f32 : Type::i64, action_shape);
+    if (policy_.outputs[0] != kUnused)
+      model_.output("value", names_[policy_.outputs[0]], Type::f32, {});
+    if (state_size_ > 0) add_state_output();
+    for (std::size_t i = 1; i < kPolicyOutputs.size(); ++i) {
+      const std::int64_t node = policy_.outputs[i];
+      if (node == kUnused) continue;
+      model_.output(kPolicyOutputs.at(i), names_[node], Type::f32,
+                    env_.is_continuous() ? action_shape : Shape{policy_.nodes[node].type.shape[1]});
+    }
+  }
+
+  void add_state_output() {
     std::vector<Name> parts;
     for (const auto& memory : policy_.memories) parts.push_back(names_[memory.after]);
     parts.insert(parts.end(), histories_.begin(), histories_.end());
@@ -128,8 +147,7 @@ class OnnxExport {
 
   const EnvSetup& env_;
   const OpRegistry& ops_;
-  Frozen frozen_;
-  const FrozenPolicy& policy_;
+  FrozenPolicy policy_;
   OnnxModel model_;
   std::map<std::string, Name> inputs_;  ///< By the label of a field.
   std::vector<Name> names_;             ///< For each node.
@@ -140,6 +158,9 @@ class OnnxExport {
 
 }  // namespace
 
-std::string export_onnx(const TrainedRun& run) { return std::move(OnnxExport(run).file); }
+std::string onnx_file(const TrainedRun& run, bool sample) {
+  if (sample) require_distribution(*run.experiment);
+  return std::move(OnnxExport(run, sample).file);
+}
 
 }  // namespace troupe

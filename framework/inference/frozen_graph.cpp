@@ -56,7 +56,7 @@ FrozenGraph::FrozenGraph(const std::vector<FrozenPolicy::Node>& nodes) {
       addresses_.push_back(addresses_[node.inputs[0]] + *offset);
       continue;
     }
-    Step step{op.bind("cpu", call), {}, allocate(node.type.bytes())};
+    Step step{std::ssize(addresses_), op.bind("cpu", call), {}, allocate(node.type.bytes())};
     for (const std::int64_t input : node.inputs) step.inputs.push_back(addresses_[input]);
     addresses_.push_back(static_cast<std::byte*>(step.output));
     scratch_bytes = std::max(scratch_bytes, step.kernel.scratch_bytes);
@@ -64,13 +64,16 @@ FrozenGraph::FrozenGraph(const std::vector<FrozenPolicy::Node>& nodes) {
   }
   scratch_ = allocate(scratch_bytes);
   steps_.swap(setup);
-  run();
+  run(0, std::ssize(nodes));
   steps_.swap(setup);
 }
 
-void FrozenGraph::run() const {
+void FrozenGraph::run(std::int64_t first, std::int64_t end) const {
   const FloatMode mode(FloatMode::flushing());
-  for (const Step& step : steps_) step.kernel.run({step.inputs.data(), step.output, scratch_});
+  for (const Step& step : steps_) {
+    if (step.node >= end) break;
+    if (step.node >= first) step.kernel.run({step.inputs.data(), step.output, scratch_});
+  }
 }
 
 std::byte* FrozenGraph::allocate(std::size_t bytes) {

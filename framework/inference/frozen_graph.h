@@ -13,13 +13,16 @@ class FrozenGraph {
   explicit FrozenGraph(const std::vector<FrozenPolicy::Node>& nodes);
 
   std::byte* address(std::int64_t node) const { return addresses_.at(node); }
-  void run() const;
+  /// Computes the nodes from `first` up to `end`, which need all earlier ones to have been
+  /// computed.
+  void run(std::int64_t first, std::int64_t end) const;
 
  private:
   struct alignas(64) Line {
     std::array<std::byte, 64> bytes;
   };
   struct Step {
+    std::int64_t node;
     Kernel kernel;
     std::vector<void*> inputs;
     void* output;

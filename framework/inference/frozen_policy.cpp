@@ -10,7 +10,7 @@ namespace troupe {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "the file is little-endian");
-constexpr std::uint32_t kPolicyVersion = 1;
+constexpr std::uint32_t kPolicyVersion = 2;
 
 std::uint32_t checksum_of(std::span<const std::byte> bytes) {
   boost::crc_32_type crc;
@@ -136,6 +136,7 @@ std::string write_policy_file(const FrozenPolicy& policy) {
   PolicyWriter writer{ByteWriter(file)};
   writer(kPolicyVersion);
   members_of(writer, policy);
+  writer(policy.sampled_action, policy.temperature, policy.noise, policy.outputs);
   writer(checksum_of(file));
   return {reinterpret_cast<const char*>(file.data()), file.size()};
 }
@@ -152,13 +153,17 @@ FrozenPolicy read_policy_file(std::span<const std::byte> file) {
     throw Error("it is damaged or cut short: its checksum does not match");
   }
   PolicyReader reader{ByteReader(content.subspan(signature.size()))};
-  if (const auto version = reader.next<std::uint32_t>(); version != kPolicyVersion) {
+  const auto version = reader.next<std::uint32_t>();
+  if (version < 1 || version > kPolicyVersion) {
     throw Error("it has format version " + std::to_string(version) +
                 ", but this library reads up to " + std::to_string(kPolicyVersion) +
                 "; use a newer one");
   }
   FrozenPolicy policy;
   members_of(reader, policy);
+  if (version > 1) reader(policy.sampled_action, policy.temperature, policy.noise, policy.outputs);
+  if (policy.outputs.size() != kPolicyOutputs.size())
+    throw Error("it lists too few or too many outputs");
   if (!reader.bytes.at_end()) throw Error("it goes on past its end");
   return policy;
 }

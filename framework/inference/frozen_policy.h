@@ -5,11 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "policy_outputs.h"
 #include "troupe/op.h"
 
 namespace troupe {
 
-/// A greedy acting graph with its weights as constants, and all else that is needed to run it.
+/// An acting graph with its weights as constants, and all else that is needed to run it. The nodes
+/// that the greedy action needs come first, so the others are computed only on request.
 struct FrozenPolicy {
   static constexpr std::int64_t kUnused = -1;
 
@@ -43,6 +45,12 @@ struct FrozenPolicy {
   std::int64_t mask = kUnused;              ///< u8, for the choices of all parts.
   std::int64_t first = kUnused;             ///< f32: 1 at an episode's first step, and else 0.
   std::int64_t action = kUnused;            ///< [rows, parts], in the environment's units.
+
+  // Version 1 of the file has none of the rest.
+  /// The action that is sampled at a temperature, and its two inputs; see action_outputs.h.
+  std::int64_t sampled_action = kUnused, temperature = kUnused, noise = kUnused;
+  /// A node for each of `kPolicyOutputs`.
+  std::vector<std::int64_t> outputs = std::vector<std::int64_t>(kPolicyOutputs.size(), kUnused);
 };
 
 /// The policy file, of a graph for one row; docs/export.md has the format.

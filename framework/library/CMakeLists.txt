@@ -1,4 +1,4 @@
-troupe_layer(entry COLD SOURCES run.cpp USES troupe_cli troupe_agents troupe_envs)
+troupe_layer(entry COLD SOURCES run.cpp stored_run.cpp USES troupe_cli troupe_agents troupe_envs)
 
 # Every layer, whole, since a plug-in may call what Troupe itself never does.
 get_property(layers GLOBAL PROPERTY TROUPE_LAYERS)

@@ -1,113 +1,83 @@
 #include "troupe/run.h"
 
-#include <mutex>
-
-#include "builtin_agents.h"
-#include "builtin_envs.h"
+#include "builtins.h"
+#include "callbacks.h"
 #include "cli.h"
-#include "config_changes.h"
-#include "modules.h"
-#include "read_experiment.h"
-#include "stored_config.h"
+#include "idle_settings.h"
+#include "opening.h"
 #include "training.h"
 
 namespace troupe {
 namespace {
 
-void populate(Registry& registry, const std::function<void(Registry&)>& add) {
-  add_builtin_agents(registry);
-  add_builtin_envs(registry, find_entry_point);
-  if (add) add(registry);
-}
-
-RunProgress as_public(const Progress& progress) {
+RunProgress as_public(const Progress& progress, const StopSettings& stop) {
   RunProgress shown{progress.steps, progress.updates, progress.episodes, progress.seconds};
   if (progress.recent.episodes > 0) shown.mean_return = progress.recent.mean_return;
+  const auto towards = [&](double now, double end) {
+    shown.share_done = std::max(shown.share_done.value_or(0), std::min(now / end, 1.0));
+  };
+  if (stop.seconds) towards(progress.seconds, *stop.seconds);
+  for (const auto& end : {stop.steps, stop.rate_is_zero}) {
+    if (end) towards(static_cast<double>(progress.steps), static_cast<double>(*end));
+  }
   return shown;
 }
 
-/// Keeps the promises that `RunRequest` makes of its callbacks. A stuck actor may outlive the run,
-/// and hold on to this.
-class Callbacks {
- public:
-  explicit Callbacks(const RunRequest& request) : request_(&request) {}
+using Reader = std::function<Opening(const Catalog&, const ReadingContext&)>;
 
-  void progress(const Progress& progress) { call(&RunRequest::on_progress, as_public(progress)); }
-  void notice(const std::string& text) { call(&RunRequest::on_notice, text); }
-  bool should_stop() {
-    const std::lock_guard lock(mutex_);
-    return call(&RunRequest::should_stop) || failure_;
-  }
+RunResult read_and_train(const RunRequest& request, const Reader& read) {
+  reserve_standard_streams();
+  const Callbacks callbacks;
+  return callbacks.around([&] {
+    const Notice notice = callbacks.guard(request.on_notice);
+    const auto should_stop = callbacks.guard(request.should_stop, true);
+    Catalog catalog;
+    populate(catalog, request.add);
+    const auto [experiment, open] = read(catalog, {notice, should_stop});
+    require_actors(*experiment);
+    Session session = open();
+    session.folder->on_metrics = callbacks.guard(request.on_metrics);
+    session.folder->on_evaluation = callbacks.guard(request.on_evaluation);
+    const Folder folder = session.folder->reader().folder();
+    for (const std::string& line : describe_images(experiment->model.env)) notice(line);
+    const auto show = [stop = experiment->stop, on_progress = callbacks.guard(request.on_progress)](
+                          const Progress& now) { on_progress(as_public(now, stop)); };
 
-  /// Gives the exception of a callback, if there was one.
-  std::exception_ptr close() {
-    const std::lock_guard lock(mutex_);
-    request_ = nullptr;
-    return failure_;
-  }
-
- private:
-  template <class Result, class... Arguments>
-  Result call(std::function<Result(const Arguments&...)> RunRequest::*callback,
-              const Arguments&... arguments) {
-    const std::lock_guard lock(mutex_);
-    try {
-      if (request_ != nullptr && !failure_ && request_->*callback) {
-        return (request_->*callback)(arguments...);
-      }
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-    return Result();
-  }
-
-  std::recursive_mutex mutex_;
-  const RunRequest* request_;
-  std::exception_ptr failure_;
-};
-
-Session open_session(const RunRequest& request, const TrainingObserver& observer) {
-  const Notice& notice = observer.notice;
-  if (request.out.empty()) throw ConfigError("the request names no run folder in `out`");
-  Catalog catalog;
-  populate(catalog, request.add);
-  const std::size_t first = request.config.find_first_not_of(" \t\r\n");
-  const Config written = first == std::string::npos || request.config[first] == '{'
-                             ? Config::parse(request.config, "the config")
-                             : load_config(request.config);
-  Config config = written;
-  for (const std::string& setting : request.settings) config.set(setting);
-  config = with_stretched_schedules(written, config);
-  const bool resumes = request.resume_if_exists && RunReader::holds_run(request.out);
-  if (resumes) config = with_defaults_of_run(config, RunReader(request.out).config().json());
-  const ReadingContext context{notice, observer.interrupted};
-  const ExperimentPtr experiment = read_experiment(
-      config, catalog, resumes ? with_module_folders_of(RunReader(request.out), context) : context);
-  require_actors(*experiment);
-  if (resumes) return resume_run(experiment, request.out, notice);
-  return start_run(
-      experiment, [&] { return Path(request.out); }, {}, notice);
+    const RunSummary summary = train(std::move(session), {show, notice, should_stop});
+    show(summary.progress);
+    if (summary.stop_reason == "error") throw Error(summary.error);
+    if (summary.stop_reason != "signal")
+      warn_of_what_never_happened(*experiment, summary.progress, notice);
+    return RunResult{as_public(summary.progress, experiment->stop), summary.stop_reason,
+                     folder.location()};
+  });
 }
 
 }  // namespace
 
 RunResult train(const RunRequest& request) {
-  reserve_standard_streams();
-  const auto callbacks = std::make_shared<Callbacks>(request);
-  const TrainingObserver observer{[callbacks](const Progress& now) { callbacks->progress(now); },
-                                  [callbacks](const std::string& text) { callbacks->notice(text); },
-                                  [callbacks] { return callbacks->should_stop(); }};
-  RunSummary summary;
-  try {
-    summary = train(open_session(request, observer), observer);
-  } catch (...) {
-    if (const std::exception_ptr failure = callbacks->close()) std::rethrow_exception(failure);
-    throw;
-  }
-  callbacks->progress(summary.progress);
-  if (const std::exception_ptr failure = callbacks->close()) std::rethrow_exception(failure);
-  if (summary.stop_reason == "error") throw Error(summary.error);
-  return {as_public(summary.progress), summary.stop_reason};
+  return read_and_train(request, [&](const Catalog& catalog, const ReadingContext& context) {
+    const std::size_t first = request.config.find_first_not_of(" \t\r\n");
+    const bool is_file = first != std::string::npos && request.config[first] != '{';
+    NewRun run{.name = is_file ? Path(request.config).stem() : "",
+               .resume_if_exists = request.resume_if_exists};
+    if (!request.out.empty()) run.out = request.out;
+    if (run.resume_if_exists && !run.out)
+      throw ConfigError("resume_if_exists needs a run folder in `out`");
+    if (!request.from.empty()) run.from = {request.from, request.weights};
+    Config written =
+        is_file ? load_config(request.config) : Config::parse(request.config, "the config");
+    written.changed_by = "by a setting";
+    return read_new_run(with_settings(written, request.settings), run, catalog, context);
+  });
+}
+
+RunResult resume(const RunRequest& request) {
+  if (!request.config.empty() || !request.from.empty())
+    throw ConfigError("a resume takes its config and its weights from the run in `out`");
+  return read_and_train(request, [&](const Catalog& catalog, const ReadingContext& context) {
+    return read_stored_run(request.out, request.settings, request.allowed, catalog, context);
+  });
 }
 
 int run_command_line(int argc, const char* const* argv, const std::function<void(Registry&)>& add) {

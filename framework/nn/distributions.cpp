@@ -3,6 +3,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "choices.h"
 #include "troupe/distribution.h"
 #include "troupe/error.h"
 #include "troupe/ops.h"
@@ -21,13 +22,13 @@ class Categorical final : public Distribution {
       throw Error("the logits " + to_string(logits.type()) + " do not fit choices among " +
                   to_string(counts));
     }
-    if (mask) logits = where(mask, logits, kImpossible);
+    logits_ = mask ? where(mask, logits, kImpossible) : logits;
     std::int64_t column = 0;
     for (auto run = counts.begin(); run != counts.end();) {
       const std::int64_t size = *run;
       const auto end = std::find_if(run, counts.end(), [&](auto other) { return other != size; });
       const std::int64_t parts = end - run;
-      groups_.push_back(reshape(slice(logits, 1, column, parts * size), {-1, parts, size}));
+      groups_.push_back(reshape(slice(logits_, 1, column, parts * size), {-1, parts, size}));
       column += parts * size;
       run = end;
     }
@@ -59,8 +60,22 @@ class Categorical final : public Distribution {
     return -sum(joined(of_group), 1);
   }
 
+  DistributionParameters parameters() const override { return {.logits = logits_}; }
+
+  Expr probabilities() const {
+    return joined([](Expr logits, std::int64_t) {
+      return reshape(exp(log_softmax(logits)), {logits.size(0), -1});
+    });
+  }
+
+  Expr sample_at(Expr draws) const {
+    return joined([&](Expr logits, std::int64_t first_part) {
+      return choose(exp(log_softmax(logits)), slice(draws, 1, first_part, logits.size(1)));
+    });
+  }
+
  private:
-  /// Joins `function(logits, first part)` of every group into [rows, parts].
+  /// Puts `function(logits, first part)` of every group side by side.
   template <class Function>
   Expr joined(Function function) const {
     std::vector<Expr> results;
@@ -72,6 +87,7 @@ class Categorical final : public Distribution {
     return concat(results, 1);
   }
 
+  Expr logits_;
   /// Neighbouring parts of one size share their kernels, as [rows, parts, size].
   std::vector<Expr> groups_;
 };
@@ -91,6 +107,9 @@ class Gaussian final : public Distribution {
   Expr entropy() const override {
     return sum(broadcast_to(log_std_ + (0.5 + log_root_two_pi()), mean_.shape()), 1);
   }
+  DistributionParameters parameters() const override {
+    return {.mean = mean_, .deviation = exp(log_std_)};
+  }
 
  private:
   static double log_root_two_pi() { return 0.5 * std::log(2 * std::numbers::pi); }
@@ -104,6 +123,14 @@ class Gaussian final : public Distribution {
 std::unique_ptr<Distribution> categorical(Expr logits, const std::vector<std::int64_t>& counts,
                                           Expr mask) {
   return std::make_unique<Categorical>(logits, counts, mask);
+}
+
+Expr choice_probabilities(Expr logits, const std::vector<std::int64_t>& counts, Expr mask) {
+  return Categorical(logits, counts, mask).probabilities();
+}
+
+Expr choices_at(Expr logits, const std::vector<std::int64_t>& counts, Expr mask, Expr draws) {
+  return Categorical(logits, counts, mask).sample_at(draws);
 }
 
 std::unique_ptr<Distribution> gaussian(Expr mean, Expr log_std) {

@@ -130,12 +130,15 @@ void RunWriter::begin_writing() {
 
 void RunWriter::log(const Progress& progress) {
   begin_writing();
-  logs_.value().add_metrics(metrics_line(progress));
+  const std::string line = metrics_line(progress);
+  logs_.value().add_metrics(line);
+  if (on_metrics) on_metrics(line);
 }
 
 void RunWriter::log_evaluation(const std::string& line) {
   begin_writing();
   logs_.value().add_evaluation(line);
+  if (on_evaluation) on_evaluation(line);
 }
 
 void RunWriter::save(const Checkpoint& checkpoint, std::int64_t numbered) {

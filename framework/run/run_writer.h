@@ -47,6 +47,9 @@ class RunWriter {
   void save_status(std::int64_t steps, const std::string& json);
   void save_summary(const RunSummary& summary);
 
+  /// If they are set, they get each new line of the two logs once it has been written.
+  std::function<void(const std::string&)> on_metrics, on_evaluation;
+
  private:
   RunWriter(const Folder& folder, FolderLock lock);
   /// Carries out a resumption that is waiting.

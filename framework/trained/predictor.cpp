@@ -8,7 +8,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "devices.h"
+#include "policy_outputs.h"
 #include "text.h"
 
 namespace troupe {
@@ -79,39 +79,29 @@ void read_fields(Json json, const Space& space, const std::string& label, bool l
 }
 
 /// Nests the next values as `shape`, each with the fewest digits that give it back.
-template <class T>
-std::string nested(const T*& values, std::span<const std::int64_t> shape) {
-  if (shape.empty()) {
-    if (!std::isfinite(*values)) throw ConfigError("the network's result is not finite");
-    return fmt::format("{}", *values++);
-  }
+std::string nested(const float*& values, std::span<const std::int64_t> shape, bool whole) {
+  if (shape.empty())
+    return whole ? std::to_string(std::llround(*values++)) : fmt::format("{}", *values++);
   std::vector<std::string> parts(shape[0]);
-  for (std::string& part : parts) part = nested(values, shape.subspan(1));
+  for (std::string& part : parts) part = nested(values, shape.subspan(1), whole);
   return "[" + join(parts) + "]";
-}
-
-std::string nested_text(const HostTensor& tensor, const Shape& shape) {
-  const auto* reals = tensor.as<float>().data();
-  const auto* integers = tensor.as<std::int32_t>().data();
-  return tensor.type.dtype == DType::f32 ? nested(reals, shape) : nested(integers, shape);
 }
 
 }  // namespace
 
-Predictor::Predictor(const TrainedRun& run, bool greedy, const Random& random, Notice notice)
-    : model_(with_action_masks(run.experiment->model)),
-      expects_masks_(model_.env.spec().action_masks),
-      device_(open_device("cpu")),
-      store_(*device_, model_.layout),
-      policy_(model_, store_, 1, {.greedy = greedy, .value = true}),
-      seen_(make_table(model_.seen, 1)),
-      random_(random),
+Predictor::Predictor(const TrainedRun& run, const Settings& settings, Notice notice)
+    : env_(with_action_masks(run.experiment->model).env),
+      settings_(settings),
+      expects_masks_(env_.spec().action_masks),
+      policy_(make_policy(run)),
+      state_(policy_->state_size()),
       notice_(std::move(notice)) {
-  run.load_into(store_);
+  if (settings.probabilities || settings.temperature > 0) require_distribution(*run.experiment);
+  if (settings.seed) policy_->seed(*settings.seed);
 }
 
 Predictor::Request Predictor::parse(const Json& json) {
-  const EnvSetup& env = model_.env;
+  const EnvSetup& env = env_;
   if (!json.is_object()) throw ConfigError(R"(a request looks like {"observation": ...})");
   const std::vector<std::string> keys{"observation", "action_mask", "reset"};
   for (auto member = json.begin(); member != json.end(); ++member) {
@@ -124,8 +114,7 @@ Predictor::Request Predictor::parse(const Json& json) {
   if (given("reset") && !json["reset"].is_boolean())
     throw ConfigError("reset must be true or false");
 
-  Request request{.mask = std::vector<std::uint8_t>(env.mask_size, 1),
-                  .reset = given("reset") && json["reset"].get<bool>()};
+  Request request{.reset = given("reset") && json["reset"].get<bool>()};
   read_fields(json["observation"], env.spec().observation, "observation",
               has_prefix(env.id, kGymnasiumPrefix), request.fields);
   // A Python environment may give its mask inside the observation.
@@ -134,10 +123,9 @@ Predictor::Request Predictor::parse(const Json& json) {
                          observation.contains("action_mask");
   if (given("action_mask") || is_inside) {
     if (env.is_continuous()) throw ConfigError("continuous actions cannot be masked");
-    const HostTensor mask = read_leaf((given("action_mask") ? json : observation)["action_mask"],
-                                      Space::multi_binary({env.mask_size}), "action_mask");
-    std::ranges::copy(mask.as<std::uint8_t>(), request.mask.begin());
-    if (const auto fault = env.mask_fault(request.mask)) throw ConfigError("action_mask " + *fault);
+    request.mask = read_leaf((given("action_mask") ? json : observation)["action_mask"],
+                             Space::multi_binary({env.mask_size}), "action_mask");
+
   } else if (std::exchange(expects_masks_, false)) {
     notice_(env.id + " uses action masks; a request without an action_mask allows every action");
   }
@@ -146,20 +134,28 @@ Predictor::Request Predictor::parse(const Json& json) {
 
 std::string Predictor::answer(std::string_view request_text) {
   const Request request = parse(parse_json(request_text));
-  const bool first = request.reset || !started_;
-  started_ = true;
-  if (first) policy_.begin_episode(seen_, 0);
-  for (std::size_t i = 0; i < request.fields.size(); ++i) {
-    const HostTensor& field = request.fields[i];
-    model_.env.push_frame(field.bytes, field.type.dtype, seen_[i].bytes.data(), first);
-  }
-  std::ranges::copy(request.mask, seen_[request.fields.size()].as<std::uint8_t>().begin());
+  std::vector<float> state = request.reset ? std::vector<float>(state_.size()) : state_;
+  TrainedPolicy::Request asked{.mask = request.mask.as<std::uint8_t>(),
+                               .state = state,
+                               .sample = settings_.sample,
+                               .temperature = settings_.temperature,
+                               .value = true};
+  for (const HostTensor& field : request.fields) asked.observations.emplace_back(field.bytes);
+  const TrainedPolicy::Answer answer = policy_->act(asked);
+  state_ = std::move(state);
 
-  policy_.act(seen_, random_.bits());
-  const HostTensor* value = policy_.values();
-  return fmt::format(R"({{"action": {}, "value": {}}})",
-                     nested_text(policy_.env_actions(), model_.env.spec().action.type().shape),
-                     value == nullptr ? "null" : nested_text(*value, {}));
+  const Shape& action_shape = env_.spec().action.type().shape;
+  const auto member = [&](const std::string& name, const Shape& shape, bool whole = false) {
+    const float* values = answer.contains(name) ? answer.at(name).data() : nullptr;
+    return fmt::format(R"("{}": {})", name,
+                       values == nullptr ? "null" : nested(values, shape, whole));
+  };
+  std::vector members{member("action", action_shape, !env_.is_continuous()), member("value", {})};
+  for (const std::string name : std::span(kPolicyOutputs).subspan(1)) {
+    if (settings_.probabilities && answer.contains(name))
+      members.push_back(member(name, env_.is_continuous() ? action_shape : Shape{env_.mask_size}));
+  }
+  return "{" + join(members) + "}";
 }
 
 std::string error_line(const std::string& message) {

@@ -3,9 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "acting_plan.h"
+#include "batch_policy.h"
 #include "json.h"
-#include "trained_run.h"
 
 namespace troupe {
 
@@ -13,7 +12,14 @@ namespace troupe {
 /// and the recurrent state from line to line.
 class Predictor {
  public:
-  Predictor(const TrainedRun& run, bool greedy, const Random& random, Notice notice);
+  struct Settings {
+    bool sample = false;
+    double temperature = 0;
+    bool probabilities = false;  ///< Whether answers show the distribution.
+    std::optional<std::int64_t> seed;
+  };
+
+  Predictor(const TrainedRun& run, const Settings& settings, Notice notice);
 
   /// Throws `ConfigError` for a bad request, which then changes nothing.
   std::string answer(std::string_view request);
@@ -21,21 +27,18 @@ class Predictor {
  private:
   struct Request {
     std::vector<HostTensor> fields;
-    std::vector<std::uint8_t> mask;
+    HostTensor mask;
     bool reset = false;
   };
 
   Request parse(const Json& json);
 
-  Model model_;
+  EnvSetup env_;
+  Settings settings_;
   bool expects_masks_;
-  std::unique_ptr<Device> device_;
-  VariableStore store_;
-  ActingPlan policy_;
-  Table seen_;
-  Random random_;
+  std::unique_ptr<TrainedPolicy> policy_;
+  std::vector<float> state_;
   Notice notice_;
-  bool started_ = false;
 };
 
 /// The answer to a request that failed.

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import shutil
 import subprocess
 
 import numpy as np
@@ -31,6 +32,7 @@ BINARY = [
     {"type": "binary_dense", "units": 9, "binary_input": True},
 ]
 NOTHING = np.array([])
+OUTPUTS = ["value", "probabilities", "q_values", "mean", "deviation"]
 
 
 def agent(kind, **options):
@@ -69,17 +71,19 @@ def leaves(value, name="observation"):
     return {name: np.asarray(value)}
 
 
-def predict(troupe, episodes):
-    """Each episode is a list of (observation, mask). Gives the actions and the values."""
+def predict(troupe, episodes, *flags):
+    """Each episode is a list of (observation, mask). Gives each key as [episodes, steps, ...]."""
     requests = [
         {"observation": observation, "action_mask": mask, "reset": step == 0}
         for episode in episodes
         for step, (observation, mask) in enumerate(episode)
     ]
     text = "".join(json.dumps(x, default=lambda array: array.tolist()) + "\n" for x in requests)
-    answers = [json.loads(x) for x in troupe("predict", "run", stdin=text).stdout.splitlines()]
-    columns = (np.array([answer[key] for answer in answers]) for key in ("action", "value"))
-    return [x.reshape(len(episodes), -1, *x.shape[1:]) for x in columns]
+    printed = troupe("predict", "run", "--probabilities", *flags, stdin=text).stdout
+    answers = [json.loads(x) for x in printed.splitlines()]
+    keys = [key for key, value in answers[0].items() if value is not None]
+    columns = {key: np.array([answer[key] for answer in answers]) for key in keys}
+    return {key: x.reshape(len(episodes), -1, *x.shape[1:]) for key, x in columns.items()}
 
 
 def require_portable(model):
@@ -94,7 +98,7 @@ def require_portable(model):
             assert (node.op_type, node.attribute[0].i) == ("Cast", kinds.FLOAT)
 
 
-def run_onnx(path, episodes):
+def run_onnx(path, episodes, **sampling):
     """Plays the episodes side by side, as one batch."""
     onnx.checker.check_model(path, full_check=True)
     require_portable(onnx.shape_inference.infer_shapes(onnx.load(path)))
@@ -106,6 +110,7 @@ def run_onnx(path, episodes):
     for steps in zip(*episodes, strict=True):
         rows = [leaves(observation) | {"action_mask": mask} for observation, mask in steps]
         feed = {key: np.stack([row[key] for row in rows]) for key in rows[0]} | {"state_in": state}
+        feed |= {key: x[:, len(results)] for key, x in sampling.items()}
         types = {k: x.type[7:-1].replace("float", "float32") for k, x in inputs.items()}
         outputs = session.run(None, {key: feed[key].astype(types[key]) for key in inputs})
         results.append(dict(zip(names, outputs, strict=True)))
@@ -113,41 +118,66 @@ def run_onnx(path, episodes):
     return {name: np.stack([result[name] for result in results], axis=1) for name in names}
 
 
-def run_library(path, episodes, action_size):
+def run_library(path, episodes, temperature=0, seed=0):
     library, policy = ctypes.CDLL(LIBRARY), ctypes.c_void_p()
-    library.troupe_policy_load.restype = library.troupe_policy_act.restype = ctypes.c_char_p
-    assert library.troupe_policy_load(bytes(path), ctypes.byref(policy)) is None
+
+    def call(name, *arguments):
+        function = getattr(library, f"troupe_policy_{name}")
+        function.restype = ctypes.c_char_p
+        if fault := function(*arguments):
+            raise ValueError(fault.decode())
 
     def memory(array):
-        return ctypes.c_void_p(array.ctypes.data if array.size else None), ctypes.c_size_t(
-            array.size
-        )
+        address = ctypes.c_void_p(array.ctypes.data if array.size else None)
+        return address, ctypes.c_size_t(array.size)
 
-    actions = np.zeros((len(episodes), len(episodes[0]), action_size), np.float32)
-    for episode, rows in zip(episodes, actions, strict=True):
-        library.troupe_policy_reset(policy)
-        for (observation, mask), row in zip(episode, rows, strict=True):
-            flat = np.concatenate([x.ravel() for x in leaves(observation).values()], dtype="f4")
-            allowed = NOTHING if mask is None else mask.astype(np.uint8)
-            fault = library.troupe_policy_act(policy, *memory(flat), *memory(allowed), *memory(row))
-            if fault is not None:
-                raise ValueError(fault.decode())
+    call("load", bytes(path), ctypes.byref(policy))
+    call("set_temperature", policy, ctypes.c_float(temperature))
+    library.troupe_policy_seed(policy, ctypes.c_uint64(seed))
+    sizes = {x: library.troupe_policy_output_size(policy, i) for i, x in enumerate(OUTPUTS)}
+    sizes["action"] = library.troupe_policy_action_size(policy)
+    rows = len(episodes), len(episodes[0])
+    found = {name: np.zeros((*rows, size), np.float32) for name, size in sizes.items() if size}
+    for at in np.ndindex(rows):
+        observation, mask = episodes[at[0]][at[1]]
+        if at[1] == 0:
+            library.troupe_policy_reset(policy)
+        flat = np.concatenate([x.ravel() for x in leaves(observation).values()], dtype="f4")
+        allowed = NOTHING if mask is None else mask.astype(np.uint8)
+        call("act", policy, *memory(flat), *memory(allowed), *memory(found["action"][at]))
+        # The value is asked for only at some steps, which must not disturb a memory of its own.
+        for name in found.keys() - {"action"} - ({"value"} if at[1] % 2 else set()):
+            call("output", policy, OUTPUTS.index(name), *memory(found[name][at]))
     library.troupe_policy_free(policy)
-    return actions
+    return found
+
+
+def require_same(found, expected):
+    assert found.keys() == expected.keys()
+    for name, values in expected.items():
+        tolerances = (
+            {"rtol": 1e-4, "atol": 1e-5} if name == "action" else {"rtol": 1e-3, "atol": 1e-4}
+        )
+        np.testing.assert_allclose(found[name].reshape(values.shape), values, **tolerances)
 
 
 def require_agreement(troupe, episodes):
     troupe("export", "run", "--onnx", "policy.onnx", "--policy", "policy.bin")
-    actions, values = predict(troupe, episodes)
-    assert len(np.unique(actions)) > 1, "a constant policy would show too little"
+    expected = predict(troupe, episodes)
+    assert len(np.unique(expected["action"])) > 1, "a constant policy would show too little"
+    assert "probabilities" in expected or {"mean", "deviation"} <= expected.keys()
     answers = run_onnx(troupe.folder / "policy.onnx", episodes)
-    assert answers["action"].dtype.kind == actions.dtype.kind
-    np.testing.assert_allclose(answers["action"], actions, rtol=1e-4, atol=1e-5, strict=False)
-    assert answers["action"].shape == actions.shape
-    if values.dtype != object:
-        np.testing.assert_allclose(answers["value"], values, rtol=1e-3, atol=1e-4)
-    own = run_library(troupe.folder / "policy.bin", episodes, actions[0, 0].size)
-    np.testing.assert_allclose(own.reshape(actions.shape), actions, rtol=1e-4, atol=1e-5)
+    answers.pop("state_out", None)
+    assert answers["action"].dtype.kind == expected["action"].dtype.kind
+    assert all(answers[name].shape == values.shape for name, values in expected.items())
+    require_same(answers, expected)
+
+    sampled = predict(troupe, episodes, "--temperature", "2", "--seed", "5")
+    assert not np.array_equal(sampled["action"], expected["action"])
+    for wanted, temperature in (expected, 0), (sampled, 2):
+        if "value" in wanted:
+            wanted["value"][:, 1::2] = 0
+        require_same(run_library(troupe.folder / "policy.bin", episodes, temperature, 5), wanted)
 
 
 @pytest.mark.parametrize(("observation", "action", "masks", "settings"), CASES, ids=str)
@@ -185,15 +215,77 @@ def test_an_overflow_in_the_network_is_an_error_and_no_choice(troupe, memory):
     troupe("export", "run", "--policy", "policy.bin")
     corners = 3.4e38 * (np.indices([2] * 4).reshape(4, -1).T * 2 - 1)
     with pytest.raises(ValueError, match="result is not finite"):
-        run_library(troupe.folder / "policy.bin", [[(x, None) for x in corners]], 1)
+        run_library(troupe.folder / "policy.bin", [[(x, None) for x in corners]])
 
 
 def test_a_stored_convolutional_policy_of_version_1_answers_as_onnx_runtime_did():
     stored = ROOT / "tests/fixtures/policy_v1"
     frames = (np.arange(4)[:, None] * 11 + np.arange(3 * 12 * 14) ** 2 * 37) % 256
-    (actions,) = run_library(stored / "convolutional", [[(x, None) for x in frames]], 2)
+    episodes = [[(x, None) for x in frames]]
+    (actions,) = run_library(stored / "convolutional", episodes)["action"]
     expected = json.loads((stored / "convolutional.json").read_text())
     np.testing.assert_allclose(actions, expected, rtol=1e-5, atol=1e-6)
+
+
+def test_a_stored_policy_of_version_2_answers_as_onnx_runtime_did():
+    stored = ROOT / "tests/fixtures/policy_v2"
+    expected = json.loads((stored / "answers.json").read_text())
+    steps = zip(expected.pop("observation"), np.array(expected.pop("action_mask")), strict=True)
+    expected = {name: np.array([values]) for name, values in expected.items()}
+    expected["value"][:, 1::2] = 0
+    require_same(run_library(stored / "policy", [list(steps)]), expected)
+
+
+def test_a_policy_of_version_1_cannot_sample():
+    with pytest.raises(ValueError, match="its file is of version 1"):
+        run_library(ROOT / "tests/fixtures/policy_v1/policy", [], temperature=1)
+
+
+def sampling_model(troupe, action, kind, noise):
+    """Gives its answers to the noise, which is [episodes, steps, parts], and the temperatures."""
+    masks = action in CHOICES
+    options = {"observation": "vector", "action": action, "masks": masks}
+    troupe.train("gymnasium:shapes:Noise", agent(kind), options=options)
+    troupe("export", "run", "--onnx", "policy.onnx", "--sample")
+    space, random = OBSERVATIONS["vector"], np.random.default_rng(1)
+    space.seed(1)
+    episodes = [
+        [(space.sample(), draw_mask(action, random) if masks else None) for _ in row]
+        for row in noise
+    ]
+    temperature = random.uniform(0.2, 3, noise.shape[:2])
+    return run_onnx(troupe.folder / "policy.onnx", episodes, noise=noise, temperature=temperature)
+
+
+def test_a_sampling_model_takes_the_choice_on_which_its_noise_falls(troupe):
+    space = ACTIONS["multi_discrete"]
+    noise = np.random.default_rng(2).random((50, 4, len(space.nvec)))
+    noise[0], noise[1] = 0, 1  # which must not choose what the mask forbids
+    answers = sampling_model(troupe, "multi_discrete", "a3c", noise)
+    parts = np.split(answers["probabilities"], np.cumsum(space.nvec)[:-1], axis=-1)
+    for place, probabilities in enumerate(parts):
+        chosen = (answers["action"] - space.start)[..., place, None]
+        own, up_to = (
+            np.take_along_axis(x, chosen, -1)[..., 0]
+            for x in (probabilities, probabilities.cumsum(-1))
+        )
+        assert (own > 0).all()
+        assert (up_to - own - 1e-6 <= noise[..., place]).all() and (
+            noise[..., place] <= up_to + 1e-6
+        ).all()
+
+
+@pytest.mark.parametrize("kind", ["a3c", "td3", "sac"])
+def test_noise_of_one_either_way_moves_an_action_by_twice_its_deviation(troupe, kind):
+    space = ACTIONS["box"]
+    noise = np.ones((20, 1, *space.shape)).reshape(20, 1, -1)
+    above = sampling_model(troupe, "box", kind, noise)
+    shutil.rmtree(troupe.run)
+    below = sampling_model(troupe, "box", kind, -noise)
+    inside = (above["action"] < space.high) & (below["action"] > space.low)
+    assert inside.sum() >= 5
+    distances = above["action"] - below["action"]
+    np.testing.assert_allclose(distances[inside], 2 * above["deviation"][inside], rtol=1e-3)
 
 
 def test_a_cloned_policy(troupe):
@@ -210,8 +302,8 @@ def test_binary_layers_are_exported_as_bits(troupe):
         troupe("export", str(units), "--onnx", "policy.onnx", "--policy", "policy.bin")
         return np.array([(troupe.folder / x).stat().st_size for x in ("policy.onnx", "policy.bin")])
 
-    # A unit also has a bias, and three weights in the heads, of which a policy file holds two.
-    each_unit = (sizes(300) - sizes(100)) / 200 - 4 * np.array([4, 3])
+    # A unit also has a bias, and three weights in the heads.
+    each_unit = (sizes(300) - sizes(100)) / 200 - 4 * 4
     assert all(each_unit * 25 < 4 * 256)
 
 

@@ -92,7 +92,7 @@ def test_an_image_is_read_over_its_own_axes_by_every_command(troupe, keys, readi
     episode = [(np.random.default_rng(seed).integers(256, size=shape), None) for seed in range(3)]
     troupe("export", "run", "--onnx", "policy.onnx")
     exported = run_onnx(troupe.folder / "policy.onnx", [episode])["value"]
-    np.testing.assert_allclose(exported, predict(troupe, [episode])[1], rtol=1e-3, atol=1e-4)
+    np.testing.assert_allclose(exported, predict(troupe, [episode])["value"], rtol=1e-3, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["board", "open_board", "stack", "mask"])

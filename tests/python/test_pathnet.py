@@ -139,6 +139,6 @@ def test_a_stored_run_of_version_1_answers_as_onnx_runtime_did_and_goes_on(troup
 
     assert stored["last"] == actions() and stored["swa"] == actions("--weights", "swa")
     episode = [(np.array(x), None) for x in stored["observations"]]
-    assert run_library(troupe.run / "policy", [episode], 1).ravel() == actions()
+    assert run_library(troupe.run / "policy", [episode])["action"].ravel() == actions()
     assert "new episode" not in troupe("resume", "run", "--set", "stop.steps=2000").stderr
     assert stored["first task"] == actions("--task", "0") and stored["last"] != actions()

@@ -21,10 +21,11 @@ def test_it_answers_as_onnx_runtime_did_and_goes_on(troupe, name):
     stored = json.loads((troupe.run / "answers.json").read_text())
     episode = [(arrays_in(seen), mask and np.array(mask)) for seen, mask in stored["steps"]]
 
-    actions, values = predict(troupe, [episode])
+    answers = predict(troupe, [episode])
+    actions, values = answers["action"], answers["value"]
     np.testing.assert_allclose(actions[0], stored["action"], rtol=1e-4, atol=1e-5)
     np.testing.assert_allclose(values[0], stored["value"], rtol=1e-3, atol=1e-4)
-    exported = run_library(troupe.run / "policy", [episode], actions[0, 0].size)
+    exported = run_library(troupe.run / "policy", [episode])["action"]
     np.testing.assert_allclose(exported.ravel(), actions.ravel(), rtol=1e-4, atol=1e-5)
 
     troupe.environment["PYTHONPATH"] = str(ROOT / "tests/python/envs")

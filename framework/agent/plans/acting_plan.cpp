@@ -5,29 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-
-#include "observation_inputs.h"
+#include "action_outputs.h"
 
 namespace troupe {
 namespace {
-
-/// Maps the agent's actions into the environment's space. It is part of the graph, so training,
-/// evaluation and prediction cannot differ in it.
-Expr to_env_units(Expr actions, const EnvSetup& env) {
-  const Space& space = env.spec().action;
-  const std::int64_t parts = actions.size(1);
-  const auto each_part = [&](auto value_of) {
-    std::vector<double> values(parts);
-    for (std::int64_t i = 0; i < parts; ++i) values[i] = value_of(space.low(i), space.high(i));
-    return actions.graph().constant({DType::f32, {parts}}, values);
-  };
-  const Expr low = each_part([](double from, double) { return from; });
-  if (!env.is_continuous()) return cast(cast(actions, DType::f32) + low, DType::i32);
-
-  const Expr center = each_part([](double a, double b) { return ActionScale(a, b).center; });
-  const Expr radius = each_part([](double a, double b) { return ActionScale(a, b).radius; });
-  return clamp(center + radius * actions, low, each_part([](double, double to) { return to; }));
-}
 
 ActingProgram acting_program_of(const Model& model, std::int64_t envs, ActingMode mode,
                                 Packing packing) {
@@ -72,6 +53,11 @@ ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, Ac
   decide({"env_action", model.env.action_type()}, to_env_units(decision.action, model.env));
   if (mode.log_prob) decide({"log_prob"}, decision.log_prob);
   if (mode.value && decision.value) decide({"value"}, in_env_units(model, decision.value));
+  if (mode.distribution) {
+    for (const auto& [column, value] : distribution_outputs(
+             model, decision.distribution, observations.action_mask, source, mode.tempered))
+      decide(column, value);
+  }
   for (const Column& memory : program.memories) add_output(memory, remembered[memory.name]);
   return program;
 }
@@ -106,13 +92,21 @@ ActingPlan::ActingPlan(const Model& model, VariableStore& store, std::int64_t en
       schedules_(program.schedules, plan_),
       first_column_(model.first_column),
       key_(plan_.input(Trace::kRandomKey)),
-      decided_(make_table(program.decided, envs)) {
+      columns_(program.decided),
+      decided_(make_table(columns_, envs)),
+      log_probs_(find("log_prob")) {
   for (const Column& column : model.seen) inputs_.push_back(plan_.input(column.name));
-  for (std::size_t i = 0; i < decided_.size(); ++i) {
-    if (program.decided[i].name == "log_prob") log_probs_ = &decided_[i];
-    if (program.decided[i].name == "value") values_ = &decided_[i];
-  }
+
   set_steps(std::numeric_limits<std::int64_t>::max());
+}
+
+const HostTensor* ActingPlan::find(const std::string& name) const {
+  const auto found = std::ranges::find(columns_, name, &Column::name);
+  return found == columns_.end() ? nullptr : &decided_[found - columns_.begin()];
+}
+
+void ActingPlan::set_input(const std::string& name, std::span<const float> values) {
+  if (const Port port = plan_.input(name)) device_->upload(port.address, values.data(), port.bytes);
 }
 
 void ActingPlan::set_steps(std::int64_t steps) {

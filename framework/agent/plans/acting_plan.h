@@ -13,6 +13,7 @@ struct ActingMode {
   bool greedy = false;
   bool log_prob = false;  ///< Whether to compute the log-probabilities.
   bool value = false;     ///< Whether to compute the values, if the agent has any.
+  bool distribution = false, tempered = false;  ///< As for `distribution_outputs`.
 };
 
 /// The acting graph. Its outputs are those of `decided`, then the next state of each memory.
@@ -45,6 +46,9 @@ class ActingPlan {
 
   /// Sets the step at which the agent's schedules are read. Until then they have their last values.
   void set_steps(std::int64_t steps);
+  bool reads(const std::string& input) const { return static_cast<bool>(plan_.input(input)); }
+  /// Fills an input that is not in `seen`. The values must stay as they are until `act` returns.
+  void set_input(const std::string& name, std::span<const float> values);
   /// Decides from `seen`, a table of the model's columns, and advances its recurrent states.
   void act(Table& seen, std::uint64_t random_key);
   /// Zeroes the recurrent states of one row of `seen`, and marks it as an episode's first.
@@ -54,9 +58,9 @@ class ActingPlan {
   const HostTensor& env_actions() const { return decided_[1]; }
   /// The same actions as the agent chose them, before clipping and scaling.
   const HostTensor& actions() const { return decided_[0]; }
-  /// These are null unless the mode asked for them.
+  /// These are null unless the mode asked for them, and the agent has them.
   const HostTensor* log_probs() const { return log_probs_; }
-  const HostTensor* values() const { return values_; }
+  const HostTensor* find(const std::string& name) const;
 
  private:
   ActingPlan(const Model& model, VariableStore& store, std::int64_t envs,
@@ -70,9 +74,9 @@ class ActingPlan {
   std::size_t first_column_;
   std::vector<Port> inputs_;
   Port key_;
+  Columns columns_;
   Table decided_;
-  const HostTensor* log_probs_ = nullptr;
-  const HostTensor* values_ = nullptr;
+  const HostTensor* log_probs_;
 };
 
 }  // namespace troupe

@@ -1,6 +1,24 @@
 #include "builtin_ops.h"
 
 namespace troupe {
+namespace {
+
+/// The last choice that is possible, and whose earlier choices sum to no more than the draw.
+std::string onnx_choose(const OnnxCall& c) {
+  OnnxGraph& graph = c.graph;
+  const std::int64_t axis = c.within_rows(-1);
+  const auto before = graph.node(
+      "CumSum", {c.x[0], graph.scalar(DType::i64, static_cast<double>(axis))}, {{"exclusive", 1}});
+  const auto reached = graph.node(
+      "LessOrEqual", {before, graph.node("Unsqueeze", {c.x[1], graph.integers({axis})})});
+  const auto possible = graph.node("Greater", {c.x[0], graph.scalar(c.call.inputs[0].dtype, 0)});
+  const auto fits = graph.cast(graph.node("And", {reached, possible}), OnnxGraph::Type::f32);
+  return graph.cast(
+      graph.node("ArgMax", {fits}, {{"axis", axis}, {"keepdims", 0}, {"select_last_index", 1}}),
+      OnnxGraph::Type::i32);
+}
+
+}  // namespace
 
 void add_sampling_ops(OpRegistry& ops) {
   const auto add_random = [&](const char* name, const char* help) {
@@ -23,7 +41,8 @@ void add_sampling_ops(OpRegistry& ops) {
                    require(leading_shape(call) == call.inputs[1].shape, "each run needs one draw");
                    return TensorType{DType::i32, call.inputs[1].shape};
                  },
-             .row_split = row_by_row_unless_flat});
+             .row_split = row_by_row_unless_flat},
+          {.onnx = onnx_choose});
 }
 
 Expr choose(Expr probabilities, Expr draws) { return apply_op("choose", {probabilities, draws}); }

@@ -37,7 +37,7 @@ void evaluate(Rig& rig, std::int64_t episodes) {
 }
 
 Predictor predictor_for(Rig& rig) {
-  return {{rig.experiment, {rig.learner->checkpoint()}}, true, Random(), [](const std::string&) {}};
+  return {{rig.experiment, {rig.learner->checkpoint()}}, {}, [](const std::string&) {}};
 }
 
 TEST(Actions, AreClippedForTheEnvironmentAndStoredAsSampled) {

@@ -78,22 +78,48 @@ TEST_F(PolicyLibrary, AllocatesNothingInACall) {
   EXPECT_EQ(allocations_so_far(), before);
 }
 
+TEST_F(PolicyLibrary, SamplesAndGivesOutputsWithoutAllocatingAndRefusesWrongCalls) {
+  ASSERT_EQ(load(read_file(source_path("tests/fixtures/policy_v2/policy"))), "");
+  const std::vector<float> seen(troupe_policy_observation_size(policy_), 0.1F);
+  float value = 0;
+  const auto output = [&](TroupePolicyOutput which, std::size_t size) {
+    return troupe_policy_output(policy_, which, &value, size);
+  };
+  EXPECT_THAT(output(TROUPE_POLICY_VALUE, 1), testing::HasSubstr("has not been called"));
+  EXPECT_THAT(troupe_policy_set_temperature(policy_, NAN), testing::HasSubstr("must be from 0"));
+  ASSERT_EQ(troupe_policy_set_temperature(policy_, 1), nullptr);
+  const std::size_t before = allocations_so_far();
+  EXPECT_TRUE(act(seen).empty());
+  EXPECT_EQ(output(TROUPE_POLICY_VALUE, 1), nullptr);
+  EXPECT_EQ(allocations_so_far(), before);
+  EXPECT_THAT(output(TROUPE_POLICY_PROBABILITIES, 1), testing::HasSubstr("size is not"));
+  for (const TroupePolicyOutput absent : {int{TROUPE_POLICY_MEAN}, -1, 5})
+    EXPECT_THAT(output(absent, 1), testing::HasSubstr("does not have"));
+}
+
 TEST_F(PolicyLibrary, SaysWhyAFileCannotBeLoaded) {
   EXPECT_EQ(sealed(content_), file_);
   EXPECT_THAT(load(content_), testing::HasSubstr("damaged or cut short"));
   EXPECT_THAT(load(""), testing::HasSubstr("not a policy file"));
-  content_[kPolicySignature.size()] = 2;
-  EXPECT_THAT(load(sealed(content_)), testing::HasSubstr("format version 2"));
+  content_[kPolicySignature.size()] = 3;
+  EXPECT_THAT(load(sealed(content_)), testing::HasSubstr("format version 3"));
   EXPECT_THAT(troupe_policy_load("absent", &policy_), testing::HasSubstr("absent: No such file"));
   EXPECT_THAT(troupe_policy_load("/dev/zero", &policy_), testing::HasSubstr("not a policy file"));
   EXPECT_THAT(act({1, 1, 1}), testing::HasSubstr("null"));
 }
 
 TEST_F(PolicyLibrary, SurvivesMutatedFilesWithRightChecksums) {
+  std::string newer = read_file(source_path("tests/fixtures/policy_v2/policy"));
+  newer.resize(newer.size() - sizeof(std::uint32_t));
   fuzz(1500, [&] {
+    std::swap(content_, newer);
     if (const std::string error = load(sealed(mutated(content_))); !error.empty())
       throw Error(error);
+    troupe_policy_set_temperature(policy_, 1);
     act(std::vector<float>(std::min<std::size_t>(troupe_policy_observation_size(policy_), 99)));
+    std::vector<float> values(
+        std::min<std::size_t>(troupe_policy_output_size(policy_, TROUPE_POLICY_Q_VALUES), 99));
+    troupe_policy_output(policy_, TROUPE_POLICY_Q_VALUES, values.data(), values.size());
   });
 }
 

@@ -1,6 +1,7 @@
 #include "troupe/run.h"
 
 #include "support/plugin_test.h"
+#include "troupe/stored_run.h"
 
 namespace troupe::test {
 namespace {
@@ -30,6 +31,44 @@ TEST_F(OwnMain, TrainsAndResumesWithinOneProcess) {
   request_.resume_if_exists = true;
   request_.settings.emplace_back("stop.steps=1600");
   EXPECT_EQ(troupe::train(request_).progress.updates, 20);
+}
+
+TEST_F(OwnMain, ResumesEvaluatesExportsAndActs) {
+  std::vector<std::string> lines;
+  request_.on_metrics = [&](const std::string& line) {
+    lines.push_back(line.substr(0, line.size() - 1));
+  };
+  request_.settings = {"actors.sync=lockstep", "agent.rollout_steps=5", "metrics.every_steps=400",
+                       "stop.steps=800"};
+  EXPECT_EQ(troupe::train(request_).progress.share_done, 1);
+  const RunResult result = troupe::resume(
+      {.settings = {"stop.steps=1600"}, .out = run_, .on_metrics = request_.on_metrics});
+
+  const StoredRun run(result.folder);
+  EXPECT_EQ(lines.size(), 4U);
+  EXPECT_EQ(run.metrics(), lines);
+  EXPECT_EQ(Json::parse(run.summary())["steps"], 1600);
+  EXPECT_EQ(run.evaluate(), Process({"eval", run_, "--json"}).wait().out);
+  EvaluationRequest impatient;
+  impatient.on_progress = [](std::int64_t) { throw std::range_error("enough"); };
+  EXPECT_THROW(run.evaluate(impatient), std::range_error);
+  run.export_onnx(result.folder + "/policy.onnx");
+  EXPECT_TRUE(std::filesystem::exists(result.folder + "/policy.onnx"));
+
+  const std::vector<float> observations(4 * 300, 0.1F);
+  const std::vector<std::uint8_t> mask = [] {
+    std::vector<std::uint8_t> each(2 * 300);
+    for (std::size_t row = 0; row < 300; ++row) each[2 * row + row % 2] = 1;
+    return each;
+  }();
+  const std::unique_ptr<TrainedPolicy> policy = run.policy();
+  TrainedPolicy::Request asked{300, {std::as_bytes(std::span(observations))}, mask};
+  asked.temperature = 2;
+  const TrainedPolicy::Answer answer = policy->act(asked);
+  for (std::size_t row = 0; row < 300; ++row) ASSERT_EQ(answer.at("action").at(row), row % 2);
+  EXPECT_EQ(answer.at("probabilities"), std::vector<float>(mask.begin(), mask.end()));
+  asked.rows = 301;
+  EXPECT_THROW(policy->act(asked), ConfigError);
 }
 
 TEST_F(OwnMain, TheWaitForASimulatorCanBeStopped) {

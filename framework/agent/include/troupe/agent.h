@@ -6,6 +6,7 @@
 #include <string>
 
 #include "troupe/batch.h"
+#include "troupe/distribution.h"
 #include "troupe/environment.h"
 #include "troupe/ops.h"
 #include "troupe/options.h"
@@ -85,6 +86,8 @@ struct Decision {
   Expr action;
   Expr log_prob;  ///< [envs]; optional unless `learn` reads `Batch::log_probs`.
   Expr value;     ///< [envs]; optional, and shown by `troupe predict`.
+  /// Optional. Without it a trained policy has no probabilities, and takes no temperature.
+  DistributionParameters distribution;
 };
 
 /// A part of a batch. It holds whole sequences if the network is recurrent; otherwise its rows are

@@ -7,6 +7,14 @@
 
 namespace troupe {
 
+/// What actions are drawn from. It gives a trained policy its probabilities and its temperature.
+/// Set `logits`, or `q_values`, or `mean` and `deviation`.
+struct DistributionParameters {
+  Expr logits, q_values;  ///< [rows, choices]. The framework applies the action mask.
+  Expr mean, deviation;   ///< Of a Gaussian, [rows, parts]. The deviation may broadcast to that.
+  bool squashed = false;  ///< Whether the action is the tanh of the Gaussian's sample.
+};
+
 /// A distribution over actions for each row of a batch. Actions are [rows, parts], and the parts
 /// are independent; log-probabilities and entropies are [rows], summed over the parts.
 class Distribution {
@@ -18,6 +26,7 @@ class Distribution {
   virtual Expr mode() const = 0;
   virtual Expr log_prob(Expr actions) const = 0;
   virtual Expr entropy() const = 0;
+  virtual DistributionParameters parameters() const { return {}; }
 };
 
 /// An i32 choice among `counts[k]` for each part k. `logits` holds the parts side by side. Where

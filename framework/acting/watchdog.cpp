@@ -5,14 +5,12 @@
 #include <future>
 #include <thread>
 
-#include "channel.h"
-#include "signals.h"
+#include "clocks.h"
 
-namespace troupe::cli {
+namespace troupe {
 
 void play_with_watchdog(const EnvSetup& env, std::function<void(const EnvHooks&)> play) {
   if (!env.in_process) return play({});  // its connection has the limit
-  if (env.isolate) explain_crashes();
   const auto heartbeat = std::make_shared<Heartbeat>();
   std::packaged_task<void()> task([heartbeat, play = std::move(play)] { play({heartbeat.get()}); });
   std::future<void> done = task.get_future();
@@ -32,4 +30,4 @@ void play_with_watchdog(const EnvSetup& env, std::function<void(const EnvHooks&)
   done.get();
 }
 
-}  // namespace troupe::cli
+}  // namespace troupe
