@@ -3,33 +3,61 @@
 import faulthandler
 import json
 import os
+import pickle
 import signal
+import socket
 import sys
 import threading
+from typing import Any
 
-from troupe_gymnasium.failures import Misuse, describe
-from troupe_gymnasium.protocol import Connection, ConnectionClosed, Kind
+from troupe_gymnasium.failures import report
+from troupe_gymnasium.protocol import SHARED_MEMORY, SOCKET, Connection, ConnectionClosed, Kind
+
+
+def maker_from_host(setup: dict[str, Any]) -> Any:
+    """Under the Python package, asks the calling program for what it knows by the config's id. That
+    may play the environments itself, and then answers only by hanging up."""
+    address = os.environ.pop("TROUPE_HOST", None)
+    if address is None:
+        return None
+    with socket.socket(socket.AF_UNIX) as host, host.makefile("rb") as answers:
+        try:
+            host.connect("\0" + address)
+            socket.send_fds(host, [b"."], [SOCKET, SHARED_MEMORY])
+            host.sendall(json.dumps(setup).encode() + b"\n")
+            answer = answers.read()
+        except ConnectionError:
+            answer = b""
+    if not answer:
+        raise ConnectionClosed
+    path, maker = pickle.loads(answer)
+    sys.path[1:1] = path
+    return maker and pickle.loads(maker)
 
 
 def main() -> int:
     faulthandler.enable()
     # Troupe sends this to an environment process that hangs, which then shows where and dies.
     faulthandler.register(signal.SIGUSR1, chain=True)
-    connection = Connection()
+    connection = Connection(SOCKET, SHARED_MEMORY)
+    # A child that kept the socket open would hide this process's death.
+    os.set_inheritable(SOCKET, False)
+    os.register_at_fork(after_in_child=connection.close_socket)
     batch = None
     try:
         setup = json.loads(connection.receive(Kind.SETUP))
+        maker = maker_from_host(setup)
         # Only here, so that a missing Gymnasium is reported like any other failure.
         from troupe_gymnasium.batch import Batch
 
-        batch = Batch(setup)
-        batch.serve(connection)
+        batch = Batch(setup, connection)
+        batch.start(maker)
+        while True:
+            batch.answer()
     except ConnectionClosed:
         return 0
     except BaseException as error:  # research code calls sys.exit, too
-        connection.report_failure(
-            batch.at_work if batch else -1, describe(error), isinstance(error, Misuse)
-        )
+        report(connection, batch.at_work if batch else -1, error)
     finally:
         if batch:
             batch.close()

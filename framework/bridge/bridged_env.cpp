@@ -104,7 +104,8 @@ void declare_other_kinds(const std::string& id, const Options& options) {
 std::vector<std::string> keys_not_for(const std::string& id) {
   std::vector<std::string> keys{"options", "time_limit", "hello", "metrics"};
   if (!has_prefix(id, kGymnasiumPrefix))
-    keys.insert(keys.end(), {"wrappers", "atari", "action_masks", "python_path", "working_folder"});
+    keys.insert(keys.end(),
+                {"wrappers", "atari", "vector", "action_masks", "python_path", "working_folder"});
   if (has_prefix(id, kGymnasiumPrefix) || has_prefix(id, kExternalPrefix))
     keys.emplace_back("isolated");
   if (!has_prefix(id, kExternalPrefix)) keys.emplace_back("open_to");

@@ -76,7 +76,9 @@ EnvProcessReport ask_process_for_spec(EnvProcessRecipe recipe) {
   Waker waker(nullptr);
   ProcessPeer peer(std::move(recipe), std::nullopt, 0);
   while (peer.channel(waker.wake()) == nullptr) waker.wait();
-  return {peer.hello.value().spec, peer.report.at("modules"), peer.report.at("actions")};
+  const Json& report = peer.report;
+  return {peer.hello.value().spec,  report.at("modules"),   report.at("actions"),
+          report.at("vector_size"), report.at("is_vector"), report.at("may_pause")};
 }
 
 void play_in_subprocesses(EnvSetup& env, EnvProcessRecipe recipe) {

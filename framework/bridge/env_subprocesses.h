@@ -17,9 +17,12 @@ struct EnvProcessRecipe {
 
 struct EnvProcessReport {
   EnvSpec spec;
-  /// These two are as in `EnvSetup`.
+  /// These three are as in `EnvSetup`.
   std::map<std::string, std::string> modules;
   std::string declared_actions;
+  int vector_size = 0;
+  bool is_vector = false;
+  bool may_pause = false;  ///< Set if a debugger may hold a step for any time.
 };
 
 /// Starts an environment process with one environment, waits for its spec, and ends it. Throws

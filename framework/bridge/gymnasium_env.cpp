@@ -23,6 +23,9 @@ Json read_python_keys(const Options& options) {
                                     R"(each a class's name, or {"name": ..., "options": {...}})");
   setup["atari"] = on_change(options, change::kTask)
                        .flag("atari", false, "the standard preprocessing of ALE games");
+  setup["vector"] =
+      on_change(options, change::kNewEpisodes)
+          .flag("vector", false, "make one vector environment for each actor, with num_envs set");
   setup["may_mask"] =
       on_change(options, change::kTask)
           .flag("action_masks", true, "honour the masks that the environment gives");
@@ -85,6 +88,10 @@ void announce_modules(const Json& setup, const ReadingContext& context) {
   std::vector<std::string> folders = setup["path"];
   folders.erase(std::unique(folders.begin(), folders.end()), folders.end());
   for (const std::string module : setup["modules"]) {
+    if (module == "__main__") {
+      context.before_running({module, "the calling program's own environment"});
+      continue;
+    }
     context.before_running({module,
                             fmt::format("the Python module {}{}{}", module,
                                         folders.empty() ? "" : ", sought in ", join(folders)),
@@ -206,9 +213,10 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   // The spaces do not depend on them, so the environment process that is asked for those has none.
   const std::vector<std::string> metrics =
       metric_names(std::exchange(recipe.setup["metrics"], Json::array()), options);
-  auto [spec, modules, declared_actions] = recorded && !context.plays
-                                               ? EnvProcessReport{recorded->spec}
-                                               : spec_from_python(recipe, id, options, context);
+  EnvProcessReport report = recorded && !context.plays
+                                ? EnvProcessReport{recorded->spec}
+                                : spec_from_python(recipe, id, options, context);
+  EnvSpec& spec = report.spec;
   if (recorded && !context.permits) compare_with_recorded(spec, *recorded, id, options, context);
   record_hello(options, {spec});
   recipe.setup["metrics"] = spec.metrics = metrics;
@@ -216,8 +224,13 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   const bool atari = recipe.setup["atari"].get<bool>();
   EnvSetup env(std::string(kGymnasiumPrefix) + name, {spec}, options,
                {atari ? 4 : 1, atari ? 1.0 : 0.0, kUsualRestarts});
-  env.modules = modules;
-  env.declared_actions = declared_actions;
+  env.modules = report.modules;
+  env.declared_actions = report.declared_actions;
+  env.vector_size = report.vector_size;
+  if (report.may_pause) env.step_timeout_seconds = 0;
+  if (report.is_vector && env.action_repeat > 1)
+    options.refuse("action_repeat",
+                   "must be 1 with a vector environment, whose rows all step together");
   recipe.setup["action_masks"] = spec.action_masks;
   agree_on_time_limit(env, options, recipe.setup);
   recipe.setup["draws"] = context.draws;

@@ -107,6 +107,8 @@ struct EnvSetup {
   std::function<void()> prepare = [] {};
   /// Set for external simulators. Each simulator is one batch, of this many environments.
   std::optional<int> fixed_batch;
+  /// The rows of a vector environment that has a size of its own, or 0.
+  int vector_size = 0;
   /// The file of each Python module of the user's that making the environment imported.
   std::map<std::string, std::string> modules;
   /// The action space as Python has it, where Troupe's own is of another kind.

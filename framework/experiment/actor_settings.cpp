@@ -22,11 +22,12 @@ std::string read_device(const Options& options, const char* fallback, const char
   return name.value();
 }
 
-ActorSettings read_actors(const Options& options, AgentTraits traits,
-                          std::optional<int> fixed_batch, bool fits_cores) {
-  if (fixed_batch) {
+ActorSettings read_actors(const Options& options, AgentTraits traits, const EnvSetup* env,
+                          bool fits_cores) {
+  const std::optional<int> fixed_batch = env != nullptr ? env->fixed_batch : std::nullopt;
+  if (const int own = fixed_batch.value_or(env != nullptr ? env->vector_size : 0); own > 0) {
     traits.actors = 1;
-    traits.envs_each = *fixed_batch;
+    traits.envs_each = own;
   } else if (fits_cores && peek(options, "count") == nullptr &&
              peek(options, "envs_each") == nullptr) {
     // No more actors than cores, with the same environments in all.

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "env_setup.h"
 #include "troupe/agent.h"
 
 namespace troupe {
@@ -34,10 +35,10 @@ struct ActorSettings {
   std::string device = "cpu";  ///< The device of the local networks.
 };
 
-/// `fixed_batch` is as in `EnvSetup`. With `fits_cores`, the default count is no more than the
-/// cores.
-ActorSettings read_actors(const Options& options, AgentTraits traits,
-                          std::optional<int> fixed_batch = {}, bool fits_cores = true);
+/// An environment with a batch of its own sets the defaults. With `fits_cores`, the default count
+/// is no more than the cores.
+ActorSettings read_actors(const Options& options, AgentTraits traits, const EnvSetup* env = nullptr,
+                          bool fits_cores = true);
 /// The settings for recorded steps: one actor reads the next batch while the last is learned from.
 ActorSettings reading_actor(const Options& options, std::int64_t batch_size);
 

@@ -86,7 +86,6 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, ReadingConte
   reader.set_schedule_steps(stop.steps);
   context.convolutions = convolutions_in(root.section("network"));
   EnvSetup env = read_env(root.section("env"), catalog, context);
-  const std::optional<int> fixed_batch = env.fixed_batch;
 
   const Options agent_options = root.section("agent");
   const std::string type = on_change(agent_options, change::kRefused)
@@ -107,9 +106,10 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, ReadingConte
                         .agent_type = type,
                         .model = {catalog.ops(), std::move(env), agent, traits, optimizer}};
   // Apart, since g++ 12 destroys the model twice if a later initializer throws.
-  experiment.actors = traits.recorded_batch_size
-                          ? reading_actor(root.section("actors"), *traits.recorded_batch_size)
-                          : read_actors(root.section("actors"), traits, fixed_batch, !is_directed);
+  experiment.actors =
+      traits.recorded_batch_size
+          ? reading_actor(root.section("actors"), *traits.recorded_batch_size)
+          : read_actors(root.section("actors"), traits, &experiment.model.env, !is_directed);
   experiment.actors.own_variants = is_directed;
   experiment.every = read_periods(root);
   experiment.averaging = WeightAverage::Settings::read(root.section("swa"));

@@ -18,11 +18,13 @@ TROUPE = ROOT / "build/bin/troupe"
 @pytest.fixture
 def make_game(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "envs/gymnasium")
-    from troupe_gymnasium.making import make_env
+    from troupe_gymnasium.making import find_maker, make_env
 
-    return lambda name, **options: make_env(
-        {"id": name, "atari": True, "options": options, "wrappers": []}, 0
-    )
+    def make(name, **options):
+        setup = {"id": name, "atari": True, "options": options, "wrappers": []}
+        return make_env(setup, find_maker(setup, None), 0)
+
+    return make
 
 
 def test_a_time_limit_counts_steps_and_not_frames(make_game):
@@ -41,13 +43,14 @@ def test_the_worker_sees_the_frames_of_plain_gymnasium(name, make_game):
         np.testing.assert_equal(ours.step(action)[:4], plain.step(action)[:4])
 
 
-def test_pong_trains_on_stacked_frames_and_reports_whole_unclipped_games(tmp_path):
+@pytest.mark.parametrize("vector", [False, True])
+def test_pong_trains_on_stacked_frames_and_reports_whole_unclipped_games(tmp_path, vector):
     def troupe(*arguments):
         variables = os.environ | {"TROUPE_PYTHON": sys.executable}
         return subprocess.check_output([TROUPE, *arguments], cwd=tmp_path, env=variables, text=True)
 
     config = {
-        "env": {"id": "gymnasium:ALE/Pong-v5", "atari": True, "reward_clip": 0.1},
+        "env": {"id": "gymnasium:ALE/Pong-v5", "atari": True, "reward_clip": 0.1, "vector": vector},
         "agent": {"type": "impala"},
         "actors": {"envs_each": 2},
         "stop": {"steps": 6000},

@@ -49,16 +49,24 @@ def limits_of(space: spaces.Space[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     raise Refusal(f"an agent cannot choose from {space!r:.200}; add a wrapper")
 
 
-def decoder_for(space: spaces.Space[Any], first: int = 0) -> Decoder:
-    """Each call gives new arrays, since an environment may keep or change its action."""
+def decoder_for(space: spaces.Space[Any], first: int = 0, batched: bool = False) -> Decoder:
+    """Each call gives new arrays, since an environment may keep or change its action. With
+    `batched`, a Dict or Tuple gives one dict or tuple of arrays, as a vector environment takes."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         decoders = []
         for part in space.values() if isinstance(space, spaces.Dict) else space.spaces:
-            decoders.append(decoder_for(part, first))
+            decoders.append(decoder_for(part, first, batched))
             first += sum(limits_of(leaf)[0].size for leaf in leaves_of(part))
 
         def decode_parts(rows: NDArray[Any]) -> Any:
-            actions = zip(*(decode(rows) for decode in decoders), strict=True)
+            parts = tuple(decode(rows) for decode in decoders)
+            if batched:
+                return (
+                    parts
+                    if isinstance(space, spaces.Tuple)
+                    else dict(zip(space.keys(), parts, strict=True))
+                )
+            actions = zip(*parts, strict=True)
             if isinstance(space, spaces.Tuple):
                 return list(actions)
             return [dict(zip(space.keys(), action, strict=True)) for action in actions]
@@ -103,6 +111,9 @@ class ActionFormat:
             raise Refusal(f"the actions {space!r:.200} mix real and discrete parts; add a wrapper")
         self.parts = low.size
         self.decode = decoder_for(space)
+        self.decode_batch = decoder_for(space, batched=True)
+        self.lowest = low
+        self.idle = np.clip(0, low, high)  # an action for a row whose results nobody reads
 
         counts = (
             [] if self.continuous else [int(b) - int(a) + 1 for a, b in zip(low, high, strict=True)]

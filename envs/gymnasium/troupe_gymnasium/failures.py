@@ -1,9 +1,13 @@
 """Turns an exception into what the user is told."""
 
+import numbers
 import shlex
 import sys
 import traceback
 from pathlib import Path
+from typing import Any
+
+from .protocol import Connection
 
 # The modules whose packages have other names.
 PACKAGES = {
@@ -51,9 +55,31 @@ def describe(error: BaseException) -> str:
             )
         return f"the Python module {module} is missing; {advice}"
 
-    report = traceback.TracebackException.from_exception(error)
+    trace = traceback.TracebackException.from_exception(error)
     ours = str(Path(__file__).parents[1])
-    theirs = [frame for frame in report.stack if not frame.filename.startswith(ours)]
-    report.stack[:] = theirs or report.stack
+    theirs = [frame for frame in trace.stack if not frame.filename.startswith(ours)]
+    trace.stack[:] = theirs or trace.stack
     headline = f"{type(error).__name__}: {error}".splitlines()[0].removesuffix(": ")
-    return f"{headline}\n{''.join(report.format()).rstrip()}"
+    return f"{headline}\n{''.join(trace.format()).rstrip()}"
+
+
+def report(connection: Connection, env: int, error: BaseException) -> None:
+    connection.report_failure(env, describe(error), isinstance(error, Misuse))
+
+
+def refuse_in_a_new_run(is_new: bool, fault: str, advice: str, effect: str) -> None:
+    """A run that has been trained with the fault must still open."""
+    if is_new:
+        raise Misuse(f"{fault}; {advice}")
+    print(f"troupe: warning: {fault}, so {effect}", file=sys.stderr)
+
+
+def require_tuple(result: Any, method: str, names: str) -> None:
+    """A bare observation may be a list of that length too, but its last number is no `info`."""
+    if (
+        not isinstance(result, tuple | list)
+        or len(result) != names.count(",") + 1
+        or isinstance(result[-1], numbers.Number)
+        or hasattr(result[-1], "dtype")
+    ):
+        raise Misuse(f"{method} must return ({names}), but returned {result!r:.200}")

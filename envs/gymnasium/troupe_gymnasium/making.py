@@ -1,18 +1,22 @@
 """Makes the environment that a config asks for."""
 
+import functools
 import importlib
 import importlib.util
+import inspect
+import random
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
+import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from . import atari
 from .arguments import arguments_for, with_index
-from .failures import Refusal
+from .failures import Misuse, Refusal
 
 Env = gymnasium.Env[Any, Any]
 
@@ -24,20 +28,59 @@ REGISTRARS = {
 }
 
 
-def find_maker(name: str) -> str | EnvSpec:
+class MadeVector(Exception):
+    """A function has turned out to make vector environments."""
+
+
+def seed_globals(seed: int) -> None:
+    """For environments that draw from these, and not from their own `np_random`."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(seed)
+
+
+def spec_for(name: str, maker: Any) -> EnvSpec:
+    if inspect.isclass(maker):
+        return EnvSpec(name, cast(Any, maker))
+
+    @functools.wraps(maker)
+    def make_single(**options: Any) -> Any:
+        env = maker(**options)
+        if isinstance(env, gymnasium.vector.VectorEnv):
+            env.close()
+            raise MadeVector
+        return env
+
+    make_single.maker = maker  # type: ignore[attr-defined]
+    return EnvSpec(name, make_single)
+
+
+def find_maker(setup: dict[str, Any], given: Any) -> str | EnvSpec:
     """Gives a registered id, or a spec of its own for a name of the form MODULE:CLASS."""
-    module_name, _, env_id = name.rpartition(":")
+    if setup["atari"]:
+        atari.import_ale()
+    module_name, _, env_id = setup["id"].rpartition(":")
+    if callable(given):
+        return spec_for(env_id, given)
+    if module_name == "__main__":
+        raise Misuse(
+            f"{env_id} was given by the Python program that trained it, and is not stored; in "
+            f"Python, use troupe.load(RUN, env={env_id})"
+        )
     if module_name:
         module = importlib.import_module(module_name)
         if env_id not in gymnasium.registry and callable(getattr(module, env_id, None)):
-            return EnvSpec(env_id, getattr(module, env_id))
+            return spec_for(env_id, getattr(module, env_id))
     for pattern, registrar in REGISTRARS.items():
         if re.match(pattern, env_id):
             importlib.import_module(registrar)
     for registrar in REGISTRARS.values():  # for their other names, such as Pong-v4
         if env_id not in gymnasium.registry and importlib.util.find_spec(registrar):
             importlib.import_module(registrar)
-    return env_id
+    if given is not None:
+        gymnasium.registry[env_id] = given
+    return str(env_id)
 
 
 def creator_of(spec: EnvSpec | None) -> Any:
@@ -45,7 +88,11 @@ def creator_of(spec: EnvSpec | None) -> Any:
     return load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point
 
 
-def wrap(env: Env, entry: Any) -> Env:
+def spec_of(maker: str | EnvSpec) -> EnvSpec | None:
+    return gymnasium.registry.get(maker) if isinstance(maker, str) else maker
+
+
+def wrap(env: Any, entry: Any, usual_module: str = "gymnasium.wrappers") -> Any:
     if isinstance(entry, str):
         entry = {"name": entry}
     if not (
@@ -57,20 +104,16 @@ def wrap(env: Env, entry: Any) -> Env:
         form = 'a name or {"name": ..., "options": {...}}'
         raise Refusal(f"each of env.wrappers must be {form}, not {entry!r}")
     module_name, _, class_name = entry["name"].replace(":", ".").rpartition(".")
-    module = importlib.import_module(module_name or "gymnasium.wrappers")
+    module = importlib.import_module(module_name or usual_module)
     if not callable(getattr(module, class_name, None)):
         raise Refusal(f"env.wrappers names {class_name}, which {module.__name__} does not have")
     wrapper = getattr(module, class_name)
-    wrapped: Env = wrapper(env, **arguments_for(wrapper, entry.get("options", {})))
-    return wrapped
+    return wrapper(env, **arguments_for(wrapper, entry.get("options", {})))
 
 
-def make_env(setup: dict[str, Any], index: int) -> tuple[Env, int]:
+def make_env(setup: dict[str, Any], maker: str | EnvSpec, index: int) -> tuple[Env, int]:
     """Also gives the limit that Gymnasium puts on an episode's steps, or 0."""
-    if setup["atari"]:
-        atari.import_ale()
-    maker = find_maker(setup["id"])
-    spec = gymnasium.registry.get(maker) if isinstance(maker, str) else maker
+    spec = spec_of(maker)
     options = arguments_for(creator_of(spec), with_index(setup["options"], index))
     # `troupe check` does what Gymnasium's checker would, which refuses much working code.
     options = {"disable_env_checker": True} | options
@@ -105,18 +148,22 @@ def make_env(setup: dict[str, Any], index: int) -> tuple[Env, int]:
 
 def running_statistics_in(env: Any) -> str | None:
     """Names a wrapper around `env` whose statistics no checkpoint would hold."""
-    kinds = (gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers.NormalizeReward)
-    while isinstance(env, gymnasium.Wrapper):
-        if isinstance(env, kinds) and env.update_running_mean:
+    modules = gymnasium.wrappers, gymnasium.wrappers.vector
+    kinds = tuple(
+        getattr(m, name) for m in modules for name in ("NormalizeObservation", "NormalizeReward")
+    )
+    while isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
+        if isinstance(env, kinds) and cast(Any, env).update_running_mean:
             return type(env).__name__
         env = env.env
-    return None
+    is_sync = isinstance(env, gymnasium.vector.SyncVectorEnv)
+    return running_statistics_in(env.envs[0]) if is_sync else None
 
 
 def own_modules(named: list[str], folders: list[str]) -> dict[str, str]:
     """The file of each module that has been imported from the packages of those that the config
     names, or from the user's own folders."""
-    packages = {module.partition(".")[0] for module in named}
+    packages = {module.partition(".")[0] for module in named} - {"__main__"}
     files = {}
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")

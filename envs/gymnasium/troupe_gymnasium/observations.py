@@ -13,6 +13,10 @@ from .failures import Refusal
 
 Json = dict[str, Any]
 Writer = Callable[[int, Any], None]
+# It takes places in Troupe's batch, a batch of observations, and the rows of that for those places.
+RowsWriter = Callable[[NDArray[Any], Any, NDArray[Any]], None]
+
+MASK = "action_mask"
 
 # By NumPy's kind and item size. Networks compute in f32, so wider reals would only cost memory.
 INTEGER_TYPES = {
@@ -97,21 +101,41 @@ class Leaf:
                 rows[env] = conform(value)
 
         def write_part(env: int, value: Any) -> None:
-            try:
-                for key in keys:
-                    value = value[key]
-            except (LookupError, TypeError):
-                path = ".".join(map(str, keys))
-                raise Refusal(f"the observation lacks {path}, which its space has") from None
-            write(env, value)
+            write(env, self.part_of(value))
 
         return write_part if keys else write
+
+    def rows_writer(self, memory: memoryview) -> RowsWriter:
+        all_rows = np.ndarray((len(memory) // self.size, *self.shape), self.dtype, memory)
+
+        def write(places: NDArray[Any], batch: Any, rows: NDArray[Any]) -> None:
+            value = np.asarray(self.part_of(batch))
+            if value.shape[1:] != self.shape or value.dtype != self.dtype:
+                value = Leaf(self.keys, (*value.shape[:1], *self.shape), self.dtype).conform(value)
+            all_rows[places] = value[rows]
+
+        return write
+
+    def part_of(self, value: Any) -> Any:
+        try:
+            for key in self.keys:
+                value = value[key]
+        except (LookupError, TypeError):
+            path = ".".join(map(str, self.keys))
+            raise Refusal(f"the observation lacks {path}, which its space has") from None
+        return value
 
 
 class ObservationFormat:
     """The parts of a Dict or Tuple that a network cannot read, such as text, are left out."""
 
-    def __init__(self, space: spaces.Space[Any]) -> None:
+    def __init__(self, space: spaces.Space[Any], may_take_mask: bool) -> None:
+        """A mask inside the observation is no input of the network, unless there is no other."""
+        self.has_mask = False
+        if may_take_mask and isinstance(space, spaces.Dict) and MASK in space.spaces:
+            self.has_mask = True
+            others = [(key, part) for key, part in space.items() if key != MASK]
+            space = spaces.Dict(others) if others else space
         self.leaves: list[Leaf] = []
         self.left_out: list[str] = []
         self.description = self._describe(space, ())
@@ -138,13 +162,19 @@ class ObservationFormat:
         return leaf
 
     def writer(self, envs: int, memory: memoryview) -> Writer:
-        writers = []
+        return self._for_all_leaves(Leaf.writer, envs, memory)
+
+    def rows_writer(self, envs: int, memory: memoryview) -> RowsWriter:
+        return self._for_all_leaves(Leaf.rows_writer, envs, memory)
+
+    def _for_all_leaves(self, make: Any, envs: int, memory: memoryview) -> Callable[..., None]:
+        writers: list[Callable[..., None]] = []
         for leaf in self.leaves:
-            writers.append(leaf.writer(memory[: envs * leaf.size]))
+            writers.append(make(leaf, memory[: envs * leaf.size]))
             memory = memory[envs * leaf.size :]
 
-        def write_all(env: int, value: Any) -> None:
+        def write_all(*arguments: Any) -> None:
             for write in writers:
-                write(env, value)
+                write(*arguments)
 
         return writers[0] if len(writers) == 1 else write_all

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from .failures import Refusal
-from .making import Env
 
 
-def picture_of(env: Env) -> bytes:
-    frame: Any = env.render()
+def picture_of(frame: Any, metadata: dict[str, Any]) -> bytes:
     pixels = np.asarray(frame)
     if pixels.ndim == 2:
         pixels = np.stack([pixels] * 3, axis=-1)
@@ -19,5 +17,5 @@ def picture_of(env: Env) -> bytes:
         raise Refusal(f"render must return uint8 of shape (height, width, 3), but returned {given}")
     height, width, _ = pixels.shape
     rgb = pixels[..., :3].astype(np.uint8).tobytes()
-    seconds = 1 / (env.metadata.get("render_fps") or 30)
+    seconds = 1 / (metadata.get("render_fps") or 30)
     return struct.pack("<iidQ", width, height, seconds, len(rgb)) + rgb

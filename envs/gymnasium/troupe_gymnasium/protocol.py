@@ -33,11 +33,12 @@ class ConnectionClosed(BaseException):
 
 
 class Connection:
-    def __init__(self) -> None:
-        self._socket = socket.socket(fileno=SOCKET)
-        # A child that kept the socket open would hide this process's death.
-        self._socket.set_inheritable(False)
-        os.register_at_fork(after_in_child=self._socket.close)
+    """It owns the two descriptors."""
+
+    def __init__(self, link: int, memory: int) -> None:
+        self._socket = socket.socket(fileno=link)
+        self._socket.setblocking(True)  # whatever socket.setdefaulttimeout has said
+        self._memory = memory
         self._arrivals = select.poll()
         self._arrivals.register(self._socket, select.POLLIN)
 
@@ -80,6 +81,12 @@ class Connection:
             body = text.encode(errors="replace")[:65536]
             self.send(Kind.REFUSAL if lasting else Kind.FAILURE, struct.pack("<i", env) + body)
 
+    def map_shared_memory(self, size: int) -> memoryview:
+        return memoryview(mmap.mmap(self._memory, size))
 
-def map_shared_memory(size: int) -> memoryview:
-    return memoryview(mmap.mmap(SHARED_MEMORY, size))
+    def close_socket(self) -> None:
+        self._socket.close()
+
+    def close(self) -> None:
+        self._socket.close()
+        os.close(self._memory)
