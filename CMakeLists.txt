@@ -20,6 +20,7 @@ add_subdirectory(framework)
 add_subdirectory(agents)
 add_subdirectory(envs)
 add_subdirectory(framework/library)
+add_subdirectory(python)
 include(cmake/Package.cmake)
 
 if(TROUPE_TESTS)

@@ -1,5 +1,5 @@
 # The commands of the README. CMake does the building.
-.PHONY: quickstart build package test test-full lint sanitize fuzz bench results pong reference gpu-bundle gpu-check format clean
+.PHONY: quickstart build package wheel test-wheel test test-full lint sanitize fuzz bench results pong reference gpu-bundle gpu-check format clean
 
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
@@ -21,17 +21,30 @@ package: build
 	@scripts/install-packages package
 	cpack --config build/CPackConfig.cmake -B build/packages
 
+# With the compiler's usual name, ccache serves this build from what `make build` compiled.
+wheel: $(VENV)/wheel/ready
+	rm -rf dist build-wheel/unrepaired
+	CXX=$${CXX:-c++} CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/wheel/bin/pip wheel --quiet \
+	  --no-deps --no-build-isolation --config-settings build-dir=build-wheel --wheel-dir build-wheel/unrepaired .
+	PATH="$(abspath $(VENV))/wheel/bin:$$PATH" auditwheel repair --wheel-dir dist \
+	  --exclude 'libcublas*' --exclude 'libcudnn*' build-wheel/unrepaired/*.whl
+
+test-wheel: wheel $(VENV)/package/ready
+	$(VENV)/package/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl
+	$(VENV)/package/bin/pytest -q -n $(JOBS) tests/package
+
 test: $(VENV)/tools/ready
 	@scripts/install-packages browser cluster hdf5
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS)
-	$(VENV)/tools/bin/pytest -q tests/python
+	$(VENV)/tools/bin/pytest -q -n $(JOBS) tests/python
 	ctest --test-dir build --output-on-failure -j $(JOBS)
+	$(MAKE) test-wheel
 
 # Also the checks that need large outside programs, and the shipped experiments but Pong against their marks.
 # The debug preset compiles file by file, so it alone shows a missing include.
 test-full: test $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready
-	@scripts/install-packages slurm egl
+	@scripts/install-packages slurm egl chroot
 	cmake --preset debug $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build-debug -j $(JOBS)
 	$(VENV)/tensorflow/bin/pytest -q tests/full/test_with_tensorflow.py
@@ -57,11 +70,13 @@ pong: build $(VENV)/gymnasium/ready
 reference: build
 	python3 scripts/config_reference.py build/bin/troupe > docs/reference.md
 
-bench: $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready $(VENV)/tools/ready
+bench: wheel $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready $(VENV)/tools/ready
 	@scripts/install-packages browser
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS) --target troupe learner_benchmark op_benchmarks pipeline_benchmark policy_benchmark fragile
 	$(VENV)/peers/bin/python tests/bench/workloads.py --write docs/benchmarks/speed.md $(PEERS)
+	$(VENV)/peers/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl
+	$(VENV)/peers/bin/python tests/bench/python_package.py docs/benchmarks/speed.md
 	python3 tests/bench/scaling.py docs/benchmarks/speed.md
 	python3 tests/bench/xnor_speed.py docs/benchmarks/binary-layers.md
 	$(VENV)/tensorflow/bin/python tests/bench/read_records.py
@@ -111,7 +126,7 @@ format: $(VENV)/tools/ready
 	$(VENV)/tools/bin/ruff format .
 
 clean:
-	rm -rf build build-*
+	rm -rf build build-* dist
 
 $(VENV)/%/ready: scripts/requirements-%.txt | test-packages
 	python3 -m venv $(@D)
