@@ -22,6 +22,9 @@ struct BuiltinTraits {
   float weight_bound = 0;
   /// Whether it reads only a few rows of an input that is not cut, however large that is.
   bool reads_sparsely = false;
+  /// The input of which it uses only the signs and scales, or -1. Above 0, the next input is that
+  /// binarised form, and this one serves only the gradient.
+  int binarized_input = -1;
 };
 
 /// An op together with its kernels.

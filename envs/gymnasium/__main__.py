@@ -1,13 +1,16 @@
 """A process that holds Gymnasium environments. Troupe starts it; see docs/protocol.md."""
 
+import contextlib
 import faulthandler
 import json
 import os
 import pickle
 import signal
 import socket
+import struct
 import sys
 import threading
+import warnings
 from typing import Any
 
 from troupe_gymnasium.failures import report
@@ -23,6 +26,9 @@ def maker_from_host(setup: dict[str, Any]) -> Any:
     with socket.socket(socket.AF_UNIX) as host, host.makefile("rb") as answers:
         try:
             host.connect("\0" + address)
+            credentials = host.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+            if struct.unpack("iII", credentials)[1] != os.geteuid():  # the caller has hung up
+                raise ConnectionRefusedError
             socket.send_fds(host, [b"."], [SOCKET, SHARED_MEMORY])
             host.sendall(json.dumps(setup).encode() + b"\n")
             answer = answers.read()
@@ -30,9 +36,16 @@ def maker_from_host(setup: dict[str, Any]) -> Any:
             answer = b""
     if not answer:
         raise ConnectionClosed
-    path, maker = pickle.loads(answer)
+    path, pickled, registered = pickle.loads(answer)
     sys.path[1:1] = path
-    return maker and pickle.loads(maker)
+    maker = pickled and pickle.loads(pickled)
+    import gymnasium
+
+    warnings.filterwarnings("ignore", ".*Overriding environment")  # as a later import may do
+    for key, spec in registered.items():
+        with contextlib.suppress(Exception):  # one that cannot be read is seldom the one wanted
+            gymnasium.registry[key] = pickle.loads(spec)
+    return maker
 
 
 def main() -> int:

@@ -17,6 +17,7 @@ class LearnerActor final : public SupervisedActor, private LearnerLoop::Outbox {
     return {[this](const Experience& experience) { loop_.deliver(experience.delivery); },
             [this](const Begin& begin) {
               peers_ = begin;
+              loop_.most_unwritten_lines = begin.most_unwritten_lines;
               loop_.start(begin.evaluated_steps, begin.best);
             },
             [this](const WorkerJoined& joined) { admit(joined.info); },

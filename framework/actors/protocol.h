@@ -62,6 +62,7 @@ struct Begin {
   caf::actor evaluator;
   std::int64_t evaluated_steps = 0;
   std::optional<BestScore> best;
+  int most_unwritten_lines = 0;
 };
 /// A link sends this, and gets `WorkerIds` or `Dismiss` back. When the link actor ends, its
 /// worker has left.

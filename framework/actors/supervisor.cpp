@@ -148,7 +148,7 @@ class Supervisor final : public caf::event_based_actor {
     const Begin begin{start_agents(*learner),
                       supervision_.watch(spawn_evaluator(system(), context_, this, learner_,
                                                          session_->cut_length)),
-                      session_->evaluated_steps, session_->best};
+                      session_->evaluated_steps, session_->best, session_->most_unwritten_lines};
     context_->halt = is_out_of_time();  // a run with no time left must take no step
     send(learner_, begin);
     if (listener_ != nullptr) start_listening();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "env_process.h"
+#include "env_runner.h"
 #include "remote_batch.h"
 #include "waker.h"
 
@@ -32,8 +33,9 @@ class ProcessPeer final : public Peer {
     try {
       const auto message = channel_.receive(wire::kMaxTextBytes, timeout_, wake);
       if (!message) return nullptr;
-      if (message->kind == wire::Kind::failure || message->kind == wire::Kind::refusal)
-        throw Error(wire::Failure::read(*message).text);
+      if (message->kind == wire::Kind::refusal)
+        throw LastingFault(wire::Failure::read(*message).text);
+      if (message->kind == wire::Kind::failure) throw Error(wire::Failure::read(*message).text);
       if (message->kind == wire::Kind::report) {
         report = parse_json(message->text());
         return channel(wake);

@@ -89,7 +89,7 @@ void announce_modules(const Json& setup, const ReadingContext& context) {
   folders.erase(std::unique(folders.begin(), folders.end()), folders.end());
   for (const std::string module : setup["modules"]) {
     if (module == "__main__") {
-      context.before_running({module, "the calling program's own environment"});
+      context.before_running({module, "the calling program's own environment", {}, false});
       continue;
     }
     context.before_running({module,

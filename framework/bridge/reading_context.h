@@ -25,6 +25,7 @@ struct NamedCode {
   std::string name;                 ///< The plug-in's file name, or the module's.
   std::string description;          ///< Such as "the plug-in /home/me/libmine.so".
   std::vector<std::string> places;  ///< The file, or the folders in which the module is sought.
+  bool is_announced = true;         ///< Whether the user is told that it runs.
 };
 
 /// What reading a config needs from its caller, since that can mean waiting for another process.

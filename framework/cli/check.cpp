@@ -70,7 +70,7 @@ std::string try_learning(const ExperimentPtr& experiment, const std::string& dev
   const std::string made = with_commas(result->updates);
   if (!result->finished) {
     return fmt::format("{} made before {} s{} ran out; gradients not checked", made,
-                       DryRun::kMostSeconds, !experiment->actors.play ? " or the data" : "");
+                       DryRun::kMostSeconds, kind_of(*experiment).plays() ? "" : " or the data");
   }
   for (const std::string& network : result->networks_without_gradient) {
     print_notice(fmt::format(
@@ -129,7 +129,7 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
   const std::string device = place_learner(*experiment, print_notice);
   const Model& model = experiment->model;
   check_added_ops(*experiment);
-  const int batch = experiment->actors.play ? experiment->actors.envs_each : 1;
+  const int batch = kind.plays() ? experiment->actors.envs_each : 1;
   const EnvReport report = try_out(*experiment, model.env, batch);
 
   std::string text = fmt::format(
@@ -148,9 +148,7 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
       model.env.mask_size > 0 ? ", masked" : "", experiment->agent_type,
       with_commas(model.layout.parameters()), device, kind.describe_batch(*experiment),
       MemoryEstimate(*experiment, experiment->actors.count).process / (1 << 20) + 0.5,
-      !experiment->actors.play ? "goes on in mid-epoch"
-      : report.saves           ? "goes on in mid-episode"
-                               : "starts new episodes");
+      kind.describe_resume(report.saves));
   for (std::size_t i = 0; i < report.inputs.size(); ++i)
     text += describe_input(model, model.env.fields[i], report.inputs[i]);
   for (const std::string& line : describe_images(model.env))

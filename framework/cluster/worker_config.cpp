@@ -7,6 +7,7 @@
 
 #include "delivery_codec.h"
 #include "gymnasium_env.h"
+#include "learning_kind.h"
 #include "machine.h"
 #include "memory_estimate.h"
 #include "provenance.h"
@@ -78,7 +79,7 @@ ExperimentPtr accept_parsed(const Json& worker_config, const Catalog& catalog, i
   require_same_plugins(worker_config.at("plugins"), catalog);
   ExperimentPtr experiment =
       read_experiment(config_of(worker_config.at("config"), actors), catalog, context);
-  if (!experiment->actors.play) throw ConfigError("the learner's agent does not play");
+  if (!kind_of(*experiment).plays()) throw ConfigError("the learner's agent does not play");
   for (std::int64_t task = 0; task < experiment->tasks(); ++task) {
     require_same_spaces(experiment->env_of(task), worker_config.at("spaces").at(task));
   }
@@ -102,7 +103,7 @@ ExperimentPtr accept_parsed(const Json& worker_config, const Catalog& catalog, i
 }  // namespace
 
 std::string worker_config_of(const Experiment& experiment) {
-  if (!experiment.actors.play)
+  if (!kind_of(experiment).plays())
     throw ConfigError("--listen needs an agent that plays, and this one reads recorded steps");
   if (experiment.model.env.fixed_batch) {
     throw ConfigError(

@@ -94,8 +94,7 @@ ActorSettings reading_actor(const Options& options, std::int64_t batch_size) {
   return {.envs_each = static_cast<int>(batch_size),
           .sync = Sync::pipelined,
           .min_lag = 1,
-          .max_lag = 1,
-          .play = false};
+          .max_lag = 1};
 }
 
 ActorSettings ActorSettings::with(int actors) const {

@@ -29,7 +29,7 @@ struct ActorSettings {
   bool max_lag_follows = false;  ///< Set if max_lag was not given; it grows with the actors.
 
   bool send_gradients = false;
-  bool play = true;  ///< If not, the one actor reads recorded steps.
+
   /// Whether a director gives each actor a variant, so that each rollout makes its own update.
   bool own_variants = false;
   std::string device = "cpu";  ///< The device of the local networks.

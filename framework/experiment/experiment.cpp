@@ -22,7 +22,7 @@ std::vector<const EnvSetup*> Experiment::all_envs() const {
 int Experiment::envs_in_a_process(const EnvSetup& env) const {
   if (env.fixed_batch) return *env.fixed_batch;
   // Learning from records plays none, so only a built-in one is known to allow several.
-  if (!actors.play) return env.in_process && !env.isolate ? actors.envs_each : 1;
+  if (data) return env.in_process && !env.isolate ? actors.envs_each : 1;
   return actors.envs_each * (env.in_process ? std::max(actors.count, 1) : 1);
 }
 

@@ -135,7 +135,7 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, ReadingConte
   experiment.evaluation = EvaluationSettings::read(root.section("evaluation"), root.section("env"),
                                                    experiment.model.env, catalog, context);
   experiment.evaluation.bound_follows_training = experiment.evaluation.isolates_lone_env =
-      experiment.actors.play;
+      !experiment.data;
   return experiment;
 }
 

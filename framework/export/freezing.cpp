@@ -116,7 +116,7 @@ class Freezer {
   std::int64_t keep(int id) {
     if (kept_.contains(id)) return kept_.at(id);
     const Node& node = trace_.nodes()[id];
-    if (node.op != nullptr && node.op->def.name == "binarize") {
+    if (node.op != nullptr && node.op->binarized_input == 0) {
       const Node& weights = trace_.source_of(node.inputs[0]);
       if (weights.kind == Node::Kind::state) return kept_[id] = keep_packed(weights);
     }
@@ -125,7 +125,8 @@ class Freezer {
     if (node.op != nullptr) frozen.op = exportable(node.op->def.name);
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       // A binary layer's real weights serve its gradient alone, so the binarised ones stand in.
-      frozen.inputs.push_back(keep(node.inputs[i == 1 && reads_binarized(node, i) ? 2 : i]));
+      frozen.inputs.push_back(
+          keep(node.inputs[std::cmp_equal(i, node.op->binarized_input) && i > 0 ? i + 1 : i]));
     }
     if (frozen.is_input()) inputs_[node.name] = std::ssize(result.nodes);
     return kept_[id] = add(std::move(frozen));
@@ -200,8 +201,12 @@ FrozenPolicy freeze(const TrainedRun& run, const Model& model, std::int64_t rows
         .greedy = true, .value = value, .distribution = true, .tempered = tempered};
     return std::move(Freezer(run, model, rows, mode).result);
   };
-  FrozenPolicy plain = frozen(false), with_value = frozen(true);
-  return with_value.fields.size() == plain.fields.size() ? std::move(with_value) : std::move(plain);
+  FrozenPolicy plain = frozen(false);
+  try {
+    if (FrozenPolicy whole = frozen(true); whole.fields.size() == plain.fields.size()) return whole;
+  } catch (const ConfigError&) {  // a critic that cannot be exported must not hold the policy back
+  }
+  return plain;
 }
 
 }  // namespace troupe

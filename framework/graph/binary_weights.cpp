@@ -1,13 +1,9 @@
 #include "binary_weights.h"
 
+#include <utility>
 #include "binary_math.h"
 
 namespace troupe {
-
-bool reads_binarized(const Node& node, std::size_t input) {
-  const std::string& op = node.op->def.name;
-  return op == "binarize" || (input == 1 && (op == "BinaryConv2D" || op == "BinaryDense"));
-}
 
 std::set<std::size_t> exactly_read(const Trace& trace) {
   std::set<std::size_t> offsets;
@@ -16,7 +12,7 @@ std::set<std::size_t> exactly_read(const Trace& trace) {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const Node& source = trace.source_of(node.inputs[i]);
       if (source.kind != Node::Kind::state || source.name != Layout::kWeights) continue;
-      if (!reads_binarized(node, i)) offsets.insert(source.offset);
+      if (std::cmp_not_equal(i, node.op->binarized_input)) offsets.insert(source.offset);
     }
   }
   return offsets;

@@ -9,9 +9,6 @@
 
 namespace troupe {
 
-/// Whether a node uses this input only in its binary form, as the op `binarize` gives it.
-bool reads_binarized(const Node& node, std::size_t input);
-
 /// The offsets of the variables whose exact values a graph reads, and not only their packed form.
 std::set<std::size_t> exactly_read(const Trace& trace);
 

@@ -13,7 +13,8 @@ namespace troupe {
 inline constexpr std::array kPolicyOutputs{"value", "probabilities", "q_values", "mean",
                                            "deviation"};
 
-/// Far above it, a choice that a mask forbids would no longer have the probability 0.
+/// Far above it, a choice that an agent has masked by itself would no longer have the probability
+/// 0.
 constexpr double kHighestTemperature = 1e6;
 
 inline void draw_noise(Random& random, bool continuous, std::span<float> noise) {

@@ -23,6 +23,8 @@ class LearningKind {
   virtual UpdatePart learner_part() const { return UpdatePart::whole; }
   /// If so, a snapshot must have the target weights too, and every weight exactly.
   bool actors_differentiate() const { return learner_part() != UpdatePart::whole; }
+  /// Whether the actors play environments. If not, there are no episodes, and no work for workers.
+  virtual bool plays() const { return true; }
   /// Whether a round's updates read that round's own rollouts.
   virtual bool learns_from_new_rollouts() const { return true; }
   /// If not, a rollout that lags by more than actors.max_lag is dropped.
@@ -35,6 +37,10 @@ class LearningKind {
   virtual std::string describe_source(const Experiment& experiment) const;
   /// Describes a batch for `troupe check`, as in "128 steps x 16 environments".
   virtual std::string describe_batch(const Experiment& experiment) const;
+  /// Says where a resume takes up the experience, given whether the environment saves its state.
+  virtual const char* describe_resume(bool env_saves) const {
+    return env_saves ? "goes on in mid-episode" : "starts new episodes";
+  }
   /// The memory that this kind needs with these actors, beyond that for the weights and acting.
   virtual MemoryUse memory(const Experiment& experiment, const ActorSettings& actors) const;
   /// Changes an experiment so that its first rounds make `updates` updates at little cost.

@@ -7,11 +7,11 @@
 
 namespace troupe {
 
-/// How a resumed updater gets back the records that were saved beside its checkpoint.
-struct SavedRecords {
+/// How a resumed updater gets back the replay buffer that was saved beside its checkpoint.
+struct SavedReplay {
   /// Fills a buffer as its saved state had it, and says what was lost, if anything.
   std::function<std::optional<std::string>(std::span<const std::byte> state, ReplayBuffer&)> load;
-  std::optional<std::string> outdated_by;  ///< A key whose change has made them useless.
+  std::optional<std::string> outdated_by;  ///< A key whose change has made it useless.
   Notice notice;
 };
 
@@ -38,8 +38,8 @@ class Updater {
 
   virtual void save(NamedTensors& /*checkpoint*/) const {}
   /// What it keeps that is too large to copy into each checkpoint, and so is saved beside them.
-  virtual std::optional<RecordLog> records() const { return std::nullopt; }
-  virtual void restore(const NamedTensors& /*checkpoint*/, const SavedRecords& /*records*/) {}
+  virtual std::optional<RecordLog> replay_log() const { return std::nullopt; }
+  virtual void restore(const NamedTensors& /*checkpoint*/, const SavedReplay& /*saved*/) {}
 };
 
 /// The experiment and the store must outlive the updater.

@@ -37,6 +37,7 @@ RunResult read_and_train(const RunRequest& request, const Reader& read) {
     require_actors(*experiment);
     Session session = open();
     session.folder->on_metrics = callbacks.guard(request.on_metrics);
+    if (request.on_metrics || request.on_evaluation) session.most_unwritten_lines = 4;
     session.folder->on_evaluation = callbacks.guard(request.on_evaluation);
     const Folder folder = session.folder->reader().folder();
     for (const std::string& line : describe_images(experiment->model.env)) notice(line);
@@ -67,7 +68,7 @@ RunResult train(const RunRequest& request) {
     if (!request.from.empty()) run.from = {request.from, request.weights};
     Config written =
         is_file ? load_config(request.config) : Config::parse(request.config, "the config");
-    written.changed_by = "by a setting";
+    written.changed_by = "by an argument";
     return read_new_run(with_settings(written, request.settings), run, catalog, context);
   });
 }

@@ -26,7 +26,7 @@ std::int64_t batches_needed(const Experiment& experiment) {
 ExperimentPtr cut_down(const Experiment& whole, std::int64_t batches) {
   const auto experiment = std::make_shared<Experiment>(whole);
   experiment->actors = {.envs_each = whole.actors.envs_each,
-                        .play = whole.actors.play,
+
                         .own_variants = whole.actors.own_variants,
                         .device = whole.actors.device};
   experiment->next_tasks.clear();

@@ -58,7 +58,7 @@ ReadingContext context_for(const RunReader& run, const Allowed& allowed, Reading
           is_foreign ? "was made by another user or on another machine" : "brings its own code",
           code.description, code.name));
     }
-    if (named.insert(code.name).second) notice("running " + code.description);
+    if (code.is_announced && named.insert(code.name).second) notice("running " + code.description);
   };
   return for_existing_run(run, std::move(context));
 }

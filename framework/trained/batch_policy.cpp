@@ -153,7 +153,7 @@ class BatchPolicy final : public TrainedPolicy {
       plan.set_input(kNoiseInput, noise);
     }
     feed(request, first, rows, seen);
-    plan.act(seen, keys_.bits());
+    plan.act(seen, plan.reads(Trace::kRandomKey) ? keys_.bits() : 0);
 
     const auto take = [&](const char* name, const HostTensor* tensor) {
       if (tensor == nullptr) return;

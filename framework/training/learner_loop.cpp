@@ -71,11 +71,10 @@ void LearnerLoop::dismiss(std::int64_t worker) {
 }
 
 void LearnerLoop::advance() {
-  constexpr int kMostUnwrittenLines = 1024;
   while (!stop_reason_ && !halt_->load()) {
     const std::int64_t before = learner_->steps();
     if (!learner_->in_round()) {
-      if (unwritten(Writing::line) > kMostUnwrittenLines || unwritten(Writing::checkpoint) > 1)
+      if (unwritten(Writing::line) > most_unwritten_lines || unwritten(Writing::checkpoint) > 1)
         return;
       if (learner_->begin_round(*halt_)) continue;
       if (waiting_.empty() || halt_->load()) return;
@@ -224,7 +223,7 @@ void LearnerLoop::save(bool numbered) {
   saved_steps_ = learner_->steps();
   saved_seconds_ = clock_->seconds();
   const std::shared_ptr<Checkpoint> whole = checkpoint();
-  whole->replay = learner_->updater().records();
+  whole->replay = learner_->updater().replay_log();
   if (!best_.best()) unsaved_best_ = whole;  // it is the best until some weights have a score
   save_best();
   write(Writing::checkpoint, [whole, kept = numbered ? experiment_->every.kept_checkpoints : 0](

@@ -31,6 +31,8 @@ class RunClock {
   mutable ActiveClock clock_;
 };
 
+constexpr int kMostUnwrittenLines = 1024;
+
 /// The kinds of output that the learner hands to the writer.
 enum class Writing : std::uint8_t { line, checkpoint, best };
 
@@ -74,6 +76,8 @@ class LearnerLoop {
   void stop(const std::string& reason);
   /// Sends the last metrics and checkpoint, unless that is done, and gives the final figures.
   Progress finish();
+
+  int most_unwritten_lines = kMostUnwrittenLines;  ///< As in `Session`.
 
  private:
   Progress progress() const;

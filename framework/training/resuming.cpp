@@ -232,7 +232,7 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   if (session.best) session.cut_length = last_cut_length(evaluations, session.best->steps);
   resumption.provenance = Provenance::of(*experiment, run.folder().location(),
                                          run.provenance() ? run.provenance()->from : std::nullopt);
-  if (const std::optional<RecordLog> records = session.learner->updater().records())
+  if (const std::optional<RecordLog> records = session.learner->updater().replay_log())
     resumption.replay = {records->begin(), records->end()};
   resumption.may_finish = chosen.empty() && !is_limit(stop_reason_in(summary));
   session.folder->resume(std::move(resumption));

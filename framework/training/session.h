@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "learner.h"
+#include "learner_loop.h"
 #include "run_writer.h"
 #include "trained_run.h"
 
@@ -25,6 +25,8 @@ struct Session {
   std::int64_t evaluated_steps = 0;  ///< The step of the run's last evaluation.
   std::optional<BestScore> best;
   std::optional<std::int64_t> cut_length;  ///< The length at which evaluations were cut.
+  /// The learner waits rather than get further ahead of the logs, and of whoever follows them.
+  int most_unwritten_lines = kMostUnwrittenLines;
   /// The stop reason, if the run has already ended. It must then not be trained.
   std::optional<std::string> finished;
 };

@@ -39,7 +39,7 @@ void send_event(const Json& event) {
 
 void send_notice(const std::string& text) { send_event({"notice", text}); }
 
-/// Waits for Python's callback, so that one that stops the run does so soon after its line.
+/// Waits for Python's callback, so that training cannot get far ahead of one that may stop it.
 std::function<void(const std::string&)> line_sender(const Json& request, const char* kind) {
   if (!request.value(kind, false)) return {};
   return [kind](const std::string& line) {

@@ -61,7 +61,10 @@ class Call:
             self._forward_last_output()
         if self._outcome is None:
             raise Error(self._describe_crash())
-        result = result_of(*self._outcome)
+        kind, content = self._outcome
+        if kind != "result" and "<dynamic-code>" in content:  # cloudpickle drops the file's name
+            content += "\nWith in_process=True, the traceback shows your own files and lines."
+        result = result_of(kind, content)
         if self._is_training and not self._is_stopping and result["stop_reason"] == "signal":
             raise Error(f"a signal has stopped the run, which is saved in {result['folder']}")
         return result

@@ -7,15 +7,13 @@ environment's maker in return. The pickle is never stored.
 import contextlib
 import json
 import os
-import pickle
 import selectors
 import socket
 import struct
 import sys
 from typing import Any
 
-from ._errors import ConfigError
-from ._makers import Makers, maker_for
+from ._makers import Makers, maker_for, pickle_for
 from ._native import PREFIX
 
 
@@ -63,25 +61,11 @@ class Host:
             setup = json.loads(line)
             if self._in_process:
                 return self._play(setup, files, owned.pop_all())
+            name = setup["id"]
+            if name not in self._pickles:  # once, so that every process gets the same environment
+                self._pickles[name] = pickle_for(name, self._makers)
             with contextlib.suppress(ConnectionError):
-                process.sendall(self._pickle_for(setup["id"]))
-
-    def _pickle_for(self, name: str) -> bytes:
-        """It is made once, so that every process gets the environment as it was at the start."""
-        if name not in self._pickles:
-            maker, pickled = maker_for(name, self._makers), None
-            if maker is not None:
-                import cloudpickle  # Gymnasium depends on it
-
-                try:
-                    pickled = cloudpickle.dumps(maker)
-                except Exception as error:
-                    raise ConfigError(
-                        f"{name.rpartition(':')[2]} cannot be sent to another process: {error}; "
-                        "make such an object in its constructor, or pass in_process=True"
-                    ) from error
-            self._pickles[name] = pickle.dumps((list(map(os.path.abspath, sys.path)), pickled))
-        return self._pickles[name]
+                process.sendall(self._pickles[name])
 
     def _play(self, setup: dict[str, Any], files: list[int], owned: contextlib.ExitStack) -> None:
         link = files[0]

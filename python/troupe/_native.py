@@ -29,15 +29,22 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist") and not isinstance(value, type):  # NumPy's arrays and numbers
         return value.tolist()
     raise ValueError(
-        f"{value!r:.200} has no JSON form; to give an environment such an argument, pass "
-        "env=functools.partial(MyEnv, ...)"
+        f"{value!r:.200} has no JSON form; pass an environment's class as env=MyEnv, and such an "
+        "argument of it with env=functools.partial(MyEnv, ...)"
     )
 
 
+def to_path(path: StrPath | None) -> str | None:
+    return None if path is None else os.path.expanduser(path)
+
+
 def assignments(settings: Settings | None, prefix: str = "") -> Iterator[str]:
-    """Gives each setting as --set takes it. A nested dict changes only the keys that it has."""
+    """Gives each setting as --set takes it. A nested dict changes only the keys that it has, unless
+    it is a schedule or stands under a dotted key."""
+    if not isinstance(settings, Mapping | None):
+        raise TypeError(f"settings must be a dict such as {{'stop.steps': 1000}}, not {settings!r}")
     for key, value in (settings or {}).items():
-        if isinstance(value, Mapping) and value and "." not in prefix + key:
+        if isinstance(value, Mapping) and value and "." not in key and "schedule" not in value:
             yield from assignments(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}={to_json(value)}"

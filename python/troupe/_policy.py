@@ -1,5 +1,7 @@
 """A trained policy that acts on NumPy arrays. python/native/policy.cpp is the other side."""
 
+from __future__ import annotations
+
 import json
 import math
 import threading
@@ -55,9 +57,16 @@ class _Leaf:
             return [self.find_in(each) for each in value]
         try:
             for key in self.keys:
+                if not isinstance(value, Mapping | tuple):
+                    raise ConfigError(
+                        "the observation must be a dict or tuple of arrays, as its space is, or a "
+                        f"list of those, and not {value!r:.200}"
+                    )
                 value = (
                     value[key] if isinstance(value, Mapping) and key in value else value[int(key)]
                 )
+        except ConfigError:
+            raise
         except (LookupError, TypeError, ValueError):
             raise ConfigError(f"the observation lacks {'.'.join(self.keys)}") from None
         return value
@@ -140,7 +149,7 @@ class Policy:
         with self._lock:
             rows, state = self._run(observations, mask, state, sample, temperature)
             actions = self._take("action", rows + self._action_shape)
-        return actions.astype(np.int64) if self._choices else actions, state
+        return (actions.astype(np.int64) if self._choices else actions)[()], state
 
     def probabilities(
         self,
@@ -181,11 +190,15 @@ class Policy:
         with self._lock:
             return self._take("value", self._run(observations, mask, state, value=True)[0])
 
-    def weights(self) -> dict[str, Floats]:
-        """Gives every variable by its name, the statistics of normalisation among them."""
+    def _weights(self) -> dict[str, Floats]:
         with self._lock:
             shapes = result_of(*json.loads(_native.troupe_python_weights(self._handle)))
             return {name: self._take(name, tuple(shape)) for name, shape in shapes.items()}
+
+    def __reduce__(self) -> Any:
+        raise TypeError(
+            "a Policy cannot be copied or pickled; pass its Run, and call policy() on that"
+        )
 
     def _run(
         self,
@@ -210,7 +223,7 @@ class Policy:
         self._addresses[-2] = None if allowed is None else allowed.ctypes.data
         self._addresses[-1] = None if state is None else state.ctypes.data
         failure = _native.troupe_python_act(
-            self._handle, math.prod(rows), self._addresses, sample, temperature, value
+            self._handle, math.prod(rows), self._addresses, sample, float(temperature), value
         )
         if failure:
             result_of(*json.loads(failure))
@@ -228,7 +241,7 @@ class Policy:
                 )
                 warnings.warn(text, stacklevel=4)
                 return None
-        array = _as_array(mask, np.dtype(np.uint8), "the mask")
+        array = _as_array(mask, np.dtype(np.uint8), "the mask (the second argument)")
         shape = (*rows, self._choices)
         if array.shape[: len(rows)] != rows or array.size != math.prod(shape):
             raise ConfigError(f"the mask has the shape {array.shape}, and must have {shape}")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from ._call import Call, Callback
 from ._errors import ConfigError
-from ._makers import PREFIX, Maker, Makers, name_env, require_maker
-from ._native import Settings, StrPath, assignments, to_json
+from ._makers import GYMNASIUM, Maker, Makers, name_env, require_maker
+from ._native import Settings, StrPath, assignments, to_json, to_path
 
 if TYPE_CHECKING:
     import numpy as np
@@ -45,7 +45,8 @@ def train(
         out: The run folder. By default it is a new one under runs/.
         on_metrics: Gets each line of metrics as a dict, on this thread. It may raise `Stop`.
         on_evaluation: The same for each evaluation, if the config asks for any.
-        settings: Changes to the config, such as `{"agent.gamma": 0.9}`.
+        settings: Changes to the config, such as `{"agent.gamma": 0.9}`. A dotted key
+            replaces its whole value, and nested dicts change only the keys that they have.
         start_from: A run whose weights to start with.
         weights: Which of that run's weights.
         resume_if_exists: Whether to go on with the run in `out`, if there is one.
@@ -59,10 +60,10 @@ def train(
     naming, makers = name_env(env)
     request = {
         "call": "train",
-        "config": to_json(config) if isinstance(config, Mapping) else os.fspath(config),
+        "config": to_json(config) if isinstance(config, Mapping) else to_path(config),
         "settings": [*assignments(naming), *assignments(settings)],
-        "run": out,
-        "from": start_from,
+        "run": to_path(out),
+        "from": to_path(start_from),
         "weights": _name_of(weights),
         "resume_if_exists": resume_if_exists,
     }
@@ -77,13 +78,14 @@ def load(folder: StrPath, env: Maker | None = None, *, allow: Sequence[str] = ()
     Args:
         folder: The run folder.
         env: The class or function that the run was trained with. It is needed only to evaluate or
-            resume, and only if the running script or notebook has nothing of that name.
+            resume, and not if it is a class or function that can be imported, or that the running
+            script or notebook has under the same name.
         allow: The plug-ins and Python modules that somebody else's run may load, as for --allow.
     """
     name = Run(folder).config["env"]["id"]
-    if env is not None and not name.startswith(PREFIX):
+    if env is not None and not name.startswith(GYMNASIUM):
         raise ConfigError(f"the run's environment is {name}, which a Python one cannot replace")
-    makers = {} if env is None else {name.removeprefix(PREFIX): require_maker(env)}
+    makers = {} if env is None else {name.removeprefix(GYMNASIUM): require_maker(env)}
     return Run(folder, makers, allow)
 
 
@@ -103,7 +105,7 @@ class Run:
     def __init__(
         self, folder: StrPath, makers: Makers | None = None, allow: Sequence[str] = ()
     ) -> None:
-        self.folder = Path(folder).absolute()
+        self.folder = Path(folder).expanduser().absolute()
         self._makers = makers
         self._allowed = [allow] if isinstance(allow, str) else list(allow)
 
@@ -186,7 +188,11 @@ class Run:
         """
         if onnx is None and policy is None:
             raise ConfigError("say what to write: onnx=FILE, policy=FILE or both")
-        Call(self._request("export", weights, task, onnx=onnx, policy=policy, sample=sample)).make()
+        Call(
+            self._request(
+                "export", weights, task, onnx=to_path(onnx), policy=to_path(policy), sample=sample
+            )
+        ).make()
 
     def policy(
         self, weights: Weights = "last", *, seed: int | None = None, task: int | None = None
@@ -199,7 +205,7 @@ class Run:
 
     def weights(self, weights: Weights = "last") -> "dict[str, NDArray[np.float32]]":
         """Gives every variable by its name, the statistics of normalisation among them."""
-        return self.policy(weights).weights()
+        return self.policy(weights)._weights()
 
     def __fspath__(self) -> str:
         return str(self.folder)

@@ -1,5 +1,6 @@
 """A policy on NumPy arrays, against NumPy's own forward pass and against `troupe predict`."""
 
+import copy
 import json
 
 import numpy as np
@@ -133,6 +134,10 @@ def test_rows_keep_their_own_memory_and_frames_as_predict_does():
     ]:
         with pytest.raises(troupe.ConfigError, match=message):
             policy.act(columns | change)
+    with pytest.raises(troupe.ConfigError, match="must be a dict or tuple"):
+        policy.act(columns | {"side": np.ones((3, 2))})
+    with pytest.raises(TypeError, match="cannot be copied"):
+        copy.copy(policy)
     with pytest.raises(troupe.ConfigError, match="the state has the shape"):
         policy.act(columns, state=state)
 

@@ -72,9 +72,56 @@ def test_any_class_or_function_is_learned(env, best, in_process):
 
 def test_so_is_a_vector_environment_and_an_id_that_only_this_process_has_registered():
     gymnasium.register("Local-v0", local_class(), max_episode_steps=2)
-    spec = gymnasium.spec("Local-v0")
-    for env in "gymnasium:Local-v0", lambda: gymnasium.make_vec(spec, 4):
+    for env in "gymnasium:Local-v0", lambda: gymnasium.make_vec("Local-v0", 4):
         assert troupe.train(config(env={}), env).evaluate(5)["returns"] == [6] * 5
+
+
+def test_an_id_may_be_registered_on_one_of_gymnasiums_classes():
+    car = "gymnasium.envs.classic_control:MountainCarEnv"
+    gymnasium.register("ShortCar-v0", car, max_episode_steps=7)
+    assert troupe.train(config(100), "gymnasium:ShortCar-v0").summary["mean_length"] == 7
+
+
+def test_a_partial_is_not_mistaken_for_the_class_that_it_wraps():
+    source = """
+import functools
+class Mine(tasks.Echo): pass
+troupe.train(config(20, {}), functools.partial(Mine, pay=2), 'run')
+try:
+    troupe.load('run').resume(steps=40)
+except troupe.ConfigError as error:
+    print(int('env=' in str(error)))
+"""
+    assert run_script(source) == 1
+
+
+def test_a_scripts_class_trains_in_a_spawned_process():
+    source = """
+import multiprocessing
+class Mine(tasks.Echo): pass
+def job():
+    return troupe.train(config(100, {}), Mine).summary['mean_length']
+if __name__ == '__main__':
+    with multiprocessing.get_context('spawn').Pool(1) as pool:
+        print(pool.apply(job))
+"""
+    assert run_script(source) == 5
+
+
+def test_one_instance_cannot_play_several_environments():
+    instance = tasks.Echo()
+    with pytest.raises(troupe.Error, match="the same environment every time") as caught:
+        troupe.train(config(env={}), lambda: instance)
+    assert "restart" not in str(caught.value)
+
+
+def test_nested_settings_change_only_their_own_keys():
+    env = {"id": "gymnasium:FrozenLake-v1", "options": {"map_name": "8x8"}}
+    rate = {"schedule": "linear", "from": 0.1, "to": 0.2}
+    settings = {"env": {"options": {"is_slippery": False}}, "optimizer": {"learning_rate": rate}}
+    stored = troupe.train(config(20, env), settings=settings).config
+    assert stored["env"]["options"] == {"map_name": "8x8", "is_slippery": False}
+    assert stored["optimizer"]["learning_rate"]["to"] == 0.2
 
 
 def test_the_command_can_use_an_importable_class():
@@ -92,7 +139,7 @@ def test_a_scripts_own_class_is_not_stored_and_its_run_opens_without_it():
 
     run = troupe.load("run")
     assert run.policy().act(np.eye(3))[0].tolist() == [0, 1, 2]
-    with pytest.raises(troupe.ConfigError, match=r"troupe.load\(RUN, env=Mine\)"):
+    with pytest.raises(troupe.ConfigError, match=r"troupe.load\(RUN, env="):
         run.evaluate()
     assert troupe.load("run", env=tasks.Echo).evaluate(3)["mean_return"] == 5
 
@@ -152,6 +199,12 @@ def test_a_callback_stops_the_run_which_is_saved(error):
     steps = run.summary["steps"]
     assert len(calls) == 1 and steps >= 200
     assert run.resume(steps=steps + 20).summary["steps"] == steps + 20
+
+
+def test_training_waits_for_a_slow_callback():
+    run = troupe.train(config(), on_metrics=lambda line: threading.Event().wait(0.1))
+    # The tenth line is made only once the callback has had at least the first four.
+    assert run.metrics()[-1]["seconds"] > 0.4
 
 
 def test_errors_are_exceptions_with_the_commands_messages():

@@ -34,12 +34,34 @@ def test_every_reset_mode_learns_the_same_bits_as_single_environments(troupe, ag
 
 @pytest.mark.parametrize("settings", [[], ["env.time_limit=3"]], ids=["own limit", "shorter limit"])
 @pytest.mark.parametrize(
-    ("env", "modes"), [("in_processes", MODES[:1]), ("Own", MODES[:2]), ("of_three", MODES)]
+    ("env", "modes"),
+    [
+        ("in_processes", MODES[:1]),
+        ("Own", MODES[:2]),
+        ("Forgetful", MODES[:1]),
+        ("of_three", MODES),
+    ],
 )
 def test_so_do_other_kinds_of_vector(troupe, env, modes, settings):
     expected = learned(troupe, "Climb", {}, *settings)
     for mode in modes:
         assert learned(troupe, env, {"mode": mode}, *settings) == expected, mode
+
+
+def test_a_vector_that_ignores_the_reset_mask_is_found_out(troupe):
+    done = troupe.train("gymnasium:vectors:Own", status=1, options={"mode": "Disabled"})
+    assert "options['reset_mask'], and ignores that" in done.stderr
+
+
+def test_a_metric_does_not_carry_over_into_the_next_episode(troupe):
+    troupe.train("gymnasium:vectors:Lucky")
+    # The episodes end at steps 2, 4, 6 and 8 of each of the two rows.
+    assert troupe.score("--episodes", "8")["env/is_success"] == (2 + 6) / 2
+
+
+def test_a_longer_time_limit_reaches_a_registered_vector(troupe):
+    troupe.train("gymnasium:MountainCar-v0", vector=True, time_limit=230)
+    assert troupe.score("--episodes", "2", "--sample")["lengths"] == [230, 230]
 
 
 def test_a_vector_with_a_size_of_its_own_sets_the_default_actors(troupe):
@@ -59,6 +81,11 @@ def test_a_registered_vector_is_made_on_request_and_says_if_it_is_not_batched(tr
     ("env", "keys", "message"),
     [
         ("normalized", {}, "NormalizeReward are not saved with the weights"),
+        (
+            "in_processes",
+            {"options": {"mode": "NextStep", "shared_memory": False}},
+            "resets a row twice",
+        ),
         ("Climb", {"vector": True}, "must make a gymnasium.vector.VectorEnv"),
         (
             "sync",

@@ -112,13 +112,12 @@ class ActionFormat:
         self.parts = low.size
         self.decode = decoder_for(space)
         self.decode_batch = decoder_for(space, batched=True)
-        self.lowest = low
-        self.idle = np.clip(0, low, high)  # an action for a row whose results nobody reads
+        self._low, self._high = low, high
 
         counts = (
             [] if self.continuous else [int(b) - int(a) + 1 for a, b in zip(low, high, strict=True)]
         )
-        self.mask_size = sum(counts)
+        self.mask_size, self._counts = sum(counts), counts
         self._space = space
         self.description: Json | None = describe_leaf(space)
         # For messages, where Troupe's description is of another kind than the user's space.
@@ -132,6 +131,13 @@ class ActionFormat:
         elif not self.continuous and (self.description is None or isinstance(space, spaces.Box)):
             starts = [int(start) for start in low]
             self.description = {"type": "multi_discrete", "counts": counts, "starts": starts}
+
+    def any_action(self, mask: Any = None) -> NDArray[Any]:
+        """Gives one that is allowed, for a row of a vector whose results nobody reads."""
+        if mask is None:
+            return np.asarray(np.clip(0, self._low, self._high))
+        parts = np.split(self.conform_mask(mask), np.cumsum(self._counts)[:-1])
+        return np.asarray(self._low + [np.argmax(part) for part in parts])
 
     def conform_mask(self, mask: Any) -> NDArray[Any]:
         """Gives a 0 or 1 for each choice of each part."""

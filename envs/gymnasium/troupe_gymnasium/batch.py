@@ -14,7 +14,7 @@ from .making import MadeVector, find_maker, own_modules, running_statistics_in, 
 from .observations import ObservationFormat
 from .pictures import picture_of
 from .protocol import Connection, Kind
-from .single_envs import SingleEnvs
+from .single_envs import IN_USE, SingleEnvs
 from .vector_envs import VectorEnvs
 from .vector_making import makes_vectors
 
@@ -31,7 +31,7 @@ class Batch:
 
     def start(self, given: Any = None) -> None:
         """Makes the environments, and says hello. `given` is what the calling Python program knows
-        by the config's id: a class, a function, or a spec that it has registered."""
+        by the config's id, if that is a class or function."""
         setup = self._setup
         self._make(given)
         actions = ActionFormat(self._envs.action_space)
@@ -69,6 +69,7 @@ class Batch:
 
     def close(self) -> None:
         for env in self._envs.envs:
+            IN_USE.discard(id(env.unwrapped))
             try:
                 env.close()
             except Exception:

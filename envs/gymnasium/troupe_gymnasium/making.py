@@ -65,8 +65,8 @@ def find_maker(setup: dict[str, Any], given: Any) -> str | EnvSpec:
         return spec_for(env_id, given)
     if module_name == "__main__":
         raise Misuse(
-            f"{env_id} was given by the Python program that trained it, and is not stored; in "
-            f"Python, use troupe.load(RUN, env={env_id})"
+            "the Python program that trained it gave it as env=, and the run does not store it; "
+            "in Python, give the same again, as in troupe.load(RUN, env=...)"
         )
     if module_name:
         module = importlib.import_module(module_name)
@@ -78,8 +78,6 @@ def find_maker(setup: dict[str, Any], given: Any) -> str | EnvSpec:
     for registrar in REGISTRARS.values():  # for their other names, such as Pong-v4
         if env_id not in gymnasium.registry and importlib.util.find_spec(registrar):
             importlib.import_module(registrar)
-    if given is not None:
-        gymnasium.registry[env_id] = given
     return str(env_id)
 
 
@@ -129,7 +127,7 @@ def make_env(setup: dict[str, Any], maker: str | EnvSpec, index: int) -> tuple[E
         env = gymnasium.make(maker, **options)
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
         advice = "if a module registers it, write gymnasium:MODULE:ID"
-        if ":" in setup["id"]:
+        if isinstance(maker, str) and ":" in setup["id"]:
             advice = "nor does the module have a class of that name"
         raise Refusal(f"{str(error).rstrip('. ')} ({advice})") from None
     if setup.get("draws") and "rgb_array" in env.metadata.get("render_modes", ()):

@@ -13,6 +13,8 @@ from .observations import MASK
 from .protocol import RESET, STEP, TERMINATED, TRUNCATED
 
 LATE_MASK = "step gives an action_mask and reset does not"
+SHARED = "the function gives the same environment every time"
+IN_USE: set[int] = set()  # the id of each environment that a batch of this process plays
 
 
 def find_mask(env: Env, info: Any, observation: Any = None) -> Any:
@@ -49,6 +51,12 @@ class SingleEnvs:
         for self.at_work in range(self._setup["envs"]):  # noqa: B020
             index = self._setup.get("first_index", 0) + self.at_work
             env, self.time_limit = make_env(self._setup, maker, index)
+            if id(env.unwrapped) in IN_USE:
+                advice = "make a new one in each call, as lambda: MyEnv() does"
+                refuse_in_a_new_run(
+                    self._setup["new_run"], SHARED, advice, "its episodes are mixed up"
+                )
+            IN_USE.add(id(env.unwrapped))
             self.envs.append(env)
         self.at_work = -1
         self.observation_space = self.envs[0].observation_space

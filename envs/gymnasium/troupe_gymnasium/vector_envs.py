@@ -23,12 +23,14 @@ from .vector_making import (
     autoreset_mode,
     is_envpool,
     make_vector,
+    own_time_limit,
+    reset_rows,
     resets_rows,
     takes_size,
 )
-from .vector_results import find_masks, write_final, write_rows
+from .vector_results import Rows, find_masks, mask_of_row, write_final, write_metrics, write_rows
 
-Rows = NDArray[np.intp]
+MOST_IDLE_ROWS = 2**16
 IDLE = -1
 UNBATCHED = (
     "troupe: this vector environment resets in the next step and cannot reset one row, so each "
@@ -46,7 +48,8 @@ class Vector:
         self.places[: len(places)] = places[: env.num_envs]
         self._is_envpool, self._is_seeded = is_envpool(env), False
         self._begun = np.zeros(env.num_envs, bool)  # the rows that SameStep has just reset
-        self._last: tuple[Any, Any] = None, {}
+        self._last: tuple[Any, Any] = None, {}  # the observations and the info of the last step
+        self._idle_actions: dict[int, Any] = {}  # by row, where a mask has a say
 
     def step(self, exchange: Exchange) -> None:
         (rows,) = (self.places != IDLE).nonzero()
@@ -68,8 +71,10 @@ class Vector:
             write_final(exchange, places[final], info, rows[final], terminated)
             places, rows = places[~final], rows[~final]
         write_rows(exchange, places, self.env, observations, info, rows, ended)
+        write_metrics(exchange, places, info, rows)
+        self._note_idle_masks(exchange, observations, info)
         if self.mode == DISABLED and (idle := ended & (self.places == IDLE)).any():
-            self._last = self.env.reset(options={"reset_mask": idle})
+            self._note_idle_masks(exchange, *reset_rows(self.env, idle))
 
     def reset(self, exchange: Exchange) -> Rows:
         """Gives up, and returns, the places that it cannot reset without harm to the others."""
@@ -77,52 +82,60 @@ class Vector:
         wanted = live & (np.asarray(exchange.commands)[self.places] == RESET)
         exchange.metrics[self.places[wanted]] = np.nan
         np.asarray(exchange.flags)[self.places[wanted]] = 0
-        self._write_first(exchange, wanted & self._begun, *self._last)
+        # Without a final_info, the numbers in that step's info were the ended episodes'.
+        self._write_first(exchange, wanted & self._begun, self._last, "final_info" in self._last[1])
         wanted &= ~self._begun
+        places = self.places[wanted]
         if not wanted.any():
-            return self.places[:0]
+            return places
         if (wanted == live).all():
-            self._write_first(
-                exchange, wanted, *self.reset_all(int(exchange.seeds[self.places[wanted][0]]))
-            )
+            self._write_first(exchange, wanted, self.reset_all(int(exchange.seeds[places[0]])))
         elif self.resets_rows:
-            self._write_first(
-                exchange, wanted, *self.env.reset(options={"reset_mask": wanted.copy()})
-            )
+            self._write_first(exchange, wanted, reset_rows(self.env, wanted))
         else:
-            given_up = self.places[wanted]
             self.places[wanted] = IDLE
-            return given_up
-        return self.places[:0]
+            self._note_idle_masks(exchange, *self._last)
+            return places
+        return places[:0]
 
     def reset_all(self, seed: int) -> Any:
         """Only the first is seeded, as is usual."""
         takes_seed = not self._is_seeded and not self._is_envpool
         self._is_seeded = True
-        self._last = result = self.env.reset(seed=seed % 2**30) if takes_seed else self.env.reset()
+        result = self.env.reset(seed=seed % 2**30) if takes_seed else self.env.reset()
         require_tuple(result, "reset", "observations, info")
         return result
 
     def _write_first(
-        self, exchange: Exchange, wanted: NDArray[Any], observations: Any, info: Any
+        self, exchange: Exchange, wanted: NDArray[Any], shown: Any, has_metrics: bool = True
     ) -> None:
-        (rows,) = wanted.nonzero()
+        (rows,), (observations, info) = wanted.nonzero(), shown
+        if not rows.size:
+            return
         places = self.places[rows]
-        if self._is_envpool and rows.size:  # it gives only the rows that it has reset
+        if self._is_envpool:  # it gives only the rows that it has reset
             (rows,) = wanted[info["env_id"]].nonzero()
             places = self.places[info["env_id"][rows]]
+        else:
+            self._note_idle_masks(exchange, observations, info)
         write_rows(exchange, places, self.env, observations, info, rows)
+        if has_metrics:
+            write_metrics(exchange, places, info, rows)
+
+    def _note_idle_masks(self, exchange: Exchange, observations: Any, info: Any) -> None:
+        if not exchange.masked or IDLE not in self.places:
+            return
+        masks = find_masks(self.env, observations, info, exchange.mask_is_inside)
+        for row in np.flatnonzero(self.places == IDLE).tolist():
+            if (mask := mask_of_row(masks, info, row)) is not None:
+                self._idle_actions[row] = exchange.actions.any_action(mask)
 
     def _actions(self, exchange: Exchange, rows: Rows) -> NDArray[Any]:
         chosen: NDArray[Any] = exchange.chosen[self.places]
         if len(rows) < len(chosen):
-            idle = self.places == IDLE
-            chosen[idle] = exchange.actions.idle
-            if exchange.masked and exchange.actions.parts == 1:  # the first choice that is allowed
-                masks = find_masks(self.env, *self._last, exchange.mask_is_inside)
-                chosen[idle, 0] = exchange.actions.lowest + np.argmax(
-                    np.asarray(masks)[idle], axis=1
-                )
+            chosen[self.places == IDLE] = exchange.actions.any_action()
+            for row, action in self._idle_actions.items():
+                chosen[row] = action
         return chosen
 
     def _one_each(self, values: Any) -> NDArray[Any]:
@@ -136,14 +149,14 @@ class VectorEnvs:
     def __init__(self, setup: dict[str, Any]) -> None:
         self.at_work = -1
         self.envs: list[VectorEnv] = []
-        self.time_limit = 0  # a vector keeps its own
+
         self._setup = setup
         self._vectors: list[Vector] = []
         self._random = np.random.default_rng(setup.get("seed", 0))
         self._is_seeded = False
 
     def make(self, maker: Any) -> None:
-        self._maker = maker
+        self._maker, self.time_limit = maker, own_time_limit(self._setup, maker)
         places = np.arange(self._setup["envs"])
         while places.size:
             places = places[self._add(places).env.num_envs :]
@@ -190,4 +203,9 @@ class VectorEnvs:
         )
         self.envs.append(make_vector(self._setup, self._maker, len(places), index, seed))
         self._vectors.append(Vector(self.envs[-1], places))
+        if (len(self.envs) - 1) * (self.envs[-1].num_envs - len(places)) > MOST_IDLE_ROWS:
+            raise Misuse(
+                "its rows cannot be reset one by one, so each needs a vector of its own, and that "
+                f"would leave over {MOST_IDLE_ROWS:,} rows idle; let it take num_envs"
+            )
         return self._vectors[-1]

@@ -1,16 +1,19 @@
 """Makes vector environments, and knows the habits of ALE's and EnvPool's."""
 
 import inspect
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
+from numpy.typing import NDArray
 
 from . import atari
 from .arguments import arguments_for, with_index
 from .failures import Misuse
-from .making import creator_of, spec_of, wrap
+from .making import NO_LIMIT, creator_of, spec_of, wrap
 
 NEXT_STEP, SAME_STEP, DISABLED = "NextStep", "SameStep", "Disabled"
 
@@ -46,8 +49,10 @@ def makes_vectors(setup: dict[str, Any], maker: str | EnvSpec) -> bool:
 
 
 def takes_size(setup: dict[str, Any], maker: str | EnvSpec) -> bool:
-    if "num_envs" in setup["options"] or isinstance(maker, str):
-        return "num_envs" not in setup["options"]
+    if "num_envs" in setup["options"] | getattr(own_creator(maker), "keywords", {}):
+        return False
+    if isinstance(maker, str):
+        return True
     parameters = parameters_of(own_creator(maker))
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     return "num_envs" in parameters or (setup["vector"] and takes_any)
@@ -70,6 +75,8 @@ def make_vector(
     options = arguments_for(creator, with_index(setup["options"], index))
     if takes_size(setup, maker):
         options = options | {"num_envs": size}
+    if "time_limit" in setup:
+        options = options | {"max_episode_steps": setup["time_limit"] or NO_LIMIT}
     is_ale = atari.is_game(spec_of(maker)) or package_of(creator) == "ale_py"
     if is_ale:
         options = ale_options(setup, options)
@@ -77,7 +84,8 @@ def make_vector(
         raise Misuse(f"env.atari is for the games of ALE, and {setup['id']} is none")
     if package_of(creator) == "envpool":  # which takes no seed in a reset
         options = {"seed": seed % 2**30} | options
-    can_draw = "rgb_array" in getattr(creator, "metadata", {}).get("render_modes", ())
+    metadata = getattr(creator, "metadata", {})  # which on a wrapper's class is a property
+    can_draw = isinstance(metadata, dict) and "rgb_array" in metadata.get("render_modes", ())
     if setup.get("draws") and can_draw and not is_ale:
         options = options | {"render_mode": "rgb_array"}
 
@@ -95,18 +103,57 @@ def autoreset_mode(env: VectorEnv) -> str:
     name = getattr(mode, "value", mode) or NEXT_STEP
     if name not in (NEXT_STEP, SAME_STEP, DISABLED):
         raise Misuse(f"its autoreset_mode is {mode!r:.200}, and must be one of AutoresetMode")
+    base = env.unwrapped
+    if name == NEXT_STEP and isinstance(base, AsyncVectorEnv) and not base.shared_memory:
+        raise Misuse(
+            "without shared_memory, an AsyncVectorEnv in NextStep mode resets a row twice; give it "
+            "the autoreset_mode SameStep"
+        )
     return str(name)
 
 
-def resets_rows(env: VectorEnv) -> bool:
+def own_time_limit(setup: dict[str, Any], maker: str | EnvSpec) -> int:
+    """0 unless it is registered with one."""
+    spec = spec_of(maker)
+    limit = setup.get("time_limit", setup["options"].get("max_episode_steps"))
+    return int(limit if limit is not None else (spec and spec.max_episode_steps) or 0)
+
+
+def resets_rows(env: Any) -> bool:
     """Whether it is known to honour `reset_mask`. Others ignore it, and reset every row."""
-    base = env.unwrapped
-    is_gymnasiums = isinstance(base, SyncVectorEnv | AsyncVectorEnv) and hasattr(
-        base, "autoreset_mode"
-    )
-    return (
-        autoreset_mode(env) == DISABLED
-        or is_gymnasiums
-        or is_envpool(env)
-        or package_of(base) == "ale_py"
-    )
+    if autoreset_mode(env) == DISABLED:
+        return True
+    while isinstance(env, VectorWrapper) and package_of(env) == "gymnasium":
+        env = env.env
+    if isinstance(env, SyncVectorEnv | AsyncVectorEnv):
+        return hasattr(env, "autoreset_mode")  # which came with the mask
+    return not isinstance(env, VectorWrapper) and (is_envpool(env) or package_of(env) == "ale_py")
+
+
+class ResetOptions(dict[str, Any]):
+    """Notes whether anything has read from it."""
+
+    was_read = False
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("get", "pop", "copy", "items", "keys", "values"):
+            self.was_read = True
+        return super().__getattribute__(name)
+
+    def __getitem__(self, key: str) -> Any:
+        self.was_read = True
+        return super().__getitem__(key)
+
+    def __iter__(self) -> Iterator[str]:
+        self.was_read = True
+        return super().__iter__()
+
+
+def reset_rows(env: VectorEnv, rows: NDArray[np.bool_]) -> Any:
+    options = ResetOptions(reset_mask=rows.copy())
+    result = env.reset(options=options)
+    if not options.was_read:
+        raise Misuse(
+            "its reset must reset only the rows in options['reset_mask'], and ignores that"
+        )
+    return result

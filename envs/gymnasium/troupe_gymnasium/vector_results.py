@@ -33,6 +33,12 @@ def has_row(info: Any, key: str, row: int) -> bool:
     return key in info and ("_" + key not in info or bool(info["_" + key][row]))
 
 
+def mask_of_row(masks: Any, info: Any, row: int) -> Any:
+    """`masks` is what `find_masks` gave. None if this row has none."""
+    is_absent = masks is None or (masks is info.get(MASK) and not has_row(info, MASK, row))
+    return None if is_absent else masks[row]
+
+
 def write_metrics(exchange: Exchange, places: Rows, info: Any, rows: Rows) -> None:
     names = exchange.metric_names
     present = [name for name in names if name in info]
@@ -54,13 +60,12 @@ def write_rows(
     if not rows.size:
         return
     exchange.write_rows(places, observations, rows)
-    write_metrics(exchange, places, info, rows)
     if not exchange.masked:
         return
     masks = find_masks(env, observations, info, exchange.mask_is_inside)
     for place, row in zip(places, rows, strict=True):
-        if masks is not None and (masks is not info.get(MASK) or has_row(info, MASK, row)):
-            exchange.masks[place] = exchange.actions.conform_mask(masks[row])
+        if (mask := mask_of_row(masks, info, row)) is not None:
+            exchange.masks[place] = exchange.actions.conform_mask(mask)
         elif ended is not None and ended[row]:
             exchange.masks[place] = 1
         else:

@@ -88,7 +88,7 @@ void add_binary_layer_ops(OpRegistry& ops) {
              .help = "each filter's signs, times the mean of its magnitudes",
              .shape_rule = binarize_shape,
              .gradient = zero_gradient},
-          {.weight_bound = 1});
+          {.weight_bound = 1, .binarized_input = 0});
   ops.add(Op{.name = "unpack_signs",
              .signature = "(signs: u8, scales: T) -> T",
              .attributes = {"shape"},
@@ -103,7 +103,8 @@ void add_binary_layer_ops(OpRegistry& ops) {
              .gradient = binary_layer_gradient<convolution_gradient>,
              .row_split = rows_of_first_input,
              .multiply_adds = convolution_cost},
-          {.onnx = [](const OnnxCall& c) { return c.convolved(onnx_layer_input(c), {c.x[2]}); }});
+          {.onnx = [](const OnnxCall& c) { return c.convolved(onnx_layer_input(c), {c.x[2]}); },
+           .binarized_input = 1});
   ops.add(Op{.name = "BinaryDense",
              .signature = "(x: T, weights: T, binarized: T) -> T",
              .attributes = {"binary_input"},
@@ -112,9 +113,11 @@ void add_binary_layer_ops(OpRegistry& ops) {
              .gradient = binary_layer_gradient<matrix_product_gradient>,
              .row_split = rows_of_first_input,
              .multiply_adds = product_cost},
-          {.onnx = [](const OnnxCall& c) {
-            return c.graph.node("MatMul", {onnx_layer_input(c), c.x[2]});
-          }});
+          {.onnx =
+               [](const OnnxCall& c) {
+                 return c.graph.node("MatMul", {onnx_layer_input(c), c.x[2]});
+               },
+           .binarized_input = 1});
 }
 
 }  // namespace troupe

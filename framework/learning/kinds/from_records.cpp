@@ -29,6 +29,9 @@ class FromRecords final : public LearningKind {
                        experiment.data.value().find_files().size());
   }
 
+  bool plays() const override { return false; }
+  const char* describe_resume(bool /*env_saves*/) const override { return "goes on in mid-epoch"; }
+
   std::string describe_batch(const Experiment& experiment) const override {
     return fmt::format("{} recorded steps, from {} file(s)", experiment.update_envs(),
                        experiment.data.value().find_files().size());

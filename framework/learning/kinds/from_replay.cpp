@@ -61,17 +61,17 @@ class ReplayUpdater final : public Updater {
   void save(NamedTensors& checkpoint) const override {
     checkpoint[kReplayTensor] = tensor_of(DType::u8, replay_.state());
   }
-  std::optional<RecordLog> records() const override { return replay_.log(); }
+  std::optional<RecordLog> replay_log() const override { return replay_.log(); }
 
-  void restore(const NamedTensors& checkpoint, const SavedRecords& records) override {
+  void restore(const NamedTensors& checkpoint, const SavedReplay& saved) override {
     const std::vector<std::byte>& state =
         require_tensor(checkpoint, kReplayTensor, {DType::u8, {-1}}).bytes;
-    if (records.outdated_by) {
+    if (saved.outdated_by) {
       replay_.restore(state, ReplayBuffer::records_of(state).second);
-      records.notice(*records.outdated_by +
-                     " changed, so replay drops the steps from before, and warms up again");
-    } else if (const auto loss = records.load(state, replay_)) {
-      records.notice(fmt::format(
+      saved.notice(*saved.outdated_by +
+                   " changed, so replay drops the steps from before, and warms up again");
+    } else if (const auto loss = saved.load(state, replay_)) {
+      saved.notice(fmt::format(
           "warning: {}; replay goes on with the {} steps after that, and warms up again "
           "if they are too few",
           *loss, replay_.size()));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include "learning_kind.h"
 #include "machine.h"
 #include "text.h"
 
@@ -51,7 +52,7 @@ std::string speed_advice(const TimeSplit& split, const Experiment& experiment, b
   const EnvSetup& env = experiment.model.env;
   const bool may_overlap = actors.sync == Sync::lockstep && (experiment.threads > 1 || has_workers);
   const std::string_view name = TimeSplit::kNames.at(split.bottleneck);
-  if (!actors.play && name != "learning") {
+  if (!kind_of(experiment).plays() && name != "learning") {
     tips = {"a higher data.readers"};
   } else if (name == "environment" || name == "acting") {
     const int cores = usable_cores();

@@ -57,7 +57,7 @@ std::string tips_for(const Experiment& experiment,
 Diagnosis::Diagnosis(const Experiment& experiment, Learner& learner)
     : experiment_(&experiment),
       learner_(&learner),
-      watching_(learner.state().began_untrained && experiment.actors.play) {
+      watching_(learner.state().began_untrained && kind_of(experiment).plays()) {
   if (!watching_) return;
   const std::span<const float> weights = learner.credits().oldest()->weights();
   first_weights_.assign(weights.begin(), weights.end());

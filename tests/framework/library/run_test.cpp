@@ -1,6 +1,7 @@
 #include "troupe/run.h"
 
 #include "support/plugin_test.h"
+#include "troupe/layers.h"
 #include "troupe/stored_run.h"
 
 namespace troupe::test {
@@ -69,6 +70,56 @@ TEST_F(OwnMain, ResumesEvaluatesExportsAndActs) {
   EXPECT_EQ(answer.at("probabilities"), std::vector<float>(mask.begin(), mask.end()));
   asked.rows = 301;
   EXPECT_THROW(policy->act(asked), ConfigError);
+}
+
+/// Its policy reads the first array of the observation, and its critic the second.
+class PrivyAgent final : public Agent {
+ public:
+  explicit PrivyAgent(const AgentSetup& /*setup*/) {}
+  AgentTraits traits() const override { return {}; }
+
+  Decision act(const Situation& situation) const override {
+    const auto& fields = situation.observations.fields;
+    return {.action = dense_layer(fields[0].value, "policy", {.units = 1}),
+            .value = reshape(dense_layer(fields[1].value, "value", {.units = 1}), {-1})};
+  }
+  void learn(Update& update) const override {
+    update.minimize(mean(square(act({update.batch().observations}).value)));
+  }
+};
+
+class Still final : public Environment {
+  void reset(Random& /*random*/, Observation /*observation*/) override {}
+  Outcome step(Action /*action*/, Random& /*random*/, Observation /*observation*/) override {
+    return {};
+  }
+};
+
+TEST_F(OwnMain, AnExportAsksOnlyForWhatTheActionNeeds) {
+  request_.add = [](Registry& registry) {
+    registry.add_agent<PrivyAgent>("privy", "");
+    registry.add_env("Still", "", [](const Options&) {
+      const Space both =
+          Space::dict({{"open", Space::box({2}, {0}, {1})}, {"secret", Space::box({3}, {0}, {1})}});
+      return EnvFactory::of({both, Space::box({1}, {-1}, {1})},
+                            [] { return std::make_unique<Still>(); });
+    });
+  };
+  request_.settings = {"env.id=Still", "agent.type=privy", "stop.steps=32"};
+  const std::string folder = troupe::train(request_).folder;
+
+  std::string told;
+  const WeightsRequest weights{.add = request_.add,
+                               .on_notice = [&](const std::string& text) { told += text; }};
+  const StoredRun run(folder);
+  run.export_policy(folder + "/policy", weights);
+  EXPECT_THAT(told, testing::HasSubstr("an observation of size 2,"));
+  run.export_onnx(folder + "/onnx", weights);
+  EXPECT_THAT(read_file(folder + "/onnx"),
+              testing::AllOf(testing::HasSubstr("observation.open"),
+                             testing::Not(testing::HasSubstr("secret"))));
+  EXPECT_THAT([&] { run.export_onnx(folder + "/onnx", weights, true); },
+              testing::ThrowsMessage<ConfigError>(testing::HasSubstr("Decision::distribution")));
 }
 
 TEST_F(OwnMain, TheWaitForASimulatorCanBeStopped) {

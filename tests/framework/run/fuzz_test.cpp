@@ -56,7 +56,8 @@ TEST_F(Fuzz, TheStateThatAResumeGoesOnFrom) {
   rig_.start();
   rig_.rounds(5);
   const NamedTensors whole = rig_.learner->checkpoint();
-  ReplaySegments(Folder(folder_ / ""), "whole").append(rig_.learner->updater().records().value());
+  ReplaySegments(Folder(folder_ / ""), "whole")
+      .append(rig_.learner->updater().replay_log().value());
   const Path segment_file = std::filesystem::directory_iterator(folder_ / "whole")->path();
   const std::vector<std::string> names{"state/replay", "state/actor/0", "state/counters",
                                        "state/episodes", "records"};

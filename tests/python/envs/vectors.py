@@ -48,8 +48,8 @@ def sync(num_envs, mode):
     return SyncVectorEnv([lambda: Copying(Climb())] * num_envs, autoreset_mode=mode, copy=False)
 
 
-def in_processes(num_envs, mode):
-    return AsyncVectorEnv([lambda: Copying(Climb())] * num_envs, autoreset_mode=mode)
+def in_processes(num_envs, mode, **options):
+    return AsyncVectorEnv([lambda: Copying(Climb())] * num_envs, autoreset_mode=mode, **options)
 
 
 def of_three(mode):
@@ -70,6 +70,32 @@ class Own(VectorEnv):
 
     def step(self, actions):
         return self.inner.step(actions)
+
+
+class Forgetful(gymnasium.vector.VectorWrapper):
+    def __init__(self, num_envs, mode):
+        super().__init__(sync(num_envs, mode))
+
+    def reset(self, *, seed=None, options=None):
+        return self.env.reset(seed=seed)
+
+
+class Lucky(VectorEnv):
+    """Episodes of two steps. Only every other one has a metric, which is the step of its end."""
+
+    single_observation_space, single_action_space = spaces.Discrete(1), spaces.Discrete(2)
+    metadata = {"autoreset_mode": "SameStep"}
+
+    def __init__(self, num_envs):
+        self.num_envs, self.zeros, self.steps = num_envs, np.zeros(num_envs, int), 0
+
+    def reset(self, *, seed=None, options=None):
+        return self.zeros, {}
+
+    def step(self, actions):
+        self.steps += 1
+        info = {"is_success": self.zeros + self.steps} if self.steps % 4 == 2 else {}
+        return self.zeros, self.zeros, self.zeros + (self.steps % 2 == 0), self.zeros, info
 
 
 def normalized(num_envs):

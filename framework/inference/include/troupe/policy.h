@@ -37,7 +37,8 @@ void troupe_policy_reset(TroupePolicy* policy);
  *
  * `observation` is one step's, as the environment gives it: not normalised or stacked, with pixels
  * from 0 to 255, and with the leaves of a Dict or Tuple end to end, in the order that
- * `troupe export` prints. `mask` is null, or not 0 for each allowed choice of each part. */
+ * `troupe export` prints, and without those that the policy ignores. `mask` is null, or not 0 for
+ * each allowed choice of each part. */
 const char* troupe_policy_act(TroupePolicy* policy, const float* observation,
                               size_t observation_size, const uint8_t* mask, size_t mask_size,
                               float* action, size_t action_size);

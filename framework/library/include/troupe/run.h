@@ -37,6 +37,7 @@ struct RunRequest {
   /// "signal". If that happens before the first simulator has connected, `train` throws.
   std::function<bool()> should_stop;
   /// These get each line of metrics.jsonl and of evaluations.jsonl, once it has been written.
+  /// Training goes on meanwhile, but only for a few more lines.
   std::function<void(const std::string&)> on_metrics, on_evaluation;
 
   std::string from;                  ///< If set, the run whose weights to start with.
