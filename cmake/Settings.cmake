@@ -31,6 +31,9 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   list(APPEND warnings -Wno-subobject-linkage) # mistakes the sources of a unity build for headers
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  list(APPEND warnings -Wno-dangling-reference) # reported for any lookup by a temporary name
+endif()
 if(TROUPE_WERROR)
   list(APPEND warnings -Werror)
 endif()

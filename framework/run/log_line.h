@@ -1,6 +1,7 @@
 // Reads metrics.jsonl and evaluations.jsonl, quickly enough for millions of lines.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string_view>
 #include <vector>
