@@ -85,6 +85,7 @@ bench: wheel $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/read
 	python3 tests/bench/many_workers.py docs/benchmarks/cluster.md
 
 gpu-bundle: test-packages
+	@scripts/install-packages cluster
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS) --target troupe gpu_tests learner_benchmark
 	scripts/gpu-bundle build $(BUNDLE)
@@ -96,7 +97,7 @@ gpu-check:
 	build-gpu/check/check
 
 lint: $(VENV)/tools/ready
-	@scripts/install-packages lint hdf5
+	@scripts/install-packages lint hdf5 cluster
 	$(SOURCES) | xargs -0 clang-format --dry-run --Werror
 	$(VENV)/tools/bin/ruff check .
 	$(VENV)/tools/bin/ruff format --check .
@@ -105,7 +106,7 @@ lint: $(VENV)/tools/ready
 	python3 scripts/tidy.py build
 
 sanitize:
-	@scripts/install-packages build test
+	@scripts/install-packages build test cluster
 	cmake --preset asan $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build-asan -j $(JOBS)
 	ctest --test-dir build-asan --output-on-failure -j $(JOBS)

@@ -8,6 +8,19 @@ add_library(troupe_envs STATIC
 target_include_directories(troupe_envs PUBLIC .)
 target_link_libraries(troupe_envs PUBLIC troupe_public PRIVATE $<LINK_ONLY:troupe_agent>)
 
+if(TARGET troupe_cuda)
+  add_library(troupe_resident MODULE resident_kernels.cu)
+  target_include_directories(troupe_resident PRIVATE .)
+  target_link_libraries(troupe_resident PRIVATE troupe_public)
+  target_compile_options(troupe_resident PRIVATE --expt-relaxed-constexpr
+                         $<$<BOOL:${TROUPE_WERROR}>:--Werror=all-warnings>)
+  set_target_properties(troupe_resident PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${TROUPE_MODULE_DIR}
+    CUDA_ARCHITECTURES "${TROUPE_CUDA_ARCHITECTURES}")
+  add_dependencies(troupe_modules troupe_resident)
+  install(TARGETS troupe_resident LIBRARY DESTINATION ${TROUPE_MODULE_DIR} COMPONENT cuda)
+endif()
+
 # A module of its own, so that nothing else needs HDF5, or takes the time to load it.
 find_path(TROUPE_HDF5_INCLUDE hdf5.h PATH_SUFFIXES hdf5/serial)
 find_library(TROUPE_HDF5_LIBRARY NAMES hdf5_serial hdf5)

@@ -3,14 +3,14 @@
 namespace troupe {
 
 void add_builtin_envs(Registry& registry, ModuleLoader load_module) {
-  add_acrobot(registry);
-  add_brick_breaker(registry);
-  add_cartpole(registry);
+  add_acrobot(registry, load_module);
+  add_brick_breaker(registry, load_module);
+  add_cartpole(registry, load_module);
   add_cue_corridor(registry);
-  add_mountain_cars(registry);
+  add_mountain_cars(registry, load_module);
   add_navigation(registry, load_module);
   add_paddle_duel(registry);
-  add_pendulum(registry);
+  add_pendulum(registry, load_module);
   add_pick_order(registry);
 }
 

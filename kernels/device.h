@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "learner_group.h"
 #include "troupe/error.h"
 #include "troupe/op.h"
 
@@ -68,13 +69,15 @@ class Mirror {
  public:
   virtual ~Mirror() = default;
 
-  /// Starts to fill the twin, which no unfinished work may be reading.
+  /// Starts to fill the twin. Unfinished work may be reading it only if `release` followed that.
   virtual void upload() = 0;
+  /// Makes the next upload wait for the work that the device has been given so far.
+  virtual void release() = 0;
   /// The twin, complete for all work that the device is given from now on.
   virtual const std::byte* twin() = 0;
   /// Starts to fill the host memory with what the device's work so far leaves at `from`.
   virtual void download(const void* from) = 0;
-  /// Waits for the download. Any thread may call it.
+  /// Waits for the last upload or download. Any thread may call it.
   virtual void wait() const = 0;
 };
 
@@ -83,6 +86,9 @@ class Mirror {
 class Device {
  public:
   static constexpr std::size_t kAlignment = 64;
+  /// The exception to that: an upload of fewer bytes has been read when it returns. For more, a
+  /// device that reads late offers a mirror.
+  static constexpr std::size_t kSmallUpload = 64 << 10;
 
   virtual ~Device() = default;
 
@@ -111,12 +117,23 @@ class Device {
 
   /// Makes a program that runs the launches, as if in order, each time it is called.
   virtual std::function<void()> record(std::vector<Launch> launches) = 0;
+  /// Starts whatever work has been held back in order to gather more.
+  virtual void submit() {}
   virtual void synchronize() = 0;
   /// Whether `synchronize` would return at once.
   virtual bool is_idle() { return true; }
   /// Allows programs to skip their remaining kernels while `*flag` is set. Null ends that.
   virtual void abandon_work_on(const std::atomic<bool>* /*flag*/) {}
   virtual bool is_abandoned() const { return false; }
+
+  /// From now on, the collective ops that are bound here exchange values within the group. All of
+  /// its learners must call this together.
+  virtual void join(std::shared_ptr<LearnerGroup> group) { group_ = std::move(group); }
+  /// Null for a learner that is alone.
+  LearnerGroup* group() const { return group_.get(); }
+
+ private:
+  std::shared_ptr<LearnerGroup> group_;
 };
 
 constexpr std::size_t align_up(std::size_t size, std::size_t unit = Device::kAlignment) {
@@ -128,8 +145,11 @@ struct DeviceInfo {
   std::string description;
 };
 
+/// What products may round their factors to. They keep 24, 11 and 8 bits. Sums are always f32.
+enum class Precision : std::uint8_t { f32, tf32, bf16 };
+
 struct DeviceSettings {
-  bool tf32 = false;              ///< Lets products round their factors to 11 bits.
+  Precision precision = Precision::f32;
   bool deterministic = true;      ///< Allows only algorithms that give the same bits in every run.
   bool own_convolutions = false;  ///< Uses our kernels in the place of cuDNN's where they apply.
   std::string memory_advice;      ///< Ends the message when memory runs out.

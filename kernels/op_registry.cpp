@@ -60,6 +60,11 @@ Kernel RegisteredOp::bind(const std::string& device, const Call& call,
                           std::span<const KernelDef> own_kernels) const {
   const Signature wanted =
       Signature::of(call.inputs, signature.returns_void() ? "void" : name_of(call.output.dtype));
+  for (const KernelDef& kernel : own_kernels) {
+    if (kernel.op == def.name && checked_signature(*this, kernel).admits(wanted)) {
+      return kernel.bind(call);
+    }
+  }
   for (const TypedKernel& kernel : kernels) {
     if (kernel.def.device == device && kernel.signature.admits(wanted)) {
       try {
@@ -68,11 +73,6 @@ Kernel RegisteredOp::bind(const std::string& device, const Call& call,
         throw Error(fmt::format("the {} kernel of op {} refuses {}: {}", device, def.name,
                                 describe(call.inputs), error.what()));
       }
-    }
-  }
-  for (const KernelDef& kernel : own_kernels) {
-    if (kernel.op == def.name && checked_signature(*this, kernel).admits(wanted)) {
-      return kernel.bind(call);
     }
   }
   throw Error(fmt::format("op {} has no {} kernel for {}", def.name, device, wanted.to_string()));

@@ -25,6 +25,8 @@ struct BuiltinTraits {
   /// The input of which it uses only the signs and scales, or -1. Above 0, the next input is that
   /// binarised form, and this one serves only the gradient.
   int binarized_input = -1;
+  /// Whether the learners of a run must all run such ops in the same order, one at a time.
+  bool is_collective = false;
 };
 
 /// An op together with its kernels.
@@ -36,7 +38,7 @@ struct RegisteredOp : BuiltinTraits {
 
   /// Checks a call against the signature, the attributes and the shape rule, and sets its output.
   void check(Call& call) const;
-  /// Throws if no kernel handles the call's types on this device.
+  /// Throws if no kernel handles the call's types on this device. Its own kernels come first.
   Kernel bind(const Device& device, const Call& call) const {
     return bind(device.kind(), call, device.own_kernels());
   }

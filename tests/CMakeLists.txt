@@ -49,7 +49,7 @@ troupe_tests(framework_tests
   framework/system/machine_test.cpp framework/acting/recovery_test.cpp framework/bridge/wire_test.cpp
   framework/training/advice/bottleneck_test.cpp
   framework/cluster/packets_test.cpp agents/pathnet_test.cpp envs/navigation_test.cpp
-  agents/units_test.cpp)
+  agents/units_test.cpp framework/learning/resident_test.cpp)
 target_link_libraries(framework_tests PRIVATE
   troupe_cluster troupe_wire_reader RapidCheck::rapidcheck xxHash::xxhash)
 
@@ -57,7 +57,7 @@ target_link_libraries(framework_tests PRIVATE
 troupe_tests(thread_tests
   framework/learning/threads_test.cpp framework/data/records/shuffle_queue_test.cpp
   framework/data/records/step_pipeline_test.cpp framework/bridge/channel_test.cpp
-  framework/graph/compile/tiling_test.cpp)
+  framework/graph/compile/tiling_test.cpp framework/learning/peers_test.cpp)
 
 troupe_tests(process_tests
   framework/cli/commands_test.cpp framework/training/resume_test.cpp

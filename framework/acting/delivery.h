@@ -5,6 +5,7 @@
 #include <optional>
 #include <variant>
 #include <vector>
+#include "device_rollout.h"
 #include "moments.h"
 #include "rollout.h"
 #include "statistics.h"
@@ -33,6 +34,7 @@ struct ActorReport {
   /// The actor's state after the rollout. With it the learner can make a checkpoint at the end of
   /// any round, without asking actors that have moved on or are stuck.
   std::vector<std::byte> state;
+  ReturnSum unlisted;  ///< Of those that ended before `episodes`, where there are too many to list.
 };
 
 /// An actor's answer to one credit. The learner reuses a few of these, so their memory is allocated
@@ -52,7 +54,7 @@ struct Delivery {
   std::int64_t version = 0;            ///< The version of the snapshot that acted.
   Role role;                           ///< Set when the credit is granted.
   ActorReport report;
-  std::variant<Rollout, Gradient, Exhausted> payload;
+  std::variant<Rollout, Gradient, Exhausted, DeviceRollout> payload;
 };
 using DeliveryPtr = std::shared_ptr<Delivery>;
 

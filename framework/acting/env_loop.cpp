@@ -35,13 +35,26 @@ bool EnvLoop::start_episodes() {
   return true;
 }
 
-bool EnvLoop::step() {
+template <class Work>
+void EnvLoop::time_acting(Work work) {
   constexpr int kTimedEvery = 7;
+  const bool timed = steps_ % kTimedEvery == 0;
+  const auto start = timed ? Stopwatch::Clock::now() : Stopwatch::Clock::time_point();
+  work();
+  if (timed) acting_seconds_ += kTimedEvery * Stopwatch::since(start);
+}
+
+void EnvLoop::begin_acting() {
+  if (std::exchange(is_acting_, true)) return;
+  ++steps_;
+  time_acting([&] { plan_->begin_acting(seen_, keys_.bits()); });
+}
+
+bool EnvLoop::step() {
   if (!envs_.is_waiting()) {
-    const bool timed = ++steps_ % kTimedEvery == 0;
-    const auto start = timed ? Stopwatch::Clock::now() : Stopwatch::Clock::time_point();
-    plan_->act(seen_, keys_.bits());
-    if (timed) acting_seconds_ += kTimedEvery * Stopwatch::since(start);
+    begin_acting();
+    time_acting([&] { plan_->end_acting(seen_); });
+    is_acting_ = false;
   }
   return envs_.step(plan_->env_actions());
 }

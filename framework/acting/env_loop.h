@@ -18,6 +18,8 @@ class EnvLoop {
   void change_plan(const Model& model);
   /// Copies a snapshot into the local network, unless it is there already.
   void sync(const Snapshot& snapshot);
+  /// Optional: starts to choose the actions of the next `step`, which a GPU does meanwhile.
+  void begin_acting();
   // These two return false while they wait for environments, as those of `EnvRunner` do.
   /// Starts a new episode in every environment that has none under way.
   bool start_episodes();
@@ -37,6 +39,9 @@ class EnvLoop {
   bool load(ByteReader& reader);
 
  private:
+  template <class Work>
+  void time_acting(Work work);
+
   std::unique_ptr<Device> device_;
   VariableStore store_;
   ActingMode mode_;
@@ -45,6 +50,7 @@ class EnvLoop {
   EnvRunner envs_;
   Random keys_;
   std::int64_t steps_ = 0;
+  bool is_acting_ = false;
   double acting_seconds_ = 0;
   std::int64_t version_ = -1;
 };

@@ -27,8 +27,7 @@ class GradientCollector final : public Collector {
     const Stopwatch watch(delivery.report.spent.gradients);
     if (!runner_)
       runner_.emplace(playing_.model(), playing_.store(), rollout_.envs, UpdatePart::gradient_only);
-    const Rollout* const batch = &rollout_;
-    runner_->load({&batch, 1});
+    runner_->loader().load(rollout_, 0);
     runner_->begin({credit.snapshot->steps}, key, halt);
     runner_->end();
     Gradient& gradient = delivery.as_gradient();

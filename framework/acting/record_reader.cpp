@@ -26,7 +26,8 @@ class RecordReader final : public Collector {
     delivery.report.spent = {};
     const Stopwatch watch(delivery.report.spent.environment);
     // A plan has one size of batch, so the few steps that are left in the end go unused.
-    if (static_cast<std::int64_t>(pipeline_->next(rows_, &halt)) < count) {
+    if (static_cast<std::int64_t>(pipeline_->next(rows_, &halt)) <
+        count * experiment_->actors.learners.count) {
       if (halt.load()) return false;
       delivery.payload = Exhausted{"epochs"};
       return true;
@@ -34,7 +35,8 @@ class RecordReader final : public Collector {
 
     Rollout& rollout = delivery.rollout();
     if (rollout.steps == 0) rollout = {model.seen, model.env.action_type(), 1, count};
-    std::size_t offset = 0;
+    // Every learner reads the joined batch, and takes its own part.
+    std::size_t offset = experiment_->actors.learners.rank * count * pipeline_->row_bytes();
     for (std::size_t column = 0; column < model.first_column; ++column) {
       offset += unpack(offset, model.seen[column].row, rollout.seen[column]);
     }
@@ -54,14 +56,15 @@ class RecordReader final : public Collector {
   void open(const StepPipeline::Position& start) {
     pipeline_.emplace(experiment_->data.value(), experiment_->model.env, experiment_->stop.epochs,
                       experiment_->random(Stream::acting), start);
-    rows_.resize(experiment_->actors.envs_each * pipeline_->row_bytes());
+    rows_.resize(experiment_->round_steps() * pipeline_->row_bytes());
   }
 
   /// Copies the part of each row that starts at `offset`, and gives its size.
   std::size_t unpack(std::size_t offset, const TensorType& part, HostTensor& column) const {
     const std::size_t bytes = part.bytes();
     std::byte* to = column.bytes.data();
-    for (; offset < rows_.size(); offset += pipeline_->row_bytes(), to += bytes)
+    for (int row = 0; row < experiment_->actors.envs_each;
+         ++row, offset += pipeline_->row_bytes(), to += bytes)
       std::memcpy(to, &rows_[offset], bytes);
     return bytes;
   }

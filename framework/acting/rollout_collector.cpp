@@ -16,6 +16,7 @@ RolloutCollector::RolloutCollector(const CollectorSetup& setup)
       learning_random_(experiment_->random(Stream::learning)
                            .fork(~static_cast<std::uint64_t>(setup.actor))
                            .fork(setup.generation)),
+      discounting_(model_.discounting()),
       discounted_returns_(experiment_->actors.envs_each) {
   if (model_.return_column() != nullptr) {
     return_samples_ = HostTensor({DType::f64, {experiment_->rollout_rows()}});
@@ -24,22 +25,27 @@ RolloutCollector::RolloutCollector(const CollectorSetup& setup)
 }
 
 void RolloutCollector::take_role(const Role& role) {
-  if (loop_ && role == model_.role) return;
-
-  if (loop_ && role.task == model_.role.task) {
+  if (!parts_.empty() && role == model_.role) return;
+  if (!parts_.empty() && role.task == model_.role.task) {
     model_.role = role;
-    loop_->change_plan(model_);
-  } else {
-    loop_.reset();
-    model_ = experiment_->model_in(role);
-    EnvGroup group = group_;
-    if (model_.role.task > 0)
-      group.seed = Random(learning_random_.bits());  // which a resume restores
-    loop_ = std::make_unique<EnvLoop>(model_,
-                                      open_device(experiment_->actors.device, experiment_->cuda),
-                                      group, ActingMode{.log_prob = model_.learns_from_log_probs});
-    std::ranges::fill(discounted_returns_, 0);
+    for (const Part& part : parts_) part.loop->change_plan(model_);
+    return;
   }
+  parts_.clear();
+  model_ = experiment_->model_in(role);
+  EnvGroup group = group_;
+  if (model_.role.task > 0)
+    group.seed = Random(learning_random_.bits());  // which a resume restores
+  if (experiment_->actors.double_buffer) group.count /= 2;
+  for (int first = 0; first < group_.count; first += group.count) {
+    group.first = group.first_index = group_.first + first;
+    group.first_place = group_.first_place + first;
+    parts_.push_back({first, group.count,
+                      std::make_unique<EnvLoop>(
+                          model_, open_device(experiment_->actors.device, experiment_->cuda), group,
+                          ActingMode{.log_prob = model_.learns_from_log_probs})});
+  }
+  std::ranges::fill(discounted_returns_, 0);
 }
 
 std::optional<std::string> RolloutCollector::restore(std::span<const std::byte> state) {
@@ -47,16 +53,19 @@ std::optional<std::string> RolloutCollector::restore(std::span<const std::byte> 
   reader.read(learning_random_);
   reader.read(discounted_returns_);
   discounted_returns_.resize(experiment_->actors.envs_each);
-  const std::string& id = model_.env.id;
-  std::string cause = id + " cannot save its state";
-  try {
-    if (loop_->load(reader)) return std::nullopt;
-  } catch (const EnvironmentCrash& crash) {  // as when its code has changed since
-    cause = id + " cannot load its saved state (" + crash.what() + ")";
-    loop_->envs().restart();
+  std::optional<std::string> notice;
+  for (const Part& part : parts_) {
+    std::string cause = "save its state";
+    try {
+      if (part.loop->load(reader)) continue;
+    } catch (const EnvironmentCrash& crash) {  // as when its code has changed since
+      cause = std::string("load its saved state (") + crash.what() + ")";
+      part.loop->envs().restart();
+    }
+    std::fill_n(&discounted_returns_[part.first_env], part.envs, 0);
+    notice = model_.env.id + " cannot " + cause + ", so the run goes on with new episodes";
   }
-  discounted_returns_.assign(experiment_->actors.envs_each, 0);
-  return cause + ", so the run goes on with new episodes";
+  return notice;
 }
 
 bool RolloutCollector::collect(const Credit& credit, const std::atomic<bool>& halt) {
@@ -74,20 +83,36 @@ bool RolloutCollector::play(const Credit& credit, Rollout& rollout, const std::a
     }
     rollout.clear_finals();
     take_role(credit.delivery->role);
-    loop_->sync(*credit.snapshot);
-    step_ = 0;
-    seen_recorded_ = false;
-  }
-  for (;; ++step_, seen_recorded_ = false) {
-    if (!seen_recorded_) {
-      if (!loop_->start_episodes()) return false;
-      record_seen(rollout);
-      seen_recorded_ = true;
+    for (Part& part : parts_) {
+      part.loop->sync(*credit.snapshot);
+      part.step = 0;
+      part.seen_recorded = false;
     }
-    if (step_ == rollout.steps) return true;
-    if (halt.load(std::memory_order_relaxed) || !loop_->step()) return false;
-    record_step(rollout);
   }
+  const auto is_filled = [&](const Part& part) { return part.has_filled(rollout); };
+  while (!std::ranges::all_of(parts_, is_filled)) {
+    if (halt.load(std::memory_order_relaxed)) return false;
+    bool moved = false;
+    for (Part& part : parts_) moved |= !is_filled(part) && advance(part, rollout);
+    if (!moved) return false;
+  }
+  return true;
+}
+
+/// Takes a step, and leaves the device choosing the next actions. Returns false if it must wait.
+bool RolloutCollector::advance(Part& part, Rollout& rollout) {
+  at_work_ = &part;
+  if (part.seen_recorded) {
+    if (!part.loop->step()) return false;
+    record_step(part, rollout);
+    ++part.step;
+    part.seen_recorded = false;
+  }
+  if (!part.loop->start_episodes()) return false;
+  record_seen(part, rollout);
+  part.seen_recorded = true;
+  if (part.step < rollout.steps) part.loop->begin_acting();
+  return true;
 }
 
 void RolloutCollector::report(const Credit& credit, const Rollout& rollout) {
@@ -95,17 +120,21 @@ void RolloutCollector::report(const Credit& credit, const Rollout& rollout) {
   // Saving comes first: it calls the environments, and a crash there changes the rollout.
   report.state.clear();
   ByteWriter writer(report.state);
-
   writer.write(learning_random_);
   writer.write(discounted_returns_);
-  loop_->save(writer);
+  for (Part& part : parts_) (at_work_ = &part)->loop->save(writer);
   under_way_ = false;
 
   measure(rollout, report.moments);
-  const double acting = loop_->take_acting_seconds();
-  report.spent = {Stopwatch::since(began_) - acting, acting};
+  double acting = 0;
   report.episodes.clear();
-  report.episodes.swap(loop_->envs().finished());
+  for (const Part& part : parts_) {
+    acting += part.loop->take_acting_seconds();
+    std::vector<Episode>& finished = part.loop->envs().finished();
+    std::ranges::move(finished, std::back_inserter(report.episodes));
+    finished.clear();
+  }
+  report.spent = {Stopwatch::since(began_) - acting, acting};
   credit.delivery->version = credit.snapshot->version;
 }
 
@@ -113,39 +142,34 @@ void RolloutCollector::report(const Credit& credit, const Rollout& rollout) {
 /// one is played again from a reset. The rollout before needs no change, as its end is bootstrapped
 /// in any case.
 void RolloutCollector::recover(Rollout& rollout) {
-  if (!std::exchange(seen_recorded_, false)) record_seen(rollout);
-  if (step_ > 0) rollout.truncate_episodes(step_ - 1);
-  std::ranges::fill(discounted_returns_, 0);
-  loop_->envs().restart();
+  Part& part = *at_work_;
+  if (!std::exchange(part.seen_recorded, false)) record_seen(part, rollout);
+  if (part.step > 0) rollout.truncate_episodes(part.row_in(rollout) - rollout.envs, part.envs);
+  std::fill_n(&discounted_returns_[part.first_env], part.envs, 0);
+  part.loop->envs().restart();
 }
 
-void RolloutCollector::record_seen(Rollout& rollout) {
-  for (std::size_t i = 0; i < rollout.seen.size(); ++i) {
-    Rollout::put(rollout.seen[i], step_, loop_->seen()[i]);
-  }
+void RolloutCollector::record_seen(const Part& part, Rollout& rollout) {
+  for (std::size_t i = 0; i < rollout.seen.size(); ++i)
+    Rollout::put(rollout.seen[i], part.row_in(rollout), part.loop->seen()[i]);
 }
 
-void RolloutCollector::record_step(Rollout& rollout) {
+void RolloutCollector::record_step(const Part& part, Rollout& rollout) {
   Table& acted = rollout.acted;
-  Rollout::put(acted[Rollout::kAction], step_, loop_->plan().actions());
-  if (const HostTensor* log_probs = loop_->plan().log_probs()) {
-    Rollout::put(acted[Rollout::kLogProb], step_, *log_probs);
-  }
-  for (int env = 0; env < rollout.envs; ++env) {
-    const Outcome& outcome = loop_->envs().outcomes()[env];
-    const std::int64_t row = step_ * rollout.envs + env;
+  EnvLoop& loop = *part.loop;
+  std::int64_t row = part.row_in(rollout);
+  Rollout::put(acted[Rollout::kAction], row, loop.plan().actions());
+  if (const HostTensor* log_probs = loop.plan().log_probs())
+    Rollout::put(acted[Rollout::kLogProb], row, *log_probs);
+  for (int env = 0; env < part.envs; ++env, ++row) {
+    const Outcome& outcome = loop.envs().outcomes()[env];
     acted[Rollout::kReward].as<float>()[row] = static_cast<float>(outcome.reward);
     acted[Rollout::kTerminated].as<float>()[row] = outcome.terminated ? 1 : 0;
     acted[Rollout::kTruncated].as<float>()[row] = outcome.truncated ? 1 : 0;
-    if (outcome.truncated && !outcome.terminated) rollout.add_final(loop_->seen(), step_, env);
-
+    if (outcome.truncated && !outcome.terminated) rollout.add_final(row, loop.seen(), env);
     if (return_samples_.bytes.empty()) continue;
-    double& discounted = discounted_returns_[env];
-    discounted = experiment_->model.traits.gamma * discounted + outcome.reward;
-    return_samples_.as<double>()[row] = discounted;
-    // The unit-free form goes on through a time limit, as the values that it scales do.
-    if (outcome.terminated || (outcome.truncated && !model_.return_column()->unit_free))
-      discounted = 0;
+    return_samples_.as<double>()[row] =
+        discounting_.add(discounted_returns_[part.first_env + env], outcome);
   }
 }
 

@@ -68,6 +68,8 @@ class LearnerActor final : public SupervisedActor, private LearnerLoop::Outbox {
   void show(const Progress& progress) override { send(supervisor_, progress); }
   void done(const std::string& stop_reason) override { send(supervisor_, Done{stop_reason}); }
 
+  void fail(const std::string& message) override { send(supervisor_, Failure{message}); }
+
   caf::actor writer_;
   Begin peers_;
   std::map<caf::actor_addr, std::int64_t> workers_;

@@ -76,11 +76,17 @@ class Supervisor final : public caf::event_based_actor {
   std::vector<caf::actor> start_agents(const Learner& learner) {
     std::vector<AgentStart> starts;
     starts.reserve(experiment_.actors.count);
-    for (int index = 0; index < experiment_.actors.count; ++index) {
+    const Learners& learners = experiment_.actors.learners;
+    for (int place = 0; place < experiment_.actors.count; ++place) {
+      const int actor = learners.number_of(place);
       starts.push_back(
-          {index, index, learner_, context_->generation(0), learner.state().actors.at(index)});
+          {place, actor, learner_, context_->generation(0), learner.state().actors.at(actor)});
     }
-    return supervision_.start_agents(std::move(starts));
+    std::vector<caf::actor> by_number(experiment_.actors.of_all_learners());
+    int place = 0;
+    for (caf::actor& agent : supervision_.start_agents(std::move(starts)))
+      by_number[learners.number_of(place++)] = std::move(agent);
+    return by_number;
   }
 
   void say_once(const std::string& text) {
@@ -141,6 +147,7 @@ class Supervisor final : public caf::event_based_actor {
     const std::shared_ptr<Learner> learner = std::move(session_->learner);
 
     summary_ = {learner->progress(), experiment_.model.layout.parameters(), session_->device};
+    summary_.learners = experiment_.actors.learners.count;
     summary_.progress.seconds = session_->seconds_before;
     writer_ = supervision_.watch(
         spawn_writer(system(), context_, this, std::move(session_->folder)), true);

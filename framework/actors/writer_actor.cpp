@@ -18,6 +18,7 @@ class WriterActor final : public SupervisedActor {
               send(caf::actor_cast<caf::actor>(current_sender()), Written{write.kind});
             },
             [this](const Status& status) {
+              if (!folder_) return;
               folder_->save_status(status.progress.steps,
                                    status_json(status.progress, status.own_seconds, status.actors));
             },
@@ -36,13 +37,13 @@ class WriterActor final : public SupervisedActor {
  private:
   void attempt(const std::function<void()>& action) {
     try {
-      action();
+      if (folder_) action();
     } catch (const Error& error) {
       send(supervisor_, Failure{error.what()});
     }
   }
 
-  std::shared_ptr<RunWriter> folder_;
+  std::shared_ptr<RunWriter> folder_;  ///< Null on a learner other than rank 0.
 };
 
 }  // namespace

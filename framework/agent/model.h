@@ -10,6 +10,7 @@
 #include "optimizer.h"
 #include "rollout.h"
 #include "troupe/agent.h"
+#include "troupe/resident_step.h"
 
 namespace troupe {
 
@@ -25,6 +26,10 @@ struct Model {
   const NormalizedColumn* return_column() const {
     return find_normalized(NormalizedColumn::kReturn);
   }
+  /// The unit-free form goes on through a time limit, as the values that it scales do.
+  detail::Discounting discounting() const {
+    return {traits.gamma, return_column() != nullptr && !return_column()->unit_free};
+  }
   bool is_recurrent() const { return seen.size() > first_column + 1; }
 
   std::shared_ptr<const OpRegistry> ops;
@@ -32,6 +37,10 @@ struct Model {
   std::shared_ptr<const Agent> agent;
   AgentTraits traits;
   Optimizer optimizer;
+  int learners = 1;  ///< How many share each update.
+  /// How many final observations are evaluated at once. From the host there are few, and only the
+  /// chunks that have any are run.
+  std::int64_t final_rows = 8;
 
   // `trace_model` fills in the rest.
   Role role;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "image_layout.h"
+#include "learner_group.h"
 #include "notice.h"
 
 namespace troupe {
@@ -48,6 +49,7 @@ struct ReadingContext {
   Convolutions convolutions = Convolutions::if_there_is_an_image;  ///< The reader sets it.
   /// If set, Python is asked only once about the same environment.
   std::shared_ptr<Reports> known_reports;
+  std::shared_ptr<LearnerGroup> group;  ///< Set if this process is one of several learners.
 };
 
 }  // namespace troupe

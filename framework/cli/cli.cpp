@@ -71,7 +71,7 @@ class CommandLine {
 
     CLI::App& new_command = add("new", "Write a project for a plug-in of your own",
                                 [this](auto& c) { return new_project(topic_, name_, c); });
-    add_argument(new_command, "kind", topic_, "env, agent or op");
+    add_argument(new_command, "kind", topic_, "env, resident, agent or op");
     add_argument(new_command, "name", name_, "Of the folder, the library and what it adds");
   }
 
@@ -175,8 +175,14 @@ class CommandLine {
 
     ClusterArguments& cluster = train_.cluster;
     for (CLI::App* command : {&start, &go_on}) {
-      add_text(*command, "--listen", cluster.address, "HOST:PORT",
-               "Take workers there; under srun or mpirun, the ranks above 0 become workers");
+      command
+          ->add_option("--learners", train_.learners,
+                       "Under srun or mpirun, how many ranks learn together")
+          ->type_name("N")
+          ->check(CLI::Range(1, 4096));
+      add_text(
+          *command, "--listen", cluster.address, "HOST:PORT",
+          "Take workers there; under srun or mpirun, the ranks that do not learn become workers");
       add_cluster_flags(*command, "--worker-actors", "Under srun or mpirun, each rank's ");
       for (const char* flag : {"--certs", "--worker-actors", "--wait"})
         command->get_option(flag)->needs("--listen");

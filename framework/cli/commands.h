@@ -38,6 +38,7 @@ struct TrainArguments {
   Allowed allowed;  ///< Only resume uses this.
   Overrides overrides;
   ClusterArguments cluster;
+  int learners = 1;
 };
 
 struct PlayArguments : PolicyChoice {

@@ -23,6 +23,22 @@ Address address_in(const ClusterArguments& arguments, bool needs_port) {
   return *address;
 }
 
+Address address_of_learner(const ClusterArguments& arguments, const Experiment& experiment,
+                           const Job& job) {
+  const LearningKind& kind = kind_of(experiment);
+  if (!kind.actors_act()) throw ConfigError("with actors.resident, there is no work for workers");
+  if (job.learners() > 1 && kind.batch_grows(experiment.actors)) {
+    throw ConfigError(
+        "several learners need batches of one size, which workers would change; set "
+        "actors.sync=async");
+  }
+  Address address = address_in(arguments, job.ranks().size > 1);
+  if (address.port + job.learners() > 65536)
+    throw ConfigError("each learner needs a port below 65536");
+  address.port += job.learner();
+  return address;
+}
+
 bool play_as_worker(const ClusterArguments& arguments, const Address& learner,
                     const Permits& permits, const Catalog& catalog) {
   handle_signals();
@@ -39,11 +55,12 @@ bool play_as_worker(const ClusterArguments& arguments, const Address& learner,
 }  // namespace
 
 std::optional<WorkerListener> start_listening(const ClusterArguments& arguments,
-                                              const Experiment& experiment, const Ranks& ranks) {
+                                              const Experiment& experiment, const Job& job) {
   if (!arguments.address) return std::nullopt;
-  const Address wanted = address_in(arguments, ranks.size > 1);
+  const Address wanted = address_of_learner(arguments, experiment, job);
   WorkerListener listener{std::make_unique<Transport>(Party::learner, arguments.certificates),
-                          worker_config_of(experiment), ranks.size - 1, arguments.wait_seconds};
+                          worker_config_of(experiment), job.workers_of_learner(),
+                          arguments.wait_seconds};
   const Address address = listener.transport->listen(wanted, print_notice);
   print_notice(
       fmt::format("listening for workers on {}{}", address.text(),
@@ -51,11 +68,11 @@ std::optional<WorkerListener> start_listening(const ClusterArguments& arguments,
   return listener;
 }
 
-int join_rank_zero(const ClusterArguments& arguments, const Experiment& experiment, Catalog catalog,
-                   const Ranks& ranks) {
-  Address learner = address_in(arguments, true);
-  if (learner.host == "0.0.0.0" || learner.host == "::") learner.host = ranks.first_host;
-  worker_config_of(experiment);  // to refuse what rank 0 refuses, rather than wait for it
+int join_own_job(const ClusterArguments& arguments, const Experiment& experiment, Catalog catalog,
+                 const Job& job) {
+  Address learner = address_of_learner(arguments, experiment, job);
+  if (learner.host == "0.0.0.0" || learner.host == "::") learner.host = job.host_of_learner();
+  worker_config_of(experiment);  // to refuse what the learner refuses, rather than wait for it
   for (const std::string& file : plugins_of(experiment)) load_plugin(file, catalog);
   // Even after a signal: a launcher would take a failure as its cue to kill the learner, which is
   // saving.

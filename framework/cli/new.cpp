@@ -30,12 +30,13 @@ void require_usable_name(const std::string& kind, const std::string& name, const
     throw ConfigError(fmt::format(
         "\"{}\" cannot be a name: use a letter, then up to 63 letters, digits, _ and -", name));
   }
-  const std::vector<std::string> taken = kind == "env"     ? keys_of(catalog.envs())
-                                         : kind == "agent" ? keys_of(catalog.agents())
+  const std::string list = kind == "agent" || kind == "op" ? kind : "env";
+  const std::vector<std::string> taken = list == "env"     ? keys_of(catalog.envs())
+                                         : list == "agent" ? keys_of(catalog.agents())
                                                            : keys_of(catalog.ops()->all());
   if (std::ranges::any_of(taken,
                           [&](const std::string& other) { return same_name(other, name); })) {
-    throw ConfigError(fmt::format("the name {} is taken; see troupe list {}s", name, kind));
+    throw ConfigError(fmt::format("the name {} is taken; see troupe list {}s", name, list));
   }
   if (std::filesystem::exists(name) &&
       !(std::filesystem::is_directory(name) && std::filesystem::is_empty(name))) {
@@ -52,7 +53,7 @@ std::string quoted_for_cmake(std::string text) {
 }  // namespace
 
 int new_project(const std::string& kind, const std::string& name, const Catalog& catalog) {
-  const std::vector<std::string> kinds{"env", "agent", "op"};
+  const std::vector<std::string> kinds{"env", "resident", "agent", "op"};
   if (std::ranges::count(kinds, kind) == 0) {
     throw ConfigError(fmt::format("there is no kind \"{}\"{}", kind, suggest(kind, kinds)));
   }

@@ -9,7 +9,6 @@ namespace {
 template <class T>
 void measure_rows(const T* values, std::int64_t rows, Moments& moments) {
   const std::size_t width = moments.mean.size();
-  // Measuring from the first row keeps the sums precise, however far from 0 the values lie.
   for (std::int64_t row = 1; row < rows; ++row) {
     const T* value = values + row * width;
     for (std::size_t i = 0; i < width; ++i) {
@@ -67,12 +66,16 @@ void Moments::measure(const HostTensor& tensor, std::int64_t rows) {
     low.assign(first, first + width);
     high = low;
     measure_rows(first, rows, *this);
-    for (std::size_t i = 0; i < width; ++i) {
-      const double shift = mean[i] / count;
-      squares[i] = std::max(squares[i] - shift * mean[i], 0.0);
-      mean[i] = static_cast<double>(first[i]) + shift;
-    }
+    for (std::size_t i = 0; i < width; ++i)
+      set(i, at(i).from_distances_to(static_cast<double>(first[i])));
   });
+}
+
+void Moments::set(std::size_t i, const math::Moment& moment) {
+  mean[i] = moment.mean;
+  squares[i] = moment.squares;
+  low[i] = moment.low;
+  high[i] = moment.high;
 }
 
 void Moments::merge(const Moments& other) {
@@ -81,14 +84,7 @@ void Moments::merge(const Moments& other) {
     *this = other;
     return;
   }
-  const double share = other.count / (count + other.count);
-  for (std::size_t i = 0; i < mean.size(); ++i) {
-    const double gap = other.mean[i] - mean[i];
-    mean[i] += gap * share;
-    squares[i] += other.squares[i] + gap * gap * count * share;
-    low[i] = std::min(low[i], other.low[i]);
-    high[i] = std::max(high[i], other.high[i]);
-  }
+  for (std::size_t i = 0; i < mean.size(); ++i) set(i, at(i).merged(other.at(i)));
   count += other.count;
 }
 

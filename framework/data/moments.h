@@ -3,11 +3,9 @@
 #include <vector>
 
 #include "host_tensor.h"
+#include "moment_math.h"
 
 namespace troupe {
-
-/// Unit-free normalisation puts no input and no return that training has seen beyond these.
-constexpr double kLargestInput = 10, kLargestReturn = 5;
 
 /// The mean, the spread and the extremes of each element over many rows.
 struct Moments {
@@ -15,10 +13,10 @@ struct Moments {
 
   /// Replaces the content with the moments of the first `rows` rows of a tensor.
   void measure(const HostTensor& tensor, std::int64_t rows);
-  /// Pools two sets of rows (Chan et al. 1979). Rounding depends on the order of merging.
   void merge(const Moments& other);
-  /// It needs at least one row.
-  double variance(std::size_t element) const { return squares[element] / count; }
+  math::Moment at(std::size_t i) const { return {count, mean[i], squares[i], low[i], high[i]}; }
+  /// It leaves the count as it is.
+  void set(std::size_t i, const math::Moment& moment);
 
   double count = 0;
   std::vector<double> mean;

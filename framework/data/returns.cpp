@@ -33,10 +33,12 @@ Expr atom_values(const ReturnAtoms& atoms, Graph& graph) {
 }
 
 /// Measuring from the first value makes equal values cancel exactly, whatever their size.
-Expr center(Expr values) {
-  const Expr shifted = stop_gradient(values - slice(values, 0, 0, 1));
-  return shifted - mean(shifted);
+Expr center(Expr values, Expr among) {
+  const auto shifted = [&](Expr x) { return stop_gradient(x - slice(among, 0, 0, 1)); };
+  return shifted(values) - mean(shifted(among));
 }
+
+Expr center(Expr values) { return center(values, values); }
 
 }  // namespace
 
@@ -77,9 +79,9 @@ Expr explained_variance(Expr values, Expr targets) {
 }
 
 Expr standardize(Expr values) {
-  const Expr centered = center(values);
-  const auto degrees = static_cast<double>(std::max<std::int64_t>(values.size() - 1, 1));
-  return centered / (sqrt(sum_squares(centered) / degrees) + 1e-8);
+  const Expr own = stop_gradient(values), all = own.graph().of_all_learners(own);
+  const auto degrees = static_cast<double>(std::max<std::int64_t>(all.size() - 1, 1));
+  return center(own, all) / (sqrt(sum_squares(center(all)) / degrees) + 1e-8);
 }
 
 Expr huber(Expr errors) {

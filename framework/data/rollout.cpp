@@ -5,22 +5,6 @@
 #include <cstring>
 
 namespace troupe {
-namespace {
-
-void insert_final(Rollout& rollout, std::int64_t row, const Table& source,
-                  std::int64_t source_row) {
-  const auto place = std::ranges::lower_bound(rollout.final_rows, row);
-  for (std::size_t i = 0; i < source.size(); ++i) {
-    const std::int64_t bytes = std::ssize(source[i].bytes) / source[i].type.shape[0];
-    const auto from = source[i].bytes.begin() + source_row * bytes;
-    std::vector<std::byte>& column = rollout.finals[i];
-    column.insert(column.begin() + (place - rollout.final_rows.begin()) * bytes, from,
-                  from + bytes);
-  }
-  rollout.final_rows.insert(place, row);
-}
-
-}  // namespace
 
 TensorType Column::rows(std::int64_t count) const {
   TensorType type = row;
@@ -59,20 +43,27 @@ Rollout::Rollout(const Columns& seen_columns, const TensorType& action, std::int
       acted(make_table(acted_columns(action), steps * envs)),
       finals(seen_columns.size()) {}
 
-void Rollout::put(HostTensor& column, std::int64_t step, const HostTensor& rows) {
-  std::memcpy(column.bytes.data() + step * rows.bytes.size(), rows.bytes.data(), rows.bytes.size());
+void Rollout::put(HostTensor& column, std::int64_t row, const HostTensor& rows) {
+  std::memcpy(column.bytes.data() + row * (rows.bytes.size() / rows.type.shape[0]),
+              rows.bytes.data(), rows.bytes.size());
 }
 
-void Rollout::add_final(const Table& now, std::int64_t step, int env) {
-  insert_final(*this, step * envs + env, now, env);
+void Rollout::add_final(std::int64_t row, const Table& now, std::int64_t source_row) {
+  const auto place = std::ranges::lower_bound(final_rows, row);
+  for (std::size_t i = 0; i < now.size(); ++i) {
+    const std::int64_t bytes = std::ssize(now[i].bytes) / now[i].type.shape[0];
+    const auto from = now[i].bytes.begin() + source_row * bytes;
+    finals[i].insert(finals[i].begin() + (place - final_rows.begin()) * bytes, from, from + bytes);
+  }
+  final_rows.insert(place, row);
 }
 
-void Rollout::truncate_episodes(std::int64_t step) {
-  for (std::int64_t row = step * envs; row < (step + 1) * envs; ++row) {
+void Rollout::truncate_episodes(std::int64_t first_row, std::int64_t count) {
+  for (std::int64_t row = first_row; row < first_row + count; ++row) {
     float& truncated = acted[kTruncated].as<float>()[row];
     if (truncated != 0 || acted[kTerminated].as<float>()[row] != 0) continue;
     truncated = 1;
-    insert_final(*this, row, seen, row + envs);
+    add_final(row, seen, row + envs);
   }
 }
 

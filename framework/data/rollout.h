@@ -38,6 +38,8 @@ struct Mirrors {
     return *this;
   }
 
+  Mirror* at(std::size_t column) const { return columns.empty() ? nullptr : columns[column].get(); }
+
   std::vector<std::unique_ptr<Mirror>> columns;
 };
 
@@ -56,12 +58,13 @@ struct Rollout {
   Rollout& operator=(Rollout&&) = default;
   ~Rollout() { mirrors.columns.clear(); }
 
-  /// Copies the rows of all environments into step `step` of a table's column.
-  static void put(HostTensor& column, std::int64_t step, const HostTensor& rows);
-  /// Keeps what environment `env` shows in `now` as the final observation of step `step`.
-  void add_final(const Table& now, std::int64_t step, int env);
-  /// Truncates the episodes that went on after `step`, with what was seen next as their end.
-  void truncate_episodes(std::int64_t step);
+  /// Copies all of `rows` into a table's column, from its row `row` on.
+  static void put(HostTensor& column, std::int64_t row, const HostTensor& rows);
+  /// Keeps row `source_row` of `now` as the final observation of the step in `row`.
+  void add_final(std::int64_t row, const Table& now, std::int64_t source_row);
+  /// Truncates the episodes that went on after the steps in these rows, with what was seen next as
+  /// their end.
+  void truncate_episodes(std::int64_t first_row, std::int64_t count);
   void clear_finals();
   /// The fraction of continuous action values that lie at a bound, which is -1 or 1.
   double share_at_bounds() const;

@@ -115,6 +115,15 @@ bool EnvSetup::has_shapes_of(const EnvSetup& other) const {
          mask_size == other.mask_size;
 }
 
+std::optional<std::string> EnvSetup::not_resident_because() const {
+  if (!factory.resident)
+    return fmt::format("needs an environment that is written with troupe/resident.h, and {} is not",
+                       id);
+  if (!in_process) return "cannot go with env.isolated";
+  if (fields[0].image) return "needs an observation that is read as a vector, and not as an image";
+  return std::nullopt;
+}
+
 std::int64_t EnvSetup::smallest_image_side() const {
   std::int64_t smallest = 0;
   for (const Field& field : fields) {

@@ -81,6 +81,8 @@ struct EnvSetup {
   /// Whether a policy for one can play the other. Bounds may differ, since actions are mapped onto
   /// each environment's own.
   bool has_shapes_of(const EnvSetup& other) const;
+  /// Unset if it can run on the learner's device. The reason follows a key in a message.
+  std::optional<std::string> not_resident_because() const;
   /// The shortest side of any observed image, or 0 if there is none.
   std::int64_t smallest_image_side() const;
 

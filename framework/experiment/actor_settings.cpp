@@ -11,6 +11,37 @@
 #include "special_options.h"
 
 namespace troupe {
+namespace {
+
+/// Each step of a rollout is recorded apart.
+constexpr std::int64_t kMostResidentSteps = 4096;
+
+bool read_resident(const Options& options, const AgentTraits& traits, const EnvSetup* env) {
+  const bool resident =
+      on_change(options, change::kNewEpisodes)
+          .only_if(!traits.replay, "the agent learns from rollouts")
+          .flag("resident", false, "run the environments and the acting on the learner's device");
+  if (!resident || env == nullptr) return resident;
+  if (const auto reason = env->not_resident_because()) options.refuse("resident", *reason);
+  if (traits.rollout_steps > kMostResidentSteps) {
+    options.refuse("resident",
+                   fmt::format("takes an agent.rollout_steps of at most {}", kMostResidentSteps));
+  }
+  return true;
+}
+
+void require_plain_turns(const Options& options, const ActorSettings& actors) {
+  const auto require = [&](bool holds, const char* key, const char* value) {
+    if (!holds) options.refuse(key, fmt::format("must be {} with actors.resident", value));
+  };
+  require(actors.count > 0, "count", "at least 1");
+  require(actors.sync == Sync::lockstep, "sync", "lockstep");
+  require(!actors.send_gradients, "send", "rollouts");
+  require(actors.device == "cpu", "device", "left out");
+  require(!actors.double_buffer, "double_buffer", "false");
+}
+
+}  // namespace
 
 std::string read_device(const Options& options, const char* fallback, const char* help) {
   const std::string request = options.text("device", fallback, help);
@@ -25,9 +56,14 @@ std::string read_device(const Options& options, const char* fallback, const char
 ActorSettings read_actors(const Options& options, AgentTraits traits, const EnvSetup* env,
                           bool fits_cores) {
   const std::optional<int> fixed_batch = env != nullptr ? env->fixed_batch : std::nullopt;
-  if (const int own = fixed_batch.value_or(env != nullptr ? env->vector_size : 0); own > 0) {
+  const int own_batch = fixed_batch.value_or(env != nullptr ? env->vector_size : 0);
+  ActorSettings actors{.resident = read_resident(options, traits, env)};
+  if (actors.resident) traits.sync = "lockstep";
+  if (own_batch > 0) {
     traits.actors = 1;
-    traits.envs_each = own;
+    traits.envs_each = own_batch;
+  } else if (actors.resident && fits_cores) {
+    traits.envs_each *= std::exchange(traits.actors, 1);
   } else if (fits_cores && peek(options, "count") == nullptr &&
              peek(options, "envs_each") == nullptr) {
     // No more actors than cores, with the same environments in all.
@@ -35,7 +71,6 @@ ActorSettings read_actors(const Options& options, AgentTraits traits, const EnvS
     while (count > 1 && traits.actors % count != 0) --count;
     if (count > 0) traits.envs_each *= std::exchange(traits.actors, count) / count;
   }
-  ActorSettings actors;
   actors.count = static_cast<int>(
       on_change(options, change::kNewEpisodes)
           .integer("count", traits.actors, {0, ActorSettings::kMostActors},
@@ -60,6 +95,16 @@ ActorSettings read_actors(const Options& options, AgentTraits traits, const EnvS
                   "with gradients, each actor differentiates its own rollout") == "gradients";
 
   actors.device = read_device(options, "cpu", "where the local networks run: cpu, cuda or cuda:N");
+
+  const bool has_halves = actors.envs_each % 2 == 0 && own_batch == 0;
+  actors.double_buffer = on_change(options, change::kNewEpisodes)
+                             .flag("double_buffer", has_halves && actors.device != "cpu",
+                                   "step one half of an actor's environments while the other acts; "
+                                   "the default on a GPU");
+  if (actors.double_buffer && !has_halves) {
+    options.refuse("double_buffer",
+                   "needs an even actors.envs_each, and environments without a batch of their own");
+  }
 
   const Options async = options.only_if(sync == "async", "actors.sync is async");
   // These two follow other keys unless given, so the run's config keeps them as null.
@@ -86,6 +131,7 @@ ActorSettings read_actors(const Options& options, AgentTraits traits, const EnvS
     actors.sync = sync == "pipelined" ? Sync::pipelined : Sync::lockstep;
     actors.min_lag = actors.max_lag = sync == "pipelined" ? 1 : 0;
   }
+  if (actors.resident) require_plain_turns(options, actors);
   return actors;
 }
 

@@ -11,6 +11,15 @@ namespace troupe {
 
 enum class Sync : std::uint8_t { lockstep, pipelined, async };
 
+/// The learners of a run. They take turns with the numbers of the actors.
+struct Learners {
+  int number_of(int place) const { return place * count + rank; }
+  int place_of(int actor) const { return actor / count; }
+  bool owns(int actor) const { return actor % count == rank; }
+
+  int rank = 0, count = 1;
+};
+
 struct ActorSettings {
   static constexpr int kMostActors = 4096;
 
@@ -19,6 +28,8 @@ struct ActorSettings {
   std::int64_t max_lag_with(int actors) const;
   /// How many rollouts can exist at once.
   std::int64_t rollouts_alive() const;
+  /// How many agent actors the learners' processes have together.
+  int of_all_learners() const { return count * learners.count; }
 
   int count = 1;  ///< The number of agent actors in this process.
   int envs_each = 1;
@@ -33,6 +44,9 @@ struct ActorSettings {
   /// Whether a director gives each actor a variant, so that each rollout makes its own update.
   bool own_variants = false;
   std::string device = "cpu";  ///< The device of the local networks.
+  bool double_buffer = false;  ///< Whether an actor's environments take turns in two halves.
+  bool resident = false;       ///< Whether they run on the learner's device instead.
+  Learners learners;
 };
 
 /// An environment with a batch of its own sets the defaults. With `fits_cores`, the default count

@@ -9,7 +9,7 @@ namespace troupe {
 
 std::int64_t Experiment::update_envs(const ActorSettings& settings) const {
   const std::int64_t rollouts = settings.own_variants ? 1 : settings.rollouts_per_batch;
-  return batch_source(model.traits).width(model.traits, rollouts * settings.envs_each);
+  return batch_source(model.traits).width(model, rollouts * settings.envs_each);
 }
 
 std::vector<const EnvSetup*> Experiment::all_envs() const {
@@ -23,11 +23,13 @@ int Experiment::envs_in_a_process(const EnvSetup& env) const {
   if (env.fixed_batch) return *env.fixed_batch;
   // Learning from records plays none, so only a built-in one is known to allow several.
   if (data) return env.in_process && !env.isolate ? actors.envs_each : 1;
-  return actors.envs_each * (env.in_process ? std::max(actors.count, 1) : 1);
+  if (!env.in_process) return actors.envs_each / (actors.double_buffer ? 2 : 1);
+  return actors.envs_each * std::max(actors.count, 1);
 }
 
 std::int64_t least_replay_size(const Experiment& experiment, int actors) {
-  return 2 * (experiment.model.env.frame_stack + 1) * actors * experiment.actors.envs_each;
+  return 2 * (experiment.model.env.frame_stack + 1) * actors * experiment.actors.learners.count *
+         experiment.actors.envs_each;
 }
 
 std::string advice_to_lower(const Experiment& experiment, const std::vector<std::string>& keys) {

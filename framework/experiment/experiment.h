@@ -62,7 +62,9 @@ struct Experiment {
 
   /// The steps in one rollout, and in one round.
   std::int64_t rollout_rows() const { return model.traits.rollout_steps * actors.envs_each; }
-  std::int64_t round_steps() const { return actors.rollouts_per_batch * rollout_rows(); }
+  std::int64_t round_steps() const {
+    return actors.learners.count * (actors.rollouts_per_batch * rollout_rows());
+  }
   /// The width of one update's batch, as `BatchSource::width` gives it.
   std::int64_t update_envs() const { return update_envs(actors); }
   std::int64_t update_envs(const ActorSettings& settings) const;
@@ -92,7 +94,8 @@ struct Experiment {
   std::vector<Task> next_tasks;
   EvaluationSettings evaluation;
   std::optional<WeightAverage::Settings> averaging;
-  std::optional<DataSettings> data;  ///< Set if the agent learns from recorded steps.
+  std::optional<DataSettings> data;     ///< Set if the agent learns from recorded steps.
+  std::shared_ptr<LearnerGroup> group;  ///< Set if several learners share the run.
 
   std::string source;    ///< The config's name, for messages.
   std::string resolved;  ///< The config with every default filled in.

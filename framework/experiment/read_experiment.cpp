@@ -24,8 +24,13 @@ StopSettings read_stop(const Options& options) {
 }
 
 DeviceSettings read_cuda(const Options& options) {
+  const bool tf32 =
+      options.flag("tf32", false, "faster, but rounds the factors of products to 11 bits");
+  const bool bf16 = options.flag("bf16", false, "rounds them to 8 bits; the weights stay f32");
   return {
-      options.flag("tf32", false, "faster, but rounds the factors of products to 11 bits"),
+      bf16   ? Precision::bf16
+      : tf32 ? Precision::tf32
+             : Precision::f32,
       options.flag("deterministic", true,
                    "false allows any cuDNN algorithm, so runs do not repeat"),
       options.choice("convolutions", "own", {"own", "cudnn"},
@@ -180,6 +185,28 @@ ChangeRules with_rules_of_model(ChangeRules rules, const Model& model) {
   return rules;
 }
 
+void share_among_learners(Experiment& experiment, const std::shared_ptr<LearnerGroup>& group,
+                          const Options& root) {
+  experiment.group = group;
+  experiment.actors.learners = {group->rank(), group->size()};
+  experiment.model.learners = group->size();
+  if (experiment.actors.own_variants)
+    root.section("agent").refuse("type", "has a director, so it cannot have several learners");
+  const std::optional<ReplaySettings>& replay = experiment.model.traits.replay;
+  if (replay && replay->batch_size % group->size() != 0) {
+    root.section("agent").refuse(
+        "batch_size",
+        fmt::format("must be a multiple of {}, as the learners divide it", group->size()));
+  }
+}
+
+void settle_on_device(Experiment& experiment, const Options& actors) {
+  for (const Task& task : experiment.next_tasks) {
+    if (const auto reason = task.env.not_resident_because()) actors.refuse("resident", *reason);
+  }
+  experiment.model.final_rows = experiment.actors.envs_each;
+}
+
 void complete_model(Experiment& experiment, const NormalizeSettings& normalize,
                     const std::optional<Role>& only_role) {
   const AgentTraits& traits = experiment.model.traits;
@@ -223,6 +250,8 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
   const NormalizeSettings normalize =
       NormalizeSettings::read(reader.root(), model.env, model.traits);
   reader.reject_leftovers();
+  if (context.group) share_among_learners(*experiment, context.group, reader.root());
+  if (experiment->actors.resident) settle_on_device(*experiment, reader.root().section("actors"));
 
   if (experiment->stop.count() == 0) {
     reader.fail("stop", fmt::format("needs at least one of steps, seconds and {}",

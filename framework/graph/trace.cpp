@@ -113,6 +113,13 @@ Expr Trace::with_frozen_weights(const std::function<Expr()>& function) {
 
 void Trace::assign(Expr variable, Expr value) { call("assign", {variable, value}, {}); }
 
+Expr Trace::of_all_learners(Expr rows) {
+  if (&source_of(id_of(rows)) == &nodes_[id_of(rows)]) rows = call("stop_gradient", {rows}, {});
+  if (learners_ == 1) return rows;
+  return call("stop_gradient", {call("gather_over_learners", {rows}, {{"learners", learners_}})},
+              {});
+}
+
 Expr Trace::random(std::string_view op, const Shape& shape) {
   return call(op, {input(kRandomKey, {DType::i64, {}})},
               {{"shape", shape}, {"stream", random_streams_++}});

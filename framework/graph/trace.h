@@ -41,7 +41,8 @@ class Trace final : public Graph {
   static constexpr const char* kRandomKey = "random_key";
 
   /// Variables that the layout lacks are added to it. Both must outlive the trace.
-  Trace(const OpRegistry& ops, Layout& layout) : ops_(&ops), layout_(&layout) {}
+  Trace(const OpRegistry& ops, Layout& layout, int learners = 1)
+      : ops_(&ops), layout_(&layout), learners_(learners) {}
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
 
@@ -55,6 +56,7 @@ class Trace final : public Graph {
   void next_phase() override { ++phase_; }
   Expr random_uniform(const Shape& shape) override;
   Expr random_normal(const Shape& shape) override;
+  Expr of_all_learners(Expr rows) override;
 
   /// These convert between an expression and the index of its node.
   static int id_of(Expr expr) { return expr.id_; }
@@ -71,6 +73,8 @@ class Trace final : public Graph {
   const OpRegistry& ops() const { return *ops_; }
   Layout& layout() const { return *layout_; }
   const std::deque<Node>& nodes() const { return nodes_; }
+  /// How many learners run this graph together.
+  int learners() const { return learners_; }
   int phase() const { return phase_; }
   Call call_of(const Node& node) const;
   /// Returns the node with this id or, if it is a stop_gradient, the node that it wraps.
@@ -83,6 +87,7 @@ class Trace final : public Graph {
 
   const OpRegistry* ops_;
   Layout* layout_;
+  int learners_;
   std::deque<Node> nodes_;
   std::multimap<std::size_t, int> ids_by_hash_;
   int phase_ = 0;

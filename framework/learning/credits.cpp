@@ -6,12 +6,8 @@ namespace troupe {
 
 Credits::Credits(const ActorSettings& settings, const SnapshotPtr& first,
                  const SnapshotPtr& earlier, std::function<void(Delivery&)> assign)
-    : settings_(settings),
-      assign_(std::move(assign)),
-      history_{first},
-      accounts_(settings.count),
-      actors_(settings.count) {
-  for (int actor = 0; !in_rounds() && actor < actors_; ++actor) idle_.push_back(actor);
+    : settings_(settings), assign_(std::move(assign)), history_{first} {
+  open_accounts(settings.count);
   if (settings.sync == Sync::pipelined) {
     history_.push_front(earlier ? earlier : first);
     if (actors_ > 0) open_round(oldest());
@@ -19,15 +15,20 @@ Credits::Credits(const ActorSettings& settings, const SnapshotPtr& first,
   grant_what_is_due();
 }
 
-std::vector<int> Credits::join(int actors) {
+std::vector<int> Credits::open_accounts(int actors) {
   std::vector<int> numbers;
   for (int actor = 0; std::ssize(numbers) < actors; ++actor) {
     if (actor == std::ssize(accounts_)) accounts_.push_back({.taken = false});
-    if (std::exchange(accounts_[actor].taken, true)) continue;
+    if (!settings_.learners.owns(actor) || std::exchange(accounts_[actor].taken, true)) continue;
     numbers.push_back(actor);
     if (!in_rounds()) idle_.push_back(actor);
   }
   actors_ += actors;
+  return numbers;
+}
+
+std::vector<int> Credits::join(int actors) {
+  std::vector<int> numbers = open_accounts(actors);
   grant_what_is_due();
   return numbers;
 }

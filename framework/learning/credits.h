@@ -57,6 +57,7 @@ class Credits {
   };
 
   bool in_rounds() const { return settings_.sync != Sync::async; }
+  std::vector<int> open_accounts(int actors);
   void grant(int actor, const SnapshotPtr& snapshot);
   void open_round(const SnapshotPtr& snapshot);
   void grant_what_is_due();
@@ -65,7 +66,7 @@ class Credits {
   std::function<void(Delivery&)> assign_;
   std::deque<SnapshotPtr> history_;
   std::vector<Account> accounts_;
-  int actors_;
+  int actors_ = 0;
   std::int64_t unlearned_ = 0;     ///< Credits granted, and not yet learned from or dropped.
   std::vector<OpenRound> rounds_;  ///< The rounds being collected, oldest first.
   std::deque<int> idle_;           ///< The actors that wait for a credit, in async.

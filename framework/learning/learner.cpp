@@ -17,11 +17,12 @@ namespace troupe {
 
 void Learner::receive(DeliveryPtr delivery) {
   if (const auto* end = std::get_if<Exhausted>(&delivery->payload)) exhausted_ = *end;
+  for (const auto& hook : hooks_) hook->receive(*delivery);
   const bool usable = kind_->learns_from_stale_rollouts() || !credits_->is_stale(*delivery);
   if (exhausted_ || credits_->receive(delivery, usable && is_wanted(*delivery))) return;
   // It came too late to be learned from, but its steps were taken all the same.
-  ++state_.counters.dropped_rollouts;
-  count(*delivery, true);
+  tally_.count(*delivery, state_.counters.rounds - delivery->version, true);
+  peers_ ? peers_->hold_dropped(*delivery) : count(*delivery, true);
   credits_->recycle(std::move(delivery));
 }
 
@@ -33,29 +34,34 @@ bool Learner::begin_round(const std::atomic<bool>& halt) {
   const std::span<const DeliveryPtr> batch = credits_->batch();
   if (batch.empty()) return false;
   round_began_ = Stopwatch::Clock::now();
-  for (const auto& hook : hooks_) hook->before_round();
-
-  if (kind_->learns_from_new_rollouts()) {
-    batch_moments_.clear();
-    for (const DeliveryPtr& delivery : batch) batch_moments_.emplace_back(delivery->report.moments);
-    state_.normalizer.write_ahead(batch_moments_, state_.store, experiment_->model.layout);
+  if (peers_) {
+    finish_reports();
+    if (!peers_->exchange(batch, !halt)) return false;
   }
+  for (const auto& hook : hooks_) hook->before_round();
+  if (kind_->learns_from_new_rollouts()) state_.statistics->write_ahead(joined_batch());
 
   const Counters& counters = state_.counters;
-  const std::int64_t steps = std::ssize(batch) * experiment_->rollout_rows();
+  const std::int64_t steps = std::ssize(joined_batch()) * experiment_->rollout_rows();
   in_round_ = updater_->begin({batch,
                                {counters.steps, counters.steps + steps, counters.rounds},
                                experiment_->random(Stream::learning).fork(counters.rounds),
                                halt});
-  if (!in_round_) state_.write_statistics();  // which undoes `write_ahead`
+  if (!in_round_) state_.statistics->write();
   return in_round_;
 }
 
 void Learner::end_round() {
   in_round_ = false;
-  state_.counters.updates += updater_->end(credits_->batch(), tally_.begin_counting_round());
-  for (const DeliveryPtr& delivery : credits_->batch()) count(*delivery, false);
-  state_.write_statistics();
+  if (!peers_) finish_reports();
+  state_.counters.updates += updater_->end(joined_batch(), tally_.begin_counting_round());
+  for (const DeliveryPtr& delivery : credits_->batch())
+    tally_.count(*delivery, state_.counters.rounds - delivery->version, false);
+  if (peers_) {
+    for (const DeliveryPtr& delivery : peers_->dropped()) count(*delivery, true);
+  }
+  for (const DeliveryPtr& delivery : joined_batch()) count(*delivery, false);
+  state_.statistics->write();
   const bool forgets_snapshots = run_hooks_between_rounds();
 
   ++state_.counters.rounds;
@@ -63,17 +69,24 @@ void Learner::end_round() {
   tally_.spent.learner += Stopwatch::since(round_began_);
 }
 
+void Learner::finish_reports() {
+  for (const DeliveryPtr& delivery : credits_->batch()) {
+    for (const auto& hook : hooks_) hook->finish_report(*delivery);
+  }
+}
+
 void Learner::count(Delivery& delivery, bool dropped) {
   ActorReport& report = delivery.report;
-  tally_.count(delivery, state_.counters.rounds - delivery.version, dropped);
+  state_.counters.dropped_rollouts += dropped ? 1 : 0;
   state_.counters.steps += experiment_->rollout_rows();
-  state_.counters.episodes += std::ssize(report.episodes);
-  if (!delivery.worker) state_.actors[delivery.actor].swap(report.state);
+  state_.counters.episodes += std::ssize(report.episodes) + report.unlisted.episodes;
+  // The actors of workers have higher numbers.
+  if (delivery.actor < std::ssize(state_.actors)) state_.actors[delivery.actor].swap(report.state);
 
   if (!is_wanted(delivery)) return;
   for (const auto& hook : hooks_) hook->count(delivery);
   for (const Episode& episode : report.episodes) state_.episodes.add(episode);
-  state_.normalizer.add(report.moments);
+  state_.statistics->add(delivery);
 }
 
 bool Learner::run_hooks_between_rounds() {
@@ -83,6 +96,8 @@ bool Learner::run_hooks_between_rounds() {
 }
 
 SnapshotPtr Learner::take_snapshot() {
+  if (!kind_->actors_act())
+    return std::make_shared<Snapshot>(state_.counters.rounds, steps(), std::vector<float>());
   return state_.store.snapshot(state_.counters.rounds, state_.counters.steps,
                                kind_->actors_differentiate());
 }

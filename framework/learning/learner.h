@@ -3,6 +3,7 @@
 #include "credits.h"
 #include "learner_hook.h"
 #include "learner_tally.h"
+#include "peers.h"
 
 namespace troupe {
 
@@ -30,7 +31,8 @@ class Learner {
   void send_ahead(Delivery& delivery) { updater_->send_ahead(delivery); }
   /// Call it only between rounds, and then `begin_round`, so that at most one batch accumulates.
   void receive(DeliveryPtr delivery);
-  /// Returns false if no batch is complete, or if `halt` interrupts the round.
+  /// Returns false if no batch is complete, if `halt` interrupts the round, or if another learner
+  /// has stopped.
   bool begin_round(const std::atomic<bool>& halt);
   bool in_round() const { return in_round_; }
   /// Whether `end_round` would have to wait for the device.
@@ -39,6 +41,10 @@ class Learner {
   /// Returns the "stop" key that has been met, other than "seconds", or "learning_rate" once the
   /// learning rate has reached 0 for good.
   std::optional<std::string> met_stop() const;
+  /// Set once another learner has stopped this one.
+  std::optional<LearnerGroup::Parting> others_parting() {
+    return peers_ ? device_->group()->others_parting() : std::nullopt;
+  }
 
   // Workers may come and go during a round.
   WorkerIds admit(const WorkerInfo& info);
@@ -63,6 +69,11 @@ class Learner {
   SnapshotPtr resume(const LearnerStart& start);
   std::unique_ptr<Updater> make_updater();
   bool is_wanted(const Delivery& delivery) const;
+  /// The deliveries of this round on all learners.
+  std::span<const DeliveryPtr> joined_batch() {
+    return peers_ ? peers_->batch() : credits_->batch();
+  }
+  void finish_reports();
   void count(Delivery& delivery, bool dropped);
   bool run_hooks_between_rounds();
   SnapshotPtr take_snapshot();
@@ -75,11 +86,11 @@ class Learner {
   std::unique_ptr<Updater> updater_;
   std::unique_ptr<Credits> credits_;
   LearnerTally tally_;
+  std::unique_ptr<Peers> peers_;  ///< Null if it learns alone.
 
   Stopwatch::Clock::time_point round_began_;
   bool in_round_ = false;
   std::optional<Exhausted> exhausted_;
-  std::vector<std::span<const Moments>> batch_moments_;  ///< Reused, to avoid allocations.
 };
 
 }  // namespace troupe

@@ -21,9 +21,14 @@ class LearnerHook {
   virtual void assign(Delivery& /*delivery*/) {}
   /// If any hook says no, the delivery is not learned from, and its episodes do not count.
   virtual bool wants(const Delivery& /*delivery*/) const { return true; }
+  /// It is called for each delivery as it arrives, and may give the device work for it.
+  virtual void receive(Delivery& /*delivery*/) {}
   virtual void before_round() {}
   /// See `UpdateRunner::Observer` for the arguments. The round may still be halted and undone.
   virtual void after_updates(std::int64_t /*updates*/, std::int64_t /*steps*/) {}
+  /// Completes a delivery's report, at the last moment. With several learners that is before the
+  /// round.
+  virtual void finish_report(Delivery& /*delivery*/) {}
   /// It is called for each wanted delivery, before its episodes are added to the state.
   virtual void count(const Delivery& /*delivery*/) {}
   /// It is called after each round, and once after `load`. Returns true if actors must no longer be
@@ -58,6 +63,7 @@ inline LearnerHooks hooks_for(LearnerState& state) {
   if (experiment.has_roles()) hooks.push_back(make_task_sequence(state));
   if (experiment.actors.own_variants) hooks.push_back(make_variant_assigner(state));
   if (experiment.averaging) hooks.push_back(make_weight_averaging(state));
+  kind_of(experiment).add_hook(state, hooks);
   return hooks;
 }
 

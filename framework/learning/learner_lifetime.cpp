@@ -12,6 +12,8 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
       hooks_(hooks_for(state_)),
       updater_(make_updater()),
       tally_(*experiment_) {
+  if (LearnerGroup* group = device_->group())
+    peers_ = std::make_unique<Peers>(*experiment_, *group, kind_->shares_rollouts());
   SnapshotPtr earlier;
   if (start.resume != nullptr) {
     earlier = resume(start);

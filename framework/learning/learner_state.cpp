@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <cstring>
+#include "learning_kind.h"
 
 namespace troupe {
 namespace {
@@ -12,7 +13,6 @@ constexpr const char* kEpisodes = "state/episodes";
 constexpr const char* kEarlierCounters = "state/earlier_counters";
 constexpr const char* kEarlier = "state/earlier/";
 constexpr const char* kTargetSuffix = "/target";
-std::string actor_tensor(std::size_t actor) { return fmt::format("state/actor/{}", actor); }
 
 const HostTensor& episodes_in(const NamedTensors& checkpoint) {
   const HostTensor& episodes = require_tensor(checkpoint, kEpisodes, {DType::f64, {-1, -1}});
@@ -25,8 +25,14 @@ const HostTensor& episodes_in(const NamedTensors& checkpoint) {
 LearnerState::LearnerState(const Experiment& its_experiment, Device& device)
     : experiment(its_experiment),
       store(device, experiment.model.layout),
-      normalizer(experiment.model.normalized, experiment.model.env),
-      actors(experiment.actors.count) {}
+      actors(experiment.actors.of_all_learners()) {
+  make_statistics(experiment.model.role.task);
+}
+
+void LearnerState::make_statistics(std::int64_t for_task) {
+  store.device().synchronize();  // it may still be reading the last ones
+  statistics = kind_of(experiment).make_statistics({experiment, store, {}, {for_task}});
+}
 
 void LearnerState::take_weights(const NamedTensors& checkpoint) {
   for (const Variable& variable : experiment.model.layout.variables()) {
@@ -37,8 +43,8 @@ void LearnerState::take_weights(const NamedTensors& checkpoint) {
   }
   store.reset_targets();
   // The weights mean nothing without the statistics of the observations that they learned from.
-  normalizer.load(checkpoint);
-  write_statistics();
+  statistics->load(checkpoint);
+  statistics->write();
 }
 
 NamedTensors LearnerState::save() {
@@ -47,14 +53,14 @@ NamedTensors LearnerState::save() {
       tensor_of(DType::i64, std::vector{counters.steps, counters.updates, counters.episodes,
                                         counters.rounds, counters.dropped_rollouts});
   checkpoint[kEpisodes] = episodes.to_tensor(played_spec().metrics.size());
-  normalizer.save(checkpoint);
+  statistics->save(checkpoint);
   for (std::size_t actor = 0; actor < actors.size(); ++actor)
     checkpoint[actor_tensor(actor)] = tensor_of(DType::u8, actors[actor]);
   return checkpoint;
 }
 
 void LearnerState::load(const NamedTensors& checkpoint) {
-  normalizer.load(checkpoint);
+  statistics->load(checkpoint);
   store.import_variables(checkpoint);
   store.import_slots(checkpoint);
   const HostTensor& saved = episodes_in(checkpoint);
@@ -64,9 +70,14 @@ void LearnerState::load(const NamedTensors& checkpoint) {
 }
 
 void LearnerState::load_actors(const NamedTensors& checkpoint) {
-  for (std::size_t actor = 0; actor < actors.size(); ++actor)
+  for (int actor = 0; actor < std::ssize(actors); ++actor) {
+    // A resume may have more learners than before.
+    if (actor >= experiment.actors.count && !checkpoint.contains(actor_tensor(actor))) return;
     actors[actor] = require_tensor(checkpoint, actor_tensor(actor), {DType::u8, {-1}}).bytes;
+  }
 }
+
+std::string actor_tensor(std::size_t actor) { return fmt::format("state/actor/{}", actor); }
 
 Counters counters_in(const NamedTensors& checkpoint) {
   const auto counts = require_tensor(checkpoint, kCounters, {DType::i64, {5}}).as<std::int64_t>();

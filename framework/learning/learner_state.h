@@ -1,6 +1,7 @@
 #pragma once
 
 #include "experiment.h"
+#include "running_statistics.h"
 #include "statistics.h"
 
 namespace troupe {
@@ -26,17 +27,18 @@ struct LearnerState {
   void load(const NamedTensors& checkpoint);
   void load_actors(const NamedTensors& checkpoint);
 
-  /// Puts the normaliser's statistics into the variables that graphs read.
-  void write_statistics() { normalizer.write(store, experiment.model.layout); }
+  /// Starts statistics of its own for a task.
+  void make_statistics(std::int64_t for_task);
   /// The spec of the environment in which `episodes` were played.
   const EnvSpec& played_spec() const { return experiment.env_of(played_task).spec(); }
 
   const Experiment& experiment;
   VariableStore store;  ///< The global variables.
-  Normalizer normalizer;
+  std::unique_ptr<RunningStatistics> statistics;
   Counters counters;
   RecentEpisodes episodes;
-  /// Each local actor's saved state after its last counted rollout; empty for a fresh start.
+  /// Each actor's saved state after its last counted rollout; empty for a fresh start. Those of
+  /// all learners are here, and those of workers are not.
   std::vector<std::vector<std::byte>> actors;
 
   bool began_untrained = false;  ///< Whether this process started from random weights.
@@ -47,6 +49,7 @@ struct LearnerState {
   std::int64_t reinitializations = 0;  ///< How often this process has reinitialised variables.
 };
 
+std::string actor_tensor(std::size_t actor);
 Counters counters_in(const NamedTensors& checkpoint);
 /// The length of the longest among the last episodes of training; 0 if none had ended.
 std::int64_t longest_episode_in(const NamedTensors& checkpoint);

@@ -22,11 +22,12 @@ void LearnerTally::count(const Delivery& delivery, std::int64_t lag, bool droppe
   const TimeSpent& its = delivery.report.spent;
   spent.add(its);
   for (const Episode& episode : delivery.report.episodes) returns.total += episode.total_reward;
-  returns.episodes += std::ssize(delivery.report.episodes);
+  returns.total += delivery.report.unlisted.total;
+  returns.episodes += std::ssize(delivery.report.episodes) + delivery.report.unlisted.episodes;
   if (delivery.worker) {
     workers.count(*delivery.worker, experiment_->rollout_rows(), lag, dropped);
   } else {
-    ActorTally& actor = actors_[delivery.actor];
+    ActorTally& actor = actors_[experiment_->actors.learners.place_of(delivery.actor)];
     actor.steps += experiment_->rollout_rows();
     actor.lag = lag;
     actor.busy_seconds += its.environment + its.acting + its.gradients;

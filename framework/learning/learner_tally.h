@@ -6,16 +6,6 @@
 
 namespace troupe {
 
-/// The returns of many episodes.
-struct ReturnSum {
-  double mean_since(const ReturnSum& before) const {
-    return (total - before.total) / static_cast<double>(episodes - before.episodes);
-  }
-
-  double total = 0;
-  std::int64_t episodes = 0;
-};
-
 /// What the learner counts for the run's metrics. None of it is in a checkpoint.
 class LearnerTally {
  public:

@@ -1,9 +1,13 @@
 #pragma once
 
 #include "collector.h"
+#include "running_statistics.h"
 #include "updater.h"
 
 namespace troupe {
+
+class LearnerHook;
+struct LearnerState;
 
 /// Memory needs, in bytes.
 struct MemoryUse {
@@ -19,6 +23,14 @@ class LearningKind {
 
   virtual std::unique_ptr<Collector> make_collector(const CollectorSetup& setup) const;
   virtual std::unique_ptr<Updater> make_updater(const UpdaterSetup& setup) const;
+  virtual std::unique_ptr<RunningStatistics> make_statistics(const UpdaterSetup& setup) const;
+  /// Adds the hook of a kind that needs one. It comes after all others.
+  virtual void add_hook(LearnerState& /*state*/,
+                        std::vector<std::unique_ptr<LearnerHook>>& /*hooks*/) const {}
+  /// If not, a snapshot has no weights, and there is no work for workers.
+  virtual bool actors_act() const { return true; }
+  /// Whether each of several learners needs the others' rollouts, and not only their reports.
+  virtual bool shares_rollouts() const { return false; }
   /// Which part of an update the learner computes.
   virtual UpdatePart learner_part() const { return UpdatePart::whole; }
   /// If so, a snapshot must have the target weights too, and every weight exactly.
@@ -33,6 +45,8 @@ class LearningKind {
   // These are used before a run starts.
   /// Claims or checks where the experience will come from. Throws `ConfigError`.
   virtual void prepare(const Experiment& experiment) const { experiment.model.env.prepare(); }
+  /// Throws `Error` unless whatever it runs on a GPU, beside the update, agrees with the CPU.
+  virtual void check_on(const Experiment& /*experiment*/, const std::string& /*gpu*/) const {}
   /// For the first line of a run, such as "2 x 8 environments".
   virtual std::string describe_source(const Experiment& experiment) const;
   /// Describes a batch for `troupe check`, as in "128 steps x 16 environments".
@@ -62,11 +76,13 @@ const LearningKind& from_rollouts();
 const LearningKind& from_gradients();
 const LearningKind& from_replay();
 const LearningKind& from_records();
+const LearningKind& from_resident_envs();
 
 /// The one place where the kind is chosen.
 inline const LearningKind& kind_of(const Experiment& experiment) {
   if (experiment.model.traits.replay) return from_replay();
   if (experiment.data) return from_records();
+  if (experiment.actors.resident) return from_resident_envs();
   return experiment.actors.send_gradients ? from_gradients() : from_rollouts();
 }
 

@@ -33,7 +33,8 @@ class Updater {
   /// Starts a round; the device may still be at work on return. Returns false, with nothing
   /// changed, if the round is halted.
   virtual bool begin(const Round& round) = 0;
-  /// Waits for the round, adds its metrics, and gives the number of its updates.
+  /// Waits for the round, adds its metrics, and gives the number of its updates. `batch` has the
+  /// other learners' deliveries too; see `Peers`.
   virtual std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) = 0;
 
   virtual void save(NamedTensors& /*checkpoint*/) const {}

@@ -54,6 +54,16 @@ struct EpisodeSummary {
 };
 EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spec);
 
+/// The returns of many episodes.
+struct ReturnSum {
+  double mean_since(const ReturnSum& before) const {
+    return (total - before.total) / static_cast<double>(episodes - before.episodes);
+  }
+
+  double total = 0;
+  std::int64_t episodes = 0;
+};
+
 /// The last 100 episodes.
 class RecentEpisodes {
  public:

@@ -18,8 +18,8 @@ std::byte* VariableStore::buffer(const std::string& name) {
   return memory;
 }
 
-Plan VariableStore::compile(const Lowered& lowered) {
-  return {lowered, *device_, [this](const std::string& name) { return buffer(name); }};
+Plan VariableStore::compile(const Lowered& lowered, RecordedBy recorder) {
+  return {lowered, *device_, [this](const std::string& name) { return buffer(name); }, recorder};
 }
 
 void VariableStore::initialize(const Random& random) {

@@ -26,7 +26,7 @@ class VariableStore {
 
   Device& device() const { return *device_; }
   /// Binds a graph to this store.
-  Plan compile(const Lowered& lowered);
+  Plan compile(const Lowered& lowered, RecordedBy recorder = RecordedBy::plan);
 
   void initialize(const Random& random);
   /// Reinitialises one variable and its slots.

@@ -123,12 +123,7 @@ Rollout synthetic_rollout(const Model& model, std::int64_t envs, Random random) 
   // The first step is cut short, with what was seen before it as the final observation.
   rollout.acted[Rollout::kTerminated].as<float>()[0] = 0;
   rollout.acted[Rollout::kTruncated].as<float>()[0] = 1;
-  Table first_step = make_table(model.seen, envs);
-  for (std::size_t i = 0; i < first_step.size(); ++i) {
-    std::copy_n(rollout.seen[i].bytes.begin(), first_step[i].bytes.size(),
-                first_step[i].bytes.begin());
-  }
-  rollout.add_final(first_step, 0, 0);
+  rollout.add_final(0, rollout.seen, 0);
   return rollout;
 }
 
@@ -143,10 +138,12 @@ std::optional<double> check_against_cpu(const Experiment& experiment, const std:
   // Rounding switches a few ReLUs, so gradients differ by far more than one rounding error. A step
   // that follows their signs alone, as Adam's first does, differs by the root of that.
   // It also flips a few of the signs that binary layers take, which is coarser still.
-  const double gradient_share =
-      experiment.cuda.tf32 || std::ranges::any_of(model.layout.variables(), &Variable::bound)
-          ? 0.2
-          : 0.02;
+  // The eight times larger errors of bf16 switch eight times as many, which adds in squares.
+  const bool is_binary = std::ranges::any_of(model.layout.variables(), &Variable::bound);
+  const Precision precision = experiment.cuda.precision;
+  const double gradient_share = precision == Precision::bf16                ? 0.5
+                                : precision == Precision::tf32 || is_binary ? 0.2
+                                                                            : 0.02;
   const std::vector<float> zeros(model.layout.size());
   double worst = 0;
   for (const auto& [buffer, after] : expected.after) {

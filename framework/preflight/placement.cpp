@@ -18,6 +18,7 @@ void examine(const Experiment& experiment, const std::string& gpu, const Notice&
   const DeviceInfo& card = *std::ranges::find(find_gpus().usable, gpu, &DeviceInfo::name);
   notice(fmt::format("comparing one update on {} ({}) with the CPU", gpu, card.description));
   const std::optional<double> difference = check_against_cpu(experiment, gpu);
+  kind_of(experiment).check_on(experiment, gpu);
   notice(difference
              ? gpu + " agrees with the CPU"
              : "warning: nothing could be compared, as that update is not finite on the CPU");

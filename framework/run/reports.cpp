@@ -107,6 +107,7 @@ std::string summary_json(const RunSummary& summary) {
   json["restarts"] = summary.restarts;
   json["parameters"] = summary.parameters;
   json["device"] = summary.device;
+  json["learners"] = summary.learners;
   json["stop_reason"] = summary.stop_reason;
   if (!summary.error.empty()) json["error"] = summary.error;
   json["format_version"] = kRunFormatVersion;

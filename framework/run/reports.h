@@ -17,6 +17,7 @@ struct RunSummary {
   std::string stop_reason;  ///< A "stop" key, "learning_rate", "signal" or "error".
   std::string error;
   std::int64_t restarts = 0;
+  int learners = 1;
 };
 
 /// Whether a stop reason means that the run has finished, rather than been broken off.

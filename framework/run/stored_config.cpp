@@ -21,6 +21,8 @@ Json with_later_keys(Json stored) {
   if (!value_at(stored, "normalize").is_object() || stored["normalize"].contains("form"))
     return stored;
   stored["normalize"]["form"] = "clipped";
+  if (has_key(stored, "actors.device") && stored["actors"]["device"] != "cpu")
+    stored["actors"]["double_buffer"] = false;
   // `ActorCritic` declares these two.
   if (has_key(stored, "network.initial_std") && has_key(stored, "network.shared"))
     stored["network"]["min_std"] = 0.0;
@@ -44,7 +46,7 @@ Config with_defaults_of_run(Config config, const Json& stored) {
           {"normalize.form", "normalize.observations", "normalize.images", "normalize.rewards",
            "network.initial_std", "network.min_std", "agent.gamma", "agent.epochs", "agent.n_step",
            "agent.value_weight", "agent.entropy_weight", "agent.temperature", "agent.atoms",
-           "agent.min_return", "agent.max_return"});
+           "agent.min_return", "agent.max_return", "actors.double_buffer"});
   if (value_at(stored, "optimizer.learning_rate").is_number())
     fill_in(config, stored, {"optimizer.learning_rate"});
   return config;

@@ -71,12 +71,13 @@ void LearnerLoop::dismiss(std::int64_t worker) {
 }
 
 void LearnerLoop::advance() {
-  while (!stop_reason_ && !halt_->load()) {
+  while (!stop_reason_ && !is_outvoted_ && !halt_->load()) {
     const std::int64_t before = learner_->steps();
     if (!learner_->in_round()) {
       if (unwritten(Writing::line) > most_unwritten_lines || unwritten(Writing::checkpoint) > 1)
         return;
       if (learner_->begin_round(*halt_)) continue;
+      if (const auto parting = learner_->others_parting()) return follow(*parting);
       if (waiting_.empty() || halt_->load()) return;
       learner_->receive(std::move(waiting_.front()));
       waiting_.pop_front();
@@ -92,6 +93,13 @@ void LearnerLoop::advance() {
     send_credits();
     after_steps(before);
   }
+}
+
+/// Stops for the reason that another learner had.
+void LearnerLoop::follow(const LearnerGroup::Parting& parting) {
+  if (is_limit(parting.reason)) return stop(parting.reason);
+  is_outvoted_ = true;
+  parting.reason == "error" ? outbox_->fail(parting.error) : outbox_->done(parting.reason);
 }
 
 void LearnerLoop::written(Writing kind) {

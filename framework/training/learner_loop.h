@@ -55,6 +55,8 @@ class LearnerLoop {
     virtual void tell(const std::string& notice) = 0;
     /// Says that a stop condition is met and nothing is pending. The owner answers with `finish`.
     virtual void done(const std::string& stop_reason) = 0;
+    /// The same for the error of another learner.
+    virtual void fail(const std::string& message) = 0;
   };
 
   /// Learning ends once `halt` is set. All references must outlive the loop.
@@ -83,6 +85,7 @@ class LearnerLoop {
   Progress progress() const;
   std::shared_ptr<Checkpoint> checkpoint();
   void advance();
+  void follow(const LearnerGroup::Parting& parting);
   void send_credits();
   void after_steps(std::int64_t before);
   void log();
@@ -102,6 +105,7 @@ class LearnerLoop {
 
   std::deque<DeliveryPtr> waiting_;  ///< What arrived while the device was busy with a round.
   bool yielded_ = false;
+  bool is_outvoted_ = false;
   bool warned_of_growth_ = false;
   std::optional<std::string> stop_reason_;
   std::optional<Progress> final_;

@@ -6,6 +6,7 @@
 #include "memory_estimate.h"
 #include "placement.h"
 #include "roles.h"
+#include "several_learners.h"
 
 namespace troupe {
 Session Session::prepare(const ExperimentPtr& experiment, const Notice& notice) {
@@ -16,7 +17,7 @@ Session Session::prepare(const ExperimentPtr& experiment, const Notice& notice) 
 
 void Session::make_learner(const LearnerStart& start, const Path& origin) {
   try {
-    learner = std::make_unique<Learner>(experiment, open_device(device, experiment->cuda), start);
+    learner = std::make_unique<Learner>(experiment, open_for_learner(*experiment, device), start);
   } catch (const DeviceError&) {
     throw;
   } catch (const Error& error) {

@@ -25,6 +25,23 @@ DeviceMemory CpuDevice::allocate(std::size_t bytes) {
   return {static_cast<std::byte*>(memory), [](std::byte* owned) { std::free(owned); }};
 }
 
+void CpuDevice::join(std::shared_ptr<LearnerGroup> group) {
+  Collectives* const others = &group->collectives();
+  const auto bind_sum = [others](const Call& call) {
+    return Kernel{[others, count = call.output.size()](const Operands& operands) {
+      others->sum(operands.in<float>(0), operands.out<float>(), count);
+    }};
+  };
+  const auto bind_gather = [others](const Call& call) {
+    return Kernel{[others, bytes = call.inputs[0].bytes()](const Operands& operands) {
+      others->gather(operands.inputs[0], operands.output, bytes);
+    }};
+  };
+  collective_kernels_ = {{"sum_over_learners", "cpu", "(f32) -> f32", bind_sum},
+                         {"gather_over_learners", "cpu", "(A) -> A", bind_gather}};
+  Device::join(std::move(group));
+}
+
 std::function<void()> CpuDevice::record(std::vector<Launch> launches) {
   return [this, launches = std::move(launches)] {
     const FloatMode mode(FloatMode::flushing());  // users' code runs outside it

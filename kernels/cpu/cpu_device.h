@@ -8,6 +8,8 @@ namespace troupe {
 class CpuDevice : public Device {
  public:
   std::string kind() const override { return "cpu"; }
+  std::span<const KernelDef> own_kernels() const override { return collective_kernels_; }
+  void join(std::shared_ptr<LearnerGroup> group) override;
   DeviceMemory allocate(std::size_t bytes) override;
   void transfer(const Transfer& transfer) override { copy_on_host(transfer); }
   std::function<void()> record(std::vector<Launch> launches) override;
@@ -19,6 +21,7 @@ class CpuDevice : public Device {
 
  private:
   const std::atomic<bool>* abandon_ = nullptr;
+  std::vector<KernelDef> collective_kernels_;
 };
 
 }  // namespace troupe

@@ -31,6 +31,7 @@ void add_convolution_kernels(KernelTable& table);
 void add_dense_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
 void add_lstm_kernels(KernelTable& table);
+void add_moment_kernels(KernelTable& table);
 void add_movement_kernels(KernelTable& table);
 void add_pooling_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);

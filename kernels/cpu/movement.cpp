@@ -144,9 +144,19 @@ Kernel bind_place(const Call& call) {
   }};
 }
 
+/// Fills the result with copies of the input.
+Kernel bind_copies(const Call& call) {
+  return {[bytes = call.inputs[0].bytes(), all = call.output.bytes()](const Operands& operands) {
+    for (std::size_t at = 0; at < all; at += bytes)
+      std::memcpy(operands.out<std::byte>() + at, operands.inputs[0], bytes);
+  }};
+}
+
 }  // namespace
 
 void add_movement_kernels(KernelTable& table) {
+  table.add("sum_over_learners", "(f32) -> f32", bind_copies);
+  table.add("gather_over_learners", "(A) -> A", bind_copies);
   table.add("copy", "(A) -> A", bind_copy);
   table.add("assign", "(inout A, A) -> void", bind_assign);
   table.add("slice", "(A) -> A", bind_slice);

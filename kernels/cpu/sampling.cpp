@@ -1,5 +1,6 @@
 // A random element depends on the key, the op's stream and its own index alone, so every device
 // draws the same bits in whatever order it works.
+#include "dealer.h"
 #include "module.h"
 #include "troupe/random.h"
 
@@ -49,9 +50,21 @@ Kernel bind_choose(const Call& call) {
   }};
 }
 
+Kernel bind_deal(const Call& call) {
+  const Index size = call.output.size(), count = call.attributes.integer("count");
+  return {[=, dealer = math::Dealer(call.attributes)](const Operands& operands) {
+    const auto* draw = operands.in<std::uint64_t>(0);
+    const Random random(draw[0]);
+    auto* to = operands.out<std::int32_t>();
+    for (int i = 0; i < count; ++i) to[i] = dealer.unit(random, draw[1], i);
+    for (Index i = count; i < size; ++i) to[i] = to[i - count] + dealer.units();
+  }};
+}
+
 }  // namespace
 
 void add_sampling_kernels(KernelTable& table) {
+  table.add("deal", "(i64) -> i32", bind_deal);
   table.add("random_uniform", "(i64) -> f32", bind_uniform);
   table.add("random_normal", "(i64) -> f32", bind_normal);
   table.add("choose", "(T, T) -> i32", bind_choose<float>, bind_choose<double>);

@@ -1,6 +1,7 @@
 # The host side is plain C++, and the tests link it to their emulator too.
 add_library(troupe_cuda_host OBJECT
-  capture.cpp context.cpp cuda_device.cpp cudnn_calls.cpp kernel_table.cpp kernels_binary.cpp
+  capture.cpp communicator.cpp context.cpp cuda_device.cpp cudnn_calls.cpp kernel_table.cpp
+  kernels_binary.cpp kernels_collectives.cpp
   kernels_elementwise.cpp kernels_images.cpp kernels_movement.cpp kernels_products.cpp
   kernels_reductions.cpp mirror.cpp module.cpp status.cpp transfers.cpp)
 target_link_libraries(troupe_cuda_host PUBLIC troupe_tensor troupe_cuda_headers)

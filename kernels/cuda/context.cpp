@@ -27,12 +27,15 @@ Context::Context(int ordinal, DeviceSettings settings)
       download_stream_(new_stream()),
       transfers_(stream_.get()) {
   check(cudaGetDeviceProperties(&card_, ordinal), "describe the device");
+  if (settings_.precision == Precision::bf16 && card_.major < 8)
+    throw DeviceError(std::string(card_.name) + " has no bf16; set cuda.bf16=false");
 }
 
 Context::~Context() {
   const auto lock = exclude_captures();
   cudaSetDevice(ordinal_);
   cudaStreamSynchronize(stream());
+  communicator.reset();
   cudnn_.reset();
   cublas_.reset();
   transfers_ = Transfers(nullptr);
@@ -48,9 +51,6 @@ cublasHandle_t Context::cublas() {
   make_current();
   cublas_ = create<decltype(cublas_)>("start", cublasCreate);
   check(cublasSetStream(cublas_.get(), stream()), "take a stream");
-  check(cublasSetMathMode(cublas_.get(),
-                          settings_.tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH),
-        "set the precision");
   return cublas_.get();
 }
 

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <string>
 
+#include "cuda/communicator.h"
 #include "cuda/status.h"
 #include "cuda/transfers.h"
 #include "device.h"
@@ -40,6 +41,8 @@ class Context {
 
   /// Not zeroed. It may be freed on any thread.
   DeviceMemory allocate(std::size_t bytes) const;
+
+  std::unique_ptr<Communicator> communicator;  ///< Null for a learner that is alone.
 
  private:
   using Stream = Owned<cudaStream_t, cudaStreamDestroy>;

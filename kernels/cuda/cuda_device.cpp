@@ -23,8 +23,7 @@ class CudaDevice final : public Device {
   }
 
   std::unique_ptr<Mirror> mirror(std::span<std::byte> host) override {
-    constexpr std::size_t kSmallestWorthIt = 64 << 10;
-    return host.size() < kSmallestWorthIt ? nullptr : make_mirror(context_, host);
+    return host.size() < kSmallUpload ? nullptr : make_mirror(context_, host);
   }
 
   void transfer(const Transfer& transfer) override { transfers().add(transfer); }
@@ -39,6 +38,7 @@ class CudaDevice final : public Device {
     };
   }
 
+  void submit() override { transfers().flush(); }
   void synchronize() override { transfers().finish(); }
 
   bool is_idle() override {
@@ -46,6 +46,19 @@ class CudaDevice final : public Device {
     const cudaError_t status = cudaStreamQuery(context_->stream());
     if (status != cudaErrorNotReady) check(status, "finish its work");
     return status == cudaSuccess;
+  }
+
+  void join(std::shared_ptr<LearnerGroup> group) override {
+    context_->make_current();
+    context_->communicator =
+        std::make_unique<Communicator>(group->collectives(), context_->stream());
+    // NCCL connects at its first calls, which is better done outside a capture.
+    const DeviceMemory memory = allocate((1 + group->size()) * sizeof(float));
+    auto* values = reinterpret_cast<float*>(memory.get());
+    context_->communicator->sum(values, values + 1, 1);
+    context_->communicator->gather(values, values + 1, sizeof(float));
+    synchronize();
+    Device::join(std::move(group));
   }
 
  private:

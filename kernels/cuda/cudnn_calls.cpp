@@ -11,6 +11,9 @@ namespace {
 constexpr float kOne = 1;
 constexpr float kZero = 0;
 
+/// cuDNN multiplies in bf16 only what is stored so, and TF32 is the nearest.
+bool allows_tf32(const DeviceSettings& settings) { return settings.precision != Precision::f32; }
+
 using TensorDescriptor = Owned<cudnnTensorDescriptor_t, cudnnDestroyTensorDescriptor>;
 
 TensorDescriptor describe_images(std::int64_t count, std::int64_t height, std::int64_t width,
@@ -132,10 +135,17 @@ CudnnConvolution bind_pass(Context& context, const Convolution& c,
   static std::map<Shape, typename Calls::Perf> chosen;
   const Window& w = c.window;
   const DeviceSettings& settings = context.settings();
-  const Shape key{context.ordinal(), settings.tf32, settings.deterministic,
-                  w.images,          w.height,      w.width,
-                  w.channels,        w.size,        w.stride,
-                  w.padding,         c.filters};
+  const Shape key{context.ordinal(),
+                  allows_tf32(settings),
+                  settings.deterministic,
+                  w.images,
+                  w.height,
+                  w.width,
+                  w.channels,
+                  w.size,
+                  w.stride,
+                  w.padding,
+                  c.filters};
   if (!chosen.contains(key)) {
     chosen[key] =
         choose_algorithm<Calls>(context, c, first, second, descriptors->sliding.get(), result);
@@ -153,7 +163,8 @@ CudnnConvolution bind_pass(Context& context, const Convolution& c,
 }  // namespace
 
 CudnnConvolution cudnn_convolution(Context& context, const Convolution& convolution) {
-  const auto all = std::make_shared<ConvolutionDescriptors>(convolution, context.settings().tf32);
+  const auto all =
+      std::make_shared<ConvolutionDescriptors>(convolution, allows_tf32(context.settings()));
   auto* input = all->input.get();
   auto* filter = all->filter.get();
   auto* output = all->output.get();

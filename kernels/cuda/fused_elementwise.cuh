@@ -80,6 +80,11 @@ __device__ inline void perform(const Draw& fused, int index) {
       fused.normal ? math::box_muller(1 - level, math::unit_interval(bits >> 32)) : level;
 }
 
+__device__ inline void perform(const Deal& fused, int index) {
+  fused.to[index] = index / fused.count * fused.dealer.units() +
+                    fused.dealer.unit(Random(fused.draw[0]), fused.draw[1], index % fused.count);
+}
+
 template <class Rule, int kState, int kScalars, int... kStates, int... kGiven>
 __device__ void apply_rule(const Apply<Rule, kState, kScalars>& fused, int index,
                            std::integer_sequence<int, kStates...> /*state*/,

@@ -2,6 +2,7 @@
 // bits.
 #pragma once
 
+#include <concepts>
 #include "cuda/fused_steps.h"
 #include "cuda/launch.cuh"
 
@@ -39,6 +40,12 @@ __device__ inline void perform(const ReverseScan& fused, int column) {
   for (int at = (fused.steps - 1) * fused.columns + column; at >= 0; at -= fused.columns) {
     fused.to[at] = total = fused.values[at] + fused.factors[at] * total;
   }
+}
+
+/// For the bodies that the CPU runs too.
+template <std::invocable<int> Body>
+__device__ void perform(const Body& body, int index) {
+  body(index);
 }
 
 __device__ inline int first_largest(const float* row, int width) {

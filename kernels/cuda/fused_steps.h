@@ -10,6 +10,8 @@
 
 #include "applier_math.h"
 #include "cuda/divisor.h"
+#include "dealer.h"
+#include "moment_math.h"
 
 namespace troupe::cuda {
 
@@ -116,6 +118,13 @@ struct Draw {
   bool normal;
 };
 
+struct Deal {
+  const std::uint64_t* draw;
+  std::int32_t* to;
+  math::Dealer dealer;
+  int count;
+};
+
 /// One step of an LSTM; an index is a unit of a row. `recurrent_sums` is the product of the hidden
 /// values before the step, whether or not the row is reset.
 struct LstmStep {
@@ -182,8 +191,9 @@ using JoinableBodies = math::List<TROUPE_JOINABLE_BODIES>;
 using FusedBody =
     std::variant<TROUPE_JOINABLE_BODIES, Elementwise<4>, LstmStep, LstmStepBack, FindPoolWinners<1>,
                  FindPoolWinners<4>, RewardPoolWinners<1>, RewardPoolWinners<4>, FindScales,
-                 ScaleSigns, Apply<math::Sgd, 2, 1>, Apply<math::RmsProp, 3, 1>,
-                 Apply<math::RmsProp, 4, 1>, Apply<math::Adam, 3, 2>>;
+                 ScaleSigns, Deal, math::MeasureMoments<float>, math::MeasureMoments<double>,
+                 math::MergeMoments, math::ScaleMoments, Apply<math::Sgd, 2, 1>,
+                 Apply<math::RmsProp, 3, 1>, Apply<math::RmsProp, 4, 1>, Apply<math::Adam, 3, 2>>;
 #undef TROUPE_JOINABLE_BODIES
 
 struct FusedStep {

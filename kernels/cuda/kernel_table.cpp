@@ -28,6 +28,7 @@ std::vector<KernelDef> all_kernels(Context& context) {
   std::vector<KernelDef> kernels;
   KernelTable table(context, kernels);
   add_binary_kernels(table);
+  add_collective_kernels(table);
   add_elementwise_kernels(table);
   add_image_kernels(table);
   add_movement_kernels(table);

@@ -27,6 +27,7 @@ class KernelTable {
 };
 
 void add_binary_kernels(KernelTable& table);
+void add_collective_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
 void add_image_kernels(KernelTable& table);
 void add_movement_kernels(KernelTable& table);

@@ -34,6 +34,14 @@ Kernel bind_draw(const Call& call) {
   });
 }
 
+Kernel bind_deal(const Call& call) {
+  return kernel_of([call](const Operands& operands, Steps& steps) {
+    steps.each(call.output.size(),
+               Deal{operands.in<std::uint64_t>(0), operands.out<std::int32_t>(),
+                    math::Dealer(call.attributes), narrow(call.attributes.integer("count"))});
+  });
+}
+
 /// The inputs are the weights and their slots, the gradient, its scale, and the rule's scalars.
 template <class Rule, int kState, int kScalars>
 Kernel bind_applier(const Call& call) {
@@ -64,6 +72,7 @@ void add_elementwise_kernels(KernelTable& table) {
   for (const char* signature : {"(A) -> f32", "(A) -> f64", "(A) -> i32"}) {
     table.add("cast", signature, bind_cast);
   }
+  table.add("deal", "(i64) -> i32", bind_deal);
   table.add("random_uniform", "(i64) -> f32", bind_draw<false>);
   table.add("random_normal", "(i64) -> f32", bind_draw<true>);
   table.add("apply_sgd", "(inout f32, inout f32, f32, f32, f32) -> void",

@@ -85,7 +85,7 @@ Kernel bind_convolution(Context& context, const Call& call) {
   if (!context.settings().own_convolutions || !NarrowConvolution::can_do(c, context.card())) {
     return with_cudnn(context, c, activation);
   }
-  return with_own_kernels({c, context.card(), context.settings().tf32}, c, activation);
+  return with_own_kernels({c, context.card(), context.settings().precision}, c, activation);
 }
 
 Window pool_window(const Call& call) {

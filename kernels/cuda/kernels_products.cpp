@@ -13,6 +13,11 @@ struct Factor {
   bool transposed = false;
 };
 
+cublasComputeType_t compute_type(Precision precision) {
+  if (precision == Precision::bf16) return CUBLAS_COMPUTE_32F_FAST_16BF;
+  return precision == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
 /// A product of [rows, depth] and [depth, columns]. Each has a workspace of its own, because
 /// products on one handle may run at the same time.
 class Product {
@@ -20,6 +25,7 @@ class Product {
   Product(Context& context, std::int64_t rows, std::int64_t depth, std::int64_t columns,
           Scratch& scratch)
       : handle_(context.cublas()),
+        compute_(compute_type(context.settings().precision)),
         rows_(narrow(rows)),
         depth_(narrow(depth)),
         columns_(narrow(columns)),
@@ -35,14 +41,16 @@ class Product {
       const auto form = [](const Factor& x) { return x.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
       check(cublasSetWorkspace(handle_, workspace, workspace_bytes_), "take a workspace");
       // cuBLAS is column-major, so it sees every matrix transposed, and (a b)^T = b^T a^T.
-      check(cublasSgemm(handle_, form(b), form(a), columns_, rows_, depth_, &one, b.values,
-                        narrow(b.pitch), a.values, narrow(a.pitch), &zero, to, columns_),
+      check(cublasGemmEx(handle_, form(b), form(a), columns_, rows_, depth_, &one, b.values,
+                         CUDA_R_32F, narrow(b.pitch), a.values, CUDA_R_32F, narrow(a.pitch), &zero,
+                         to, CUDA_R_32F, columns_, compute_, CUBLAS_GEMM_DEFAULT),
             "multiply matrices");
     });
   }
 
  private:
   cublasHandle_t handle_;
+  cublasComputeType_t compute_;
   int rows_, depth_, columns_;
   std::size_t workspace_bytes_;
   Scratch::Part workspace_;

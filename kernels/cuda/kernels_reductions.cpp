@@ -1,4 +1,5 @@
 #include "cuda/kernel_table.h"
+#include "moment_calls.h"
 
 namespace troupe::cuda {
 namespace {
@@ -47,6 +48,15 @@ Kernel bind_reverse_scan(const Call& call) {
       });
 }
 
+template <auto kBody>
+Kernel bind_moments(const Call& call) {
+  return kernel_of([call](const Operands& operands, Steps& steps) {
+    const bool gives_moments = call.output.dtype == DType::f64;
+    steps.each(math::moments_in(gives_moments ? call.output : call.inputs[0]),
+               kBody(call, operands));
+  });
+}
+
 }  // namespace
 
 Summation::Summation(const AroundAxis& axes, bool squares, Scratch& scratch) {
@@ -81,6 +91,10 @@ void add_reduction_kernels(KernelTable& table) {
   table.add("sum", "(f32) -> f32", bind_sum);
   table.add("sum_squares", "(f32) -> f32", bind_sum_squares);
   table.add("reverse_scan", "(f32, f32) -> f32", bind_reverse_scan);
+  table.add("moments", "(f32) -> f64", bind_moments<math::measure_moments<float>>);
+  table.add("moments", "(f64) -> f64", bind_moments<math::measure_moments<double>>);
+  table.add("merge_moments", "(f64) -> f64", bind_moments<math::merge_moments>);
+  table.add("scale_moments", "(f64) -> f32", bind_moments<math::scale_moments>);
   table.add("argmax", "(f32) -> i32", bind_row_op<Kind::argmax>);
   table.add("log_softmax", "(f32) -> f32", bind_row_op<Kind::log_softmax>);
   table.add("spread", "(f32, f32) -> f32", bind_row_op<Kind::spread>);

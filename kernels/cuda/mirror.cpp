@@ -29,6 +29,11 @@ class PinnedMirror final : public Mirror {
     copy_in(context_->upload_stream(), twin_.get(), host_.data(), cudaMemcpyHostToDevice);
   }
 
+  void release() override {
+    context_->make_current();
+    make_wait(context_->upload_stream());
+  }
+
   const std::byte* twin() override {
     context_->make_current();
     check(cudaStreamWaitEvent(context_->stream(), copied_.get(), 0), "wait for a copy");
@@ -38,9 +43,7 @@ class PinnedMirror final : public Mirror {
   void download(const void* from) override {
     twin();  // an earlier download may still be reading it
     context_->transfers().add({Transfer::Kind::copy, twin_.get(), from, host_.size()});
-    context_->transfers().flush();
-    check(cudaEventRecord(ready_.get(), context_->stream()), "record an event");
-    check(cudaStreamWaitEvent(context_->download_stream(), ready_.get(), 0), "wait for the stream");
+    make_wait(context_->download_stream());
     copy_in(context_->download_stream(), host_.data(), twin_.get(), cudaMemcpyDeviceToHost);
   }
 
@@ -56,6 +59,13 @@ class PinnedMirror final : public Mirror {
     return create<Event>("create an event", cudaEventCreateWithFlags, cudaEventDisableTiming);
   }
 
+  /// Makes a stream wait for the device's work so far.
+  void make_wait(cudaStream_t stream) {
+    context_->transfers().flush();
+    check(cudaEventRecord(ready_.get(), context_->stream()), "record an event");
+    check(cudaStreamWaitEvent(stream, ready_.get(), 0), "wait for the stream");
+  }
+
   void copy_in(cudaStream_t stream, void* to, const void* from, cudaMemcpyKind kind) {
     check(cudaMemcpyAsync(to, from, host_.size(), kind, stream), "start a copy");
     check(cudaEventRecord(copied_.get(), stream), "record an event");
@@ -65,7 +75,7 @@ class PinnedMirror final : public Mirror {
   std::span<std::byte> host_;
   bool pinned_ = false;
   DeviceMemory twin_;
-  Event ready_;   ///< The twin holds what is to be downloaded.
+  Event ready_;   ///< The device has done its work on the twin.
   Event copied_;  ///< The last copy between the host and the twin is done.
 };
 

@@ -92,10 +92,10 @@ __device__ Pack<float, 4> rescaled(Pack<float, 4> values) {
 
 /// The product of the patches and the matrix that `load_terms(b, first term, reach, channel)` gives
 /// a lane four terms of. Calls `finish(row, column, four results)`.
-template <class Pixel, int kTiles, bool kTf32, class LoadTerms, class Finish>
+template <class Pixel, int kTiles, Precision kPrecision, class LoadTerms, class Finish>
 __device__ void multiply_patches(const Job& job, const Pixel* images, int shift_y, int shift_x,
                                  LoadTerms load_terms, Finish finish) {
-  using Tile = WarpTile<kTiles, kTf32, kIsByte<Pixel>>;
+  using Tile = WarpTile<kTiles, kPrecision, kIsByte<Pixel>>;
   const int warp = static_cast<int>(threadIdx.x / kWarp);
   const int g = static_cast<int>(threadIdx.x % kWarp / 4);
   const int t = static_cast<int>(threadIdx.x % 4);
@@ -144,7 +144,7 @@ __device__ void load_row(float (&to)[kTiles], const float* from) {
   for (int n = 0; n < kTiles; ++n) to[n] = values.at[n];
 }
 
-template <class Pixel, int kTiles, bool kTf32>
+template <class Pixel, int kTiles, Precision kPrecision>
 __global__ void __launch_bounds__(kGatherWarps* kWarp) convolve(const __grid_constant__ Job job) {
   const Arguments& given = job.arguments;
   const auto load_terms = [&](float(&b)[4][kTiles], int term, Spot, int, int column) {
@@ -160,14 +160,14 @@ __global__ void __launch_bounds__(kGatherWarps* kWarp) convolve(const __grid_con
     }
     store(given.to + (row * job.columns + column), values);
   };
-  multiply_patches<Pixel, kTiles, kTf32>(job, static_cast<const Pixel*>(given.first), 0, 0,
-                                         load_terms, finish);
+  multiply_patches<Pixel, kTiles, kPrecision>(job, static_cast<const Pixel*>(given.first), 0, 0,
+                                              load_terms, finish);
 }
 
 /// Input pixels whose coordinates leave the same remainders by the stride meet the same taps of the
 /// filter. For each such class (blockIdx.z), this is a convolution of the output's gradient with
 /// those taps in reverse, at a stride of 1.
-template <int kTiles, bool kTf32>
+template <int kTiles, Precision kPrecision>
 __global__ void __launch_bounds__(kGatherWarps* kWarp)
     convolve_back(const __grid_constant__ Job job) {
   const Arguments& given = job.arguments;
@@ -199,17 +199,18 @@ __global__ void __launch_bounds__(kGatherWarps* kWarp)
     if (y >= job.height || x >= job.width) return;
     store(given.to + (((image * job.height + y) * job.width + x) * job.columns + column), values);
   };
-  multiply_patches<float, kTiles, kTf32>(job, given.second, (class_y + job.padding) / job.stride,
-                                         (class_x + job.padding) / job.stride, load_terms, finish);
+  multiply_patches<float, kTiles, kPrecision>(
+      job, given.second, (class_y + job.padding) / job.stride, (class_x + job.padding) / job.stride,
+      load_terms, finish);
 }
 
 /// The transposed patches times the output's gradient. A warp sums one tile over one slice of the
 /// positions, and the warps of a block take tiles of the same slice, which they read from the
 /// cache.
-template <class Pixel, int kTiles, bool kTf32>
+template <class Pixel, int kTiles, Precision kPrecision>
 __global__ void __launch_bounds__(kFilterWarps* kWarp)
     sum_filter_gradient(const __grid_constant__ Job job) {
-  using Tile = WarpTile<kTiles, kTf32, kIsByte<Pixel>>;
+  using Tile = WarpTile<kTiles, kPrecision, kIsByte<Pixel>>;
   const Patches& patches = job.patches;
   const int g = static_cast<int>(threadIdx.x % kWarp / 4);
   const int t = static_cast<int>(threadIdx.x % 4);
@@ -308,14 +309,22 @@ int rows_in_a_slice(const Convolution& c, int processors) {
   return 16 * std::max(divide_up(patches_of(c).rows, 16 * slices), 4);
 }
 
-template <int kTiles, bool kTf32>
+template <int kTiles, Precision kPrecision>
 auto kernel_for(const Convolution& c) -> void (*)(Job) {
-  if (c.pass == Pass::input_gradient) return convolve_back<kTiles, kTf32>;
+  if (c.pass == Pass::input_gradient) return convolve_back<kTiles, kPrecision>;
   if (c.pass == Pass::forward) {
-    return c.pixels ? convolve<std::uint8_t, kTiles, kTf32> : convolve<float, kTiles, kTf32>;
+    return c.pixels ? convolve<std::uint8_t, kTiles, kPrecision>
+                    : convolve<float, kTiles, kPrecision>;
   }
-  return c.pixels ? sum_filter_gradient<std::uint8_t, kTiles, kTf32>
-                  : sum_filter_gradient<float, kTiles, kTf32>;
+  return c.pixels ? sum_filter_gradient<std::uint8_t, kTiles, kPrecision>
+                  : sum_filter_gradient<float, kTiles, kPrecision>;
+}
+
+template <int kTiles>
+auto kernel_in(Precision precision, const Convolution& c) -> void (*)(Job) {
+  if (precision == Precision::f32) return kernel_for<kTiles, Precision::f32>(c);
+  if (precision == Precision::tf32) return kernel_for<kTiles, Precision::tf32>(c);
+  return kernel_for<kTiles, Precision::bf16>(c);
 }
 
 /// The newest architecture that this file was compiled for and that the card can run, as in
@@ -358,8 +367,7 @@ void NarrowConvolution::enqueue(cudaStream_t stream, const Arguments& arguments)
           whole(c.window.padding),
           whole(c.window.height),
           whole(c.window.width)};
-  const auto kernel = tiles_of(c) == 4 ? (tf32_ ? kernel_for<4, true>(c) : kernel_for<4, false>(c))
-                                       : (tf32_ ? kernel_for<2, true>(c) : kernel_for<2, false>(c));
+  const auto kernel = tiles_of(c) == 4 ? kernel_in<4>(precision_, c) : kernel_in<2>(precision_, c);
   if (c.pass == Pass::filter_gradient) {
     job.share = rows_in_a_slice(c, processors_);
     return launch_kernel(kernel, divide_up(slices() * warps_for_a_filter(c), kFilterWarps),

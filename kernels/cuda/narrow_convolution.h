@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include "cuda/convolution.h"
+#include "device.h"
 
 namespace troupe::cuda {
 
@@ -19,8 +20,8 @@ class NarrowConvolution {
   };
 
   static bool can_do(const Convolution& convolution, const cudaDeviceProp& card);
-  NarrowConvolution(const Convolution& convolution, const cudaDeviceProp& card, bool tf32)
-      : convolution_(convolution), processors_(card.multiProcessorCount), tf32_(tf32) {}
+  NarrowConvolution(const Convolution& convolution, const cudaDeviceProp& card, Precision precision)
+      : convolution_(convolution), processors_(card.multiProcessorCount), precision_(precision) {}
 
   /// The filter's gradient comes as this many filters, one after another, for the caller to sum.
   int slices() const;
@@ -30,7 +31,7 @@ class NarrowConvolution {
  private:
   Convolution convolution_;
   int processors_;
-  bool tf32_;
+  Precision precision_;
 };
 
 }  // namespace troupe::cuda

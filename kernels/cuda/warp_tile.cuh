@@ -2,6 +2,7 @@
 
 #include "cuda/launch.cuh"
 #include "cuda/tensor_core.cuh"
+#include "device.h"
 
 namespace troupe::cuda {
 
@@ -12,9 +13,9 @@ namespace troupe::cuda {
 ///   a[r][k]  a lane's row r, for the lane's term k; lanes with the same g have the same rows
 ///   b[k][n]  the lane's term k, column g kTiles + n; lanes with the same t have the same terms
 ///
-/// Unless `kTf32` is set, each factor is split into a TF32 number and a remainder, and three
+/// For `Precision::f32`, each factor is split into a TF32 number and a remainder, and three
 /// products of those parts give the precision of f32. `kExact` says that `a` has no remainder.
-template <int kTiles, bool kTf32, bool kExact>
+template <int kTiles, Precision kPrecision, bool kExact>
 class WarpTile {
  public:
   static constexpr int kRows = 32;
@@ -24,26 +25,10 @@ class WarpTile {
   static constexpr int kRuns = kTiles / 2;
 
   __device__ void add(const float (&a)[4][4], const float (&b)[4][kTiles]) {
-    // Tensor cores round sums towards zero, so long ones would drift: they make only short ones.
-    float fresh[4][kTiles][2] = {};
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      float a_high[4][2], a_low[4][2], b_high[2][kTiles], b_low[2][kTiles];
-#pragma unroll
-      for (int k = 0; k < 2; ++k) {
-#pragma unroll
-        for (int r = 0; r < 4; ++r) split<kExact>(a[r][2 * half + k], a_high[r][k], a_low[r][k]);
-#pragma unroll
-        for (int n = 0; n < kTiles; ++n)
-          split<false>(b[2 * half + k][n], b_high[k][n], b_low[k][n]);
-      }
-      if constexpr (!kTf32 && !kExact) multiply_on_tensor_cores(fresh, a_low, b_high);
-      if constexpr (!kTf32) multiply_on_tensor_cores(fresh, a_high, b_low);
-      multiply_on_tensor_cores(kTf32 ? sums_ : fresh, a_high, b_high);
-    }
-    if constexpr (!kTf32) {
-#pragma unroll
-      for (int i = 0; i < 8 * kTiles; ++i) element(sums_, i) += element(fresh, i);
+    if constexpr (kPrecision == Precision::bf16) {
+      multiply_in_bf16(sums_, a, b);
+    } else {
+      add_in_tf32(a, b);
     }
   }
 
@@ -74,6 +59,32 @@ class WarpTile {
   }
 
  private:
+  static constexpr bool kTf32 = kPrecision == Precision::tf32;
+
+  __device__ void add_in_tf32(const float (&a)[4][4], const float (&b)[4][kTiles]) {
+    // Tensor cores round sums towards zero, so long ones would drift: they make only short ones.
+    float fresh[4][kTiles][2] = {};
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      float a_high[4][2], a_low[4][2], b_high[2][kTiles], b_low[2][kTiles];
+#pragma unroll
+      for (int k = 0; k < 2; ++k) {
+#pragma unroll
+        for (int r = 0; r < 4; ++r) split<kExact>(a[r][2 * half + k], a_high[r][k], a_low[r][k]);
+#pragma unroll
+        for (int n = 0; n < kTiles; ++n)
+          split<false>(b[2 * half + k][n], b_high[k][n], b_low[k][n]);
+      }
+      if constexpr (!kTf32 && !kExact) multiply_on_tensor_cores(fresh, a_low, b_high);
+      if constexpr (!kTf32) multiply_on_tensor_cores(fresh, a_high, b_low);
+      multiply_on_tensor_cores(kTf32 ? sums_ : fresh, a_high, b_high);
+    }
+    if constexpr (!kTf32) {
+#pragma unroll
+      for (int i = 0; i < 8 * kTiles; ++i) element(sums_, i) += element(fresh, i);
+    }
+  }
+
   __device__ static float& element(float (&sums)[4][kTiles][2], int index) {
     return sums[index / (2 * kTiles)][index / 2 % kTiles][index % 2];
   }

@@ -17,7 +17,8 @@ Rollout rollout_from(const Json& record, const Model& model) {
   }
   for (std::size_t i = 0; i < rollout.acted.size(); ++i)
     rollout.acted[i] = tensor_from(record["acted"][i]);
-  rollout.add_final(finals, 2, 1);  // the one step that is truncated and not terminated
+  rollout.add_final(2 * rollout.envs + 1, finals,
+                    1);  // the one step that is truncated and not terminated
   return rollout;
 }
 
@@ -55,10 +56,9 @@ TEST(Agents, LossGradientsAndTenUpdatesAgreeWithPyTorch) {
 
     UpdateRunner runner(model, store, 2, UpdatePart::whole);
     const Rollout rollout = rollout_from(record, model);
-    const std::vector batch{&rollout};
     const std::atomic<bool> halt{false};
     for (int round = 0; round < 10; ++round) {
-      runner.load(batch);
+      runner.loader().load(rollout, 0);
       runner.begin({}, Random(round), halt);
       runner.end();
       if (round > 0) continue;

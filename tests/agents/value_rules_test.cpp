@@ -149,14 +149,14 @@ TEST_F(ValueRules, EveryFormOfDqnFindsTheBestValuesThroughTimeLimits) {
 TEST_F(ValueRules, ImportanceWeightsEnterTheLoss) {
   use_task(Space::discrete(2));
   start("dqn",
-        {"agent.warmup_steps=400", "agent.rollout_steps=400", "agent.updates_per_step=0.01",
+        {"agent.warmup_steps=400", "agent.rollout_steps=400", "agent.updates_per_step=0.32",
          "agent.batch_size=4000", "agent.prioritized=true", "agent.priority_exponent=1",
          "agent.importance_exponent=1", "agent.target_steps=1e6", "optimizer.learning_rate=0"},
         {{"q/head/bias", {0, 4}}});
   rig_.rounds(2);
   const Values actions = rig_.delivered[0].rollout().acted[Rollout::kAction].values();
   const double second = std::reduce(actions.begin(), actions.end()) / 400;
-  const double unweighted = 1 - second + 9 * second;  // of the first of four updates
+  const double unweighted = 1 - second + 9 * second;  // of the first 32 of 128 updates
   EXPECT_NEAR(rig_.metric("loss"), unweighted / 4 + 0.75 * unweighted / (1 + 2 * second), 0.1);
 }
 

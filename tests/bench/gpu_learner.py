@@ -35,19 +35,32 @@ def fastest_peer(network: str, steps: int, envs: int, graphs: bool) -> pytorch_l
     return max(peers, key=lambda peer: peer.samples_per_second(SECONDS / 3))
 
 
-def compare(troupe: Troupe, network: str, steps: int, envs: int, tf32: bool) -> str:
-    pytorch_learner.configure(tf32)
-    peers = [fastest_peer(network, steps, envs, graphs) for graphs in (False, True)]
-    settings = [
+def settings_for(network: str, steps: int, envs: int) -> list[str]:
+    return [
         f"network.type={network}",
         "normalize.images=false",
         "normalize.rewards=false",
         f"agent.rollout_steps={steps}",
         f"actors.envs_each={envs}",
-        f"cuda.tf32={str(tf32).lower()}",
         *("env.frame_stack=4", "actors.count=1", "actors.sync=pipelined"),
         *("optimizer.learning_rate=1e-5", "device=cuda"),
     ]
+
+
+def compare_precisions(troupe: Troupe) -> str:
+    settings = settings_for("nature", 20, 32)
+    ratios = []
+    for _ in range(PAIRS):
+        bf16, tf32 = (troupe.measure([*settings, f"cuda.{x}=true"])[0] for x in ("bf16", "tf32"))
+        ratios.append(bf16 / tf32)
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    return f"`nature` at 640: bf16 is {statistics.median(ratios):.2f} times TF32 ({spread})"
+
+
+def compare(troupe: Troupe, network: str, steps: int, envs: int, tf32: bool) -> str:
+    pytorch_learner.configure(tf32)
+    peers = [fastest_peer(network, steps, envs, graphs) for graphs in (False, True)]
+    settings = [*settings_for(network, steps, envs), f"cuda.tf32={str(tf32).lower()}"]
     ours = [[*settings, f"cuda.convolutions={kind}"] for kind in ("cudnn", "own")]
     rows = []
     for _ in range(PAIRS):
@@ -75,6 +88,7 @@ def main() -> None:
         for network in ("a3c", "nature", "impala"):
             for steps, envs in ((5, 16), (20, 32)):
                 print(compare(troupe, network, steps, envs, tf32))
+    print(compare_precisions(troupe))
     troupe.process.communicate()
 
 

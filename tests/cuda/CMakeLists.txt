@@ -16,7 +16,7 @@ endif()
 # A second tree of executables and modules, in which the CUDA module and the driver are emulated.
 # Nothing selects them but their place, and nothing of it is installed.
 set(emulated ${PROJECT_BINARY_DIR}/emulated)
-find_package(Boost 1.74 REQUIRED COMPONENTS context)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
 
 add_library(cuda_emulator SHARED
   emulator/blocks.cpp emulator/cublas.cpp emulator/cudnn.cpp emulator/device.cpp emulator/memory.cpp
@@ -38,15 +38,31 @@ target_compile_options(troupe_cuda_emulated PRIVATE -O1 -Wno-unknown-pragmas)
 set_target_properties(troupe_cuda_emulated PROPERTIES OUTPUT_NAME troupe_cuda
                       LIBRARY_OUTPUT_DIRECTORY ${emulated}/${TROUPE_MODULE_DIR})
 
+add_library(emulated_nccl SHARED emulator/nccl.cpp)
+target_link_libraries(emulated_nccl PRIVATE cuda_emulator)
+set_target_properties(emulated_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2
+                      LIBRARY_OUTPUT_DIRECTORY ${emulated}/lib)
+
+add_library(troupe_resident_emulated MODULE emulated_resident.cpp)
+target_include_directories(troupe_resident_emulated PRIVATE ${PROJECT_SOURCE_DIR}/envs)
+target_link_libraries(troupe_resident_emulated PRIVATE cuda_emulator troupe_public)
+target_compile_definitions(troupe_resident_emulated PRIVATE TROUPE_EMULATED_GPU)
+set_target_properties(troupe_resident_emulated PROPERTIES OUTPUT_NAME troupe_resident
+                      LIBRARY_OUTPUT_DIRECTORY ${emulated}/${TROUPE_MODULE_DIR})
+
 get_directory_property(cpu_modules DIRECTORY ${PROJECT_SOURCE_DIR}/kernels/cpu BUILDSYSTEM_TARGETS)
 list(FILTER cpu_modules EXCLUDE REGEX _kernels$)
+if(TARGET troupe_mpi)
+  list(APPEND cpu_modules troupe_mpi)
+endif()
 list(TRANSFORM cpu_modules REPLACE ".+" "$<TARGET_FILE:\\0>")
 add_custom_target(emulated_tree ALL
   COMMAND ${CMAKE_COMMAND} -E make_directory ${emulated}/bin
   COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:gpu_tests>
           $<TARGET_FILE:troupe_with_test_envs> ${emulated}/bin
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${cpu_modules} ${emulated}/${TROUPE_MODULE_DIR})
-add_dependencies(emulated_tree emulated_driver troupe_cuda_emulated)
+add_dependencies(emulated_tree emulated_driver emulated_nccl troupe_cuda_emulated
+                 troupe_resident_emulated)
 add_test(NAME emulated_gpu_tests COMMAND ${emulated}/bin/gpu_tests --gtest_brief=1)
 
 troupe_tests(emulator_tests choice_test.cpp emulator_test.cpp step_test.cpp)

@@ -52,6 +52,32 @@ TEST_F(GpuAgents, EveryAgentLearnsAsOnTheCpu) {
   }
 }
 
+TEST_F(GpuAgents, ResidentEnvironmentsPlayAsOnTheCpu) {
+  Rig rig;
+  const std::vector<std::tuple<std::string, std::string, Settings>> cases{
+      {"CartPole-v1", "ppo", {"agent.rollout_steps=35"}},
+      {"Acrobot-v1", "n_step_q", {"env.frame_stack=2"}},
+      {"Pendulum-v1", "impala", {"network.memory=lstm", "network.memory_units=8"}},
+      {"MountainCarContinuous-v0", "a3c", {"env.action_repeat=2"}},
+      {"BrickBreakerState-v0", "ppo", {}}};
+  for (auto [env, agent, settings] : cases) {
+    SCOPED_TRACE(env);
+    settings.insert(settings.end(), {"actors.resident=true", "optimizer.type=sgd"});
+    ASSERT_TRUE(configure_small(rig, env, agent, settings));
+    expect_to_learn_as_on_the_cpu(rig);
+    EXPECT_NO_THROW(kind_of(*rig.experiment).check_on(*rig.experiment, kGpu));
+  }
+}
+
+// A sample this large passes through mirrors, which must not be overwritten while they are read.
+TEST_F(GpuAgents, ABurstOfUpdatesFromLargeSamplesLearnsAsOnTheCpu) {
+  Rig rig;
+  ASSERT_TRUE(configure_small(
+      rig, "PaddleDuelSmall-v0", "dqn",
+      {"env.frame_stack=4", "agent.batch_size=40", "network.type=mlp", "optimizer.type=sgd"}));
+  expect_to_learn_as_on_the_cpu(rig);
+}
+
 TEST_F(GpuAgents, LearnTheSameBitsInUnitsThatDifferByPowersOfTwo) {
   Random random(21);
   for (const auto& [agent, continuous] : {std::pair("ppo", false), {"dqn", false}, {"sac", true}}) {
@@ -94,7 +120,8 @@ TEST_F(GpuAgents, AverageTheirWeightsAsOnTheCpu) {
 TEST_F(GpuAgents, ActorsActAndDifferentiateAsOnTheCpu) {
   Rig rig;
   for (auto [env, settings] : kFusedSteps) {
-    settings.emplace_back("actors.send=gradients");
+    settings.insert(settings.end(),
+                    {"actors.send=gradients", "actors.envs_each=4", "actors.double_buffer=true"});
     configure_small(rig, env, "a3c", settings);
     const NamedTensors expected = trained_on(rig, "cpu", 3);
     settings.emplace_back("actors.device=cuda");
@@ -108,7 +135,8 @@ TEST_F(GpuAgents, TheConvolutionalNetworksPassTheCheckBeforeTraining) {
   for (const auto& [network, env] : {std::pair("a3c", "PaddleDuel-v0"),
                                      {"nature", "PaddleDuel-v0"},
                                      {"impala", "PaddleDuelSmall-v0"}}) {
-    for (const char* setting : {"cuda.tf32=false", "cuda.tf32=true", "cuda.convolutions=cudnn"}) {
+    for (const char* setting :
+         {"cuda.tf32=false", "cuda.tf32=true", "cuda.bf16=true", "cuda.convolutions=cudnn"}) {
       rig.configure(
           env, "impala",
           {std::string("network.type=") + network, "network.hidden=[16]", "env.frame_stack=4",

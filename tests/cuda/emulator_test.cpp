@@ -72,8 +72,9 @@ TEST_F(Emulator, MultipliesColumnMajorAndChecksLeadingDimensions) {
   cublasSetStream(handle, stream_);
   const auto multiply = [&](cublasOperation_t form, int lda, int ldb, int ldc) {
     const float one = 1;
-    return cublasSgemm(handle, form, CUBLAS_OP_N, 2, 1, 3, &one, memory_, lda, memory_ + 6, ldb,
-                       &one, memory_ + 9, ldc);
+    return cublasGemmEx(handle, form, CUBLAS_OP_N, 2, 1, 3, &one, memory_, CUDA_R_32F, lda,
+                        memory_ + 6, CUDA_R_32F, ldb, &one, memory_ + 9, CUDA_R_32F, ldc,
+                        CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
   };
   EXPECT_EQ(multiply(CUBLAS_OP_N, 1, 3, 2), CUBLAS_STATUS_INVALID_VALUE);
   EXPECT_EQ(multiply(CUBLAS_OP_T, 2, 3, 2), CUBLAS_STATUS_INVALID_VALUE);

@@ -32,17 +32,29 @@ TEST_F(GpuOps, EveryCaseOfAConvolutionAgreesWithTheOtherSettings) {
   }
 }
 
-TEST_F(GpuOps, Tf32StaysWithinItsRounding) {
-  const auto gpu = open_device(kGpu, {.tf32 = true, .own_convolutions = true});
+/// `rounding` is 2^-11 for TF32 and 2^-8 for bf16. Gives the largest error, in that unit.
+double expect_within_rounding(Precision precision, double rounding) {
+  const auto gpu = open_device(kGpu, {.precision = precision, .own_convolutions = true});
+  double largest = 0;
   for (const OpCase& op_case : op_cases()) {
     if (!is_convolution(op_case) && op_case.op != "matmul") continue;
-    // Factors below 1 are each off by under 2^-11, in either direction, so a sum of n products is
-    // off by about 2^-11 sqrt(n) / 3. This allows nine times that, with n taken generously.
+    // Factors below 1 are each off by under one rounding, in either direction, so a sum of n
+    // products is off by about sqrt(n) / 3 of them. This allows nine times that, with n taken
+    // generously.
     const double terms = static_cast<double>(
         std::max(element_count(op_case.inputs[0].shape) / op_case.inputs[0].shape.back(),
                  element_count(op_case.inputs[1].shape) / op_case.inputs[1].shape.back()));
-    EXPECT_LT(error_against_cpu(*gpu, op_case), 3 * 0x1p-11 * std::sqrt(terms)) << op_case.label();
+    const double error = error_against_cpu(*gpu, op_case) / rounding;
+    EXPECT_LT(error, 3 * std::sqrt(terms)) << op_case.label();
+    largest = std::max(largest, error);
   }
+  return largest;
+}
+
+TEST_F(GpuOps, Tf32StaysWithinItsRounding) { expect_within_rounding(Precision::tf32, 0x1p-11); }
+
+TEST_F(GpuOps, Bf16StaysWithinItsRounding) {
+  EXPECT_GT(expect_within_rounding(Precision::bf16, 0x1p-8), 1) << "it does not round";
 }
 
 TEST_F(GpuOps, ConvolutionsAndTheirGradientsAgreeForEveryWindow) {
@@ -94,14 +106,18 @@ TEST_F(GpuOps, ConvolutionsThatFillTheGpuAgree) {
 // Otherwise a diverged network could act on as if it were sound.
 TEST_F(GpuOps, PassNanOn) {
   for (const DeviceSettings& settings :
-       {DeviceSettings{}, kOwnKernels, {.tf32 = true, .own_convolutions = true}}) {
+       {DeviceSettings{},
+        kOwnKernels,
+        {.precision = Precision::tf32, .own_convolutions = true},
+        {.precision = Precision::bf16, .own_convolutions = true}}) {
     Workbench bench(ops_for(), open_device(kGpu, settings));
     const Expr x = log(bench.feed({1, 1, 1, 16}, Values(16, -1)));
     const Expr filter = bench.trace.constant({DType::f32, {1, 1, 16, 16}}, {1});
     const Expr bias = bench.trace.constant({DType::f32, {16}}, {1});
     for (const Values& y : bench.run({tanh(x), relu(x), elu(x), sigmoid(x), clamp(x, 0, 1), sum(x),
                                       max_pool(x, 1, {}), conv2d(x, filter, bias, {}, "relu")})) {
-      EXPECT_TRUE(std::isnan(y[0])) << settings.tf32 << settings.own_convolutions;
+      EXPECT_TRUE(std::isnan(y[0]))
+          << static_cast<int>(settings.precision) << settings.own_convolutions;
     }
   }
 }

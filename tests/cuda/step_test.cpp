@@ -83,7 +83,7 @@ TEST_F(LearnerSteps, TakeCudnnsConvolutionsWhereOursWereNotCompiledForTensorCore
   EXPECT_EQ(weights_with("own"), by_cudnn);
 }
 
-TEST_F(LearnerSteps, WaitOnceAnEpochHoweverManyMinibatchesItHas) {
+TEST_F(LearnerSteps, WaitOnceARoundHoweverManyMinibatchesItHas) {
   Rig rig;
   rig.configure(
       "CartPole-v1", "ppo",
@@ -93,7 +93,44 @@ TEST_F(LearnerSteps, WaitOnceAnEpochHoweverManyMinibatchesItHas) {
   rig.rounds();
   EXPECT_EQ(controls_.graph_launches, 1 + 2 * 8);
   EXPECT_EQ(controls_.allocations, 0);
-  EXPECT_EQ(controls_.host_waits, 2 + 1);  // the epochs, and a small snapshot
+  EXPECT_EQ(controls_.host_waits, 1 + 1);  // the round, and a small snapshot
+}
+
+TEST_F(LearnerSteps, DoNotWaitWithinABurstOfUpdatesFromReplay) {
+  Rig rig;
+  rig.configure_small(
+      "CartPole-v1", "dqn",
+      {"actors.sync=lockstep", "agent.updates_per_step=0.5", "agent.prioritized=true"});
+  trained_on(rig, kGpu, 2);
+  const std::int64_t updates = rig.learner->progress().updates;
+  controls_ = {};
+  rig.rounds();
+  EXPECT_EQ(rig.learner->progress().updates, updates + 15);
+  EXPECT_EQ(controls_.host_waits, 1 + 1);
+}
+
+TEST_F(LearnerSteps, UploadTheNextLargeSampleBesideTheUpdateBefore) {
+  Rig rig;
+  rig.configure_small(
+      "PaddleDuelSmall-v0", "dqn",
+      {"actors.sync=lockstep", "env.frame_stack=4", "agent.batch_size=40", "network.type=mlp"});
+  trained_on(rig, kGpu, 2);
+  controls_ = {};
+  rig.rounds();
+  EXPECT_EQ(controls_.uploaded_beside_graphs, (3 - 1) * 2 * 40 * 21 * 21 * 4);  // all but the first
+}
+
+TEST_F(LearnerSteps, PlayAndLearnFromResidentEnvironmentsWithOneWait) {
+  Rig rig;
+  rig.configure("CartPole-v1", "ppo",
+                {"actors.resident=true", "agent.rollout_steps=40", "agent.epochs=2",
+                 "agent.minibatch_size=320", "network.hidden=[8]"});
+  trained_on(rig, kGpu, 2);
+  controls_ = {};
+  rig.rounds();
+  EXPECT_EQ(controls_.host_waits, 1);
+  EXPECT_EQ(controls_.allocations, 0);
+  EXPECT_TRUE(rig.weights().empty());
 }
 
 }  // namespace

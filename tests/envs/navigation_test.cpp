@@ -88,8 +88,7 @@ TEST(Navigation, ViewAndGoalShareTheirLayersAndEachSceneHasItsOwnHeads) {
   statistics.add(rig.delivered[0].report.moments);
   statistics.write(store, rig.experiment->model.layout);
   UpdateRunner runner(rig.experiment->model, store, 3, UpdatePart::whole);
-  const Rollout* rollout = &rig.delivered[0].rollout();
-  runner.load({&rollout, 1});
+  runner.loader().load(rig.delivered[0].rollout(), 0);
   runner.begin({}, Random(1), std::atomic<bool>());
   runner.end();
   const NamedTensors after = store.export_tensors();

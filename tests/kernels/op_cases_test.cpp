@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cpu/instruction_set.h"
+#include "dealer.h"
 #include "support/graphs.h"
 #include "support/vectors.h"
 
@@ -40,6 +41,29 @@ TEST(OpCases, EveryInstructionSetAgreesWithDoublePrecision) {
                 op_case.large ? 5e-4 : 1e-5)
           << op_case.label() << " with " << set;
     }
+  }
+}
+
+// A unit lies in a given minibatch with the chance size / units. Over 3,000 epochs, 0.04 is more
+// than four deviations of its share.
+TEST(Dealing, UsesEveryUnitOnceAnEpochAndFavoursNone) {
+  constexpr int kEpochs = 3000;
+  for (const auto& [units, size] : {std::pair(37, 7), {16, 4}, {5, 5}, {9, 1}, {11, 6}}) {
+    const math::Dealer dealer({{"units", units}, {"size", size}});
+    const int last = (units - 1) / size;
+    Values in_first(units), in_last(units);
+    for (int epoch = 0; epoch < kEpochs; ++epoch) {
+      std::set<int> dealt;
+      for (int place = 0; place < units; ++place) {
+        const int unit = dealer.unit(Random(epoch), place / size, place % size);
+        dealt.insert(unit);
+        if (place < size) in_first.at(unit) += 1.0 / kEpochs;
+        if (place / size == last) in_last.at(unit) += 1.0 / kEpochs;
+      }
+      ASSERT_EQ(std::ssize(dealt), units);
+    }
+    EXPECT_THAT(in_first, testing::Each(testing::DoubleNear(1.0 * size / units, 0.04)));
+    EXPECT_THAT(in_last, testing::Each(testing::DoubleNear(1 - 1.0 * last * size / units, 0.04)));
   }
 }
 

@@ -104,6 +104,21 @@ def test_the_example_builds_and_learns(shell, prefix, tmp_path, name):
         assert score > {"c_env": 0.99, "own_actor": -180, "python_env": -3.9}[name]
 
 
+@pytest.mark.parametrize("with_nvcc", [False, True])
+def test_a_new_resident_environment_builds_and_learns(shell, prefix, tmp_path, with_nvcc):
+    if with_nvcc and not (prefix / "lib/troupe/libtroupe_cuda.so").exists():
+        pytest.skip("there is no CUDA toolkit")
+    cache = (ROOT / "build/CMakeCache.txt").read_text()
+    nvcc = re.search(r"CMAKE_CUDA_COMPILER:\w+=(.*)", cache)[1] if with_nvcc else "NOTFOUND"
+    shell(f"""troupe new resident homing
+          cmake -S homing -B homing/build -DCMAKE_CUDA_COMPILER={nvcc} && cmake --build homing/build
+          troupe train homing/experiment.json --out run --device cpu --set stop.steps=400000""")
+    assert (
+        b"run_gpu_threads" in (tmp_path / "homing/build/libhoming.so").read_bytes()
+    ) == with_nvcc
+    assert json.loads(shell("troupe eval run --json"))["mean_return"] > -4
+
+
 def test_the_deb_depends_on_the_owner_of_each_library_that_it_needs(shell, tmp_path):
     shell(f"cpack --config '{ROOT}/build/CPackConfig.cmake' -D CPACK_COMPONENTS_ALL=main")
     shell("dpkg-deb --extract troupe_*.deb root")

@@ -76,6 +76,19 @@ void add_arranging_cases(Cases& cases) {
   cases.push_back({"reverse_scan", {real({6, 19}), real({6, 19}, 0, 1)}});
   cases.push_back({"spread", {real({9, 11}, 0, 1), real({9, 11}, -2, 12)}});
   cases.push_back({"choose", {real({9, 4}, 0, 0.5), real({9}, 0, 1)}});
+  for (const int count : {7, 2}) {
+    cases.push_back({"deal",
+                     {integers({2}, 6, DType::i64)},
+                     {{"units", 37}, {"size", 7}, {"count", count}, {"steps", 3}}});
+  }
+  cases.push_back({"moments", {real({37, 3})}, {{"parts", 5}}});
+  cases.push_back({"moments", {{{37, 1}, -1, 1, DType::f64}}, {{"parts", 1}}});
+  cases.push_back({"merge_moments", {{{7, 3, 5}, 1, 2, DType::f64}}, {{"parts", 2}}});
+  for (const int scaling : {0, 1, 2})
+    cases.push_back(
+        {"scale_moments", {{{1, 9, 5}, 1, 2, DType::f64}}, {{"scaling", scaling}, {"first", 1}}});
+  cases.push_back({"sum_over_learners", {real({37})}});
+  cases.push_back({"gather_over_learners", {real({3, 5})}, {{"learners", 3}}});
   for (const char* op : {"random_uniform", "random_normal"}) {
     cases.push_back({op, {integers({}, 99, DType::i64)}, {{"shape", Shape{37}}, {"stream", 2}}});
   }
@@ -238,7 +251,7 @@ std::vector<HostTensor> OpCase::make_inputs(DType real_type) const {
       if (input.signs) value = value < 0 ? -0.5 : 0.5;
     }
     tensors.push_back(HostTensor::from_values(
-        {is_real(input.dtype) ? real_type : input.dtype, input.shape}, values));
+        {input.dtype == DType::f32 ? real_type : input.dtype, input.shape}, values));
   }
   return tensors;
 }

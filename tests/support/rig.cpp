@@ -75,7 +75,7 @@ void Rig::configure(const std::string& env, const std::string& agent,
   config.set("env.id=" + env);
   config.set("agent.type=" + agent);
   for (const std::string& setting : settings) config.set(setting);
-  experiment = read_experiment(config, catalog);
+  experiment = read_experiment(config, catalog, {.group = group});
 }
 
 std::optional<Settings> Rig::configure_small(const std::string& env, const std::string& agent,
@@ -124,9 +124,12 @@ void Rig::start(const LearnerStart& start, std::unique_ptr<Device> device) {
   collectors_.clear();
   delivered.clear();
   restarts = 0;
+  if (experiment->group) device->join(experiment->group);
   learner = std::make_unique<Learner>(experiment, std::move(device), start);
-  for (int actor = 0; actor < experiment->actors.count; ++actor) {
-    collectors_.push_back(collector_for({experiment, actor}));
+  for (int place = 0; place < experiment->actors.count; ++place) {
+    const int actor = experiment->actors.learners.number_of(place);
+    collectors_.push_back(
+        collector_for({.experiment = experiment, .actor = actor, .place = place}));
     if (!learner->state().actors.at(actor).empty())
       collectors_.back()->restore(learner->state().actors.at(actor));
   }
@@ -138,7 +141,9 @@ void Rig::rounds(int count) {
   while (count > 0) {
     const Credit credit = credits.at(0);
     credits.erase(credits.begin());
-    for (Collector& collector = *collectors_[credit.delivery->actor];;) {
+    for (Collector& collector =
+             *collectors_[experiment->actors.learners.place_of(credit.delivery->actor)];
+         ;) {
       try {
         if (collector.collect(credit, halt)) break;
       } catch (const EnvironmentCrash&) {
@@ -154,6 +159,13 @@ void Rig::rounds(int count) {
     learner->end_round();
     --count;
   }
+}
+
+Table Rig::sample(ReplayBuffer& buffer, std::int64_t rows, Random& random) {
+  Table table = make_table(ReplayBuffer::sample_columns(experiment->model.env), rows);
+  const std::span<const std::int64_t> numbers = buffer.sample(0, random, table);
+  drawn.assign(numbers.begin(), numbers.end());
+  return table;
 }
 
 double Rig::metric(const std::string& name) const {

@@ -53,6 +53,9 @@ class Rig {
   /// Serves credits in order until the learner has made so many more rounds.
   void rounds(int count = 1);
 
+  /// Draws so many transitions from a buffer of the experiment's environment.
+  Table sample(ReplayBuffer& buffer, std::int64_t rows, Random& random);
+
   double metric(const std::string& name) const;
   /// Of the last round.
   Values probed() const;
@@ -62,7 +65,9 @@ class Rig {
   ExperimentPtr experiment;
   std::unique_ptr<Learner> learner;
   std::vector<Delivery> delivered;  ///< A copy of each, in order.
+  std::vector<std::int64_t> drawn;  ///< The records of the last `sample`.
   int restarts = 0;
+  std::shared_ptr<LearnerGroup> group;  ///< Set it first to make this one of several learners.
 
  private:
   std::vector<std::unique_ptr<Collector>> collectors_;

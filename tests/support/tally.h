@@ -16,6 +16,7 @@ class Tally final : public LearnerLoop::Outbox {
     saves += kind == Writing::checkpoint ? 1 : 0;
     unwritten.push_back(kind);
   }
+  void fail(const std::string& /*message*/) override { stop_reason = "error"; }
   void tell(const std::string& /*notice*/) override {}
   void evaluate(CheckpointPtr /*checkpoint*/) override { ++evaluations; }
   void show(const Progress& /*progress*/) override {}

@@ -15,21 +15,6 @@ namespace {
 constexpr const char* kMoments = "state/moments/";
 constexpr const char* kExtremes = "state/extremes/";
 
-/// The standard deviation, or more where a rare value would otherwise lie beyond the limit. It is 0
-/// for an element that has varied by no more than the rounding of f32.
-double input_scale(const Moments& moments, std::size_t i) {
-  const double low = moments.low[i], high = moments.high[i], mean = moments.mean[i];
-  if (high - low <= 0x1p-22 * std::abs(mean)) return 0;
-  return std::max(std::sqrt(moments.variance(i)),
-                  std::max(high - mean, mean - low) / kLargestInput);
-}
-
-/// Returns are not shifted, so their distance from 0 counts.
-double return_scale(const Moments& moments) {
-  return std::max(std::sqrt(moments.variance(0)),
-                  std::max(moments.high[0], -moments.low[0]) / kLargestReturn);
-}
-
 /// Raises each pixel's scale to the root mean square of its channel's. A thing then looks alike
 /// wherever it appears, even where nothing has appeared before.
 void pool_over_channels(const Field& field, std::int64_t frames, std::span<float> scales) {
@@ -152,7 +137,7 @@ void Normalizer::write(VariableStore& store, const Layout& layout) {
 void Normalizer::write_ahead(const std::vector<std::span<const Moments>>& batch,
                              VariableStore& store, const Layout& layout) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (!columns_[i].unit_free || (columns_[i].field && moments_[i].count > 0)) continue;
+    if (!columns_[i].is_written_ahead(moments_[i].count > 0)) continue;
     with_batch_ = moments_[i];
     for (const std::span<const Moments> moments : batch) merge_into(with_batch_, i, moments);
     write(columns_[i], with_batch_, written_ahead_[i], store, layout);
@@ -163,18 +148,11 @@ void Normalizer::write(const NormalizedColumn& column, const Moments& moments, V
                        VariableStore& store, const Layout& layout) const {
   values.means.assign(moments.mean.begin(), moments.mean.end());
   values.deviations.resize(column.width);
-  for (std::size_t i = 0; i < values.deviations.size(); ++i) {
-    values.deviations[i] =
-        static_cast<float>(moments.count == 0  ? column.first_deviation
-                           : !column.unit_free ? std::sqrt(moments.variance(i) + 1e-8)
-                           : column.field      ? input_scale(moments, i)
-                                               : return_scale(moments));
-  }
+  for (std::size_t i = 0; i < values.deviations.size(); ++i)
+    values.deviations[i] = moments.at(i).scale(column.scaling(), column.first_deviation);
   if (column.unit_free && column.field && env_->fields[*column.field].image)
     pool_over_channels(env_->fields[*column.field], env_->frame_stack, values.deviations);
-  std::ranges::replace_if(
-      values.deviations, [](float scale) { return !std::isnormal(scale); },
-      static_cast<float>(NormalizedColumn::kNoScale));
+  for (float& scale : values.deviations) scale = math::usable_scale(scale);
   store.start_write(Layout::kWeights, values.means, layout.at(column.mean_name()).offset);
   store.start_write(Layout::kWeights, values.deviations, layout.at(column.deviation_name()).offset);
 }

@@ -33,14 +33,21 @@ struct NormalizeSettings {
 struct NormalizedColumn {
   static constexpr const char* kScope = "normalize/";
   static constexpr const char* kReturn = "return";
-  /// The standard deviation given to a value that has never varied, so that it reads as 0.
-  static constexpr double kNoScale = 1e36;
 
   static std::vector<NormalizedColumn> all_of(const NormalizeSettings& settings,
                                               const EnvSetup& env);
 
   std::string mean_name() const { return scope + name + "/mean"; }
   std::string deviation_name() const { return scope + name + "/deviation"; }
+
+  math::Scaling scaling() const {
+    return !unit_free ? math::Scaling::clipped
+           : field    ? math::Scaling::input
+                      : math::Scaling::returns;
+  }
+  /// Whether its statistics must include a batch before that is learned from: a first large reward
+  /// needs its scale at once. Observations keep those that the actors used, unless they had none.
+  bool is_written_ahead(bool has_data) const { return unit_free && !(field && has_data); }
 
   std::string name;
   std::int64_t width = 1;
@@ -63,9 +70,8 @@ class Normalizer {
   void add(std::span<const Moments> moments);
   /// Sets the variables that graphs read. The normaliser must outlive the upload to the device.
   void write(VariableStore& store, const Layout& layout);
-  /// Before a batch is learned from, sets the statistics that must include it already: a first
-  /// large reward needs its scale at once. Observations keep the statistics that the actors used,
-  /// unless they had none. The device must have finished the previous call's upload.
+  /// Before a batch is learned from, sets the statistics that must include it already. The device
+  /// must have finished the previous call's upload.
   void write_ahead(const std::vector<std::span<const Moments>>& batch, VariableStore& store,
                    const Layout& layout);
 
@@ -74,6 +80,7 @@ class Normalizer {
   void load(const NamedTensors& checkpoint);
 
   const std::vector<Moments>& moments() const { return moments_; }
+  std::vector<Moments>& moments() { return moments_; }
 
  private:
   /// Host memory for statistics that are being uploaded.

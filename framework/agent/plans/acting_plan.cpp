@@ -8,17 +8,6 @@
 #include "action_outputs.h"
 
 namespace troupe {
-namespace {
-
-ActingProgram acting_program_of(const Model& model, std::int64_t envs, ActingMode mode,
-                                Packing packing) {
-  Layout layout = model.layout;
-  ActingProgram program = lower_acting(model, layout, envs, mode, packing);
-  model.require_unchanged(layout);
-  return program;
-}
-
-}  // namespace
 
 ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, ActingMode mode) {
   const ColumnSource source = inputs_of(trace, envs);
@@ -71,6 +60,14 @@ ActingProgram lower_acting(const Model& model, Layout& layout, std::int64_t envs
           graph.schedules};
 }
 
+ActingProgram lower_acting(const Model& model, std::int64_t envs, ActingMode mode,
+                           Packing packing) {
+  Layout layout = model.layout;
+  ActingProgram program = lower_acting(model, layout, envs, mode, packing);
+  model.require_unchanged(layout);
+  return program;
+}
+
 Model with_action_masks(Model model) {
   if (model.env.is_continuous() || model.env.mask_size > 0) return model;
   const std::vector<std::int64_t>& counts = model.env.action_counts;
@@ -81,8 +78,8 @@ Model with_action_masks(Model model) {
 }
 
 ActingPlan::ActingPlan(const Model& model, VariableStore& store, std::int64_t envs, ActingMode mode)
-    : ActingPlan(model, store, envs,
-                 acting_program_of(model, envs, mode, packing_for(store.device()))) {}
+    : ActingPlan(model, store, envs, lower_acting(model, envs, mode, packing_for(store.device()))) {
+}
 
 ActingPlan::ActingPlan(const Model& model, VariableStore& store, std::int64_t envs,
                        const ActingProgram& program)
@@ -109,12 +106,9 @@ void ActingPlan::set_input(const std::string& name, std::span<const float> value
   if (const Port port = plan_.input(name)) device_->upload(port.address, values.data(), port.bytes);
 }
 
-void ActingPlan::set_steps(std::int64_t steps) {
-  schedules_.upload(*device_, steps);
-  device_->synchronize();
-}
+void ActingPlan::set_steps(std::int64_t steps) { schedules_.upload(*device_, steps); }
 
-void ActingPlan::act(Table& seen, std::uint64_t random_key) {
+void ActingPlan::begin_acting(Table& seen, std::uint64_t random_key) {
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     if (inputs_[i]) device_->upload(inputs_[i].address, seen[i].bytes.data(), inputs_[i].bytes);
   }
@@ -127,6 +121,10 @@ void ActingPlan::act(Table& seen, std::uint64_t random_key) {
   };
   for (HostTensor& tensor : decided_) download(tensor);
   for (std::size_t i = first_column_ + 1; i < seen.size(); ++i) download(seen[i]);
+  device_->submit();
+}
+
+void ActingPlan::end_acting(Table& seen) {
   device_->synchronize();
   std::ranges::fill(seen[first_column_].as<float>(), 0.0F);
 }

@@ -34,6 +34,8 @@ struct ActingProgram {
 };
 ActingProgram lower_acting(const Model& model, Layout& layout, std::int64_t envs, ActingMode mode,
                            Packing packing = Packing::tight);
+/// The same for a model whose layout already has every variable.
+ActingProgram lower_acting(const Model& model, std::int64_t envs, ActingMode mode, Packing packing);
 
 /// Returns a model that takes action masks, so a caller can forbid actions in any environment.
 Model with_action_masks(Model model);
@@ -50,7 +52,13 @@ class ActingPlan {
   /// Fills an input that is not in `seen`. The values must stay as they are until `act` returns.
   void set_input(const std::string& name, std::span<const float> values);
   /// Decides from `seen`, a table of the model's columns, and advances its recurrent states.
-  void act(Table& seen, std::uint64_t random_key);
+  void act(Table& seen, std::uint64_t random_key) {
+    begin_acting(seen, random_key);
+    end_acting(seen);
+  }
+  /// The same in two parts. Between them the device works, and `seen` must not be touched.
+  void begin_acting(Table& seen, std::uint64_t random_key);
+  void end_acting(Table& seen);
   /// Zeroes the recurrent states of one row of `seen`, and marks it as an episode's first.
   void begin_episode(Table& seen, int env) const;
 

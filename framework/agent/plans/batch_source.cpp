@@ -6,8 +6,8 @@ namespace troupe {
 namespace {
 
 class ReplaySource final : public BatchSource {
-  std::int64_t width(const AgentTraits& traits, std::int64_t /*envs*/) const override {
-    return traits.replay.value().batch_size;
+  std::int64_t width(const Model& model, std::int64_t /*envs*/) const override {
+    return model.traits.replay.value().batch_size / model.learners;
   }
 
   UpdateInputs inputs(const Model& model, Trace& trace, std::int64_t width) const override {

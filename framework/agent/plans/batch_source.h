@@ -19,9 +19,7 @@ class BatchSource {
   virtual ~BatchSource() = default;
 
   /// The width of an update's batch, if the actors deliver so many environments for it.
-  virtual std::int64_t width(const AgentTraits& /*traits*/, std::int64_t envs) const {
-    return envs;
-  }
+  virtual std::int64_t width(const Model& /*model*/, std::int64_t envs) const { return envs; }
   virtual UpdateInputs inputs(const Model& model, Trace& trace, std::int64_t width) const;
 };
 

@@ -99,7 +99,7 @@ Expr in_env_units(const Model& model, Expr values) {
   if (column == nullptr) return values;
   const Expr scale = deviation_of(values.graph(), *column);
   // Until there has been a reward, every return is 0.
-  return values * reshape(scale * less(scale, NormalizedColumn::kNoScale), {});
+  return values * reshape(scale * less(scale, kNoScale), {});
 }
 
 }  // namespace troupe

@@ -16,10 +16,10 @@ ScheduleFeed::ScheduleFeed(const std::vector<Schedule>& schedules, const Plan& p
   }
 }
 
-void ScheduleFeed::upload(Device& device, std::int64_t steps) {
-  for (Entry& entry : entries_) {
-    entry.value = static_cast<float>(entry.schedule.at(steps));
-    device.upload(entry.port.address, &entry.value, sizeof entry.value);
+void ScheduleFeed::upload(Device& device, std::int64_t steps) const {
+  for (const Entry& entry : entries_) {
+    const auto value = static_cast<float>(entry.schedule.at(steps));
+    device.upload(entry.port.address, &value, sizeof value);
   }
 }
 

@@ -17,14 +17,12 @@ class ScheduleFeed {
  public:
   ScheduleFeed(const std::vector<Schedule>& schedules, const Plan& plan);
 
-  /// The device must have finished the previous call's upload.
-  void upload(Device& device, std::int64_t steps);
+  void upload(Device& device, std::int64_t steps) const;
 
  private:
   struct Entry {
     Schedule schedule;
     Port port;
-    float value = 0;
   };
 
   std::vector<Entry> entries_;

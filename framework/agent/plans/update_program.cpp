@@ -11,14 +11,14 @@
 namespace troupe {
 namespace {
 
-/// Final observations are few, so they are evaluated in small chunks and only when there are any.
-constexpr std::int64_t kBootstrapRows = 8;
-
 class UpdateTracer final : public Update {
  public:
   UpdateTracer(const Model& model, Layout& layout, std::int64_t envs, UpdatePart part,
                Packing packing)
-      : model_(model), part_(part), packing_(packing), trace_(*model.ops, layout) {
+      : model_(model),
+        part_(part),
+        packing_(packing),
+        trace_(*model.ops, layout, part == UpdatePart::gradient_only ? 1 : model.learners) {
     program_.metrics = model.metrics;  // so that all variants number them alike
     inputs_ = batch_source(model.traits).inputs(model, trace_, envs);
     loss_rows_ = inputs_.rows;
@@ -43,7 +43,7 @@ class UpdateTracer final : public Update {
     }
     if (!inputs_.wants_errors) return;
     program_.errors_output = outputs_.size();
-    outputs_.push_back(errors);
+    outputs_.push_back(trace_.of_all_learners(errors));
   }
 
   Expr at_next_step(Expr per_row,
@@ -61,8 +61,8 @@ class UpdateTracer final : public Update {
     }
     const std::string input = fmt::format("final/{}", program_.bootstraps.size());
     Trace finals(*model_.ops, trace_.layout());
-    const Expr result = apply(finals, kBootstrapRows, "");
-    program_.bootstraps.push_back({lower(finals, {result}, packing_), kBootstrapRows, input});
+    const Expr result = apply(finals, model_.final_rows, "");
+    program_.bootstraps.push_back({lower(finals, {result}, packing_), model_.final_rows, input});
     if (program_.bootstraps.back().lowered.inputs.contains(Trace::kRandomKey)) {
       throw Error("the function of at_next_step cannot draw random numbers");
     }
@@ -84,6 +84,7 @@ class UpdateTracer final : public Update {
     if (model_.optimizer.sums_loss()) loss = loss * static_cast<double>(loss_rows_);
     const std::vector<const Variable*> variables = write_gradients(loss, scope);
     trace_.next_phase();
+    if (trace_.learners() > 1) pool_gradients(variables);
     const Expr rate = value_of(model_.optimizer.learning_rate());
     const bool applies = part_ != UpdatePart::gradient_only;
     const std::string name = scope.empty() ? "optimizer" : "optimizer/" + scope;
@@ -110,7 +111,7 @@ class UpdateTracer final : public Update {
          {std::pair(each, loop.units / each), std::pair(loop.units % each, std::int64_t{1})}) {
       if (units == 0) continue;
       stage_.repeats = repeats;
-      body(open_minibatch(units, loop.unit_steps));
+      body(open_minibatch(loop, each, units));
       loop.stages.push_back(close_stage());
     }
     program_.loops.push_back(std::move(loop));
@@ -162,13 +163,16 @@ class UpdateTracer final : public Update {
     program_.loops.push_back(std::move(loop));
   }
 
-  Minibatch open_minibatch(std::int64_t units, std::int64_t unit_steps) {
-    stage_.units = units;
-    stage_.units_input = fmt::format("minibatch/{}/units", trace_.phase());
-    stage_.rows_input = fmt::format("minibatch/{}/rows", trace_.phase());
+  /// `each` is the units of a whole minibatch, and `units` those of this one.
+  Minibatch open_minibatch(const UpdateProgram::Loop& loop, std::int64_t each, std::int64_t units) {
+    const std::int64_t unit_steps = loop.unit_steps;
     loss_rows_ = units * unit_steps;
-    const Expr rows = trace_.input(stage_.rows_input, {DType::i32, {loss_rows_}});
-    const Expr sequences = trace_.input(stage_.units_input, {DType::i32, {units}});
+    const auto deal = [&](std::int64_t steps) {
+      return trace_.call(
+          "deal", {trace_.input(kMinibatchDraw, {DType::i64, {2}})},
+          {{"units", loop.units}, {"size", each}, {"count", units}, {"steps", steps}});
+    };
+    const Expr rows = deal(unit_steps), sequences = deal(1);
     const auto selected = [&](std::int64_t count, Expr indices) {
       return [whole = inputs_of(trace_, count), indices](const Column& column) {
         return gather(whole(column), indices);
@@ -230,6 +234,16 @@ class UpdateTracer final : public Update {
           "the loss depends on no trainable variable of the scope \"{}\" in its phase", scope));
     }
     return variables;
+  }
+
+  /// One exchange covers them all. What lies between them is not read before it is written again.
+  void pool_gradients(const std::vector<const Variable*>& variables) {
+    const std::size_t begin = variables.front()->offset;
+    const Expr own = trace_.state(Layout::kGradients, begin,
+                                  {static_cast<std::int64_t>(variables.back()->end - begin)});
+    const Expr total = trace_.call("sum_over_learners", {own}, {});
+    trace_.assign(own, model_.optimizer.sums_loss() ? total : total / trace_.learners());
+    trace_.next_phase();
   }
 
   /// Every part lists the same names, whether or not it computes the value.

@@ -26,9 +26,6 @@ struct UpdateProgram {
     std::size_t phase = 0;
     std::int64_t repeats = 1;
     std::int64_t updates = 0;  ///< Optimizer steps in one run.
-    /// Each run takes this many shuffled units, whose indices and rows go to the two inputs below.
-    std::int64_t units = 0;
-    std::string units_input, rows_input;
     /// For each reported value, its output of the graph and its place in `metrics`.
     std::vector<std::pair<std::size_t, std::size_t>> reports;
   };
@@ -69,6 +66,8 @@ struct UpdateProgram {
   std::vector<std::string> metrics;
 };
 
+/// The input that says which minibatch to take, as for the op "deal".
+inline constexpr const char* kMinibatchDraw = "minibatch";
 /// The prefix of the inputs that hold what was seen after the last step.
 inline constexpr const char* kAfterLastStep = "last/";
 

@@ -95,7 +95,6 @@ ReplayBuffer::ReplayBuffer(const EnvSetup& env, const ReplaySettings& settings, 
       log_(record_bytes(env), settings.buffer_size),
       latest_(envs, -1),
       priorities_(settings.prioritized ? settings.buffer_size : 0),
-      sample_(make_table(sample_columns(env), settings.batch_size)),
       drawn_(settings.batch_size),
       frames_(env.frame_stack) {}
 
@@ -199,7 +198,7 @@ std::int64_t ReplayBuffer::draw(std::int64_t row, Random& random) {
   throw Error("replay holds no whole transition; raise agent.buffer_size");
 }
 
-void ReplayBuffer::unstack(std::int64_t number, std::size_t first_column, std::int64_t row) {
+void ReplayBuffer::unstack(std::int64_t number, HostTensor* columns, std::int64_t row) {
   // At an episode's start the way back is 0, so its first frame fills the rest of the stack.
   for (std::size_t frame = frames_.size(); frame-- > 0;) {
     frames_[frame] = log_[number];
@@ -207,7 +206,7 @@ void ReplayBuffer::unstack(std::int64_t number, std::size_t first_column, std::i
   }
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     const auto [offset, elements, element_bytes, frames] = parts_[i];
-    std::byte* stack = row_in(sample_[first_column + i], row);
+    std::byte* stack = row_in(columns[i], row);
     if (frames == 4 && element_bytes == 1) {
       interleave_four(stack, frames_, offset, elements);
       continue;
@@ -219,43 +218,48 @@ void ReplayBuffer::unstack(std::int64_t number, std::size_t first_column, std::i
   }
 }
 
-const Table& ReplayBuffer::sample(std::int64_t steps, Random& random) {
-  const std::size_t action_bytes = sample_[kAction].bytes.size() / drawn_.size();
-  for (std::int64_t row = 0; row < std::ssize(drawn_); ++row) {
-    std::int64_t number = drawn_[row] = draw(row, random);
-    unstack(number - header(number).back, kSeen, row);
-    std::memcpy(row_in(sample_[kAction], row), log_[number] + sizeof(Header), action_bytes);
-    double reward = header(number).reward;
-    double discount = gamma_;
-    for (std::int64_t step = 1; step < settings_.n_step && ahead_[slot(number)] > 0; ++step) {
-      number += ahead_[slot(number)];
-      reward += discount * header(number).reward;
-      discount *= gamma_;
-    }
-    unstack(number, kSeen + parts_.size(), row);
-    sample_[kReward].as<float>()[row] = static_cast<float>(reward);
-    sample_[kDiscount].as<float>()[row] =
-        header(number).terminated != 0 ? 0 : static_cast<float>(discount);
+void ReplayBuffer::write_transition(std::int64_t number, Table& into, std::int64_t row) {
+  unstack(number - header(number).back, &into[kSeen], row);
+  std::memcpy(row_in(into[kAction], row), log_[number] + sizeof(Header),
+              into[kAction].bytes.size() / into[kAction].type.shape[0]);
+  double reward = header(number).reward;
+  double discount = gamma_;
+  for (std::int64_t step = 1; step < settings_.n_step && ahead_[slot(number)] > 0; ++step) {
+    number += ahead_[slot(number)];
+    reward += discount * header(number).reward;
+    discount *= gamma_;
   }
-
-  // A weight is the probability to the power of -beta, scaled so that the batch's largest is 1.
-  const std::span<float> weights = sample_[kWeight].as<float>();
-  std::ranges::fill(weights, 1.0F);
-  if (!settings_.prioritized) return sample_;
-  std::ranges::transform(drawn_, weights.begin(),
-                         [&](std::int64_t number) { return priorities_[slot(number)]; });
-  const float lowest = std::ranges::min(weights);
-  const auto beta = static_cast<float>(settings_.importance_exponent.at(steps));
-  for (float& weight : weights) weight = std::pow(lowest / weight, beta);
-  return sample_;
+  unstack(number, &into[kSeen + parts_.size()], row);
+  into[kReward].as<float>()[row] = static_cast<float>(reward);
+  into[kDiscount].as<float>()[row] =
+      header(number).terminated != 0 ? 0 : static_cast<float>(discount);
 }
 
-void ReplayBuffer::set_priorities(std::span<const float> errors) {
+std::span<const std::int64_t> ReplayBuffer::sample(std::int64_t steps, Random& random, Table& into,
+                                                   std::int64_t first_row) {
+  for (std::int64_t row = 0; row < std::ssize(drawn_); ++row) drawn_[row] = draw(row, random);
+  const std::span<float> weights = into[kWeight].as<float>();
+  for (std::int64_t row = 0; row < std::ssize(weights); ++row)
+    write_transition(drawn_[first_row + row], into, row);
+
+  // A weight is the probability to the power of -beta, scaled so that the batch's largest is 1.
+  std::ranges::fill(weights, 1.0F);
+  if (!settings_.prioritized) return drawn_;
+  const auto priority_of = [&](std::int64_t number) -> float { return priorities_[slot(number)]; };
+  const float lowest = priority_of(std::ranges::min(drawn_, {}, priority_of));
+  const auto beta = static_cast<float>(settings_.importance_exponent.at(steps));
+  for (std::int64_t row = 0; row < std::ssize(weights); ++row)
+    weights[row] = std::pow(lowest / priority_of(drawn_[first_row + row]), beta);
+  return drawn_;
+}
+
+void ReplayBuffer::set_priorities(std::span<const std::int64_t> numbers,
+                                  std::span<const float> errors) {
   for (std::size_t row = 0; row < errors.size() && settings_.prioritized; ++row) {
     const auto priority = static_cast<float>(
         std::pow(std::abs(errors[row]) + kLeastError, settings_.priority_exponent));
     if (!std::isfinite(priority)) throw Error("training diverged: a priority is not finite");
-    change_priority(slot(drawn_[row]), priority);
+    change_priority(slot(numbers[row]), priority);
     highest_priority_ = std::max(highest_priority_, priority);
   }
 }

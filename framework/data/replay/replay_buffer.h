@@ -30,10 +30,13 @@ class ReplayBuffer {
   std::int64_t size() const { return log_.size(); }
   std::int64_t capacity() const { return settings_.buffer_size; }
 
-  /// Draws a batch, with replacement. `steps` is where the run's schedules are.
-  const Table& sample(std::int64_t steps, Random& random);
-  /// Sets the priorities of the last sample's rows from their errors.
-  void set_priorities(std::span<const float> errors);
+  /// Draws a batch, with replacement, and gives the numbers of its records. `into` has the columns
+  /// of a sample, and gets as many of the batch's rows as it holds, from `first_row`. `steps` is
+  /// where the run's schedules are.
+  std::span<const std::int64_t> sample(std::int64_t steps, Random& random, Table& into,
+                                       std::int64_t first_row = 0);
+  /// Sets the priorities of records that were drawn since the last `add` from their errors.
+  void set_priorities(std::span<const std::int64_t> numbers, std::span<const float> errors);
   /// Undoes every change of priority since the last `add`.
   void restore_priorities();
 
@@ -66,7 +69,8 @@ class ReplayBuffer {
   void store_frame(std::byte* record, std::size_t part, const std::byte* stack) const;
   bool is_whole(std::int64_t number) const;
   std::int64_t draw(std::int64_t row, Random& random);
-  void unstack(std::int64_t number, std::size_t first_column, std::int64_t row);
+  void unstack(std::int64_t number, HostTensor* columns, std::int64_t row);
+  void write_transition(std::int64_t number, Table& into, std::int64_t row);
   void change_priority(std::size_t slot, float priority);
 
   const EnvSetup* env_;
@@ -85,7 +89,6 @@ class ReplayBuffer {
   std::vector<std::pair<std::size_t, float>> replaced_priorities_;
   std::vector<float> restored_priorities_;  ///< In reverse order.
 
-  Table sample_;
   std::vector<std::int64_t> drawn_;
   std::vector<const std::byte*> frames_;
 };

@@ -248,6 +248,8 @@ class Lowering {
 
   /// Returns false, having done nothing, if no fork would pay.
   bool emit_in_forks(const std::vector<int>& ids) {
+    if (std::ranges::any_of(ids, [&](int id) { return nodes_[id].op->is_collective; }))
+      return false;
     std::vector<PhaseStep> steps = steps_of(ids);
     const std::vector<int> order = fork_finder_.find(steps);
     for (std::size_t at = 0; at < order.size();) {

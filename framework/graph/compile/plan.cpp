@@ -22,6 +22,8 @@ Launch launch_of(const Instruction& instruction, const Device& device, const Add
   if (call.output.bytes() > 0) {
     launch.writes.push_back(AddressRange::of(launch.output, call.output.bytes()));
   }
+  // They all seem to write to one place, which keeps them in order.
+  if (instruction.op->is_collective) launch.writes.push_back({1, 2});
   return launch;
 }
 
@@ -65,7 +67,7 @@ DeviceMemory share_out_scratch(std::vector<std::vector<Launch>>& programs, Devic
 
 }  // namespace
 
-Plan::Plan(const Lowered& lowered, Device& device, const Buffers& buffers)
+Plan::Plan(const Lowered& lowered, Device& device, const Buffers& buffers, RecordedBy recorder)
     : arena_(device.allocate(lowered.arena_bytes)) {
   const auto address = [&](const Place& place) {
     return (place.buffer.empty() ? arena_.get() : buffers(place.buffer)) + place.offset;
@@ -90,8 +92,15 @@ Plan::Plan(const Lowered& lowered, Device& device, const Buffers& buffers)
   std::ranges::for_each(lowered.phases, add_program);
   add_program(lowered.setup);
   scratch_ = share_out_scratch(programs, device);
-  for (std::vector<Launch>& launches : programs)
-    phases_.push_back(device.record(std::move(launches)));
+  setup_ = device.record(std::move(programs.back()));
+  programs.pop_back();
+  for (std::vector<Launch>& launches : programs) {
+    if (recorder == RecordedBy::caller) {
+      std::ranges::move(launches, std::back_inserter(launches_));
+    } else {
+      phases_.push_back(device.record(std::move(launches)));
+    }
+  }
 
   for (auto [value, elements] : lowered.constants) {
     elements.resize(value.type.size(), elements.front());
@@ -99,10 +108,18 @@ Plan::Plan(const Lowered& lowered, Device& device, const Buffers& buffers)
     device.upload(address(value.place), tensor.bytes.data(), tensor.bytes.size());
     device.synchronize();
   }
-  setup_ = std::move(phases_.back());
-  phases_.pop_back();
   set_up();
   device.synchronize();
+}
+
+Launch launch_of_copy(const OpRegistry& ops, const Device& device, void* to, void* from,
+                      std::size_t bytes) {
+  const TensorType type{DType::u8, {static_cast<std::int64_t>(bytes)}};
+  return {.kernel = ops.at("copy").bind(device, {{type}, {}, type}),
+          .inputs = {from},
+          .output = to,
+          .reads = {AddressRange::of(from, bytes)},
+          .writes = {AddressRange::of(to, bytes)}};
 }
 
 Port Plan::input(std::string_view name) const {

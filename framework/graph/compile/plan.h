@@ -23,6 +23,13 @@ inline Packing packing_for(const Device& device) {
   return device.overlaps_kernels() ? Packing::apart : Packing::tight;
 }
 
+/// A plan that its caller records does not run itself, but becomes part of a larger program.
+enum class RecordedBy : std::uint8_t { plan, caller };
+
+/// A copy within a device, as a part of a program.
+Launch launch_of_copy(const OpRegistry& ops, const Device& device, void* to, void* from,
+                      std::size_t bytes);
+
 /// A graph bound to one device: kernels chosen, every address fixed. Running it allocates nothing
 /// and looks nothing up.
 class Plan {
@@ -30,7 +37,8 @@ class Plan {
   /// Gives the device address of a flat buffer, which must outlive the plan.
   using Buffers = std::function<std::byte*(const std::string& name)>;
 
-  Plan(const Lowered& lowered, Device& device, const Buffers& buffers);
+  Plan(const Lowered& lowered, Device& device, const Buffers& buffers,
+       RecordedBy recorder = RecordedBy::plan);
 
   Port input(std::string_view name) const;
   Port output(std::size_t index) const { return outputs_.at(index); }
@@ -39,6 +47,8 @@ class Plan {
     for (const auto& phase : phases_) phase();
   }
   void run(std::size_t phase) const { phases_[phase](); }
+  /// Those of all phases, if the caller records them.
+  const std::vector<Launch>& launches() const { return launches_; }
   /// Runs `Lowered::setup`. The constructor does this once.
   void set_up() const { setup_(); }
 
@@ -47,6 +57,7 @@ class Plan {
   DeviceMemory scratch_;
   std::vector<std::function<void()>> phases_;
   std::function<void()> setup_;
+  std::vector<Launch> launches_;
   std::map<std::string, Port, std::less<>> inputs_;
   std::vector<Port> outputs_;
 };

@@ -6,8 +6,10 @@ OpRegistry builtin_ops() {
   OpRegistry ops;
   add_applier_ops(ops);
   add_binary_layer_ops(ops);
+  add_collective_ops(ops);
   add_elementwise_ops(ops);
   add_layer_ops(ops);
+  add_moment_ops(ops);
   add_movement_ops(ops);
   add_reduction_ops(ops);
   add_sampling_ops(ops);

@@ -16,8 +16,10 @@ OpRegistry builtin_ops();
 // troupe/ops.h.
 void add_applier_ops(OpRegistry& ops);
 void add_binary_layer_ops(OpRegistry& ops);
+void add_collective_ops(OpRegistry& ops);
 void add_elementwise_ops(OpRegistry& ops);
 void add_layer_ops(OpRegistry& ops);
+void add_moment_ops(OpRegistry& ops);
 void add_movement_ops(OpRegistry& ops);
 void add_reduction_ops(OpRegistry& ops);
 void add_sampling_ops(OpRegistry& ops);

@@ -18,6 +18,16 @@ std::string onnx_choose(const OnnxCall& c) {
       OnnxGraph::Type::i32);
 }
 
+/// A batch is [steps, units], and the result is [steps, count]. `draw` has the key of the epoch and
+/// the number of the minibatch.
+TensorType dealt_shape(const Call& call) {
+  const auto given = [&](const char* name) { return call.attributes.integer(name); };
+  require(call.inputs[0].size() == 2, "the draw is two numbers");
+  require(given("count") >= 1 && given("count") <= given("size") && given("size") <= given("units"),
+          "there are too few units");
+  return {DType::i32, {given("steps") * given("count")}};
+}
+
 }  // namespace
 
 void add_sampling_ops(OpRegistry& ops) {
@@ -33,6 +43,11 @@ void add_sampling_ops(OpRegistry& ops) {
   };
   add_random("random_uniform", "numbers in [0, 1), fixed by the key and the stream");
   add_random("random_normal", "standard normal numbers, fixed by the key and the stream");
+  ops.add(Op{.name = "deal",
+             .signature = "(draw: i64) -> i32",
+             .attributes = {"units", "size", "count", "steps"},
+             .help = "the rows of one random minibatch of an epoch",
+             .shape_rule = dealt_shape});
   ops.add(Op{.name = "choose",
              .signature = "(probabilities: T, draws: T) -> i32",
              .help = "the index along the last axis that each uniform draw falls on",

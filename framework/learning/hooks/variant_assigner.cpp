@@ -100,14 +100,8 @@ bool VariantAssigner::between_rounds() {
       state_.store.initialize_again(variable, Random(random.bits()));
   }
   ++state_.reinitializations;
-  use_statistics_of_task();
+  state_.make_statistics(task());
   return true;
-}
-
-void VariantAssigner::use_statistics_of_task() {
-  state_.store.device().synchronize();  // it may still be reading the last task's statistics
-  state_.normalizer = {state_.experiment.model_in({task()}).normalized,
-                       state_.experiment.model.env};
 }
 
 void VariantAssigner::on_actor_left(int actor) {
@@ -153,7 +147,7 @@ void VariantAssigner::load(NamedTensors& checkpoint) {
   // Workers do not survive a resume, so their actors are dismissed.
   while (!assignments_.empty() && assignments_.rbegin()->first >= state_.experiment.actors.count)
     on_actor_left(assignments_.rbegin()->first);
-  use_statistics_of_task();
+  state_.make_statistics(task());
   // Tasks may have been added to the config since, and those have variables of their own.
   state_.store.initialize(state_.experiment.random(Stream::weights));
   checkpoint.merge(state_.store.export_tensors());

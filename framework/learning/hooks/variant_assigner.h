@@ -33,7 +33,6 @@ class VariantAssigner final : public LearnerHook {
   };
 
   std::int64_t task() const { return std::ssize(finished_); }
-  void use_statistics_of_task();
 
   LearnerState& state_;
   std::unique_ptr<Director> director_;

@@ -24,7 +24,9 @@ class GradientUpdater final : public DirectUpdater {
 
   std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) override {
     const std::int64_t updates = DirectUpdater::end(batch, metrics);
-    for (const DeliveryPtr& delivery : batch) metrics.add(delivery->gradient().metrics);
+    for (const DeliveryPtr& delivery : batch) {
+      if (const auto* own = std::get_if<Gradient>(&delivery->payload)) metrics.add(own->metrics);
+    }
     return updates;
   }
 };

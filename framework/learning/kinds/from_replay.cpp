@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include <deque>
 #include "learning_kind.h"
 
 namespace troupe {
@@ -11,50 +12,86 @@ namespace {
 /// In a checkpoint, it holds all of the buffer but its records.
 constexpr const char* kReplayTensor = "state/replay";
 
+/// Priorities change after so many updates, and at the end of a round. Only then need the host
+/// wait.
+constexpr std::int64_t kUpdatesBetweenPriorities = 32;
+
+/// The host's memory for samples. If a device reads one late, the next is drawn into a second.
+class SampleTables {
+ public:
+  struct Entry {
+    Table table;
+    Mirrors mirrors;
+  };
+
+  SampleTables(const Columns& columns, std::int64_t rows, Device& device) {
+    const auto add = [&] {
+      Entry& entry = entries_.emplace_back(Entry{make_table(columns, rows)});
+      for (HostTensor& column : entry.table)
+        entry.mirrors.columns.push_back(device.mirror(column.bytes));
+      return std::ranges::any_of(entry.mirrors.columns,
+                                 [](const auto& one) { return one != nullptr; });
+    };
+    if (add()) add();
+  }
+
+  Entry& next() {
+    Entry& entry = entries_[taken_++ % entries_.size()];
+    for (const std::unique_ptr<Mirror>& mirror : entry.mirrors.columns) {
+      if (mirror) mirror->wait();
+    }
+    return entry;
+  }
+
+ private:
+  std::deque<Entry> entries_;
+  std::size_t taken_ = 0;
+};
+
 /// A round makes the updates that its steps have earned, and only then stores them. Credits hold
-/// the actors back meanwhile, so the ratio is kept whichever side is faster.
+/// the actors back meanwhile, so the ratio is kept whichever side is faster. Several learners each
+/// keep the whole buffer and draw the same batch, of which each takes its own rows.
 class ReplayUpdater final : public Updater {
  public:
   explicit ReplayUpdater(const UpdaterSetup& setup)
-      : store_(&setup.store),
-        settings_(setup.experiment.model.traits.replay.value()),
+      : settings_(setup.experiment.model.traits.replay.value()),
         envs_each_(setup.experiment.actors.envs_each),
+        first_row_(setup.experiment.actors.learners.rank * setup.experiment.update_envs()),
         warmup_(std::max(settings_.warmup_steps, setup.experiment.round_steps())),
-        runner_(setup.experiment.model, setup.store, settings_.batch_size, UpdatePart::whole),
+        runner_(setup.experiment.model, setup.store, setup.experiment.update_envs(),
+                UpdatePart::whole),
         replay_(setup.experiment.model.env, settings_, setup.experiment.model.traits.gamma,
-                setup.experiment.actors.count * envs_each_),
-        metrics_(setup.experiment.model.metrics.size()) {
+                setup.experiment.actors.of_all_learners() * envs_each_),
+        samples_(ReplayBuffer::sample_columns(setup.experiment.model.env),
+                 setup.experiment.update_envs(), setup.store.device()),
+        errors_(settings_.prioritized ? kUpdatesBetweenPriorities * settings_.batch_size : 0) {
     runner_.observe_updates(setup.after_updates);
   }
 
   bool begin(const Round& round) override {
     Random random = round.random;
-    metrics_.clear();
     const std::int64_t first = earned_by(round.position.steps);
     // A buffer that was lost in a resume warms up again.
     const bool warm = first == 0 || replay_.size() >= std::min(warmup_, settings_.buffer_size);
     updates_ = warm && replay_.size() > 0 ? earned_by(round.position.steps_after) - first : 0;
-    if (updates_ > 1) store_->back_up();
     for (std::int64_t update = first; update < first + updates_; ++update) {
-      if (update > first && round.halt.load(std::memory_order_relaxed)) {
-        store_->roll_back();
-        replay_.restore_priorities();
-        return false;
-      }
       const RunPosition position{step_of(update), step_of(update + 1), update};
-      runner_.load_sample(replay_.sample(position.steps, random));
-      runner_.begin(position, Random(random.bits()), round.halt);
-      runner_.end();
-      replay_.set_priorities(runner_.errors());
-      metrics_.add(runner_.metrics());
+      const std::span<float> errors = load_sample(position.steps, random);
+      if (runner_.begin(position, Random(random.bits()), round.halt, updates_ > 1, errors))
+        continue;
+      drawn_.clear();
+      replay_.restore_priorities();
+      return false;
     }
     return true;
   }
 
   std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) override {
+    runner_.end();
+    set_priorities();
+    if (updates_ > 0) metrics.add(runner_.metrics());
     for (const DeliveryPtr& delivery : batch)
       replay_.add(delivery->rollout(), delivery->actor * envs_each_);
-    metrics.add(metrics_);
     return updates_;
   }
 
@@ -79,6 +116,25 @@ class ReplayUpdater final : public Updater {
   }
 
  private:
+  /// Gives the place for the sample's errors, which is empty without priorities.
+  std::span<float> load_sample(std::int64_t steps, Random& random) {
+    if (settings_.prioritized && drawn_.size() == errors_.size()) {
+      runner_.wait();
+      set_priorities();
+    }
+    auto& [table, mirrors] = samples_.next();
+    const std::span<const std::int64_t> drawn = replay_.sample(steps, random, table, first_row_);
+    runner_.loader().load_sample(table, mirrors);
+    if (!settings_.prioritized) return {};
+    drawn_.insert(drawn_.end(), drawn.begin(), drawn.end());
+    return std::span(errors_).first(drawn_.size()).last(drawn.size());
+  }
+
+  void set_priorities() {
+    replay_.set_priorities(drawn_, std::span(errors_).first(drawn_.size()));
+    drawn_.clear();
+  }
+
   /// Rounds down with a tolerance, so that an inexact ratio such as 0.1 loses no update.
   static std::int64_t round_down(double value) { return static_cast<std::int64_t>(value + 1e-6); }
 
@@ -90,13 +146,14 @@ class ReplayUpdater final : public Updater {
     return warmup_ + round_down(static_cast<double>(update) / settings_.updates_per_step);
   }
 
-  VariableStore* store_;
   ReplaySettings settings_;
-  std::int64_t envs_each_;
+  std::int64_t envs_each_, first_row_;
   std::int64_t warmup_;
   UpdateRunner runner_;
   ReplayBuffer replay_;
-  MetricMeans metrics_;
+  SampleTables samples_;
+  std::vector<std::int64_t> drawn_;  ///< The records whose errors are awaited.
+  std::vector<float> errors_;
   std::int64_t updates_ = 0;
 };
 
@@ -106,6 +163,7 @@ class FromReplay final : public LearningKind {
   }
   bool learns_from_new_rollouts() const override { return false; }
   bool learns_from_stale_rollouts() const override { return true; }
+  bool shares_rollouts() const override { return true; }
 
   std::string describe_batch(const Experiment& experiment) const override {
     return fmt::format("{} transitions from replay", experiment.update_envs());
@@ -136,12 +194,14 @@ class FromReplay final : public LearningKind {
     const ReplaySettings settings{.buffer_size = 2 * rollout.envs * rollout.steps,
                                   .batch_size = envs,
                                   .n_step = model.traits.replay.value().n_step};
-    const auto replay =
-        std::make_shared<ReplayBuffer>(model.env, settings, model.traits.gamma, rollout.envs);
-    replay->add(rollout, 0);
+    ReplayBuffer replay(model.env, settings, model.traits.gamma, rollout.envs);
+    replay.add(rollout, 0);
     Random random(1);
-    runner.load_sample(replay->sample(0, random));
-    return replay;
+    const auto sample =
+        std::make_shared<Table>(make_table(ReplayBuffer::sample_columns(model.env), envs));
+    replay.sample(0, random, *sample);
+    runner.loader().load_sample(*sample);
+    return sample;
   }
 
   void require_room(const Experiment& experiment, int actors) const override {

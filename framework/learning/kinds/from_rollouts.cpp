@@ -15,16 +15,17 @@ class RolloutUpdater final : public DirectUpdater {
   }
 
   bool begin(const Round& round) override {
-    rollouts_.clear();
-    for (const DeliveryPtr& delivery : round.batch) rollouts_.push_back(&delivery->rollout());
-    UpdateRunner& runner = runner_for(round.batch[0]->role,
-                                      std::ssize(rollouts_) * setup_.experiment.actors.envs_each);
-    runner.load(rollouts_);
+    const std::int64_t each = setup_.experiment.actors.envs_each;
+    UpdateRunner& runner = runner_for(round.batch[0]->role, std::ssize(round.batch) * each);
+    std::int64_t first_env = 0;
+    for (const DeliveryPtr& delivery : round.batch) {
+      const auto* resident = std::get_if<DeviceRollout>(&delivery->payload);
+      resident != nullptr ? runner.loader().load(*resident, first_env)
+                          : runner.loader().load(delivery->rollout(), first_env);
+      first_env += each;
+    }
     return runner.begin(round.position, round.random, round.halt);
   }
-
- private:
-  std::vector<const Rollout*> rollouts_;
 };
 
 }  // namespace
@@ -58,10 +59,14 @@ MemoryUse LearningKind::memory(const Experiment& experiment, const ActorSettings
 std::shared_ptr<void> LearningKind::load_test_batch(
     const Model& /*model*/, UpdateRunner& runner, std::int64_t envs,
     const std::function<Rollout&(std::int64_t envs)>& make_rollout) const {
-  Rollout* const rollout = &make_rollout(envs);
-  rollout->send_ahead(runner.device());
-  runner.load({&rollout, 1});
+  Rollout& rollout = make_rollout(envs);
+  rollout.send_ahead(runner.device());
+  runner.loader().load(rollout, 0);
   return nullptr;
+}
+
+std::unique_ptr<RunningStatistics> LearningKind::make_statistics(const UpdaterSetup& setup) const {
+  return statistics_on_host(setup.experiment.model_in(setup.role), setup.store);
 }
 
 const LearningKind& from_rollouts() {

@@ -36,12 +36,6 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t mode) {
-  return mode == CUBLAS_DEFAULT_MATH || mode == CUBLAS_TF32_TENSOR_OP_MATH
-             ? CUBLAS_STATUS_SUCCESS
-             : CUBLAS_STATUS_INVALID_VALUE;
-}
-
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace,
                                   size_t workspaceSizeInBytes) {
   const auto lock = enter();
@@ -54,12 +48,23 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace,
 }
 
 /// C = alpha op(A) op(B) + beta C, all column-major, for op(A) of m x k and op(B) of k x n.
-cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa,
-                           cublasOperation_t transb, int m, int n, int k, const float* alpha,
-                           const float* A, int lda, const float* B, int ldb, const float* beta,
-                           float* C, int ldc) {
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
+                            cublasOperation_t transb, int m, int n, int k, const void* alpha,
+                            const void* A, cudaDataType Atype, int lda, const void* B,
+                            cudaDataType Btype, int ldb, const void* beta, void* C,
+                            cudaDataType Ctype, int ldc, cublasComputeType_t computeType,
+                            cublasGemmAlgo_t /*algo*/) {
   const auto lock = enter();
-  const auto fits = [](const float* matrix, int rows, int columns, int leading) {
+  const int bits = computeType == CUBLAS_COMPUTE_32F_FAST_16BF   ? 8
+                   : computeType == CUBLAS_COMPUTE_32F_FAST_TF32 ? 11
+                                                                 : 24;
+  if (Atype != CUDA_R_32F || Btype != CUDA_R_32F || Ctype != CUDA_R_32F ||
+      (bits == 24 && computeType != CUBLAS_COMPUTE_32F))
+    return CUBLAS_STATUS_NOT_SUPPORTED;
+  const auto factor = [bits](const void* matrix, long at) {
+    return rounded(static_cast<const float*>(matrix)[at], bits);
+  };
+  const auto fits = [](const void* matrix, int rows, int columns, int leading) {
     return rows >= 0 && columns >= 0 && leading >= std::max(1, rows) &&
            is_device_memory(matrix, ((columns - 1L) * leading + rows) * sizeof(float));
   };
@@ -74,7 +79,8 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa,
   // Without a workspace of the caller's it allocates one.
   if (handle->workspace == nullptr && breaks_capture()) return CUBLAS_STATUS_ALLOC_FAILED;
 
-  const auto work = [=, context = *handle, scale = *alpha, kept = *beta] {
+  const auto work = [=, context = *handle, scale = *static_cast<const float*>(alpha),
+                     kept = *static_cast<const float*>(beta)] {
     if (context.workspace != nullptr) {
       std::memset(context.workspace, 0xff, std::min<std::size_t>(context.workspace_bytes, 4096));
     }
@@ -82,10 +88,10 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa,
       for (long row = 0; row < m; ++row) {
         double total = 0;
         for (long i = 0; i < k; ++i) {
-          total += double{A[plain_a ? row + i * lda : i + row * lda]} *
-                   B[plain_b ? i + column * ldb : column + i * ldb];
+          total += double{factor(A, plain_a ? row + i * lda : i + row * lda)} *
+                   factor(B, plain_b ? i + column * ldb : column + i * ldb);
         }
-        float& result = C[row + column * ldc];
+        float& result = static_cast<float*>(C)[row + column * ldc];
         result = static_cast<float>(scale * total + (kept == 0 ? 0 : kept * result));
       }
     }

@@ -7,12 +7,21 @@
 #include <functional>
 #include <mutex>
 
+#include <bit>
 #include "controls.h"
 
 namespace emulator {
 
 /// Every entry point holds this, so all work runs on the thread that waits for it.
 std::unique_lock<std::recursive_mutex> enter();
+
+/// Rounds to so many significant bits, with ties to even.
+inline float rounded(float value, int bits) {
+  if (bits == 24 || value != value) return value;
+  const auto raw = std::bit_cast<std::uint32_t>(value);
+  const std::uint32_t unit = 1U << (24 - bits);
+  return std::bit_cast<float>((raw + unit / 2 - ((raw & unit) == 0 ? 1 : 0)) & ~(unit - 1));
+}
 
 /// Whether all of the bytes lie in one live allocation.
 bool is_device_memory(const void* address, std::size_t bytes);

@@ -273,5 +273,26 @@ TEST(Predictor, StacksFramesAndIsUnchangedByABadRequest) {
             R"({"action": [1, 2.5], "value": null})");
 }
 
+// The probe's actions are not random, so the halves must play just what the whole batch plays.
+TEST(DoubleBuffering, FillsTheSameRolloutsAndResumesExactly) {
+  Rig rig;
+  rig.probe({});
+  const auto played = [&](const char* setting, int rounds, const LearnerStart& start = {}) {
+    rig.configure("CartPole-v1", "probe",
+                  {"actors.envs_each=6", "agent.rollout_steps=7", "env.time_limit=9", setting});
+    rig.start(start);
+    rig.rounds(rounds);
+    return rig.delivered.back().rollout();
+  };
+  const Rollout whole = played("actors.double_buffer=false", 4);
+  ASSERT_FALSE(whole.final_rows.empty());
+  played("actors.double_buffer=true", 2);
+  const NamedTensors part = rig.learner->checkpoint();
+  const Rollout halves = played("actors.double_buffer=true", 2, {.resume = &part});
+  EXPECT_TRUE(halves.seen == whole.seen && halves.acted == whole.acted);
+  EXPECT_EQ(halves.final_rows, whole.final_rows);
+  EXPECT_EQ(halves.finals, whole.finals);
+}
+
 }  // namespace
 }  // namespace troupe::test

@@ -55,7 +55,7 @@ TEST(Recovery, WhereverItCrashesEveryTransitionIsOneThatHappened) {
     }
     EXPECT_EQ(rig.restarts, 1);
     Random random(1);
-    const Table& sample = replay.sample(0, random);
+    const Table sample = rig.sample(replay, 400, random);
     Values next = sample[ReplayBuffer::kSeen].values();
     for (double& step : next) ++step;
     EXPECT_EQ(std::set(next.begin(), next.end()), (std::set<double>{1, 2, 3, 4})) << fatal;

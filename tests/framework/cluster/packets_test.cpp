@@ -119,8 +119,7 @@ TEST_F(Packets, ThatAreMutatedAreRefusedOrCanBeLearnedFrom) {
     const std::string bytes = packed();
     fuzz(500, [&] {
       const Delivery delivery = unpacked(mutated(bytes));
-      const Rollout* rollout = &delivery.rollout();
-      runner.load({&rollout, 1});
+      runner.loader().load(delivery.rollout(), 0);
       runner.begin({}, Random(1), std::atomic<bool>());
     });
   }

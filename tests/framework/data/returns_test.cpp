@@ -137,7 +137,7 @@ TEST(Moments, MergeToThoseOfAllRows) {
     total.merge(moments);
   }
   EXPECT_NEAR(total.mean[0], 5, 1e-12);
-  EXPECT_NEAR(total.variance(0), 4, 1e-12);
+  EXPECT_NEAR(total.squares[0] / total.count, 4, 1e-12);
   EXPECT_EQ(total.low[0], 2);
   EXPECT_EQ(total.high[0], 9);
 }

@@ -146,7 +146,13 @@ class RemoteDevice final : public Device {
     Transfer real = transfer;
     if (real.kind != Transfer::Kind::download) real.to = flip(real.to);
     if (real.kind != Transfer::Kind::upload) real.from = flip(real.from);
-    pending_.emplace_back([this, real] { cpu_.transfer(real); });
+    std::shared_ptr<std::vector<std::byte>> taken;
+    if (real.kind == Transfer::Kind::upload && real.bytes * real.rows < kSmallUpload) {
+      const auto* from = static_cast<const std::byte*>(real.from);
+      taken = std::make_shared<std::vector<std::byte>>(from, from + real.bytes * real.rows);
+      real.from = taken->data();
+    }
+    pending_.emplace_back([this, real, taken] { cpu_.transfer(real); });
   }
   std::function<void()> record(std::vector<Launch> launches) override {
     for (Launch& launch : launches) {

@@ -1,6 +1,7 @@
 """Environments with which a careless framework loses data or reports a wrong score."""
 
 import fcntl
+import os
 import random
 import time
 
@@ -208,3 +209,17 @@ class Typed(gymnasium.Wrapper):
 
 def normalised():
     return gymnasium.wrappers.NormalizeReward(Wage())
+
+
+class FailsOnRankOne(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+    steps = 0
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        if self.steps > 10 and os.environ["OMPI_COMM_WORLD_RANK"] == "1":
+            raise RuntimeError("it broke here")
+        return 0, 0, False, False, {}

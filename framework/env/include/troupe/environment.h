@@ -164,6 +164,10 @@ class EnvBatch {
   virtual void load(ByteReader& /*reader*/) {}
 };
 
+namespace detail {
+struct ResidentKernels;
+}
+
 /// A configured kind of environment. `make` may be called from several threads at once.
 struct EnvFactory {
   /// Makes a factory whose batches consist of plain `Environment` objects.
@@ -171,6 +175,8 @@ struct EnvFactory {
 
   EnvSpec spec;
   std::function<std::unique_ptr<EnvBatch>(int count)> make;
+  std::shared_ptr<detail::ResidentKernels>
+      resident;  ///< Set by `resident_env`, in troupe/resident.h.
 };
 
 }  // namespace troupe

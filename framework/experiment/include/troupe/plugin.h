@@ -7,6 +7,7 @@
 
 #include "troupe/actor_critic.h"
 #include "troupe/registry.h"
+#include "troupe/resident.h"
 #include "troupe/returns.h"
 #include "troupe/version.h"
 

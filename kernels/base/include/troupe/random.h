@@ -6,6 +6,13 @@
 #include <span>
 #include <utility>
 
+/// Marks a function that a GPU may run too. A constexpr function needs no mark.
+#ifdef __CUDACC__
+#define TROUPE_HOST_DEVICE __host__ __device__
+#else
+#define TROUPE_HOST_DEVICE
+#endif
+
 namespace troupe {
 
 /// A SplitMix64 generator. It is trivially copyable, so saving its bytes saves its stream, and it
@@ -39,7 +46,7 @@ class Random {
       std::swap(values[i - 1], values[below(i)]);
   }
   /// Draws from a normal distribution with mean 0 and standard deviation 1.
-  double normal() {
+  TROUPE_HOST_DEVICE double normal() {
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));
     return radius * std::cos(2 * std::numbers::pi * uniform());
   }

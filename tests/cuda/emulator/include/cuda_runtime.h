@@ -29,8 +29,9 @@ void wait_for_block();
 /// Waits for all 32 lanes of the warp, for which `combine` then runs once.
 void meet_warp(void* mine, void (*combine)(void* const* lanes));
 
-/// One mma.m16n8k8 for each of two row tiles and `tiles` column tiles; see cuda/tensor_core.cuh.
-void multiply_fragments(float* sums, const float* a, const float* b, int tiles);
+/// One mma of 8 or 16 `terms` for each of two row tiles and `tiles` column tiles; see
+/// cuda/tensor_core.cuh.
+void multiply_fragments(float* sums, const float* a, const float* b, int tiles, int terms);
 
 }  // namespace emulator
 #pragma GCC visibility pop
@@ -40,6 +41,12 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
                                const Arguments&... arguments) {
   static_assert((sizeof(Parameters) + ... + 0) <= 4096, "too much for a kernel's arguments");
   return emulator::launch(*config, [=] { kernel(arguments...); });
+}
+
+template <class... Parameters>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/,
+                                  void (* /*kernel*/)(Parameters...)) {
+  return cudaSuccess;
 }
 
 inline void __syncthreads() { emulator::wait_for_block(); }

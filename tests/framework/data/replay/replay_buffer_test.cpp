@@ -31,7 +31,7 @@ TEST(Replay, NeverPairsAnObservationWithTheNextEpisodesFirst) {
   Random random(1);
   for (const int steps : {9, 10, 11}) {
     ReplayBuffer buffer = played(rig, {.buffer_size = 4, .batch_size = 50}, steps);
-    const Table& sample = buffer.sample(0, random);
+    const Table sample = rig.sample(buffer, 50, random);
     Values expected = drawn_rows(sample, Drawn::kSeen);
     for (double& count : expected) ++count;
     EXPECT_EQ(drawn_rows(sample, Drawn::kSeen + 1), expected);
@@ -79,7 +79,7 @@ TEST(Replay, GivesTheStacksAndReturnsOfTheEpisodeWhateverHasBeenOverwritten) {
                                   .n_step = n,
                                   .prioritized = trial % 3 == 0},
                                  1 + random.below(25));
-    const Table& sample = buffer.sample(0, random);
+    const Table sample = rig.sample(buffer, 60, random);
     const Values before = drawn_rows(sample, Drawn::kSeen);
     const Values after = drawn_rows(sample, Drawn::kSeen + 1);
     int full_returns = 0;
@@ -128,7 +128,7 @@ TEST(Replay, DrawsInProportionToPriorityAndWeighsThatOut) {
   Random random(1);
   const auto counts = [&] {
     Values tally(3);
-    for (const double count : drawn_rows(buffer.sample(0, random), Drawn::kSeen))
+    for (const double count : drawn_rows(rig.sample(buffer, 800, random), Drawn::kSeen))
       ++tally[static_cast<int>(count)];
     return tally;
   };
@@ -137,11 +137,11 @@ TEST(Replay, DrawsInProportionToPriorityAndWeighsThatOut) {
   };
   EXPECT_THAT(counts(), near({266.7, 266.7, 266.7}));
   std::vector<float> errors;
-  for (const double count : drawn_rows(buffer.sample(0, random), Drawn::kSeen))
+  for (const double count : drawn_rows(rig.sample(buffer, 800, random), Drawn::kSeen))
     errors.push_back(count == 0 ? 1 : count == 1 ? -4 : 25);
-  buffer.set_priorities(errors);
+  buffer.set_priorities(rig.drawn, errors);
   EXPECT_THAT(counts(), near({100, 200, 500}));
-  const Table& sample = buffer.sample(0, random);
+  const Table sample = rig.sample(buffer, 800, random);
   EXPECT_NEAR(drawn_rows(sample, Drawn::kWeight).front(), 1, 1e-5);
   EXPECT_NEAR(drawn_rows(sample, Drawn::kWeight).back(), 0.2, 1e-5);
 

@@ -79,6 +79,10 @@ class Graph {
   virtual Expr random_uniform(const Shape& shape) = 0;
   virtual Expr random_normal(const Shape& shape) = 0;
 
+  /// In a run with several learners, gives these rows of each, end to end, so that a statistic of a
+  /// batch covers the whole of it. No gradient flows through the result.
+  virtual Expr of_all_learners(Expr rows) = 0;
+
  private:
   friend class Expr;
   virtual const TensorType& type_of(int id) const = 0;

@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(my_resident CXX)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(Troupe REQUIRED)
+add_library(plugin MODULE my_resident.cpp)
+set_target_properties(plugin PROPERTIES OUTPUT_NAME my_resident)
+target_link_libraries(plugin PRIVATE Troupe::troupe)
+
+# With nvcc, the same source also gives the kernel. Without it, the plug-in runs on the CPU alone.
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  # The driver compiles this for the card at hand.
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual CACHE STRING "The GPUs to compile for")
+  enable_language(CUDA)
+  set_source_files_properties(my_resident.cpp PROPERTIES LANGUAGE CUDA)
+  set_target_properties(plugin PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
+  target_compile_options(plugin PRIVATE -std=c++20 --expt-relaxed-constexpr)
+else()
+  message(STATUS "No nvcc was found, so my_resident will have no kernel for a GPU")
+endif()

@@ -1,0 +1,2 @@
+// The resident environments' kernels as plain C++.
+#include "resident_kernels.cu"
