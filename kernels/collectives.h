@@ -15,6 +15,9 @@ class Collectives {
   virtual int size() const = 0;
   virtual bool has_given_up() const = 0;
 
+  /// Gives up the next call if that takes more than so many seconds.
+  virtual void limit_next_wait(int /*seconds*/) {}
+
   virtual void sum(const float* own, float* total, std::size_t count) = 0;
   /// Lays every learner's `bytes` end to end, in the order of their ranks.
   virtual void gather(const void* own, void* all, std::size_t bytes) = 0;

@@ -42,9 +42,10 @@ CudaBackEnd load_cuda() {
     const std::string cause = error.what();
     for (const auto& [file, library] : {std::pair("libcudnn", "cuDNN"), {"libcublas", "cuBLAS"}}) {
       if (cause.find(file) == std::string::npos) continue;
-      return unusable(fmt::format(
-          "there is no {} for CUDA; install it, as pip does for troupe-rl[cuda], or add its folder to LD_LIBRARY_PATH ({})", library,
-          cause));
+      return unusable(
+          fmt::format("there is no {} for CUDA; install it, as pip does for troupe-rl[cuda], or "
+                      "add its folder to LD_LIBRARY_PATH ({})",
+                      library, cause));
     }
     return unusable(cause);
   }

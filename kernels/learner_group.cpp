@@ -63,10 +63,14 @@ std::optional<LearnerGroup::Parting> LearnerGroup::others_parting() {
   return parting_;
 }
 
-void LearnerGroup::leave(const Parting& own) {
+bool LearnerGroup::leave(const Parting& own) {
+  // After an error within an update, the others may be stuck in an exchange that this one missed.
+  constexpr int kSecondsAfterError = 30;
+  if (own.reason == "error" && !over_) collectives_->limit_next_wait(kSecondsAfterError);
   vote(false);
   part(own);
   gather({});
+  return !collectives_->has_given_up();
 }
 
 }  // namespace troupe

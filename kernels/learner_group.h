@@ -41,8 +41,9 @@ class LearnerGroup {
   /// until the others `leave`.
   std::optional<Parting> others_parting();
   /// Every learner calls this in the end. It returns once all have, so none ends its process while
-  /// rank 0 is still saving.
-  void leave(const Parting& own);
+  /// rank 0 is still saving. If it returns false, they have not heard, and the launcher must end
+  /// them.
+  bool leave(const Parting& own);
 
  private:
   std::vector<Bytes> gather(std::span<const std::byte> own);

@@ -99,10 +99,6 @@ void ResidentEnvs::describe_step(const Model& model) {
              .states = carry(envs * kernels_->state_bytes),
              .counters = array_at<detail::ResidentCounters>(carry(envs * sizeof *common_.counters)),
              .tallies = array_at<ResidentTally>(allocate(envs * sizeof(ResidentTally)))};
-  if (common_.memories > ResidentStep::kMostMemories) {
-    throw ConfigError(fmt::format("actors.resident takes at most {} recurrent states",
-                                  ResidentStep::kMostMemories));
-  }
   for (int memory = 0; memory < common_.memories; ++memory)
     common_.memory_widths[memory] = whole(seen_[first_column_ + 1 + memory].row.size());
   records_.resize(envs * common_.records * (ResidentTally::kMetrics + common_.metrics));
@@ -193,9 +189,16 @@ void ResidentEnvs::begin_rollout() {
     device_->copy(rollout_.seen[column], rollout_.last[column], bytes_of(column));
 }
 
+/// In pieces, since the host would wait for a larger download at once.
 void ResidentEnvs::end_rollout() {
-  device_->download(tallies_.data(), common_.tallies, std::span(tallies_).size_bytes());
-  device_->download(records_.data(), common_.episodes, std::span(records_).size_bytes());
+  constexpr std::size_t kPiece = 1 << 20;
+  const auto download = [&](std::span<std::byte> to, const void* from) {
+    for (std::size_t at = 0; at < to.size(); at += kPiece)
+      device_->download(&to[at], static_cast<const std::byte*>(from) + at,
+                        std::min(kPiece, to.size() - at));
+  };
+  download(std::as_writable_bytes(std::span(tallies_)), common_.tallies);
+  download(std::as_writable_bytes(std::span(records_)), common_.episodes);
 }
 
 void ResidentEnvs::require_no_fault() {

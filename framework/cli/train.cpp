@@ -92,7 +92,8 @@ void follow(const Experiment& experiment, const Job& job, std::optional<WorkerLi
   const RunSummary summary = troupe::train(
       std::move(session), {.notice = notice, .interrupted = [] { return received_signal() != 0; }},
       std::move(listener));
-  parting = {summary.stop_reason, summary.error};
+  if (summary.stop_reason == "error") throw Error(summary.error);
+  parting = {summary.stop_reason};
 }
 
 /// Learns, or under a launcher perhaps joins a rank that does.
@@ -133,8 +134,7 @@ int take_part(const std::function<Opening(const ReadingContext&)>& read,
     return status;
   } catch (const std::exception& error) {
     if (!job.group()) throw;
-    job.group()->leave({"error", error.what()});
-    if (job.ranks().rank == 0) throw;
+    if (!job.group()->leave({"error", error.what()}) || job.ranks().rank == 0) throw;
     return 0;
   }
 }

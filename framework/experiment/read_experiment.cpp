@@ -190,6 +190,7 @@ void share_among_learners(Experiment& experiment, const std::shared_ptr<LearnerG
   experiment.group = group;
   experiment.actors.learners = {group->rank(), group->size()};
   experiment.model.learners = group->size();
+  if (experiment.data) experiment.data->reproducible = true;  // so that all read the same batches
   if (experiment.actors.own_variants)
     root.section("agent").refuse("type", "has a director, so it cannot have several learners");
   const std::optional<ReplaySettings>& replay = experiment.model.traits.replay;
@@ -275,6 +276,9 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
                 fmt::format("and agent {} do not fit {}, which has {}: {}", experiment->agent_type,
                             model.env.id, model.env.describe_spaces(), error.what()));
   }
+  constexpr std::size_t kMostMemories = detail::ResidentStep::kMostMemories;
+  if (experiment->actors.resident && model.seen.size() > model.first_column + 1 + kMostMemories)
+    reader.fail("actors.resident", fmt::format("takes at most {} recurrent states", kMostMemories));
   experiment->evaluation.require_metric(reader.root().section("evaluation"), model.metrics,
                                         experiment->all_envs());
   experiment->source = config.source();

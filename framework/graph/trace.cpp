@@ -114,6 +114,7 @@ Expr Trace::with_frozen_weights(const std::function<Expr()>& function) {
 void Trace::assign(Expr variable, Expr value) { call("assign", {variable, value}, {}); }
 
 Expr Trace::of_all_learners(Expr rows) {
+  // Rows that already stop their gradient stay the same node, which is then computed only once.
   if (&source_of(id_of(rows)) == &nodes_[id_of(rows)]) rows = call("stop_gradient", {rows}, {});
   if (learners_ == 1) return rows;
   return call("stop_gradient", {call("gather_over_learners", {rows}, {{"learners", learners_}})},

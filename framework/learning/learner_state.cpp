@@ -71,9 +71,12 @@ void LearnerState::load(const NamedTensors& checkpoint) {
 
 void LearnerState::load_actors(const NamedTensors& checkpoint) {
   for (int actor = 0; actor < std::ssize(actors); ++actor) {
-    // A resume may have more learners than before.
-    if (actor >= experiment.actors.count && !checkpoint.contains(actor_tensor(actor))) return;
-    actors[actor] = require_tensor(checkpoint, actor_tensor(actor), {DType::u8, {-1}}).bytes;
+    // A resume may have more learners than before. All that read recorded steps are at one place.
+    if (actor < experiment.actors.count || checkpoint.contains(actor_tensor(actor))) {
+      actors[actor] = require_tensor(checkpoint, actor_tensor(actor), {DType::u8, {-1}}).bytes;
+    } else if (experiment.data) {
+      actors[actor] = actors[0];
+    }
   }
 }
 

@@ -16,8 +16,9 @@ Session Session::prepare(const ExperimentPtr& experiment, const Notice& notice) 
 }
 
 void Session::make_learner(const LearnerStart& start, const Path& origin) {
+  std::unique_ptr<Device> opened = open_for_learner(*experiment, device);
   try {
-    learner = std::make_unique<Learner>(experiment, open_for_learner(*experiment, device), start);
+    learner = std::make_unique<Learner>(experiment, std::move(opened), start);
   } catch (const DeviceError&) {
     throw;
   } catch (const Error& error) {

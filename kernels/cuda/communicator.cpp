@@ -47,13 +47,10 @@ Communicator::Communicator(Collectives& learners, cudaStream_t stream) : stream_
   }
   learners.gather(&own, ids.data(), sizeof own);
   if (std::ranges::count(ids, UniqueId{}) > 0) throw DeviceError(failure);
-  call_nccl("ncclCommInitRank", &handle_, learners.size(), ids[0], learners.rank());
-}
-
-Communicator::~Communicator() {
   try {
-    call_nccl("ncclCommDestroy", handle_);
-  } catch (const DeviceError&) {  // which follows an error that was reported
+    call_nccl("ncclCommInitRank", &handle_, learners.size(), ids[0], learners.rank());
+  } catch (const DeviceError& error) {
+    throw DeviceError(std::string(error.what()) + "; each learner needs a GPU of its own");
   }
 }
 

@@ -35,7 +35,6 @@ Context::~Context() {
   const auto lock = exclude_captures();
   cudaSetDevice(ordinal_);
   cudaStreamSynchronize(stream());
-  communicator.reset();
   cudnn_.reset();
   cublas_.reset();
   transfers_ = Transfers(nullptr);

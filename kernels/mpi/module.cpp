@@ -7,6 +7,7 @@
 #include <optional>
 #include <thread>
 
+#include <utility>
 #include "troupe/error.h"
 
 namespace troupe {
@@ -33,6 +34,8 @@ class MpiCollectives final : public Collectives {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
   bool has_given_up() const override { return given_up_; }
+
+  void limit_next_wait(int seconds) override { limit_ = std::chrono::seconds(seconds); }
 
   void sum(const float* own, float* total, std::size_t count) override {
     for (std::size_t done = 0; done < count && !given_up_; done += kMostElements) {
@@ -71,6 +74,7 @@ class MpiCollectives final : public Collectives {
     using std::chrono::milliseconds;
     const Clock::time_point began = Clock::now();
     std::optional<Clock::time_point> deadline;
+    if (const auto limit = std::exchange(limit_, std::nullopt)) deadline = began + *limit;
     for (int done = 0; MPI_Test(&request_, &done, MPI_STATUS_IGNORE), done == 0;) {
       const Clock::time_point now = Clock::now();
       now - began < milliseconds(50) ? std::this_thread::yield()
@@ -85,6 +89,7 @@ class MpiCollectives final : public Collectives {
   MPI_Comm learners_ = MPI_COMM_NULL;
   MPI_Request request_ = MPI_REQUEST_NULL;
   int rank_ = 0, size_ = 1;
+  std::optional<std::chrono::seconds> limit_;
   bool given_up_ = false;
 };
 

@@ -54,6 +54,7 @@ ROWS = [
     Row("cartpole_a3c", 475, settings="actors.send=gradients"),
     Row("cartpole_a2c", 475, "500"),
     Row("cartpole_fast", 475),
+    Row("cartpole_resident", 475),
     Row("acrobot_a3c", -100, "-83"),
     Row("acrobot_a3c_swa", -100),
     Row("pendulum_a3c", -250, "-163"),

@@ -81,10 +81,20 @@ def test_they_divide_recorded_steps(troupe, job):
     troupe("record", "teacher", "--out", "steps.tfrecord", "--episodes", "10")
     config = {key: SMALL[key] for key in ("env", "network", "optimizer")} | {
         "agent": {"type": "bc", "batch_size": 10},
-        "data": {"files": ["steps.tfrecord"], "reproducible": True},
+        "data": {"files": ["steps.tfrecord"]},
         "stop": {"epochs": 2},
     }
-    troupe.finish(job(config, 1, "--set", "agent.batch_size=20", out="alone"))
+    troupe.finish(
+        job(
+            config,
+            1,
+            "--set",
+            "agent.batch_size=20",
+            "--set",
+            "data.reproducible=true",
+            out="alone",
+        )
+    )
     troupe.finish(job(config, 2))
     assert troupe.summary()["steps"] == 220
     for name, values in tensors(troupe, "alone").items():

@@ -36,16 +36,19 @@ BatchLoader::BatchLoader(const Model& model, VariableStore& store, std::int64_t 
 }
 
 void BatchLoader::load_sample(const Table& sample, const Mirrors& mirrors) {
+  // All uploads come first, since a release holds up any that follow it.
   for (std::size_t i = 0; i < sample.size(); ++i) {
     const Port port = sample_ports_[i];
     if (!port) continue;
-    if (Mirror* mirror = mirrors.at(i)) {
-      mirror->upload();
-      device_->copy(port.address, mirror->twin(), port.bytes);
-      mirror->release();
-    } else {
-      device_->upload(port.address, sample[i].bytes.data(), port.bytes);
-    }
+    Mirror* mirror = mirrors.at(i);
+    mirror != nullptr ? mirror->upload()
+                      : device_->upload(port.address, sample[i].bytes.data(), port.bytes);
+  }
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    Mirror* mirror = sample_ports_[i] ? mirrors.at(i) : nullptr;
+    if (mirror == nullptr) continue;
+    device_->copy(sample_ports_[i].address, mirror->twin(), sample_ports_[i].bytes);
+    mirror->release();
   }
 }
 

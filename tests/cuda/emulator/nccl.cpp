@@ -81,12 +81,6 @@ int ncclCommInitRank(void** handle, int ranks, UniqueId id, int rank) {
   return kSuccess;
 }
 
-int ncclCommDestroy(void* handle) {
-  munmap(static_cast<Communicator*>(handle)->shared, sizeof(Shared));
-  delete static_cast<Communicator*>(handle);
-  return kSuccess;
-}
-
 int ncclAllReduce(const float* own, float* total, std::size_t count, int type, int operation,
                   void* handle, cudaStream_t stream) {
   if (type != kFloat32 || operation != kSum) return kInvalidArgument;
