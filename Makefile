@@ -59,6 +59,7 @@ test-full: test $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/r
 results: build $(VENV)/gymnasium/ready
 	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py --write docs/benchmarks/results.md
 	$(VENV)/gymnasium/bin/python tests/bench/three_keys.py --write docs/benchmarks/defaults.md
+	$(VENV)/gymnasium/bin/python tests/bench/games.py --write docs/benchmarks/games.md
 	python3 tests/bench/averaging.py docs/benchmarks/averaging.md
 	python3 tests/bench/binary_layers.py docs/benchmarks/binary-layers.md
 	python3 tests/bench/navigation.py docs/benchmarks/navigation.md

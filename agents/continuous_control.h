@@ -38,8 +38,9 @@ class ContinuousControl {
   }
 
   /// [rows, units], from the variables "critic/`index`/...". The action joins at the dense layers.
-  Expr critic(int index, Observations seen, Expr actions, std::int64_t units) const {
+  Expr critic(int index, const Observations& observations, Expr actions, std::int64_t units) const {
     const std::string scope = "critic/" + std::to_string(index);
+    Observations seen = observations.for_critic();
     seen.fields.push_back({"action", actions});
     return dense_layer(body_(seen, scope), scope + "/head", {.units = units, .gain = 0.1});
   }

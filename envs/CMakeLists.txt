@@ -2,6 +2,7 @@ add_library(troupe_envs STATIC
   builtin_envs.cpp drawing.cpp
   classic_control/acrobot.cpp classic_control/cartpole.cpp classic_control/mountain_car.cpp
   classic_control/pendulum.cpp
+  games/in_a_row.cpp games/paddle_match.cpp games/spread.cpp
   navigation/course.cpp navigation/navigation.cpp navigation/room.cpp navigation/scene_file.cpp
   pixel_games/brick_breaker.cpp pixel_games/canvas.cpp pixel_games/paddle_duel.cpp
   puzzles/cue_corridor.cpp puzzles/pick_order.cpp)

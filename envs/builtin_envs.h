@@ -26,10 +26,13 @@ void add_acrobot(Registry& registry, ModuleLoader load_module);
 void add_brick_breaker(Registry& registry, ModuleLoader load_module);
 void add_cartpole(Registry& registry, ModuleLoader load_module);
 void add_cue_corridor(Registry& registry);
+void add_in_a_row(Registry& registry);
 void add_mountain_cars(Registry& registry, ModuleLoader load_module);
 void add_navigation(Registry& registry, ModuleLoader load_module);
 void add_paddle_duel(Registry& registry);
+void add_paddle_match(Registry& registry);
 void add_pendulum(Registry& registry, ModuleLoader load_module);
 void add_pick_order(Registry& registry);
+void add_spread(Registry& registry);
 
 }  // namespace troupe

@@ -1,1 +1,1 @@
-troupe_layer(acting USES troupe_experiment)
+troupe_layer(acting FOLDERS games USES troupe_experiment)

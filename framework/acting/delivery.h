@@ -34,6 +34,7 @@ struct ActorReport {
   /// The actor's state after the rollout. With it the learner can make a checkpoint at the end of
   /// any round, without asking actors that have moved on or are stuck.
   std::vector<std::byte> state;
+  std::optional<std::int64_t> game_steps;  ///< The steps that it took, which in a game vary.
   ReturnSum unlisted;  ///< Of those that ended before `episodes`, where there are too many to list.
 };
 
@@ -49,12 +50,19 @@ struct Delivery {
     return std::holds_alternative<Gradient>(payload) ? gradient() : payload.emplace<Gradient>();
   }
 
+  std::int64_t steps(std::int64_t usual) const { return report.game_steps.value_or(usual); }
+
   int actor = 0;
   std::optional<std::int64_t> worker;  ///< Set for a remote actor.
   std::int64_t version = 0;            ///< The version of the snapshot that acted.
   Role role;                           ///< Set when the credit is granted.
   ActorReport report;
   std::variant<Rollout, Gradient, Exhausted, DeviceRollout> payload;
+
+  /// With several policies that learn, each has a part: this for the main one, and `others` for the
+  /// rest. A part that is not filled has no rollout this time. One of a frozen policy never is.
+  bool is_filled = true;
+  std::vector<std::shared_ptr<Delivery>> others;
 };
 using DeliveryPtr = std::shared_ptr<Delivery>;
 

@@ -4,11 +4,12 @@
 
 #include "acting_plan.h"
 #include "env_runner.h"
+#include "play_loop.h"
 
 namespace troupe {
 
 /// A local network playing a batch of environments. Training and evaluation both step through it.
-class EnvLoop {
+class EnvLoop final : public PlayLoop {
  public:
   /// The model must outlive the loop.
   EnvLoop(const Model& model, std::unique_ptr<Device> device, const EnvGroup& group,
@@ -20,19 +21,18 @@ class EnvLoop {
   void sync(const Snapshot& snapshot);
   /// Optional: starts to choose the actions of the next `step`, which a GPU does meanwhile.
   void begin_acting();
-  // These two return false while they wait for environments, as those of `EnvRunner` do.
-  /// Starts a new episode in every environment that has none under way.
-  bool start_episodes();
-  /// Acts once in every environment. `seen` then holds final observations where episodes ended.
-  bool step();
+  bool start_episodes() override;
+  /// `seen` then holds final observations where episodes ended.
+  bool step() override;
   /// An estimate of the policy's time since the last call. Reading the clock costs as much as a
   /// small environment's step, so only some steps are timed.
   double take_acting_seconds() { return std::exchange(acting_seconds_, 0); }
 
   const Table& seen() const { return seen_; }
   const ActingPlan& plan() const { return *plan_; }
-  EnvRunner& envs() { return envs_; }
-  VariableStore& store() { return store_; }
+  EnvRunner& envs() override { return envs_; }
+  const Table* seen_by_all() const override { return &seen_; }
+  VariableStore& store() override { return store_; }
 
   void save(ByteWriter& writer);
   /// Returns false if the episodes in progress were not saved.

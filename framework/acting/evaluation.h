@@ -4,6 +4,7 @@
 
 #include "env_loop.h"
 #include "experiment.h"
+#include "matches.h"
 #include "statistics.h"
 
 namespace troupe {
@@ -34,14 +35,21 @@ class Evaluation {
     std::function<void(const Table&)> before_acting;
   };
 
-  Evaluation(const Model& model, const Settings& settings);
+  using LoopMaker = std::function<std::unique_ptr<PlayLoop>(const Model&, const EnvGroup&)>;
+  /// Makes the loop for a checkpoint of an experiment, which may be a game's. Both must outlive the
+  /// result.
+  static LoopMaker loop_for(const Experiment& experiment, const NamedTensors& checkpoint,
+                            MatchSettings matches);
+
+  /// By default the model's policy plays alone.
+  Evaluation(const Model& model, const Settings& settings, const LoopMaker& make_loop = {});
 
   /// Holds the weights to score; fill it before `advance`.
-  VariableStore& store() { return loop_.store(); }
+  VariableStore& store() { return loop_->store(); }
   /// Plays up to `steps` steps in each environment. Returns true once all episodes are in.
   bool advance(std::int64_t steps);
   /// Whether `advance` stopped to wait for the environments.
-  bool is_waiting() { return loop_.envs().is_waiting(); }
+  bool is_waiting() { return loop_->envs().is_waiting(); }
   /// After a crash, replaces the episodes under way with new ones.
   void recover();
   /// The episodes that have ended so far, in the order in which they ended.
@@ -52,7 +60,7 @@ class Evaluation {
 
  private:
   Model model_;
-  EnvLoop loop_;
+  std::unique_ptr<PlayLoop> loop_;
   std::function<void(const Table&)> before_acting_;
   bool started_ = false;  ///< Whether every environment has an episode.
   std::int64_t wanted_;

@@ -6,16 +6,9 @@ namespace troupe {
 
 RolloutCollector::RolloutCollector(const CollectorSetup& setup)
     : experiment_(setup.experiment),
-      group_{.first = setup.actor * experiment_->actors.envs_each,
-             .count = experiment_->actors.envs_each,
-             .seed = experiment_->random(Stream::acting).fork(setup.generation),
-             .hooks = setup.hooks,
-             .first_place = setup.place * experiment_->actors.envs_each,
-             .places = experiment_->actors.count * experiment_->actors.envs_each},
+      group_(setup.envs()),
       model_(experiment_->model),
-      learning_random_(experiment_->random(Stream::learning)
-                           .fork(~static_cast<std::uint64_t>(setup.actor))
-                           .fork(setup.generation)),
+      learning_random_(setup.learning_random()),
       discounting_(model_.discounting()),
       discounted_returns_(experiment_->actors.envs_each) {
   if (model_.return_column() != nullptr) {
@@ -68,13 +61,6 @@ std::optional<std::string> RolloutCollector::restore(std::span<const std::byte> 
   return notice;
 }
 
-bool RolloutCollector::collect(const Credit& credit, const std::atomic<bool>& halt) {
-  Rollout& rollout = credit.delivery->rollout();
-  if (!play(credit, rollout, halt)) return false;
-  report(credit, rollout);
-  return true;
-}
-
 bool RolloutCollector::play(const Credit& credit, Rollout& rollout, const std::atomic<bool>& halt) {
   if (!std::exchange(under_way_, true)) {
     began_ = Stopwatch::Clock::now();
@@ -115,7 +101,7 @@ bool RolloutCollector::advance(Part& part, Rollout& rollout) {
   return true;
 }
 
-void RolloutCollector::report(const Credit& credit, const Rollout& rollout) {
+void RolloutCollector::report(const Credit& credit, Rollout& rollout) {
   ActorReport& report = credit.delivery->report;
   // Saving comes first: it calls the environments, and a crash there changes the rollout.
   report.state.clear();
@@ -125,7 +111,7 @@ void RolloutCollector::report(const Credit& credit, const Rollout& rollout) {
   for (Part& part : parts_) (at_work_ = &part)->loop->save(writer);
   under_way_ = false;
 
-  measure(rollout, report.moments);
+  measure_rollout(model_, rollout, return_samples_, report.moments);
   double acting = 0;
   report.episodes.clear();
   for (const Part& part : parts_) {
@@ -141,7 +127,7 @@ void RolloutCollector::report(const Credit& credit, const Rollout& rollout) {
 /// The step that failed is never stored: the one before becomes the last of its episode, and this
 /// one is played again from a reset. The rollout before needs no change, as its end is bootstrapped
 /// in any case.
-void RolloutCollector::recover(Rollout& rollout) {
+void RolloutCollector::recover_into(Rollout& rollout) {
   Part& part = *at_work_;
   if (!std::exchange(part.seen_recorded, false)) record_seen(part, rollout);
   if (part.step > 0) rollout.truncate_episodes(part.row_in(rollout) - rollout.envs, part.envs);
@@ -173,17 +159,8 @@ void RolloutCollector::record_step(const Part& part, Rollout& rollout) {
   }
 }
 
-void RolloutCollector::measure(const Rollout& rollout, std::vector<Moments>& moments) {
-  const std::vector<NormalizedColumn>& normalized = experiment_->model.normalized;
-  moments.resize(normalized.size());
-  for (std::size_t i = 0; i < normalized.size(); ++i) {
-    const std::optional<std::size_t> column = normalized[i].field;
-    moments[i].measure(column ? rollout.seen[*column] : return_samples_,
-                       rollout.steps * rollout.envs);
-  }
-}
-
-std::unique_ptr<Collector> collect_rollouts(const CollectorSetup& setup) {
+std::unique_ptr<PlayingCollector> collect_rollouts(const CollectorSetup& setup) {
+  if (setup.experiment->game() != nullptr) return collect_games(setup);
   return std::make_unique<RolloutCollector>(setup);
 }
 

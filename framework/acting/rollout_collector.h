@@ -6,27 +6,19 @@
 namespace troupe {
 
 /// Plays one actor's environments with a local network, a rollout at a time.
-class RolloutCollector final : public Collector {
+class RolloutCollector final : public PlayingCollector {
  public:
   explicit RolloutCollector(const CollectorSetup& setup);
 
   void take_role(const Role& role) override;
   std::optional<std::string> restore(std::span<const std::byte> state) override;
-  bool collect(const Credit& credit, const std::atomic<bool>& halt) override;
-  void recover(const Credit& credit) override { recover(credit.delivery->rollout()); }
+  bool play(const Credit& credit, Rollout& rollout, const std::atomic<bool>& halt) override;
+  void report(const Credit& credit, Rollout& rollout) override;
+  void recover_into(Rollout& rollout) override;
 
-  // The parts of `collect` and `recover`, for a collector that does not deliver the rollout.
-  bool play(const Credit& credit, Rollout& rollout, const std::atomic<bool>& halt);
-  /// Fills all of the delivery but its payload.
-  void report(const Credit& credit, const Rollout& rollout);
-  /// Truncates every episode at its last complete observation.
-  void recover(Rollout& rollout);
-
-  /// The model and the store are replaced when a credit has another role.
-  const Model& model() const { return model_; }
-  VariableStore& store() { return parts_[0].loop->store(); }
-  /// A random stream that is saved with the actor's state.
-  Random& random() { return learning_random_; }
+  const Model& model() const override { return model_; }
+  VariableStore& store() override { return parts_[0].loop->store(); }
+  Random& random() override { return learning_random_; }
 
  private:
   /// All of the actor's environments or, with actors.double_buffer, a half.
@@ -43,7 +35,6 @@ class RolloutCollector final : public Collector {
   bool advance(Part& part, Rollout& rollout);
   void record_step(const Part& part, Rollout& rollout);
   static void record_seen(const Part& part, Rollout& rollout);
-  void measure(const Rollout& rollout, std::vector<Moments>& moments);
 
   ExperimentPtr experiment_;
   EnvGroup group_;

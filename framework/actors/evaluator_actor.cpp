@@ -49,13 +49,17 @@ class EvaluatorActor final : public SupervisedActor {
       model.env.isolate(model.env);
     // The same seeds every time, so that scores differ by the weights alone.
     evaluation_ = std::make_unique<Evaluation>(
-        model, Evaluation::Settings{
-                   .episodes = experiment.evaluation.episodes,
-                   .seed = experiment.random(Stream::evaluation),
-                   .max_envs = experiment.envs_in_a_process(model.env),
-                   .episode_bound = cut_length_.value_or(bound),
-                   .first_index = experiment.actors.of_all_learners() * experiment.actors.envs_each,
-                   .hooks = hooks(context_->heartbeats.back())});
+        model,
+        Evaluation::Settings{
+            .episodes = experiment.evaluation.episodes,
+            .seed = experiment.random(Stream::evaluation),
+            .max_envs = experiment.envs_in_a_process(model.env),
+            .episode_bound = cut_length_.value_or(bound),
+            .first_index = experiment.actors.of_all_learners() * experiment.actors.envs_each,
+            .hooks = hooks(context_->heartbeats.back())},
+        Evaluation::loop_for(experiment, checkpoint->tensors,
+                             {.rivals = experiment.self_play ? pool_in(checkpoint->tensors)
+                                                             : std::vector<Rival>()}));
     evaluation_->store().import_variables(checkpoint->tensors);
     advance();
   }

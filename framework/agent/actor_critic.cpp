@@ -11,8 +11,10 @@ namespace troupe {
 ActorCritic::ActorCritic(const AgentSetup& setup)
     : body_(setup.network, setup.smallest_image_side),
       action_space_(setup.env.action),
-      shared_(setup.network.flag("shared", body_.is_convolutional(),
+      shared_(setup.network.flag("shared", body_.is_convolutional() && !setup.has_critic_only,
                                  "one body for policy and value; the default with convolutions")) {
+  if (shared_ && setup.has_critic_only)
+    setup.network.refuse("shared", "would show the policy what is in env.critic_only");
   const Options gaussian =
       setup.network.only_if(action_space_.kind() == Space::Kind::box, "the actions are a Box");
   // Noise in many parts at once adds up, and drowns the effect of each.
@@ -45,7 +47,7 @@ ActorCritic::Heads ActorCritic::operator()(const Observations& observations) con
     heads.policy = categorical(policy_head(std::reduce(counts.begin(), counts.end())), counts,
                                observations.action_mask);
   }
-  const Expr value_features = shared_ ? features : body_(observations, "value");
+  const Expr value_features = shared_ ? features : body_(observations.for_critic(), "value");
   heads.value =
       reshape(dense_layer(value_features, prefix_ + "value/head", {.units = 1, .gain = 1}), {-1});
   return heads;

@@ -28,7 +28,7 @@ Audience read_audience(const Options& env, bool apply) {
 }  // namespace
 
 std::optional<wire::Hello> read_hello(const Options& env, bool apply) {
-  const Options options = env.only_if(apply, "env.id starts with gymnasium: or external:");
+  const Options options = env.only_if(apply, "the environment is Python's or a simulator's");
   const Json given =
       read_verbatim(options, "hello", Json::object(),
                     "the spaces, as a run found them; every simulator must then say the same");
@@ -48,6 +48,13 @@ void record_hello(const Options& options, const wire::Hello& hello) {
 
 bool has_prefix(std::string_view id, std::string_view prefix) {
   return same_name(id.substr(0, prefix.size()), prefix);
+}
+
+std::string_view python_prefix_of(std::string_view id) {
+  for (const std::string_view prefix : {"gymnasium:", "pettingzoo:", "openspiel:"}) {
+    if (has_prefix(id, prefix)) return prefix;
+  }
+  return {};
 }
 
 EnvSetup read_external_env(const std::string& id, const Options& options,
@@ -95,7 +102,7 @@ std::function<void(EnvSetup&)> isolator(const Options& options,
 }
 
 void declare_other_kinds(const std::string& id, const Options& options) {
-  const bool python = has_prefix(id, kGymnasiumPrefix), external = has_prefix(id, kExternalPrefix);
+  const bool python = !python_prefix_of(id).empty(), external = has_prefix(id, kExternalPrefix);
   if (!python) declare_python_keys(options);
   if (!external) read_audience(options, false);
   if (!python && !external) read_hello(options, false);
@@ -103,10 +110,10 @@ void declare_other_kinds(const std::string& id, const Options& options) {
 
 std::vector<std::string> keys_not_for(const std::string& id) {
   std::vector<std::string> keys{"options", "time_limit", "hello", "metrics"};
-  if (!has_prefix(id, kGymnasiumPrefix))
+  if (python_prefix_of(id).empty())
     keys.insert(keys.end(),
                 {"wrappers", "atari", "vector", "action_masks", "python_path", "working_folder"});
-  if (has_prefix(id, kGymnasiumPrefix) || has_prefix(id, kExternalPrefix))
+  if (!python_prefix_of(id).empty() || has_prefix(id, kExternalPrefix))
     keys.emplace_back("isolated");
   if (!has_prefix(id, kExternalPrefix)) keys.emplace_back("open_to");
   return keys;

@@ -13,6 +13,8 @@ constexpr std::int64_t kUsualRestarts = 10;
 constexpr std::string_view kGymnasiumPrefix = "gymnasium:";
 constexpr std::string_view kExternalPrefix = "external:";
 bool has_prefix(std::string_view id, std::string_view prefix);
+/// "gymnasium:", "pettingzoo:" or "openspiel:". Empty unless Python runs the environment.
+std::string_view python_prefix_of(std::string_view id);
 
 /// Reads the spaces that a run recorded in "hello", if any. Without `apply`, the key is refused.
 std::optional<wire::Hello> read_hello(const Options& env, bool apply);

@@ -4,6 +4,7 @@
 
 #include "env_process.h"
 #include "env_runner.h"
+#include "joint_spec.h"
 #include "remote_batch.h"
 #include "waker.h"
 
@@ -86,7 +87,8 @@ EnvProcessReport ask_process_for_spec(EnvProcessRecipe recipe) {
 void play_in_subprocesses(EnvSetup& env, EnvProcessRecipe recipe) {
   recipe.timeout_seconds = env.step_timeout_seconds;
   env.in_process = false;
-  env.start_process = [recipe = std::move(recipe), spec = env.spec()](const ProcessBatch& batch) {
+  env.start_process = [recipe = std::move(recipe),
+                       spec = whole_spec(env.spec())](const ProcessBatch& batch) {
     EnvProcessRecipe own = recipe;
     own.setup["first_index"] = batch.first_index;
     own.setup["seed"] = batch.seed;

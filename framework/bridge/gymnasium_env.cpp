@@ -13,6 +13,7 @@
 #include "spec_json.h"
 #include "special_options.h"
 #include "text.h"
+#include "troupe/game.h"
 
 namespace troupe {
 namespace {
@@ -52,7 +53,7 @@ void settle_working_folder(Json& folder, const Options& options, const ReadingCo
   if (context.permits) folder.clear();  // a worker has its own
 }
 
-constexpr const char* kIfPython = "env.id starts with gymnasium:";
+constexpr const char* kIfPython = "env.id starts with gymnasium:, pettingzoo: or openspiel:";
 
 /// The working folder counts only for a new run, or for modules that the command line names.
 void add_last_folders(Json& path, const Options& options, const ReadingContext& context) {
@@ -153,8 +154,9 @@ void compare_with_recorded(const EnvSpec& spec, const wire::Hello& recorded, con
   try {
     wire::Hello{spec}.require_like(recorded);
   } catch (const Error& error) {
-    const Json now = spec_to_json(spec), before = spec_to_json(recorded.spec);
+    Json now = spec_to_json(spec), before = spec_to_json(recorded.spec);
     const bool policy_fits = now["action"] == before["action"] &&
+                             now["players"] == before["players"] &&
                              spec.action_masks == recorded.spec.action_masks &&
                              to_string(spec.observation) == to_string(recorded.spec.observation);
     const auto is_changed = [&](const char* key) { return was_changed(options, key); };
@@ -196,7 +198,8 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   EnvProcessRecipe recipe{{python != nullptr && *python != '\0' ? python : "python3", "-u", "-B",
                            installed_path("share/troupe/python")},
                           read_python_keys(options.only_if(true, kIfPython))};
-  const std::string name(trim(id.substr(kGymnasiumPrefix.size())));
+  const std::string prefix(python_prefix_of(id)), name(trim(id.substr(prefix.size())));
+  recipe.setup["library"] = prefix.substr(0, prefix.size() - 1);
   recipe.setup["id"] = name;
   recipe.setup["options"] = read_verbatim(on_change(options, change::kTask), "options",
                                           Json::object(), "the arguments of gymnasium.make");
@@ -222,8 +225,7 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   recipe.setup["metrics"] = spec.metrics = metrics;
 
   const bool atari = recipe.setup["atari"].get<bool>();
-  EnvSetup env(std::string(kGymnasiumPrefix) + name, {spec}, options,
-               {atari ? 4 : 1, atari ? 1.0 : 0.0, kUsualRestarts});
+  EnvSetup env(prefix + name, {spec}, options, {atari ? 4 : 1, atari ? 1.0 : 0.0, kUsualRestarts});
   env.modules = report.modules;
   env.declared_actions = report.declared_actions;
   env.vector_size = report.vector_size;
@@ -231,9 +233,15 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   if (report.is_vector && env.action_repeat > 1)
     options.refuse("action_repeat",
                    "must be 1 with a vector environment, whose rows all step together");
-  recipe.setup["action_masks"] = spec.action_masks;
+  recipe.setup["action_masks"] =
+      spec.game ? std::ranges::any_of(spec.game->players, &Player::action_masks)
+                : spec.action_masks;
   agree_on_time_limit(env, options, recipe.setup);
   recipe.setup["draws"] = context.draws;
+  // Both take time that most games need not spend.
+  recipe.setup["observes_all"] = env.time_limit > 0;
+  const Json* critic_only = peek(options, "critic_only");
+  recipe.setup["observes_state"] = critic_only != nullptr && !critic_only->empty();
   play_in_subprocesses(env, std::move(recipe));
   return env;
 }

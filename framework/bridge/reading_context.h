@@ -49,6 +49,8 @@ struct ReadingContext {
   Convolutions convolutions = Convolutions::if_there_is_an_image;  ///< The reader sets it.
   /// If set, Python is asked only once about the same environment.
   std::shared_ptr<Reports> known_reports;
+  /// Says whose view of a game the main policy has. The reader sets it.
+  std::function<int(const GameSpec&)> main_player = [](const GameSpec&) { return 0; };
   std::shared_ptr<LearnerGroup> group;  ///< Set if this process is one of several learners.
 };
 

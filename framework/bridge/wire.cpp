@@ -113,10 +113,10 @@ void Hello::require_like(const Hello& expected) const {
   }
   const Json own = spec_to_json(spec);
   const Json wanted = spec_to_json(expected.spec);
-  for (const char* key : {"observation", "action", "action_masks", "metrics"}) {
-    if (own[key] == wanted[key]) continue;
+  for (const char* key : {"players", "state", "observation", "action", "action_masks", "metrics"}) {
+    if (own.value(key, Json()) == wanted.value(key, Json())) continue;
     throw Error(fmt::format("its spec has the {} {:.300}, and this run needs {:.300}", key,
-                            own[key].dump(), wanted[key].dump()));
+                            own.value(key, Json()).dump(), wanted.value(key, Json()).dump()));
   }
 }
 
@@ -143,6 +143,7 @@ std::vector<std::byte> picture_body(const Picture& picture) {
   writer.write(picture.height);
   writer.write(picture.seconds);
   writer.write(picture.rgb);
+  writer.write(std::vector(picture.text.begin(), picture.text.end()));
   return bytes;
 }
 
@@ -153,6 +154,9 @@ Picture read_picture(const Message& message) {
   reader.read(picture.height);
   reader.read(picture.seconds);
   reader.read(picture.rgb);
+  std::vector<char> text;
+  reader.read(text);
+  picture.text.assign(text.begin(), text.end());
   return picture;
 }
 

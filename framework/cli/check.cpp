@@ -7,6 +7,8 @@
 #include "commands.h"
 #include "dry_run.h"
 #include "env_check.h"
+#include "frozen_policies.h"
+#include "game_check.h"
 #include "learning_kind.h"
 #include "memory_estimate.h"
 #include "op_check.h"
@@ -86,8 +88,8 @@ EnvReport try_out(const Experiment& experiment, const EnvSetup& env, int batch) 
   explain_crashes(env);
   const bool alone = experiment.envs_in_a_process(env) == 1;
   play_with_watchdog(env, [=](const EnvHooks& hooks) {
-    *report = check_environment(
-        env, {.seconds = 0.5, .timed_batch = batch, .alone = alone, .hooks = hooks});
+    const EnvCheck check{.seconds = 0.5, .timed_batch = batch, .alone = alone, .hooks = hooks};
+    *report = env.spec().game ? check_game(experiment, env, check) : check_environment(env, check);
   });
   for (const std::string& finding : report->findings)
     print_notice(fmt::format("warning: {}: {}", env.id, finding));
@@ -122,8 +124,10 @@ void check_added_ops(const Experiment& experiment) {
 
 int check(const std::string& config, const Overrides& overrides, const Catalog& catalog) {
   const ExperimentPtr experiment =
-      read_experiment(with_settings(load_config(config), overrides.all()), catalog, {print_notice});
+      read_experiment(with_frozen_settings(with_settings(load_config(config), overrides.all())),
+                      catalog, {print_notice});
   require_memory(*experiment);
+  frozen_weights(*experiment, print_notice);
   const LearningKind& kind = kind_of(*experiment);
   kind.prepare(*experiment);
   const std::string device = place_learner(*experiment, print_notice);
@@ -143,12 +147,19 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
       "  memory        about {:.0f} MiB for networks and experience\n"
       "  resuming      {}\n",
       config, model.env.id, with_commas(report.steps),
-      with_commas(std::llround(report.steps_per_second)), batch,
+      with_commas(std::llround(report.steps_per_second)), experiment->game() != nullptr ? 1 : batch,
       to_string(model.env.spec().observation), to_string(model.env.spec().action),
       model.env.mask_size > 0 ? ", masked" : "", experiment->agent_type,
       with_commas(model.layout.parameters()), device, kind.describe_batch(*experiment),
       MemoryEstimate(*experiment, experiment->actors.count).process / (1 << 20) + 0.5,
       kind.describe_resume(report.saves));
+  for (const GamePolicy& policy : experiment->policies) {
+    std::vector<std::string> names;
+    for (const int player : policy.players)
+      names.push_back(experiment->game()->players[player].name);
+    text += fmt::format("  policy        {}{}, for {}\n", policy.name,
+                        policy.is_frozen ? " (frozen)" : "", join(names));
+  }
   for (std::size_t i = 0; i < report.inputs.size(); ++i)
     text += describe_input(model, model.env.fields[i], report.inputs[i]);
   for (const std::string& line : describe_images(model.env))

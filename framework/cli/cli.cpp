@@ -71,7 +71,7 @@ class CommandLine {
 
     CLI::App& new_command = add("new", "Write a project for a plug-in of your own",
                                 [this](auto& c) { return new_project(topic_, name_, c); });
-    add_argument(new_command, "kind", topic_, "env, resident, agent or op");
+    add_argument(new_command, "kind", topic_, "env, game, resident, agent or op");
     add_argument(new_command, "name", name_, "Of the folder, the library and what it adds");
   }
 
@@ -222,7 +222,14 @@ class CommandLine {
                           [this](auto& c) { return record(play_, c); });
     CLI::App& draw = add("render", "Draw a trained policy at play, as a GIF",
                          [this](auto& c) { return render(play_, c); });
-    for (CLI::App* command : {&score, &answer, &write, &draw}) {
+    CLI::App& meet = add("play", "Play a game against a trained policy, in the terminal",
+                         [this](auto& c) { return play(play_, c); });
+    add_text(score, "--opponent", play_.opponent, "RUN",
+             "In a game, play against that run, or against random");
+    add_text(answer, "--player", play_.player, "NAME",
+             "In a game, who asks unless a request says so");
+    add_text(meet, "--player", play_.player, "NAME", "Who you are; by default the first");
+    for (CLI::App* command : {&score, &answer, &write, &draw, &meet}) {
       add_trained_run(*command, play_);
       command->add_flag("--sample", play_.sample, "Sample actions instead of taking the likeliest");
       add_number(*command, "--seed", play_.seed, 0, std::numeric_limits<std::int64_t>::max(),
@@ -250,6 +257,7 @@ class CommandLine {
     CLI::App& command = add("export", "Write a trained policy for other programs",
                             [this](auto& c) { return export_run(export_, c); });
     add_trained_run(command, export_);
+    add_text(command, "--player", export_.player, "NAME", "In a game, whose policy it is");
     add_text(command, "--onnx", export_.onnx, "FILE", "For ONNX Runtime and the like");
     add_text(command, "--policy", export_.policy, "FILE", "For Troupe's inference library");
     command

@@ -51,6 +51,7 @@ struct PlayArguments : PolicyChoice {
   std::optional<std::int64_t> episodes;
   std::int64_t steps = 1000;
   bool json = false;
+  std::optional<std::string> opponent;
   std::string out;
 };
 
@@ -81,6 +82,7 @@ int join_learner(const ClusterArguments& arguments, const Catalog& catalog);
 int certs(const std::string& folder);
 int eval(const PlayArguments& arguments, const Catalog& catalog);
 int predict(const PlayArguments& arguments, const Catalog& catalog);
+int play(const PlayArguments& arguments, const Catalog& catalog);
 int record(const PlayArguments& arguments, const Catalog& catalog);
 int render(const PlayArguments& arguments, const Catalog& catalog);
 int export_run(const ExportArguments& arguments, const Catalog& catalog);

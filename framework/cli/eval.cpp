@@ -37,7 +37,11 @@ int eval(const PlayArguments& arguments, const Catalog& catalog) {
   };
   const EnvSetup& env = run.experiment->model.env;
   explain_crashes(env);
-  const Score score = score_run(run, {episodes, arguments.seed, arguments.sample, notice, show});
+  Scoring scoring{episodes, arguments.seed, arguments.sample, notice, show};
+  if (arguments.opponent)
+    scoring.rivals = {find_rival(*arguments.opponent, run, arguments.sample, arguments.allowed,
+                                 catalog, print_notice)};
+  const Score score = score_run(run, scoring);
   line->clear();
   print_result(arguments.json ? score.json : describe_result(score.summary, env.id));
   return 0;

@@ -53,7 +53,7 @@ std::string quoted_for_cmake(std::string text) {
 }  // namespace
 
 int new_project(const std::string& kind, const std::string& name, const Catalog& catalog) {
-  const std::vector<std::string> kinds{"env", "resident", "agent", "op"};
+  const std::vector<std::string> kinds{"env", "game", "resident", "agent", "op"};
   if (std::ranges::count(kinds, kind) == 0) {
     throw ConfigError(fmt::format("there is no kind \"{}\"{}", kind, suggest(kind, kinds)));
   }

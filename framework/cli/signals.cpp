@@ -44,7 +44,7 @@ void handle_signals() {
 int received_signal() { return last_signal; }
 
 void explain_crashes(const EnvSetup& env) {
-  if (!env.isolate) return;
+  if (!env.isolate || env.factory.resident) return;
   struct sigaction action {
   }, earlier{};
   action.sa_handler = on_crash_signal;

@@ -14,8 +14,10 @@
 namespace troupe::cli {
 namespace {
 
-std::string resume_command(const std::string& folder, const ClusterArguments& cluster) {
+std::string resume_command(const std::string& folder, const ClusterArguments& cluster,
+                           int learners) {
   std::string command = "troupe resume " + shell_word(folder);
+  if (learners > 1) command += fmt::format(" --learners {}", learners);
   if (cluster.address) command += " --listen " + shell_word(*cluster.address);
   if (cluster.certificates) command += " --certs " + shell_word(*cluster.certificates);
   return command;
@@ -44,7 +46,7 @@ int run_session(Session session, std::optional<WorkerListener> listener,
                   kind_of(*experiment).describe_source(*experiment)));
 
   if (experiment->group)
-    print_notice(fmt::format("that is one of {} learners", experiment->group->size()));
+    print_notice(fmt::format("each of the {} learners has as many", experiment->group->size()));
   for (const std::string& line : describe_images(experiment->model.env)) print_notice(line);
 
   ProgressDisplay display(experiment->stop, start);
@@ -64,7 +66,8 @@ int run_session(Session session, std::optional<WorkerListener> listener,
                              TimeSplit::kNames.at(time->bottleneck), time->advice));
   }
   if (summary.stop_reason == "signal") {
-    print_notice("interrupted and saved; go on with: " + resume_command(folder, cluster));
+    print_notice("interrupted and saved; go on with: " +
+                 resume_command(folder, cluster, summary.learners));
     return 128 + (received_signal() != 0 ? received_signal() : SIGTERM);  // or another learner's
   }
   if (cluster.address && summary.progress.workers.empty())
@@ -115,8 +118,10 @@ int take_part(const Opening& opening, const TrainArguments& arguments, const Cat
   if (job.group()) require_same_config(experiment);
   std::optional<WorkerListener> listener = start_listening(cluster, experiment, job);
   if (!listener) require_actors(experiment);
-  if (!job.group() || job.ranks().rank == 0)
-    return run_session(opening.open(), std::move(listener), cluster, parting);
+  if (!job.group() || job.ranks().rank == 0) {
+    Session session = opening.open(listener && ranks > job.learners());
+    return run_session(std::move(session), std::move(listener), cluster, parting);
+  }
   follow(experiment, job, std::move(listener), parting);
   return 0;
 }

@@ -155,7 +155,7 @@ void read_rollout(ByteReader& reader, const Experiment& experiment, Rollout& rol
   const Model& model = experiment.model;
   if (rollout.steps == 0) {
     rollout = {model.seen, model.env.action_type(), model.traits.rollout_steps,
-               experiment.actors.envs_each};
+               experiment.actors.streams_each()};
   }
   Bytes scratch;
   for (std::size_t i = 0; i < rollout.seen.size(); ++i) {
@@ -206,7 +206,8 @@ const PayloadFormat kRolloutFormat{
       const Model& model = experiment.model;
       const auto rows = static_cast<std::size_t>(experiment.rollout_rows());
       // Every step could be cut short, and so have a final observation.
-      const std::size_t seen = (2 * rows + experiment.actors.envs_each) * row_bytes(model.seen);
+      const std::size_t seen =
+          (2 * rows + experiment.actors.streams_each()) * row_bytes(model.seen);
       return ZSTD_compressBound(seen) +
              rows * row_bytes(Rollout::acted_columns(model.env.action_type()));
     },
@@ -238,14 +239,7 @@ bool sends_moments(const Experiment& experiment, std::size_t column) {
 }
 
 void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery& delivery) {
-  const Model& model = experiment.model;
   const std::int64_t rows = experiment.rollout_rows();
-  const auto read_reals = [&](std::vector<double>& values, std::size_t size, double low,
-                              double high, const char* name) {
-    reader.read(values);
-    expect(values.size() == size && all_within<double>(values, low, high), name,
-           "has the wrong size or is not finite");
-  };
   TimeSpent& spent = delivery.report.spent = {};
   for (double* seconds : {&spent.environment, &spent.acting, &spent.gradients}) {
     reader.read(*seconds);
@@ -265,6 +259,17 @@ void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery&
                std::ranges::none_of(episode.metrics, [](double x) { return std::isinf(x); }),
            "an episode's metric", "has the wrong size or is infinite");
   }
+}
+
+void read_payload(ByteReader& reader, const Experiment& experiment, Delivery& delivery) {
+  const Model& model = experiment.model;
+  const std::int64_t rows = experiment.rollout_rows();
+  const auto read_reals = [&](std::vector<double>& values, std::size_t size, double low,
+                              double high, const char* name) {
+    reader.read(values);
+    expect(values.size() == size && all_within<double>(values, low, high), name,
+           "has the wrong size or is not finite");
+  };
   delivery.report.moments.resize(model.normalized.size());
   for (std::size_t i = 0; i < delivery.report.moments.size(); ++i) {
     if (!sends_moments(experiment, i)) continue;
@@ -275,6 +280,62 @@ void read_statistics(ByteReader& reader, const Experiment& experiment, Delivery&
                moments.count * kLargestFloat * kLargestFloat, "a spread");
     for (std::vector<double>* extremes : {&moments.low, &moments.high})
       read_reals(*extremes, model.normalized[i].width, -kLargestFloat, kLargestFloat, "an extreme");
+  }
+  format_for(experiment).read(reader, experiment, delivery);
+}
+
+void write_payload(ByteWriter& writer, const Experiment& experiment, const Delivery& delivery) {
+  for (std::size_t i = 0; i < delivery.report.moments.size(); ++i) {
+    if (!sends_moments(experiment, i)) continue;
+    const Moments& moments = delivery.report.moments[i];
+    for (const auto* values : {&moments.mean, &moments.squares, &moments.low, &moments.high})
+      writer.write(*values);
+  }
+  format_for(experiment).write(writer, experiment.model, delivery);
+}
+
+/// A game's delivery has a part for each policy.
+void write_game(ByteWriter& writer, const Experiment& experiment, const Delivery& delivery) {
+  writer.write(delivery.report.game_steps.value());
+  writer.write(delivery.report.unlisted);
+  for (std::size_t policy = 0; policy < experiment.policies.size(); ++policy) {
+    const Delivery& part = policy == 0 ? delivery : *delivery.others.at(policy - 1);
+    writer.write(static_cast<std::uint8_t>(part.is_filled));
+    if (!part.is_filled) continue;
+    write_payload(writer, experiment.of_policy(policy), part);
+    if (const auto* rollout = std::get_if<Rollout>(&part.payload)) writer.write(rollout->streams);
+  }
+}
+
+void read_game(ByteReader& reader, const Experiment& experiment, Delivery& delivery) {
+  std::int64_t& steps = delivery.report.game_steps.emplace();
+  ReturnSum& unlisted = delivery.report.unlisted;
+  reader.read(steps);
+  reader.read(unlisted);
+  expect(steps > 0 && steps < std::int64_t{1} << 40 && unlisted.episodes >= 0 &&
+             unlisted.episodes <= steps && std::isfinite(unlisted.total),
+         "a count of steps", "is impossible");
+  const bool one_learns =
+      std::ranges::count(experiment.policies, false, &GamePolicy::is_frozen) == 1;
+  for (std::size_t policy = 0; policy < experiment.policies.size(); ++policy) {
+    if (policy > delivery.others.size()) delivery.others.push_back(std::make_shared<Delivery>());
+    Delivery& part = policy == 0 ? delivery : *delivery.others[policy - 1];
+    const Experiment& own = experiment.of_policy(policy);
+    std::uint8_t is_filled = 0;
+    reader.read(is_filled);
+    part.is_filled = is_filled != 0;
+    expect(!one_learns || part.is_filled == (policy == 0), "a policy's rollout",
+           "is missing or unwanted");
+    part.report.moments.assign(own.model.normalized.size(), Moments());
+    if (!part.is_filled) continue;
+    read_payload(reader, own, part);
+    auto* rollout = std::get_if<Rollout>(&part.payload);
+    if (rollout == nullptr) continue;
+    reader.read(rollout->streams);
+    expect(
+        std::ssize(rollout->streams) == rollout->envs &&
+            all_within<std::int32_t>(rollout->streams, 0, static_cast<double>(rollout->envs - 1)),
+        "a stream", "is out of range");
   }
 }
 
@@ -294,15 +355,8 @@ std::string pack_delivery(const Experiment& experiment, int place, const Deliver
     writer.write(episode.length);
     writer.write(episode.metrics);
   }
-  for (std::size_t i = 0; i < delivery.report.moments.size(); ++i) {
-    if (!sends_moments(experiment, i)) continue;
-    const Moments& moments = delivery.report.moments[i];
-    writer.write(moments.mean);
-    writer.write(moments.squares);
-    writer.write(moments.low);
-    writer.write(moments.high);
-  }
-  format_for(experiment).write(writer, experiment.model, delivery);
+  experiment.game() != nullptr ? write_game(writer, experiment, delivery)
+                               : write_payload(writer, experiment, delivery);
   return pack(Packet::Kind::delivery, body);
 }
 
@@ -317,7 +371,8 @@ void read_delivery(const Packet& packet, const Experiment& experiment, Delivery&
   int place = 0;
   reader.read(place);
   read_statistics(reader, experiment, delivery);
-  format_for(experiment).read(reader, experiment, delivery);
+  experiment.game() != nullptr ? read_game(reader, experiment, delivery)
+                               : read_payload(reader, experiment, delivery);
   expect(reader.at_end(), "a delivery", "goes on past its end");
 }
 
@@ -330,7 +385,10 @@ std::size_t most_delivery_bytes(const Experiment& experiment) {
   std::size_t bytes = rows * (3 + metrics) * sizeof(double);
   for (const NormalizedColumn& column : model.normalized)
     bytes += 4 * column.width * sizeof(double);
-  return bytes + format_for(experiment).most_bytes(experiment);
+  for (std::size_t policy = 1; policy < experiment.policies.size(); ++policy)
+    bytes += most_delivery_bytes(experiment.of_policy(policy));
+  return bytes + sizeof(std::int32_t) * experiment.actors.streams_each() +
+         format_for(experiment).most_bytes(experiment);
 }
 
 }  // namespace troupe

@@ -101,7 +101,10 @@ std::size_t most_credits_bytes(const Experiment& experiment) {
   const std::size_t weights =
       model.layout.size() * sizeof(float) + 32 * model.layout.variables().size();
   const std::size_t role = 16 + model.role.variant.size() * sizeof(std::int32_t);
-  return (kind_of(experiment).actors_differentiate() ? 2 : 1) * weights +
+  std::size_t parts = experiment.self_play ? experiment.self_play->pool_size * weights : 0;
+  for (std::size_t policy = 1; policy < experiment.policies.size(); ++policy)
+    parts += experiment.of_policy(policy).model.layout.size() * sizeof(float) + 32;
+  return parts + (kind_of(experiment).actors_differentiate() ? 2 : 1) * weights +
          role * 2 * experiment.actors.count;
 }
 

@@ -80,14 +80,54 @@ std::shared_ptr<Snapshot> SnapshotCodec::read_weights(ByteReader& reader) const 
   return std::make_shared<Snapshot>(version, steps, std::move(weights));
 }
 
+void SnapshotCodec::write_part(ByteWriter& writer, const SnapshotPtr& part,
+                               std::size_t place) const {
+  const bool is_new = std::exchange(sent_[place], part) != part;
+  writer.write(part->version);
+  writer.write(part->steps);
+  is_new ? writer.write(part->weights()) : writer.write(std::vector<float>());
+}
+
+SnapshotPtr SnapshotCodec::read_part(ByteReader& reader, const Layout& layout,
+                                     std::size_t place) const {
+  std::int64_t version = 0, steps = 0;
+  std::vector<float> weights;
+  reader.read(version);
+  reader.read(steps);
+  reader.read(weights);
+  SnapshotPtr& known = received_[place];
+  if (weights.empty() && known) return known;
+  require(version >= 0 && steps >= 0 && weights.size() == layout.size() && all_finite(weights),
+          kMisfit);
+  return known = std::make_shared<Snapshot>(version, steps, std::move(weights));
+}
+
 void SnapshotCodec::write(ByteWriter& writer, const Snapshot& snapshot) const {
   write_weights(writer, snapshot);
   if (snapshot.targets) write_weights(writer, *snapshot.targets);
+  if (experiment_->game() == nullptr) return;
+  writer.write(snapshot.chances);
+  std::size_t place = 0;
+  for (const auto* list : {&snapshot.others, &snapshot.pool}) {
+    for (const SnapshotPtr& part : *list) write_part(writer, part, place++);
+  }
 }
 
 SnapshotPtr SnapshotCodec::read(ByteReader& reader) const {
   const std::shared_ptr<Snapshot> snapshot = read_weights(reader);
   if (has_targets_) snapshot->targets = read_weights(reader);
+  if (experiment_->game() == nullptr) return snapshot;
+  reader.read(snapshot->chances);
+  const std::optional<SelfPlaySettings>& self_play = experiment_->self_play;
+  require(snapshot->chances.empty() != self_play.has_value() &&
+              std::ssize(snapshot->chances) <= (self_play ? self_play->pool_size : 0),
+          kMisfit);
+  std::size_t place = 0;
+  for (std::size_t policy = 1; policy < experiment_->policies.size(); ++policy)
+    snapshot->others.push_back(
+        read_part(reader, experiment_->of_policy(policy).model.layout, place++));
+  while (snapshot->pool.size() < snapshot->chances.size())
+    snapshot->pool.push_back(read_part(reader, experiment_->model.layout, place++));
   return snapshot;
 }
 

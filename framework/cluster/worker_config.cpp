@@ -148,9 +148,9 @@ Permits permits_of(const Experiment& experiment) {
   Permits permits;
   for (std::int64_t task = 0; task < experiment.tasks(); ++task) {
     const std::string& id = experiment.env_of(task).id;
-    if (!has_prefix(id, kGymnasiumPrefix)) continue;
+    if (python_prefix_of(id).empty()) continue;
     const Json& env = (task == 0 ? config : config.at("next_tasks").at(task - 1)).at("env");
-    std::ranges::move(python_modules(id.substr(kGymnasiumPrefix.size()), env.at("wrappers")),
+    std::ranges::move(python_modules(id.substr(python_prefix_of(id).size()), env.at("wrappers")),
                       std::back_inserter(permits.modules));
     for (const Json& folder : env.at("python_path")) permits.python_path.push_back(folder);
   }

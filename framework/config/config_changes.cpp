@@ -101,12 +101,14 @@ Json usual_fall(double from, std::int64_t stop_steps) {
           {"steps", std::max(stop_steps, 2 * kHeldSteps)}};
 }
 
-Config with_stretched_schedules(const Config& config, Config changed) {
+/// `prefix` leads to the sections of one policy.
+static Config with_schedules_stretched_in(const std::string& prefix, const Config& config,
+                                          Config changed) {
   const auto number_at = [](const Config& each, const std::string& key) {
     return to_number(value_at(each.json(), key));
   };
   const std::optional<double> old_end = number_at(config, "stop.steps");
-  const std::string rate = "optimizer.learning_rate";
+  const std::string rate = prefix + "optimizer.learning_rate";
   const std::optional<double> from = number_at(changed, rate + ".from");
   const auto fall_until = [&](double end) {
     return usual_fall(from.value(), static_cast<std::int64_t>(std::clamp(end, 0.0, 1e15)));
@@ -117,13 +119,20 @@ Config with_stretched_schedules(const Config& config, Config changed) {
     if (end != old_end) changed.set(rate + "=" + json_text(end ? fall_until(*end) : Json(*from)));
   }
   if (!old_end || number_at(changed, "stop.steps") <= old_end) return changed;
-  for (const std::string key : {"optimizer.learning_rate", "agent.clip_range"}) {
+  for (const std::string& key : {rate, prefix + "agent.clip_range"}) {
     const std::optional<double> end = number_at(config, key + ".steps");
     if (end && end <= old_end && number_at(changed, key + ".to") == 0 &&
         !changed.is_overridden(key + ".steps"))
       changed.set(key + ".steps=null");
   }
   return changed;
+}
+
+Config with_stretched_schedules(const Config& config, Config changed) {
+  const Json policies = value_at(config.json(), "policies");
+  for (auto policy = policies.begin(); policies.is_object() && policy != policies.end(); ++policy)
+    changed = with_schedules_stretched_in("policies." + policy.key() + ".", config, changed);
+  return with_schedules_stretched_in("", config, changed);
 }
 
 }  // namespace troupe

@@ -1,5 +1,6 @@
 #include "special_options.h"
 
+#include "config_file.h"
 #include "option_reading.h"
 
 namespace troupe {
@@ -82,6 +83,24 @@ std::optional<Options> read_derived_section(const Options& options, std::string_
   option.resolve(nullptr);
   if (option.given() == nullptr) return std::nullopt;
   return option.open_as(inherit(*option.given()));
+}
+
+void read_names(const Options& options, std::string_view name, std::string_view help) {
+  const Json* given = peek(options, name);
+  given != nullptr && given->is_string() ? void(options.text(name, "", help))
+                                         : void(read_verbatim(options, name, Json::array(), help));
+}
+
+Options read_inherited_section(const Options& options, std::string_view name, const Json& base,
+                               const char* stands_alone_with) {
+  const Json* own = peek(options, name);
+  if (own != nullptr && (!own->is_object() || own->contains(stands_alone_with)))
+    return options.section(name);
+  Json given = base.is_object() ? base : Json::object();
+  if (own != nullptr) lay_over(given, *own);
+  const OptionReading option(options, name, {ValueKind::Form::text_or_object});
+  option.resolve(nullptr);
+  return option.open_as(std::move(given));
 }
 
 Json resolved_section(const Options& options) { return OptionReading::resolved(options); }

@@ -51,6 +51,13 @@ std::optional<Options> read_derived_section(const Options& options, std::string_
                                             const std::function<Json(const Json&)>& inherit,
                                             std::string_view help);
 
+/// A name or a list of them, as it was written.
+void read_names(const Options& options, std::string_view name, std::string_view help);
+
+/// A section whose written keys are laid over `base`, unless it has the key `stands_alone_with`.
+Options read_inherited_section(const Options& options, std::string_view name, const Json& base,
+                               const char* stands_alone_with);
+
 /// The resolved values of the section's options that have been read so far.
 Json resolved_section(const Options& options);
 

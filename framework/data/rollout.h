@@ -84,6 +84,9 @@ struct Rollout {
   /// bytes of each column.
   std::vector<std::int64_t> final_rows;
   std::vector<std::vector<std::byte>> finals;
+  /// In a game, the stream that each of the `envs` columns continues. One may fill several, in
+  /// order.
+  std::vector<std::int32_t> streams;
 };
 
 }  // namespace troupe

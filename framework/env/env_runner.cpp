@@ -10,7 +10,7 @@ namespace troupe {
 namespace {
 
 void require_sound(const Picture& picture) {
-  const auto& [width, height, rgb, seconds] = picture;
+  const auto& [width, height, rgb, seconds, text] = picture;
   if (std::min(width, height) < 1 || std::max(width, height) > kLargestPictureSide) {
     throw Error(fmt::format("it drew {}x{} pixels, and the limit of a side is {}", width, height,
                             kLargestPictureSide));

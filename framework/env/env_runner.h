@@ -73,6 +73,8 @@ class EnvRunner final : private BatchStep {
   Picture render();
   /// After a crash, drops the environments and their episodes. `start_episodes` makes new ones.
   void restart();
+  /// Names an environment and its step, for messages.
+  std::string where(int env) const;
   /// Episodes collect here until the caller clears them.
   std::vector<Episode>& finished() { return finished_; }
 
@@ -106,7 +108,6 @@ class EnvRunner final : private BatchStep {
   void finish_episode(int env);
   void accept_observations(std::span<const int> envs, bool first);
   void check_field(std::size_t index, std::span<const int> envs) const;
-  std::string where(int env) const;
 
   const EnvSetup* setup_;
   EnvGroup group_;

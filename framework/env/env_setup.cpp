@@ -9,6 +9,7 @@
 
 #include "change_rules.h"
 #include "frame_stack.h"
+#include "joint_spec.h"
 #include "spec_json.h"
 
 namespace troupe {
@@ -62,21 +63,47 @@ EnvSetup::EnvSetup(std::string env_id, EnvFactory env_factory, const Options& op
                                           "how long a step or reset may take; 0 is for ever")),
       max_restarts(options.integer("max_restarts", defaults.max_restarts, {0},
                                    "how many crashes of environments the run survives; 10 by "
-                                   "default for those in other processes")),
-      action_counts(spec().action.counts()) {
+                                   "default for those in other processes")) {
+  if (action_repeat > 1 && spec().game) options.refuse("action_repeat", "must be 1 in a game");
+  if (action_repeat > 1 && spec().action_masks)
+    options.refuse("action_repeat", "could repeat a forbidden action");
+  take_spaces(spec(), [&](const std::string& fault) { options.refuse("id", fault); });
+}
+
+void EnvSetup::take_spaces(const EnvSpec& next,
+                           const std::function<void(const std::string&)>& refuse) {
+  factory.spec = EnvSpec(next);
   const Space& action = spec().action;
   if (action.is_composite() || (is_continuous() && !is_real(action.type().dtype))) {
-    options.refuse("id",
-                   "has the actions " + to_string(action) +
-                       ", but they must be Discrete, MultiDiscrete, MultiBinary or a real Box");
+    refuse("has the actions " + to_string(action) +
+           ", but they must be Discrete, MultiDiscrete, MultiBinary or a real Box");
   }
-  if (spec().action_masks) {
-    if (is_continuous()) options.refuse("id", "declares action masks, but its actions are a Box");
-    if (action_repeat > 1) options.refuse("action_repeat", "could repeat a forbidden action");
-    mask_size = static_cast<std::int64_t>(troupe::mask_size(spec()));
-  }
+  if (spec().action_masks && is_continuous())
+    refuse("declares action masks, but its actions are a Box");
+  action_counts = action.counts();
+  mask_size = static_cast<std::int64_t>(troupe::mask_size(spec()));
+  fields.clear();
   add_fields(spec().observation, "", frame_stack, fields);
 }
+
+EnvSetup EnvSetup::as_player(int player, bool with_state) const {
+  EnvSetup view = *this;
+  const GameSpec& game = *spec().game;
+  view.take_spaces(player_spec(whole_spec(spec()), player), [&](const std::string& fault) {
+    throw ConfigError(fmt::format("the player {} of {} {}", game.players[player].name, id, fault));
+  });
+  if (with_state) add_fields(game.state.value(), "state", frame_stack, view.fields);
+  return view;
+}
+
+EnvSetup EnvSetup::as_whole_game() const {
+  EnvSetup whole = *this;
+  whole.frame_stack = 1;
+  whole.take_spaces(whole_spec(spec()), {});
+  return whole;
+}
+
+std::size_t EnvSetup::own_fields() const { return leaf_types(spec().observation).size(); }
 
 bool EnvSetup::has_bounded_actions() const {
   const Space& action = spec().action;
@@ -107,10 +134,15 @@ std::string EnvSetup::describe_spaces() const {
 
 bool EnvSetup::has_shapes_of(const EnvSetup& other) const {
   const auto same_field = [](const Field& x, const Field& y) {
-    return x.name == y.name && x.layout == y.layout && x.space.kind() == y.space.kind() &&
-           x.space.type() == y.space.type() && x.space.counts() == y.space.counts();
+    return x.name == y.name && x.for_critic == y.for_critic && x.layout == y.layout &&
+           x.space.kind() == y.space.kind() && x.space.type() == y.space.type() &&
+           x.space.counts() == y.space.counts();
   };
-  return std::ranges::equal(fields, other.fields, same_field) &&
+  const auto players_of = [](const EnvSetup& env) {
+    return env.spec().game ? to_string(whole_spec(env.spec()).observation) : "";
+  };
+  return players_of(*this) == players_of(other) &&
+         std::ranges::equal(fields, other.fields, same_field) &&
          action_type() == other.action_type() && action_counts == other.action_counts &&
          mask_size == other.mask_size;
 }

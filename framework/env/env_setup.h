@@ -33,6 +33,7 @@ struct Field {
   std::optional<Shape> image;
   /// The environment gives it as [leading channels, height, width, the other channels].
   std::int64_t leading_channels = 1;
+  bool for_critic = false;  ///< Whether only a critic may see it.
 };
 
 /// Maps an agent's continuous action onto bounds, as `center` + `radius` x action.
@@ -66,6 +67,14 @@ struct EnvSetup {
   /// Reads the keys beside "id" and "options".
   EnvSetup(std::string env_id, EnvFactory env_factory, const Options& options,
            const EnvDefaults& defaults = {});
+
+  /// A game as one of its players has it. The fields of the game's state follow the player's own,
+  /// if `with_state` is set. It can be asked of any player's view, or of the whole.
+  EnvSetup as_player(int player, bool with_state) const;
+  /// The joint environment behind a player's view, which is the one to run.
+  EnvSetup as_whole_game() const;
+  /// How many of the fields are in the spec's observation.
+  std::size_t own_fields() const;
 
   const EnvSpec& spec() const { return factory.spec; }
   bool is_continuous() const { return spec().action.kind() == Space::Kind::box; }
@@ -115,9 +124,13 @@ struct EnvSetup {
   std::map<std::string, std::string> modules;
   /// The action space as Python has it, where Troupe's own is of another kind.
   std::string declared_actions;
+  std::vector<std::string> critic_only;  ///< As the config has it.
   std::vector<Field> fields;
   std::vector<std::int64_t> action_counts;  ///< Empty for continuous actions.
   std::int64_t mask_size = 0;               ///< 0 without masks.
+
+ private:
+  void take_spaces(const EnvSpec& next, const std::function<void(const std::string&)>& refuse);
 };
 
 /// Says which element of a value lies outside its space or is not finite, if any. A Box is checked

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "joint_spec.h"
 #include "text.h"
 
 namespace troupe {
@@ -157,9 +158,49 @@ Json space_to_json(const Space& space) {
   return json;
 }
 
+EnvSpec game_from_json(const Json& json) {
+  require_keys(json, {"players", "state", "time_limit", "metrics"});
+  const Json& players = json["players"];
+  if (!players.is_object() || players.empty() || players.size() > kMostPlayers)
+    throw Error("players is not an object with 1 to 256 names");
+  GameSpec game;
+  std::size_t bytes = 0;
+  for (auto player = players.begin(); player != players.end(); ++player) {
+    require_keys(*player, {"observation", "action", "action_masks"});
+    Json alone = *player;
+    for (const char* key : {"time_limit", "metrics"}) {
+      if (json.contains(key)) alone[key] = json[key];
+    }
+    const EnvSpec own = spec_from_json(alone);
+    game.players.push_back({player.key(), own.observation, own.action, own.action_masks});
+    game.time_limit = own.time_limit;
+    game.metrics = own.metrics;
+  }
+  if (!json.value("state", Json()).is_null()) game.state = space_from(json["state"]);
+  EnvSpec joint = joint_spec(game);
+  for (const TensorType& leaf : leaf_types(joint.observation)) bytes += leaf.bytes();
+  if (bytes > kMaxObservationBytes)
+    throw Error("the players' observations are over the limit of 64 MiB");
+  return joint;
+}
+
+Json game_to_json(const EnvSpec& spec) {
+  Json json;
+  for (const Player& player : spec.game->players) {
+    json["players"][player.name] = {{"observation", space_to_json(player.observation)},
+                                    {"action", space_to_json(player.action)},
+                                    {"action_masks", player.action_masks}};
+  }
+  if (spec.game->state) json["state"] = space_to_json(*spec.game->state);
+  json["time_limit"] = spec.time_limit;
+  json["metrics"] = whole_spec(spec).metrics;
+  return json;
+}
+
 }  // namespace
 
 EnvSpec spec_from_json(const Json& json) {
+  if (json.contains("players")) return game_from_json(json);
   require_keys(json, {"observation", "action", "time_limit", "action_masks", "metrics"});
   const Json masks = json.value("action_masks", Json(false));
   if (!masks.is_boolean()) throw Error("action_masks is neither true nor false");
@@ -185,6 +226,7 @@ EnvSpec spec_from_json(const Json& json) {
 }
 
 Json spec_to_json(const EnvSpec& spec) {
+  if (spec.game) return game_to_json(spec);
   Json json;
   json["observation"] = space_to_json(spec.observation);
   json["action"] = space_to_json(spec.action);

@@ -96,14 +96,16 @@ ActorSettings read_actors(const Options& options, AgentTraits traits, const EnvS
 
   actors.device = read_device(options, "cpu", "where the local networks run: cpu, cuda or cuda:N");
 
-  const bool has_halves = actors.envs_each % 2 == 0 && own_batch == 0;
+  const bool has_halves =
+      actors.envs_each % 2 == 0 && own_batch == 0 && (env == nullptr || !env->spec().game);
   actors.double_buffer = on_change(options, change::kNewEpisodes)
                              .flag("double_buffer", has_halves && actors.device != "cpu",
                                    "step one half of an actor's environments while the other acts; "
                                    "the default on a GPU");
   if (actors.double_buffer && !has_halves) {
     options.refuse("double_buffer",
-                   "needs an even actors.envs_each, and environments without a batch of their own");
+                   "needs an even actors.envs_each, and environments that have one player and no "
+                   "batch of their own");
   }
 
   const Options async = options.only_if(sync == "async", "actors.sync is async");

@@ -28,11 +28,14 @@ struct ActorSettings {
   std::int64_t max_lag_with(int actors) const;
   /// How many rollouts can exist at once.
   std::int64_t rollouts_alive() const;
+  /// The width of a rollout. In a game, each player of the policy has a stream of its own.
+  int streams_each() const { return envs_each * players; }
   /// How many agent actors the learners' processes have together.
   int of_all_learners() const { return count * learners.count; }
 
   int count = 1;  ///< The number of agent actors in this process.
   int envs_each = 1;
+  int players = 1;
   Sync sync = Sync::lockstep;
   int rollouts_per_batch = 1;
   std::int64_t min_lag = 0;

@@ -30,7 +30,7 @@ OpRegistry& Catalog::own_ops() {
 }
 
 void Catalog::add_env(const std::string& id, const std::string& help, EnvMaker make) {
-  if (has_prefix(id, kGymnasiumPrefix) || has_prefix(id, kExternalPrefix)) {
+  if (!python_prefix_of(id).empty() || has_prefix(id, kExternalPrefix)) {
     throw Error("the id " + id + " starts with a prefix that is taken");
   }
   require_free(envs_, id, "environment");

@@ -4,8 +4,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include "change_rules.h"
+#include "config_changes.h"
 #include "gymnasium_env.h"
+#include "policy_groups.h"
 #include "special_options.h"
 #include "text.h"
 
@@ -18,7 +21,7 @@ EnvSetup read_by_kind(const Options& options, const Catalog& catalog,
   const Json* given = peek(options, "id");
   const std::string written(
       given != nullptr && given->is_string() ? trim(given->get_ref<const std::string&>()) : "");
-  const bool python = has_prefix(written, kGymnasiumPrefix);
+  const bool python = !python_prefix_of(written).empty();
   const bool external = has_prefix(written, kExternalPrefix);
   std::vector<std::string> ids = keys_of(catalog.envs());
   if (python || external) {
@@ -29,9 +32,10 @@ EnvSetup read_by_kind(const Options& options, const Catalog& catalog,
                                      excerpt(written), suggest(written, ids),
                                      excerpt(std::string(kGymnasiumPrefix) + written)));
   }
-  const std::string id =
-      on_change(options, external ? 0 : change::kRefused | change::kRetiresBest)
-          .choice("id", "", ids, "the environment; or gymnasium:ID, or external:HOST:PORT");
+  const std::string id = on_change(options, external ? 0 : change::kRefused | change::kRetiresBest)
+                             .choice("id", "", ids,
+                                     "the environment; or gymnasium:ID, pettingzoo:ID, "
+                                     "openspiel:GAME or external:HOST:PORT");
   const bool isolated =
       on_change(options, change::kNewEpisodes)
           .only_if(!python && !external, "the environment is built in or a plug-in's")
@@ -51,10 +55,47 @@ EnvSetup read_by_kind(const Options& options, const Catalog& catalog,
   return env;
 }
 
+/// A name also stands for the fields within it. Gives the names that fit none.
+std::vector<std::string> mark_critic_only(EnvSetup& env, const std::vector<std::string>& names) {
+  std::vector<std::string> unused = names;
+  for (Field& field : env.fields) {
+    const auto covers = [&](const std::string& name) {
+      return first_within({field.name}, {name}).has_value();
+    };
+    field.for_critic = std::ranges::any_of(names, covers);
+    std::erase_if(unused, covers);
+  }
+  return unused;
+}
+
+std::vector<std::string> read_critic_only(const Options& options) {
+  const Json given = read_verbatim(
+      on_change(options, change::kWeights), "critic_only", Json::array(),
+      "fields of the observation that only a critic sees; state is a game's whole state");
+  if (!std::all_of(given.begin(), given.end(), [](const Json& name) { return name.is_string(); }))
+    options.refuse("critic_only", "must be a list of names");
+  return given;
+}
+
 }  // namespace
+
+EnvSetup view_of_player(const EnvSetup& game, int player) {
+  EnvSetup view = game.as_player(
+      player, game.spec().game->state && std::ranges::count(game.critic_only, "state") > 0);
+  mark_critic_only(view, view.critic_only);
+  return view;
+}
 
 EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingContext& context) {
   EnvSetup env = read_by_kind(options, catalog, context);
+  env.critic_only = read_critic_only(options);
+  if (env.spec().game) env = view_of_player(env, context.main_player(*env.spec().game));
+  std::vector<std::string> names;
+  for (const Field& field : env.fields) names.push_back(field.name);
+  for (const std::string& name : mark_critic_only(env, env.critic_only))
+    options.refuse("critic_only", "names no field in " + excerpt(name) + suggest(name, names));
+  if (std::ranges::all_of(env.fields, &Field::for_critic))
+    options.refuse("critic_only", "leaves the policy nothing to see");
   read_layouts(env, options, context.convolutions, context.has_trained || context.permits);
   return env;
 }

@@ -13,4 +13,7 @@ EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingC
 void require_same_inputs(const EnvSetup& first, const std::string& name_of_first,
                          const EnvSetup& env, const Options& options);
 
+/// A game as a player has it, with what only its critic sees. Its images are not yet laid out.
+EnvSetup view_of_player(const EnvSetup& game, int player);
+
 }  // namespace troupe

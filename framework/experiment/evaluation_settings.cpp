@@ -4,6 +4,7 @@
 
 #include "change_rules.h"
 #include "config_file.h"
+#include "joint_spec.h"
 #include "special_options.h"
 #include "text.h"
 
@@ -55,7 +56,8 @@ void record_changes(const Options& options, const Options& env, const Json& inhe
 
 EvaluationSettings EvaluationSettings::read(const Options& options, const Options& env_options,
                                             const EnvSetup& trained, const Catalog& catalog,
-                                            const ReadingContext& context) {
+                                            const ReadingContext& context,
+                                            const char* usual_metric) {
   EvaluationSettings settings{
       options.integer("every_steps", 0, {0}, "steps between greedy evaluations; 0 is never")};
   const Options if_on = options.only_if(settings.is_on(), "evaluation.every_steps is above 0");
@@ -75,7 +77,7 @@ EvaluationSettings EvaluationSettings::read(const Options& options, const Option
     options.refuse("every_steps", "would need another simulator each time; use troupe eval");
   settings.metric =
       on_change(options, change::kRetiresBest)
-          .text("metric", "mean_return",
+          .text("metric", usual_metric,
                 "what the best checkpoint goes by: a key of the evaluations or, without those, "
                 "of the metrics");
   settings.lower_is_better =
@@ -89,7 +91,7 @@ void EvaluationSettings::require_metric(const Options& options,
                                         const std::vector<const EnvSetup*>& played) const {
   std::vector<std::string> known{"mean_return", "std_return", "mean_length"};
   for (const EnvSetup* each : env ? std::vector{&*env} : played) {
-    for (const std::string& name : each->spec().metrics) known.push_back("env/" + name);
+    for (const std::string& name : each->spec().metrics) known.push_back(metric_key(name));
   }
   if (!is_on()) known.insert(known.end(), learning.begin(), learning.end());
   if (std::ranges::count(known, metric) == 0)

@@ -10,7 +10,7 @@ struct EvaluationSettings {
   /// `env_options` is the section that `trained` was read from.
   static EvaluationSettings read(const Options& options, const Options& env_options,
                                  const EnvSetup& trained, const Catalog& catalog,
-                                 const ReadingContext& context);
+                                 const ReadingContext& context, const char* usual_metric);
 
   bool is_on() const { return every_steps > 0; }
   /// Refuses a metric that the run would never report. `learning` names the agent's metrics, and

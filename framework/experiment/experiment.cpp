@@ -9,7 +9,14 @@ namespace troupe {
 
 std::int64_t Experiment::update_envs(const ActorSettings& settings) const {
   const std::int64_t rollouts = settings.own_variants ? 1 : settings.rollouts_per_batch;
-  return batch_source(model.traits).width(model, rollouts * settings.envs_each);
+  return batch_source(model.traits).width(model, rollouts * settings.streams_each());
+}
+
+std::size_t Experiment::policy_of(int player) const {
+  const auto plays = [&](const GamePolicy& policy) {
+    return std::ranges::count(policy.players, player) > 0;
+  };
+  return std::ranges::find_if(policies, plays) - policies.begin();
 }
 
 std::vector<const EnvSetup*> Experiment::all_envs() const {
@@ -29,7 +36,7 @@ int Experiment::envs_in_a_process(const EnvSetup& env) const {
 
 std::int64_t least_replay_size(const Experiment& experiment, int actors) {
   return 2 * (experiment.model.env.frame_stack + 1) * actors * experiment.actors.learners.count *
-         experiment.actors.envs_each;
+         experiment.actors.streams_each();
 }
 
 std::string advice_to_lower(const Experiment& experiment, const std::vector<std::string>& keys) {

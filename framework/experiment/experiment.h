@@ -12,6 +12,7 @@
 #include "devices.h"
 #include "evaluation_settings.h"
 #include "model.h"
+#include "policy_groups.h"
 #include "step_pipeline.h"
 #include "tasks.h"
 #include "weight_average.h"
@@ -56,18 +57,35 @@ inline Random random_stream(std::int64_t seed, Stream stream) {
   return Random(seed).fork(static_cast<std::uint64_t>(stream));
 }
 
+struct Experiment;
+using ExperimentPtr = std::shared_ptr<const Experiment>;
+
+/// One of the policies that play a game.
+struct GamePolicy : PolicyGroup {
+  /// The run as this policy has it: with its own model and sizes. Null for the main policy.
+  ExperimentPtr experiment;
+  std::string frozen_run, frozen_weights;  ///< Where a frozen policy's weights come from.
+};
+
 /// A config, read and checked. It never changes, and all actors share it.
 struct Experiment {
   Random random(Stream stream) const { return random_stream(seed, stream); }
 
-  /// The steps in one rollout, and in one round.
-  std::int64_t rollout_rows() const { return model.traits.rollout_steps * actors.envs_each; }
+  /// The rows of one rollout, and of one round. Outside games, these are steps of the run.
+  std::int64_t rollout_rows() const { return model.traits.rollout_steps * actors.streams_each(); }
   std::int64_t round_steps() const {
     return actors.learners.count * (actors.rollouts_per_batch * rollout_rows());
   }
   /// The width of one update's batch, as `BatchSource::width` gives it.
   std::int64_t update_envs() const { return update_envs(actors); }
   std::int64_t update_envs(const ActorSettings& settings) const;
+
+  const GameSpec* game() const { return model.env.spec().game.get(); }
+  /// The experiment of one of `policies`.
+  const Experiment& of_policy(std::size_t policy) const {
+    return policy == 0 ? *this : *policies.at(policy).experiment;
+  }
+  std::size_t policy_of(int player) const;
 
   std::int64_t tasks() const { return 1 + std::ssize(next_tasks); }
   const EnvSetup& env_of(std::int64_t task) const {
@@ -94,7 +112,9 @@ struct Experiment {
   std::vector<Task> next_tasks;
   EvaluationSettings evaluation;
   std::optional<WeightAverage::Settings> averaging;
-  std::optional<DataSettings> data;     ///< Set if the agent learns from recorded steps.
+  std::optional<DataSettings> data;  ///< Set if the agent learns from recorded steps.
+  std::vector<GamePolicy> policies;  ///< Empty unless the environment is a game.
+  std::optional<SelfPlaySettings> self_play;
   std::shared_ptr<LearnerGroup> group;  ///< Set if several learners share the run.
 
   std::string source;    ///< The config's name, for messages.
@@ -103,7 +123,6 @@ struct Experiment {
   std::map<std::string, Schedule> schedules;
   ChangeRules change_rules;
 };
-using ExperimentPtr = std::shared_ptr<const Experiment>;
 
 /// Rows are numbered in i32.
 constexpr std::int64_t kMaxBatchRows = std::int64_t{1} << 30;

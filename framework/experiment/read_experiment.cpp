@@ -50,12 +50,17 @@ Periods read_periods(const Options& root) {
               "how many of the newest to keep under the numbers of their steps, or all")};
 }
 
-std::shared_ptr<const Agent> make_agent(const Registry::AgentMaker& make, const Options& root,
-                                        const EnvSetup& env) {
+/// The sections that each policy has of its own.
+struct PolicyOptions {
+  Options agent, network, optimizer, normalize;
+};
+
+std::shared_ptr<const Agent> make_agent(const Registry::AgentMaker& make,
+                                        const PolicyOptions& options, const EnvSetup& env) {
   try {
-    return make({root.section("agent"), on_change(root, change::kWeights).section("network"),
-                 env.spec(), env.smallest_image_side(),
-                 peek_flag(root.section("normalize"), "rewards") == false});
+    return make({options.agent, options.network, env.spec(), env.smallest_image_side(),
+                 peek_flag(options.normalize, "rewards") == false,
+                 std::ranges::any_of(env.fields, &Field::for_critic)});
   } catch (const ConfigError& error) {
     // An agent names the action space as Troupe has it, which the user may never have written.
     std::string message = error.what();
@@ -76,7 +81,103 @@ Convolutions convolutions_in(const Options& network) {
   return is("mlp") || only_dense ? Convolutions::none : Convolutions::asked_for;
 }
 
-Experiment read_options(ConfigReader& reader, const Catalog& known, ReadingContext context) {
+/// Gives the agent's type, and its model before tracing. With `rate_holds`, it has no falling
+/// default.
+std::pair<std::string, Model> read_model(const PolicyOptions& options, const Catalog& catalog,
+                                         EnvSetup env, bool rate_holds) {
+  const std::string type = on_change(options.agent, change::kRefused)
+                               .choice("type", "", keys_of(catalog.agents()), "the algorithm");
+  const std::shared_ptr<const Agent> agent =
+      make_agent(catalog.agents().at(type).make, options, env);
+  const AgentTraits traits = agent->traits();
+  const Optimizer optimizer(options.optimizer,
+                            {traits.optimizer, traits.learning_rate, traits.clip_norm,
+                             traits.learning_rate_falls && !rate_holds});
+  return {type, Model{catalog.ops(), std::move(env), agent, traits, optimizer}};
+}
+
+void complete_model(Experiment& experiment, const NormalizeSettings& normalize,
+                    const std::optional<Role>& only_role);
+
+/// Reads a policy other than the main one. `inherited` is the config as it was given.
+ExperimentPtr read_other_policy(const Experiment& main, const PolicyGroup& group,
+                                const Options& own, const Config& inherited, const Catalog& catalog,
+                                const ReadingContext& context) {
+  const auto section = [&](std::size_t index, unsigned effects = 0) {
+    const auto& [name, stands_alone_with] = kPolicySections.at(index);
+    return read_inherited_section(on_change(own, effects), name, inherited.given(name),
+                                  stands_alone_with);
+  };
+  const PolicyOptions options{section(0), section(1, change::kWeights), section(2),
+                              section(3, change::kRefusedAfterCheckpoint | change::kRetiresBest)};
+  EnvSetup env = view_of_player(main.model.env, group.players[0]);
+  read_layouts(env, own, convolutions_in(options.network), context.has_trained || context.permits);
+  const auto experiment = std::make_shared<Experiment>(main);
+  std::tie(experiment->agent_type, experiment->model) =
+      read_model(options, catalog, std::move(env), false);
+  const Model& model = experiment->model;
+  if (as_directed(*model.agent) != nullptr ||
+      (model.traits.recorded_batch_size && !group.is_frozen))
+    options.agent.refuse("type", "must be an agent that plays and has no director");
+  experiment->actors.players = static_cast<int>(group.players.size());
+  experiment->policies.clear();
+  experiment->averaging.reset();
+  const NormalizeSettings normalize =
+      NormalizeSettings::read(options.normalize, options.network, model.env, model.traits);
+  try {
+    complete_model(*experiment, normalize, std::nullopt);
+  } catch (const Error& error) {
+    own.refuse("network", fmt::format("and agent {} do not fit {}: {}", experiment->agent_type,
+                                      model.env.describe_spaces(), error.what()));
+  }
+  return experiment;
+}
+
+void read_policies(Experiment& experiment, const Options& root, const Config& inherited,
+                   const Catalog& catalog, const ReadingContext& context) {
+  const GameSpec* game = experiment.game();
+  if (game == nullptr) {
+    read_verbatim(root.only_if(false, "the environment is a game"), "policies", Json::object(),
+                  "by name, groups of players that share a policy, with its own settings");
+    experiment.self_play = SelfPlaySettings::read(root, nullptr, {});
+    return;
+  }
+  if (!experiment.next_tasks.empty()) root.refuse("next_tasks", "cannot be games");
+  if (experiment.model.traits.recorded_batch_size)
+    root.section("agent").refuse("type", "must be an agent that plays");
+  const std::vector<PolicyGroup> groups = group_players(*game, root);
+  experiment.actors.players = static_cast<int>(groups[0].players.size());
+  for (const PolicyGroup& group : groups) {
+    const Options own =
+        on_change(root.section("policies").section(group.name), change::kRefusedAfterCheckpoint);
+    GamePolicy policy{group};
+    read_names(own, "players", "who plays with it; * stands for any text");
+    Json names = Json::array();
+    for (const int player : group.players) names.push_back(game->players[player].name);
+    record_as(own, "players", names);
+    const Options frozen = own.only_if(group.is_frozen, "the policy is frozen");
+    for (const std::string& run :
+         frozen.paths("frozen", "the run whose weights it has, which do not learn"))
+      policy.frozen_run = run;
+    policy.frozen_weights = frozen.text("weights", "last", "which weights of that run");
+    if (!experiment.policies.empty())
+      policy.experiment = read_other_policy(experiment, group, own, inherited, catalog, context);
+    experiment.policies.push_back(std::move(policy));
+  }
+  experiment.self_play = SelfPlaySettings::read(root, game, groups[0].players);
+  const bool several_learn = std::ranges::count(groups, false, &PolicyGroup::is_frozen) > 1;
+  if (several_learn && experiment.self_play)
+    root.refuse("self_play", "needs all other policies to be frozen");
+  if (several_learn && (experiment.actors.send_gradients || context.group))
+    root.refuse("policies",
+                "has several that learn, which needs one learner and actors that send rollouts");
+  if (experiment.actors.own_variants && (groups.size() > 1 || experiment.self_play))
+    root.section("agent").refuse("type",
+                                 "has a director, so all players must share it, without self_play");
+}
+
+Experiment read_options(ConfigReader& reader, const Config& inherited, const Catalog& known,
+                        ReadingContext context) {
   const Options root = reader.root();
   const auto seed = on_change(root, change::kRefusedAfterCheckpoint | change::kRetiresBest)
                         .integer("seed", 1, {0}, "fixes the first weights and all randomness");
@@ -90,26 +191,26 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, ReadingConte
   const StopSettings stop = read_stop(root.section("stop"));
   reader.set_schedule_steps(stop.steps);
   context.convolutions = convolutions_in(root.section("network"));
+  context.main_player = [&](const GameSpec& game) {
+    return group_players(game, root)[0].players[0];
+  };
   EnvSetup env = read_env(root.section("env"), catalog, context);
 
-  const Options agent_options = root.section("agent");
-  const std::string type = on_change(agent_options, change::kRefused)
-                               .choice("type", "", keys_of(catalog.agents()), "the algorithm");
-  const std::shared_ptr<const Agent> agent = make_agent(catalog.agents().at(type).make, root, env);
-  const AgentTraits traits = agent->traits();
-  const bool is_directed = as_directed(*agent) != nullptr;
   // A later task would otherwise begin at a rate that is nearly spent.
   const Json* later = peek(root, "next_tasks");
-  const bool rate_falls = traits.learning_rate_falls && (later == nullptr || later->empty());
-  const Optimizer optimizer(root.section("optimizer"),
-                            {traits.optimizer, traits.learning_rate, traits.clip_norm, rate_falls});
+  auto [type, model] =
+      read_model({root.section("agent"), on_change(root, change::kWeights).section("network"),
+                  root.section("optimizer"), root.section("normalize")},
+                 catalog, std::move(env), later != nullptr && !later->empty());
+  const AgentTraits traits = model.traits;
+  const bool is_directed = as_directed(*model.agent) != nullptr;
   Experiment experiment{.seed = seed,
                         .device = device,
                         .cuda = cuda,
                         .threads = static_cast<int>(threads),
                         .stop = stop,
                         .agent_type = type,
-                        .model = {catalog.ops(), std::move(env), agent, traits, optimizer}};
+                        .model = std::move(model)};
   // Apart, since g++ 12 destroys the model twice if a later initializer throws.
   experiment.actors =
       traits.recorded_batch_size
@@ -137,11 +238,19 @@ Experiment read_options(ConfigReader& reader, const Catalog& known, ReadingConte
     experiment.data = data;
     if (stop.mean_return) root.section("stop").refuse("mean_return", "needs an agent that plays");
   }
-  experiment.evaluation = EvaluationSettings::read(root.section("evaluation"), root.section("env"),
-                                                   experiment.model.env, catalog, context);
+  read_policies(experiment, root, inherited, catalog, context);
+  experiment.evaluation = EvaluationSettings::read(
+      root.section("evaluation"), root.section("env"), experiment.model.env, catalog, context,
+      experiment.self_play ? "self_play/rating" : "mean_return");
   experiment.evaluation.bound_follows_training = experiment.evaluation.isolates_lone_env =
       !experiment.data;
   return experiment;
+}
+
+NormalizeSettings read_normalize(const Options& root, const Model& model) {
+  return NormalizeSettings::read(
+      on_change(root, change::kRefusedAfterCheckpoint | change::kRetiresBest).section("normalize"),
+      root.section("network"), model.env, model.traits);
 }
 
 /// The agent's update cannot be split into a gradient and its application.
@@ -154,7 +263,7 @@ class NotOneUpdate : public ConfigError {
 void require_suitable_update(const Experiment& experiment) {
   const Model& model = experiment.model;
   const auto traced = [&](UpdatePart part) {
-    return trace_update(model, experiment.actors.envs_each, part, Packing::tight);
+    return trace_update(model, experiment.actors.streams_each(), part, Packing::tight);
   };
   if (experiment.data) {
     const UpdateProgram update = traced(UpdatePart::whole);
@@ -233,8 +342,8 @@ void complete_model(Experiment& experiment, const NormalizeSettings& normalize,
 std::vector<Declaration> declared_options(const Config& config, const Catalog& catalog) {
   ConfigReader reader(config);
   try {
-    const Experiment experiment = read_options(reader, catalog, {});
-    NormalizeSettings::read(reader.root(), experiment.model.env, experiment.model.traits);
+    const Experiment experiment = read_options(reader, config, catalog, {});
+    read_normalize(reader.root(), experiment.model);
   } catch (const ConfigError&) {  // what came before it is declared all the same
   }
   return reader.declarations();
@@ -245,11 +354,11 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
   if (config.json().contains("config") && !config.json().contains("env")) {
     throw ConfigError(config.source() + " looks like a sweep's file, which is for troupe sweep");
   }
-  ConfigReader reader(config);
-  auto experiment = std::make_shared<Experiment>(read_options(reader, catalog, context));
+  const Config on_top = with_main_policy_on_top(config);
+  ConfigReader reader(on_top);
+  auto experiment = std::make_shared<Experiment>(read_options(reader, config, catalog, context));
   const Model& model = experiment->model;
-  const NormalizeSettings normalize =
-      NormalizeSettings::read(reader.root(), model.env, model.traits);
+  const NormalizeSettings normalize = read_normalize(reader.root(), model);
   reader.reject_leftovers();
   if (context.group) share_among_learners(*experiment, context.group, reader.root());
   if (experiment->actors.resident) settle_on_device(*experiment, reader.root().section("actors"));
@@ -258,7 +367,7 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
     reader.fail("stop", fmt::format("needs at least one of steps, seconds and {}",
                                     experiment->data ? "epochs" : "mean_return"));
   }
-  if (std::int64_t{experiment->actors.rollouts_per_batch} * experiment->actors.envs_each >
+  if (std::int64_t{experiment->actors.rollouts_per_batch} * experiment->actors.streams_each() >
       kMaxBatchRows / std::max<std::int64_t>(model.traits.rollout_steps, 1)) {
     reader.fail("actors", "and agent.rollout_steps make a batch over the limit of 2^30 steps");
   }
@@ -289,6 +398,13 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
       advice_to_lower(*experiment, {"actors.count", "actors.envs_each", "agent.rollout_steps",
                                     "agent.minibatch_size", "agent.batch_size"}) +
       (experiment->actors.device == "cpu" ? "" : ", or set actors.device=cpu");
+  for (GamePolicy& policy : experiment->policies) {
+    if (!policy.experiment) continue;
+    const auto own = std::make_shared<Experiment>(*policy.experiment);
+    own->source = experiment->source;
+    own->resolved = experiment->resolved;
+    policy.experiment = own;
+  }
   experiment->schedules = reader.schedules();
   for (const auto& [key, schedule] : experiment->schedules) {
     if (key == "optimizer.learning_rate" && schedule.to == 0 && !schedule.is_constant() &&

@@ -42,7 +42,9 @@ bool Learner::begin_round(const std::atomic<bool>& halt) {
   if (kind_->learns_from_new_rollouts()) state_.statistics->write_ahead(joined_batch());
 
   const Counters& counters = state_.counters;
-  const std::int64_t steps = std::ssize(joined_batch()) * experiment_->rollout_rows();
+  std::int64_t steps = 0;
+  for (const DeliveryPtr& delivery : joined_batch())
+    steps += delivery->steps(experiment_->rollout_rows());
   in_round_ = updater_->begin({batch,
                                {counters.steps, counters.steps + steps, counters.rounds},
                                experiment_->random(Stream::learning).fork(counters.rounds),
@@ -78,7 +80,7 @@ void Learner::finish_reports() {
 void Learner::count(Delivery& delivery, bool dropped) {
   ActorReport& report = delivery.report;
   state_.counters.dropped_rollouts += dropped ? 1 : 0;
-  state_.counters.steps += experiment_->rollout_rows();
+  state_.counters.steps += delivery.steps(experiment_->rollout_rows());
   state_.counters.episodes += std::ssize(report.episodes) + report.unlisted.episodes;
   // The actors of workers have higher numbers.
   if (delivery.actor < std::ssize(state_.actors)) state_.actors[delivery.actor].swap(report.state);
@@ -96,10 +98,13 @@ bool Learner::run_hooks_between_rounds() {
 }
 
 SnapshotPtr Learner::take_snapshot() {
+  const std::int64_t version = state_.counters.rounds;
   if (!kind_->actors_act())
-    return std::make_shared<Snapshot>(state_.counters.rounds, steps(), std::vector<float>());
-  return state_.store.snapshot(state_.counters.rounds, state_.counters.steps,
-                               kind_->actors_differentiate());
+    return std::make_shared<Snapshot>(version, steps(), std::vector<float>());
+  const std::shared_ptr<Snapshot> snapshot =
+      state_.store.snapshot(version, steps(), kind_->actors_differentiate());
+  for (const auto& hook : hooks_) hook->complete(*snapshot);
+  return snapshot;
 }
 
 std::optional<std::string> Learner::met_stop() const {

@@ -14,6 +14,8 @@ struct LearnerStart {
   bool new_episodes = false;              ///< Leaves out the saved state of the actors.
   bool forgets_episodes = false;          ///< Drops the recent episodes, as the task has changed.
   bool forgets_metrics = false;           ///< Drops only the metrics of those episodes.
+  NamedTensors
+      frozen;  ///< For a new run, the weights of frozen policies, as its checkpoints name them.
 };
 
 /// The work of the learner actor. It owns the global variables, learns from deliveries a round at a

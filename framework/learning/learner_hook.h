@@ -2,6 +2,7 @@
 
 #include "learner_state.h"
 #include "learning_kind.h"
+#include "matches.h"
 
 namespace troupe {
 
@@ -15,6 +16,9 @@ class LearnerHook {
 
   /// It is called once, at the start, and may wrap the updaters that `make` creates.
   virtual UpdaterFactory wrap(UpdaterFactory make) { return make; }
+
+  /// It is called in place of `load` for a new run. `given` has any weights to start from.
+  virtual void initialize(const NamedTensors& /*given*/) {}
 
   // These are called in this order in each round.
   /// May set the role of a credit that is being granted.
@@ -35,6 +39,10 @@ class LearnerHook {
   /// given any earlier snapshot.
   virtual bool between_rounds() { return false; }
 
+  /// Adds to a snapshot before it is published. After `load`, that may also be the one before the
+  /// newest.
+  virtual void complete(Snapshot& /*snapshot*/) {}
+
   /// If any hook says no, the recent episodes cannot meet stop.mean_return.
   virtual bool allows_early_stop() const { return true; }
 
@@ -52,6 +60,10 @@ using LearnerHooks = std::vector<std::unique_ptr<LearnerHook>>;
 std::unique_ptr<LearnerHook> make_task_sequence(LearnerState& state);
 std::unique_ptr<LearnerHook> make_variant_assigner(LearnerState& state);
 std::unique_ptr<LearnerHook> make_weight_averaging(LearnerState& state);
+std::unique_ptr<LearnerHook> make_other_policies(LearnerState& state);
+std::unique_ptr<LearnerHook> make_self_play(LearnerState& state);
+/// The snapshots in a checkpoint's pool of self-play, as rivals for an evaluation.
+std::vector<Rival> pool_in(const NamedTensors& checkpoint);
 /// The actors' side of a task sequence.
 std::unique_ptr<Collector> with_saved_task(std::unique_ptr<Collector> collector,
                                            ExperimentPtr experiment);
@@ -63,6 +75,8 @@ inline LearnerHooks hooks_for(LearnerState& state) {
   if (experiment.has_roles()) hooks.push_back(make_task_sequence(state));
   if (experiment.actors.own_variants) hooks.push_back(make_variant_assigner(state));
   if (experiment.averaging) hooks.push_back(make_weight_averaging(state));
+  if (experiment.policies.size() > 1) hooks.push_back(make_other_policies(state));
+  if (experiment.self_play) hooks.push_back(make_self_play(state));
   kind_of(experiment).add_hook(state, hooks);
   return hooks;
 }

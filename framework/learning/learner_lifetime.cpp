@@ -20,6 +20,9 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
   } else {
     state_.store.initialize(experiment_->random(Stream::weights));
     if (start.weights != nullptr) state_.take_weights(*start.weights);
+    NamedTensors given = start.frozen;
+    if (start.weights != nullptr) given.insert(start.weights->begin(), start.weights->end());
+    for (const auto& hook : hooks_) hook->initialize(given);
   }
   state_.began_untrained = start.resume == nullptr && start.weights == nullptr;
   credits_ = std::make_unique<Credits>(experiment_->actors, take_snapshot(), earlier,
@@ -55,8 +58,12 @@ SnapshotPtr Learner::resume(const LearnerStart& start) {
   if (start.forgets_episodes) state_.episodes = {};
   if (!start.new_episodes) state_.load_actors(checkpoint);
   run_hooks_between_rounds();  // the config may have changed, and something may now be due
-  return load_earlier_snapshot(checkpoint, experiment_->model.layout,
-                               kind_->actors_differentiate());
+  const std::shared_ptr<Snapshot> earlier =
+      load_earlier_snapshot(checkpoint, experiment_->model.layout, kind_->actors_differentiate());
+  for (const auto& hook : hooks_) {
+    if (earlier) hook->complete(*earlier);
+  }
+  return earlier;
 }
 
 NamedTensors Learner::checkpoint() {

@@ -94,42 +94,62 @@ std::int64_t longest_episode_in(const NamedTensors& checkpoint) {
   return longest;
 }
 
+namespace {
+
+void save_variable(NamedTensors& checkpoint, const std::string& name, const Variable& variable,
+                   const Snapshot& from) {
+  HostTensor& tensor = checkpoint[name] = HostTensor(variable.type());
+  std::memcpy(tensor.bytes.data(), &from.weights()[variable.offset], tensor.bytes.size());
+}
+
+void load_variable(const NamedTensors& checkpoint, const std::string& name,
+                   const Variable& variable, std::vector<float>& to) {
+  std::ranges::copy(require_tensor(checkpoint, name, variable.type()).as<float>(),
+                    &to[variable.offset]);
+}
+
+}  // namespace
+
+void save_weights(NamedTensors& checkpoint, const std::string& prefix, const Layout& layout,
+                  const Snapshot& snapshot) {
+  for (const Variable& variable : layout.variables())
+    save_variable(checkpoint, prefix + variable.name, variable, snapshot);
+}
+
+std::vector<float> load_weights(const NamedTensors& checkpoint, const std::string& prefix,
+                                const Layout& layout) {
+  std::vector<float> values(layout.size());
+  for (const Variable& variable : layout.variables())
+    load_variable(checkpoint, prefix + variable.name, variable, values);
+  return values;
+}
+
 void save_earlier_snapshot(NamedTensors& checkpoint, const Layout& layout,
                            const Snapshot& earlier) {
   checkpoint[kEarlierCounters] = tensor_of(DType::i64, std::vector{earlier.version, earlier.steps});
-  const auto add = [&](const Variable& variable, const Snapshot& from, const char* suffix) {
-    HostTensor& tensor = checkpoint[kEarlier + variable.name + suffix] =
-        HostTensor(variable.type());
-    std::memcpy(tensor.bytes.data(), &from.weights()[variable.offset], tensor.bytes.size());
-  };
-  for (const Variable& variable : layout.variables()) add(variable, earlier, "");
+  save_weights(checkpoint, kEarlier, layout, earlier);
   if (!earlier.targets) return;
   for (const Variable* variable : layout.variables_with(Layout::kTarget))
-    add(*variable, *earlier.targets, kTargetSuffix);
+    save_variable(checkpoint, kEarlier + variable->name + kTargetSuffix, *variable,
+                  *earlier.targets);
 }
 
-SnapshotPtr load_earlier_snapshot(const NamedTensors& checkpoint, const Layout& layout,
-                                  bool with_targets) {
+std::shared_ptr<Snapshot> load_earlier_snapshot(const NamedTensors& checkpoint,
+                                                const Layout& layout, bool with_targets) {
   if (!checkpoint.contains(kEarlierCounters)) return nullptr;
   const auto marks =
       require_tensor(checkpoint, kEarlierCounters, {DType::i64, {2}}).as<std::int64_t>();
-  const auto read = [&](const std::vector<const Variable*>& variables, const std::string& suffix) {
-    std::vector<float> values(layout.size());
-    for (const Variable* variable : variables) {
-      const HostTensor& saved =
-          require_tensor(checkpoint, kEarlier + variable->name + suffix, variable->type());
-      std::ranges::copy(saved.as<float>(), &values[variable->offset]);
-    }
-    return std::make_shared<Snapshot>(marks[0], marks[1], std::move(values));
-  };
-  std::vector<const Variable*> all;
-  for (const Variable& variable : layout.variables()) all.push_back(&variable);
-  std::shared_ptr<Snapshot> earlier = read(all, "");
+  auto earlier =
+      std::make_shared<Snapshot>(marks[0], marks[1], load_weights(checkpoint, kEarlier, layout));
   const std::vector<const Variable*> targeted = layout.variables_with(Layout::kTarget);
   if (with_targets && !targeted.empty()) {
     // A run that sent rollouts until now saved no earlier targets, so its weights stand in.
     const bool kept = checkpoint.contains(kEarlier + targeted[0]->name + kTargetSuffix);
-    earlier->targets = read(targeted, kept ? kTargetSuffix : "");
+    std::vector<float> values(layout.size());
+    for (const Variable* variable : targeted)
+      load_variable(checkpoint, kEarlier + variable->name + (kept ? kTargetSuffix : ""), *variable,
+                    values);
+    earlier->targets = std::make_shared<Snapshot>(marks[0], marks[1], std::move(values));
   }
   return earlier;
 }

@@ -54,10 +54,16 @@ Counters counters_in(const NamedTensors& checkpoint);
 /// The length of the longest among the last episodes of training; 0 if none had ended.
 std::int64_t longest_episode_in(const NamedTensors& checkpoint);
 
+/// These keep a snapshot's weights under the names of their variables, after a prefix.
+void save_weights(NamedTensors& checkpoint, const std::string& prefix, const Layout& layout,
+                  const Snapshot& snapshot);
+std::vector<float> load_weights(const NamedTensors& checkpoint, const std::string& prefix,
+                                const Layout& layout);
+
 /// A pipelined run acts with the snapshot before the newest, so its checkpoints hold that too.
 void save_earlier_snapshot(NamedTensors& checkpoint, const Layout& layout, const Snapshot& earlier);
 /// Null if the checkpoint has none.
-SnapshotPtr load_earlier_snapshot(const NamedTensors& checkpoint, const Layout& layout,
-                                  bool with_targets);
+std::shared_ptr<Snapshot> load_earlier_snapshot(const NamedTensors& checkpoint,
+                                                const Layout& layout, bool with_targets);
 
 }  // namespace troupe

@@ -25,17 +25,17 @@ void LearnerTally::count(const Delivery& delivery, std::int64_t lag, bool droppe
   returns.total += delivery.report.unlisted.total;
   returns.episodes += std::ssize(delivery.report.episodes) + delivery.report.unlisted.episodes;
   if (delivery.worker) {
-    workers.count(*delivery.worker, experiment_->rollout_rows(), lag, dropped);
+    workers.count(*delivery.worker, delivery.steps(experiment_->rollout_rows()), lag, dropped);
   } else {
     ActorTally& actor = actors_[experiment_->actors.learners.place_of(delivery.actor)];
-    actor.steps += experiment_->rollout_rows();
+    actor.steps += delivery.steps(experiment_->rollout_rows());
     actor.lag = lag;
     actor.busy_seconds += its.environment + its.acting + its.gradients;
   }
   if (dropped) return;
   lag_ = {lag_.total + lag, lag_.count + 1, std::max(lag_.most, lag)};
   const auto* rollout = std::get_if<Rollout>(&delivery.payload);
-  if (rollout != nullptr && experiment_->model.env.has_bounded_actions())
+  if (rollout != nullptr && delivery.is_filled && experiment_->model.env.has_bounded_actions())
     at_bounds_.add(0, rollout->share_at_bounds());
 }
 

@@ -10,7 +10,7 @@ namespace {
 template <class SomeDelivery, class Pass, class PassSize>
 void pass_over(SomeDelivery& delivery, bool with_rollout, Pass pass, PassSize pass_size) {
   auto& report = delivery.report;
-  pass(delivery.actor, delivery.role.task, report.state, report.unlisted);
+  pass(delivery.actor, delivery.role.task, report.state, report.unlisted, report.game_steps);
   pass_size(report.episodes);
   for (auto& episode : report.episodes) pass(episode.total_reward, episode.length, episode.metrics);
   pass_size(report.moments);
@@ -21,7 +21,7 @@ void pass_over(SomeDelivery& delivery, bool with_rollout, Pass pass, PassSize pa
   for (auto* table : {&rollout.seen, &rollout.acted}) {
     for (auto& column : *table) pass(column.bytes);
   }
-  pass(rollout.final_rows);
+  pass(rollout.final_rows, rollout.streams);
   for (auto& column : rollout.finals) pass(column);
 }
 
@@ -44,7 +44,7 @@ DeliveryPtr Peers::read_next(ByteReader& reader, bool with_rollout) {
   const Model& model = experiment_->model;
   if (with_rollout && delivery.rollout().steps == 0) {
     delivery.rollout() = {model.seen, model.env.action_type(), model.traits.rollout_steps,
-                          experiment_->actors.envs_each};
+                          experiment_->actors.streams_each()};
   }
   const auto read_size = [&](auto& list) {
     std::size_t size = 0;

@@ -35,7 +35,7 @@ RunResult read_and_train(const RunRequest& request, const Reader& read) {
     populate(catalog, request.add);
     const auto [experiment, open] = read(catalog, {notice, should_stop});
     require_actors(*experiment);
-    Session session = open();
+    Session session = open(false);
     session.folder->on_metrics = callbacks.guard(request.on_metrics);
     if (request.on_metrics || request.on_evaluation) session.most_unwritten_lines = 4;
     session.folder->on_evaluation = callbacks.guard(request.on_evaluation);

@@ -32,7 +32,7 @@ auto with_weights(const std::string& folder, const WeightsRequest& request, bool
 void export_files(const std::string& folder, const WeightsRequest& request,
                   const ExportFiles& files) {
   with_weights(folder, request, false, {}, [&](const TrainedRun& run, const Notice& notice) {
-    write_exports(run, files, notice);
+    write_exports(run.for_player(request.player), files, notice);
     return true;
   });
 }
@@ -81,8 +81,14 @@ std::string StoredRun::evaluate(const EvaluationRequest& request) const {
   };
   return with_weights(
       folder_, request, true, callbacks, [&](const TrainedRun& run, const Notice& notice) {
-        return score_run(run, {request.episodes, request.seed, request.sample, notice, after_step})
-            .json;
+        Scoring scoring{request.episodes, request.seed, request.sample, notice, after_step};
+        if (request.opponent) {
+          Catalog catalog;
+          populate(catalog, request.add);
+          scoring.rivals = {
+              find_rival(*request.opponent, run, request.sample, request.allowed, catalog, notice)};
+        }
+        return score_run(run, scoring).json;
       });
 }
 
@@ -96,8 +102,9 @@ void StoredRun::export_policy(const std::string& file, const WeightsRequest& req
 }
 
 std::unique_ptr<TrainedPolicy> StoredRun::policy(const WeightsRequest& request) const {
-  return with_weights(folder_, request, false, {},
-                      [](const TrainedRun& run, const Notice&) { return make_policy(run); });
+  return with_weights(folder_, request, false, {}, [&](const TrainedRun& run, const Notice&) {
+    return make_policy(run.for_player(request.player));
+  });
 }
 
 }  // namespace troupe

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "joint_spec.h"
 
 namespace troupe {
 
@@ -53,7 +54,7 @@ std::optional<double> EpisodeSummary::find(const std::string& key) const {
   if (key == "std_return") return std_return;
   if (key == "mean_length") return mean_length;
   for (const auto& [name, value] : metrics) {
-    if (key == "env/" + name) return value;
+    if (key == metric_key(name)) return value;
   }
   return std::nullopt;
 }
@@ -81,6 +82,13 @@ EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spe
     }
   }
   summary.metrics = means.named(spec.metrics);
+  if (!spec.game) return summary;
+  // Each player counts alike, however many of the episodes it took part in.
+  MetricMeans of_players(1);
+  for (const auto& [name, value] : summary.metrics) {
+    if (name.starts_with("players/")) of_players.add(0, value);
+  }
+  for (const auto& [name, value] : of_players.named({""})) summary.mean_return = value;
   return summary;
 }
 

@@ -123,6 +123,20 @@ struct BestScore {
   std::optional<std::int64_t> task;
 };
 
+/// One snapshot in the pool of self-play. Snapshots go by their versions.
+struct PoolStanding {
+  std::int64_t version = 0, steps = 0;
+  double rating = 0;
+  std::int64_t games = 0;
+  double learner_score = 0.5;  ///< The learner's recent score against it, from 0 to 1.
+  /// Its own scores against older ones, from the time when it was the learner.
+  struct Result {
+    std::int64_t version;
+    double score;
+  };
+  std::vector<Result> results;
+};
+
 /// Where a run stands.
 struct Progress {
   std::int64_t steps = 0;
@@ -140,7 +154,8 @@ struct Progress {
   std::optional<TimeSplit> time;   ///< Since this process began to train, once it has made a step.
   std::vector<ActorTally> actors;  ///< The agent actors of this process.
   std::vector<WorkerTally> workers;
-  WorkerTally earlier_workers;  ///< The sum over the workers that left long ago.
+  WorkerTally earlier_workers;     ///< The sum over the workers that left long ago.
+  std::vector<PoolStanding> pool;  ///< Oldest first.
   std::optional<BestScore> best;
   bool only_evaluating = false;  ///< Learning is over, and the last evaluation is not.
 };

@@ -25,6 +25,11 @@ class Snapshot {
   std::int64_t steps;  ///< The run's step count when it was published.
   /// The target weights of the same round, where the actors compute gradients and so need them.
   std::shared_ptr<const Snapshot> targets;
+  /// In a game: those of the other policies, in their order.
+  std::vector<std::shared_ptr<const Snapshot>> others;
+  /// In self-play: the past snapshots, each with its chance of being drawn as the opponent.
+  std::vector<std::shared_ptr<const Snapshot>> pool;
+  std::vector<double> chances;
 
  private:
   friend class SnapshotPool;

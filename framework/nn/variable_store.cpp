@@ -70,7 +70,8 @@ void VariableStore::read(const std::string& name, std::span<float> values, std::
   device_->synchronize();
 }
 
-SnapshotPtr VariableStore::snapshot(std::int64_t version, std::int64_t steps, bool with_targets) {
+std::shared_ptr<Snapshot> VariableStore::snapshot(std::int64_t version, std::int64_t steps,
+                                                  bool with_targets) {
   const auto take = [&](const char* name) {
     std::shared_ptr<Snapshot> taken = snapshots_.take(*device_, buffer(name), layout_->size());
     taken->version = version;

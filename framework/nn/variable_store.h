@@ -45,7 +45,7 @@ class VariableStore {
 
   /// The weights as they are now, and the target weights if asked for and there are any. Work that
   /// follows need not wait for their download.
-  SnapshotPtr snapshot(std::int64_t version, std::int64_t steps, bool with_targets);
+  std::shared_ptr<Snapshot> snapshot(std::int64_t version, std::int64_t steps, bool with_targets);
   void load(const Snapshot& snapshot);
 
   /// Every variable and slot, by name.

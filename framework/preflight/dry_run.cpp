@@ -26,6 +26,7 @@ std::int64_t batches_needed(const Experiment& experiment) {
 ExperimentPtr cut_down(const Experiment& whole, std::int64_t batches) {
   const auto experiment = std::make_shared<Experiment>(whole);
   experiment->actors = {.envs_each = whole.actors.envs_each,
+                        .players = whole.actors.players,
 
                         .own_variants = whole.actors.own_variants,
                         .device = whole.actors.device};

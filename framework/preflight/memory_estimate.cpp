@@ -38,6 +38,16 @@ MemoryEstimate::MemoryEstimate(const Experiment& experiment, int actors) {
                        (experiment.averaging ? kAverageCopies : 0));
   // A remote actor's weights and deliveries also pass through the buffers of its connection.
   learner += 2 * (weights + delivery) * std::max(actors - experiment.actors.count, 0);
+  // The pool is in the learner, in two checkpoints and in every actor.
+  const double pool =
+      experiment.self_play ? weights * real(experiment.self_play->pool_size + 1) : 0;
+  learner += 3 * pool;
+  actor += 2 * pool + (experiment.game() != nullptr ? 3 * rollout_bytes(experiment) : 0);
+  for (std::size_t policy = 1; policy < experiment.policies.size(); ++policy) {
+    const MemoryEstimate other(experiment.of_policy(policy), actors);
+    learner += other.learner;
+    actor += other.actor;
+  }
   process = learner + actor * experiment.actors.count;
 }
 

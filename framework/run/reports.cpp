@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include "joint_spec.h"
 
 namespace troupe {
 namespace {
@@ -11,6 +12,41 @@ constexpr int kRunFormatVersion = 1;
 
 std::string as_text(const Json& json, int indent) { return json_text(json, indent) + "\n"; }
 
+void add_pool(Json& json, const Progress& progress) {
+  for (const PoolStanding& each : progress.pool) {
+    Json scores = Json::object();
+    for (const auto& [version, score] : each.results) scores[std::to_string(version)] = score;
+    json["pool"].push_back({{"version", each.version},
+                            {"steps", each.steps},
+                            {"rating", each.rating},
+                            {"games", each.games},
+                            {"learner_score", each.learner_score},
+                            {"scores", scores}});
+  }
+}
+
+/// Wins, draws and losses are counted where there was an opponent.
+void add_players(Json& json, const std::deque<Episode>& episodes, const EnvSpec& spec) {
+  const std::size_t first = first_game_metric(spec);
+  json["players"] = Json::object();
+  for (std::size_t player = 0; player < spec.game->players.size(); ++player) {
+    ReturnSum sum;
+    std::array<std::int64_t, 3> by_score{};
+    for (const Episode& episode : episodes) {
+      const double own = episode.metrics[first + kFirstReturn + player],
+                   score = episode.metrics[first + kOpponentScore];
+      if (std::isnan(own)) continue;
+      sum = {sum.total + own, sum.episodes + 1};
+      if (!std::isnan(score)) ++by_score.at(std::lround(2 * score));
+    }
+    if (sum.episodes == 0) continue;
+    Json& entry = json["players"][spec.game->players[player].name];
+    entry = {{"episodes", sum.episodes}, {"mean_return", sum.mean_since({})}};
+    if (by_score != decltype(by_score){})
+      entry.update({{"wins", by_score[2]}, {"draws", by_score[1]}, {"losses", by_score[0]}});
+  }
+}
+
 void add_episodes(Json& json, const EpisodeSummary& episodes) {
   const auto add = [&](const std::string& name, double value) {
     json[name] = episodes.episodes > 0 ? Json(value) : Json();
@@ -18,7 +54,7 @@ void add_episodes(Json& json, const EpisodeSummary& episodes) {
   add("mean_return", episodes.mean_return);
   add("std_return", episodes.std_return);
   add("mean_length", episodes.mean_length);
-  for (const auto& [name, value] : episodes.metrics) add("env/" + name, value);
+  for (const auto& [name, value] : episodes.metrics) add(metric_key(name), value);
   if (episodes.cut > 0)
     json.update({{"cut_episodes", episodes.cut}, {"cut_length", episodes.cut_length}});
 }
@@ -100,6 +136,7 @@ std::string summary_json(const RunSummary& summary) {
     json["advice"] = time->advice;
   }
   add_workers(json, summary.progress);
+  add_pool(json, summary.progress);
   if (const auto& best = summary.progress.best) {
     json["best_score"] = best->score;
     json["best_steps"] = best->steps;
@@ -120,11 +157,12 @@ std::string stop_reason_in(const Json& summary) {
 }
 
 std::string evaluation_json(const EpisodeSummary& summary, const std::deque<Episode>& episodes,
-                            std::int64_t far_inputs) {
+                            std::int64_t far_inputs, const EnvSpec& spec) {
   Json json;
   json["episodes"] = summary.episodes;
   add_episodes(json, summary);
   json["far_inputs"] = far_inputs;
+  if (spec.game) add_players(json, episodes, spec);
   for (const Episode& episode : episodes) json["returns"].push_back(episode.total_reward);
   for (const Episode& episode : episodes) json["lengths"].push_back(episode.length);
   return as_text(json, -1);
@@ -143,6 +181,7 @@ std::string status_json(const Progress& progress, double own_seconds,
                     {"restarts", actors[i].restarts}});
   }
   add_workers(json, progress);
+  add_pool(json, progress);
   json["format_version"] = kRunFormatVersion;
   return as_text(json, -1);
 }

@@ -38,7 +38,7 @@ std::string evaluation_line(std::int64_t steps, double seconds, std::optional<st
                             const EpisodeSummary& episodes);
 std::string summary_json(const RunSummary& summary);
 std::string evaluation_json(const EpisodeSummary& summary, const std::deque<Episode>& episodes,
-                            std::int64_t far_inputs);
+                            std::int64_t far_inputs, const EnvSpec& spec);
 
 /// `own_seconds` is how long this process has trained.
 std::string status_json(const Progress& progress, double own_seconds,

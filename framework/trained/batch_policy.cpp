@@ -19,6 +19,8 @@ class BatchPolicy final : public TrainedPolicy {
   explicit BatchPolicy(const TrainedRun& run)
       : experiment_(run.experiment),
         model_(with_action_masks(experiment_->model)),
+        own_fields_(model_.env.own_fields()),
+        no_state_(own_fields_ < model_.env.fields.size() ? row_bytes(model_.seen) : 0),
         device_(open_device("cpu")),
         store_(*device_, model_.layout),
         state_(model_, plan_for(1, {.value = true}).plan.reads("first")) {
@@ -72,8 +74,10 @@ class BatchPolicy final : public TrainedPolicy {
   Compiled& plan_for(std::int64_t rows, const Request& request) {
     const bool tempered = request.temperature > 0, greedy = tempered || !request.sample;
     const auto size = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(rows)));
-    const ActingMode mode{
-        .greedy = greedy, .value = request.value, .distribution = true, .tempered = tempered};
+    const ActingMode mode{.greedy = greedy,
+                          .value = request.value && no_state_.empty(),
+                          .distribution = true,
+                          .tempered = tempered};
     return plans_.try_emplace({size, greedy, request.value, tempered}, model_, store_, size, mode)
         .first->second;
   }
@@ -90,9 +94,9 @@ class BatchPolicy final : public TrainedPolicy {
     };
     if (!(request.temperature >= 0 && request.temperature <= kHighestTemperature))
       throw ConfigError(fmt::format("the temperature must be from 0 to {}", kHighestTemperature));
-    if (request.observations.size() != env.fields.size())
-      throw ConfigError(fmt::format("the observation must be {} array(s)", env.fields.size()));
-    for (std::size_t i = 0; i < env.fields.size(); ++i) {
+    if (request.observations.size() != own_fields_)
+      throw ConfigError(fmt::format("the observation must be {} array(s)", own_fields_));
+    for (std::size_t i = 0; i < own_fields_; ++i) {
       const Field& field = env.fields[i];
       const std::span<const std::byte> rows = request.observations[i];
       const std::size_t bytes = field.space.type().bytes();
@@ -121,9 +125,9 @@ class BatchPolicy final : public TrainedPolicy {
 
   void feed(const Request& request, std::int64_t first, std::int64_t rows, Table& seen) const {
     const EnvSetup& env = model_.env;
-    std::vector<const std::byte*> frames(env.fields.size());
+    std::vector<const std::byte*> frames(env.fields.size(), no_state_.data());
     for (std::int64_t row = 0; row < rows; ++row) {
-      for (std::size_t i = 0; i < frames.size(); ++i)
+      for (std::size_t i = 0; i < own_fields_; ++i)
         frames[i] =
             &request
                  .observations[i][(first + row) * (request.observations[i].size() / request.rows)];
@@ -173,6 +177,9 @@ class BatchPolicy final : public TrainedPolicy {
 
   ExperimentPtr experiment_;
   Model model_;
+  std::size_t own_fields_;
+  /// Zeros in the place of a game's state, which no caller gives. There is no value without it.
+  std::vector<std::byte> no_state_;
   std::unique_ptr<Device> device_;
   VariableStore store_;
   std::map<std::tuple<std::int64_t, bool, bool, bool>, Compiled> plans_;

@@ -103,23 +103,24 @@ Predictor::Predictor(const TrainedRun& run, const Settings& settings, Notice not
 Predictor::Request Predictor::parse(const Json& json) {
   const EnvSetup& env = env_;
   if (!json.is_object()) throw ConfigError(R"(a request looks like {"observation": ...})");
-  const std::vector<std::string> keys{"observation", "action_mask", "reset"};
+  const std::vector<std::string> keys{"observation", "action_mask", "reset", "player"};
   for (auto member = json.begin(); member != json.end(); ++member) {
     if (std::ranges::count(keys, member.key()) > 0) continue;
     throw ConfigError(
         fmt::format("there is no key \"{}\"{}", member.key(), suggest(member.key(), keys)));
   }
   const auto given = [&](const char* key) { return json.contains(key) && !json[key].is_null(); };
+  if (given("player") && !env.spec().game) throw ConfigError(env.id + " has no players to name");
   if (!given("observation")) throw ConfigError("the request has no \"observation\"");
   if (given("reset") && !json["reset"].is_boolean())
     throw ConfigError("reset must be true or false");
 
   Request request{.reset = given("reset") && json["reset"].get<bool>()};
   read_fields(json["observation"], env.spec().observation, "observation",
-              has_prefix(env.id, kGymnasiumPrefix), request.fields);
+              !python_prefix_of(env.id).empty(), request.fields);
   // A Python environment may give its mask inside the observation.
   const Json& observation = json["observation"];
-  const bool is_inside = env.spec().action_masks && has_prefix(env.id, kGymnasiumPrefix) &&
+  const bool is_inside = env.spec().action_masks && !python_prefix_of(env.id).empty() &&
                          observation.contains("action_mask");
   if (given("action_mask") || is_inside) {
     if (env.is_continuous()) throw ConfigError("continuous actions cannot be masked");

@@ -95,6 +95,8 @@ std::int64_t EpisodeFile::publish() {
 
 EpisodeSummary record_episodes(const TrainedRun& run, const Recording& recording,
                                EpisodeFile& file) {
+  if (run.experiment->game() != nullptr)
+    throw ConfigError("a game with players cannot be recorded");
   Model model = with_episode_bound(run.experiment->model, run.episode_bound);
   model.env.reward_clip = 0;
   if (model.env.fixed_batch.value_or(1) > 1) {

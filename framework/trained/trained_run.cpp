@@ -50,7 +50,7 @@ void change_env_id(Config& config, const std::string& id) {
   config.set("env.id=" + id);
   for (const std::string& key : keys_not_for(id)) config.set("env." + key + "=null");
   // Its default would be the run's own folder.
-  if (has_prefix(id, kGymnasiumPrefix) && value_at(config.json(), "env.python_path").is_null())
+  if (!python_prefix_of(id).empty() && value_at(config.json(), "env.python_path").is_null())
     config.set("env.python_path=[]");
 }
 
@@ -150,6 +150,22 @@ TrainedRun TrainedRun::load(const PolicyChoice& choice, const Catalog& catalog,
       experiment->model.env.time_limit == 0 && !config.is_overridden("env.time_limit");
   const std::int64_t bound = follows_training ? bound_of_run(run, *experiment) : kLongestEpisode;
   return {experiment, std::move(checkpoint), bound};
+}
+
+TrainedRun TrainedRun::for_player(const std::optional<std::string>& name) const {
+  const GameSpec* game = experiment->game();
+  if (name && game == nullptr)
+    throw ConfigError(experiment->model.env.id + " has no players to name");
+  if (!name && experiment->policies.size() > 1) {
+    throw ConfigError(fmt::format("the run has several policies, so name a player, such as {}",
+                                  game->players[0].name));
+  }
+  const std::size_t policy = name ? experiment->policy_of(find_player(*game, *name)) : 0;
+  if (policy == 0) return *this;
+  TrainedRun own{experiment->policies[policy].experiment, checkpoint, episode_bound};
+  own.checkpoint.tensors =
+      tensors_within(checkpoint.tensors, prefix_of_policy(*experiment, policy));
+  return own;
 }
 
 void TrainedRun::load_into(VariableStore& store) const {

@@ -34,6 +34,7 @@ struct PolicyChoice : WeightsChoice {
   std::optional<std::string> env_id;  ///< Replaces the run's environment and its options.
   std::vector<std::string> settings;  ///< Changes as for --set, applied after `env_id`.
   Allowed allowed;
+  std::optional<std::string> player;  ///< For `TrainedRun::for_player`.
 };
 
 /// A run's experiment and one of its checkpoints, for evaluation and prediction.
@@ -41,6 +42,11 @@ struct TrainedRun {
   /// The experiment has only the one task, as its "env".
   static TrainedRun load(const PolicyChoice& choice, const Catalog& catalog,
                          const ReadingContext& context);
+
+  /// The run as one player of a game has it, with that player's policy as its only one. The name
+  /// may be left out if there is only one policy. Throws `ConfigError` for a name that the game
+  /// does not have.
+  TrainedRun for_player(const std::optional<std::string>& name) const;
 
   /// Throws `ConfigError` if the weights do not fit the environment.
   void load_into(VariableStore& store) const;

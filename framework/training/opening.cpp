@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config_changes.h"
+#include "frozen_policies.h"
 #include "read_experiment.h"
 #include "stored_config.h"
 
@@ -53,13 +54,13 @@ Opening read_new_run(Config config, const NewRun& run, const Catalog& catalog,
         find_weights(RunReader(Path(run.from->run)), run.from->weights, [](const auto&) {});
     config = with_defaults_of_weights(config, with_later_keys(parse_json(source.config)));
   }
-  const ExperimentPtr experiment = read_experiment(config, catalog, context);
+  const ExperimentPtr experiment = read_experiment(with_frozen_settings(config), catalog, context);
   const auto folder = [=] {
     return run.out ? Path(*run.out)
                    : claim_new_folder(run.name.empty() ? experiment->agent_type : run.name);
   };
-  return {experiment, [=, notice = context.notice] {
-            return resumes() ? resume_run(experiment, run.out.value(), notice)
+  return {experiment, [=, notice = context.notice](bool has_workers) {
+            return resumes() ? resume_run(experiment, run.out.value(), notice, has_workers)
                              : start_run(experiment, folder, run.from, notice);
           }};
 }
@@ -70,7 +71,9 @@ Opening read_stored_run(const std::string& run, const std::vector<std::string>& 
   const RunReader stored{Path(run)};
   const ExperimentPtr experiment = read_experiment(with_settings(stored.config(), settings),
                                                    catalog, context_for(stored, allowed, context));
-  return {experiment, [=, notice = context.notice] { return resume_run(experiment, run, notice); }};
+  return {experiment, [=, notice = context.notice](bool has_workers) {
+            return resume_run(experiment, run, notice, has_workers);
+          }};
 }
 
 }  // namespace troupe

@@ -9,7 +9,8 @@ namespace troupe {
 /// A config that has been read and checked. Nothing is written until `open` is called.
 struct Opening {
   ExperimentPtr experiment;
-  std::function<Session()> open;
+  /// With `has_workers`, a run that is over starts all the same, so that it can dismiss them.
+  std::function<Session(bool has_workers)> open;
 };
 
 struct NewRun {

@@ -168,7 +168,8 @@ std::optional<std::int64_t> last_cut_length(const KeptLog& evaluations, std::int
 
 }  // namespace
 
-Session resume_run(const ExperimentPtr& experiment, const Path& folder, const Notice& notice) {
+Session resume_run(const ExperimentPtr& experiment, const Path& folder, const Notice& notice,
+                   bool has_workers) {
   Session session = Session::prepare(experiment, notice);
   session.folder = std::make_unique<RunWriter>(RunWriter::open(folder));
   const RunReader& run = session.folder->reader();
@@ -214,12 +215,17 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
     resumption.keeps_summary = is_limit(stop_reason_in(summary));
     const bool is_scored =
         !experiment->evaluation.is_on() || session.evaluated_steps >= resumption.steps;
-    if (resumption.keeps_summary && is_scored) session.finished = *met;
+    if (resumption.keeps_summary && is_scored && !has_workers) session.finished = *met;
     if (session.finished) return session;
   }
 
   if (checkpoint) {
     if (!changed.empty()) notice("changed since the checkpoint: " + join(changed));
+    const Json learners = summary.value("learners", Json());
+    if (learners.is_number() && learners != experiment->actors.learners.count) {
+      notice(fmt::format("it had --learners {}, and goes on with {}", learners.dump(),
+                         experiment->actors.learners.count));
+    }
     if (reshaped) notice(*reshaped + " changed, so every environment starts a new episode");
     warn_of_changed_code(*checkpoint, *experiment, notice);
     session.learner->updater().restore(

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "frozen_policies.h"
 #include "idle_settings.h"
 #include "memory_estimate.h"
 #include "placement.h"
@@ -39,7 +40,7 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
                   const std::optional<WeightsChoice>& from, const Notice& notice) {
   Session session = Session::prepare(experiment, notice);
   warn_of_idle_settings(*experiment, notice);
-  std::optional<Checkpoint> first;
+  const NamedTensors frozen = frozen_weights(*experiment, notice);
   std::optional<Provenance::Source> origin;
   if (from) {
     const RunReader run(from->run);
@@ -47,13 +48,14 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
     require_same_network(source.config, *experiment, from->name());
     warn_of_changed_code(source, *experiment, notice);
     require_one_task(*experiment, source.tensors, from->run, notice);
-    session.make_learner({.weights = &source.tensors}, from->run);
-    // Without this checkpoint, an early resume would start from random weights.
-    first = {session.learner->checkpoint(), experiment->resolved};
+    session.make_learner({.weights = &source.tensors, .frozen = frozen}, from->run);
     origin = {run.folder().location(), from->weights, source.steps};
   } else {
-    session.make_learner({}, {});
+    session.make_learner({.frozen = frozen}, {});
   }
+  // Without this checkpoint, an early resume would start from random weights.
+  std::optional<Checkpoint> first;
+  if (from || !frozen.empty()) first = {session.learner->checkpoint(), experiment->resolved};
   const Path path = folder();
   session.folder = std::make_unique<RunWriter>(
       RunWriter::create(path, experiment->resolved, Provenance::of(*experiment, path, origin),

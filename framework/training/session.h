@@ -41,6 +41,7 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
 /// Goes on from the newest whole checkpoint, or from the start if there has been none. Throws
 /// `ConfigError` if the experiment differs from the checkpoint's in a way that a resume forbids, or
 /// if it differs and no step is left to take.
-Session resume_run(const ExperimentPtr& experiment, const Path& folder, const Notice& notice);
+Session resume_run(const ExperimentPtr& experiment, const Path& folder, const Notice& notice,
+                   bool has_workers);
 
 }  // namespace troupe

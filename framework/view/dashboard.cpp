@@ -59,6 +59,7 @@ Json overview_of(const RunSet& runs) {
 Json details_of(const ViewedRun& run) {
   return {{"actors", run.status.value("actors", Json::array())},
           {"workers", run.status.value("workers", Json::array())},
+          {"pool", run.status.value("pool", Json::array())},
           {"advice", run.summary.value("advice", Json())},
           {"config", run.config}};
 }

@@ -38,15 +38,16 @@ Picture picture_of(const Field& field, const HostTensor& seen, std::int64_t fram
   return picture;
 }
 
-Picture picture_of(EnvLoop& loop, const EnvSetup& env) {
+Picture picture_of(PlayLoop& loop, const EnvSetup& env) {
   Picture picture = loop.envs().render();
   for (std::size_t i = 0; picture.rgb.empty(); ++i) {
-    if (i == env.fields.size()) {
+    if (i == env.fields.size() || loop.seen_by_all() == nullptr) {
       throw ConfigError(env.id +
                         " cannot draw itself, and its observation is no image; a plug-in needs "
                         "Environment::render, and Gymnasium the render mode rgb_array");
     }
-    if (env.fields[i].image) picture = picture_of(env.fields[i], loop.seen()[i], env.frame_stack);
+    if (env.fields[i].image)
+      picture = picture_of(env.fields[i], (*loop.seen_by_all())[i], env.frame_stack);
   }
   return picture;
 }
@@ -74,10 +75,11 @@ class Reel {
 Film film_policy(const TrainedRun& run, const FilmSettings& settings) {
   constexpr double kSecondsAtTheEnd = 0.5;
   const Model& model = run.experiment->model;
-  EnvLoop loop(
-      model, open_device("cpu"),
-      {.count = model.env.fixed_batch.value_or(1), .seed = settings.seed, .hooks = settings.hooks},
-      {.greedy = settings.greedy});
+  const std::unique_ptr<PlayLoop> playing = Evaluation::loop_for(
+      *run.experiment, run.checkpoint.tensors, {.greedy = settings.greedy})(
+      model,
+      {.count = model.env.fixed_batch.value_or(1), .seed = settings.seed, .hooks = settings.hooks});
+  PlayLoop& loop = *playing;
   run.load_into(loop.store());
   Film film;
   Reel reel;

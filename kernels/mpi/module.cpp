@@ -7,6 +7,7 @@
 #include <optional>
 #include <thread>
 
+#include <exception>
 #include <utility>
 #include "troupe/error.h"
 
@@ -26,9 +27,11 @@ class MpiCollectives final : public Collectives {
   }
   MpiCollectives(const MpiCollectives&) = delete;
   MpiCollectives& operator=(const MpiCollectives&) = delete;
-  /// Without MPI_Finalize, the launcher ends the other ranks.
+  /// Without MPI_Finalize, the launcher ends the other ranks. With it, an error of rank 0 would be
+  /// shown only once they had all ended, and a worker may wait long.
   ~MpiCollectives() override {
-    if (!given_up_) MPI_Finalize();
+    const bool has_failed = rank_ == 0 && std::uncaught_exceptions() > 0;
+    if (!given_up_ && !has_failed) MPI_Finalize();
   }
 
   int rank() const override { return rank_; }

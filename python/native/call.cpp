@@ -82,6 +82,7 @@ Json run_evaluation(const StoredRun& run, const Json& request) {
   using Clock = std::chrono::steady_clock;
   EvaluationRequest evaluation;
   take_weights(request, evaluation);
+  take(request, "opponent", evaluation.opponent);
   take(request, "episodes", evaluation.episodes);
   take(request, "seed", evaluation.seed);
   take(request, "sample", evaluation.sample);

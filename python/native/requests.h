@@ -16,13 +16,15 @@ void take(const Json& request, const char* key, T& value) {
   if (request.contains(key) && !request[key].is_null()) request[key].get_to(value);
 }
 
-inline void take(const Json& request, const char* key, std::optional<std::int64_t>& value) {
-  if (request.contains(key) && !request[key].is_null()) value = request[key].get<std::int64_t>();
+template <class T>
+void take(const Json& request, const char* key, std::optional<T>& value) {
+  if (request.contains(key) && !request[key].is_null()) value = request[key].get<T>();
 }
 
 inline void take_weights(const Json& request, WeightsRequest& weights) {
   take(request, "weights", weights.weights);
   take(request, "task", weights.task);
+  take(request, "player", weights.player);
   take(request, "settings", weights.settings);
   take(request, "allowed", weights.allowed);
 }

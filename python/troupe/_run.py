@@ -163,14 +163,17 @@ class Run:
         task: int | None = None,
         settings: Settings | None = None,
         in_process: bool = False,
+        opponent: StrPath | None = None,
     ) -> dict[str, Any]:
         """Plays episodes, and gives what `troupe eval --json` prints.
 
         The result has `mean_return`, `std_return`, `mean_length`, `returns` and `lengths`. Actions
-        are greedy unless `sample` is set. `settings` can change `env.options`, for example.
+        are greedy unless `sample` is set. `settings` can change `env.options`, for example. In a
+        game, `opponent` is another run or "random", and `players` has each player's results.
         """
         request = self._request("evaluate", weights, task, settings=list(assignments(settings)))
         request |= {"episodes": episodes, "sample": bool(sample), "seed": seed}
+        request["opponent"] = opponent if opponent in (None, "random") else to_path(opponent or "")
         return dict(Call(request, makers=self._makers, in_process=in_process).make())
 
     def export(
@@ -181,27 +184,41 @@ class Run:
         weights: Weights = "last",
         sample: bool = False,
         task: int | None = None,
+        player: str | None = None,
     ) -> None:
         """Writes the policy as an ONNX model, as a file for Troupe's C library, or as both.
 
         With `sample`, the ONNX model samples its actions from the inputs `temperature` and `noise`.
+        In a game with several policies, `player` says whose.
         """
         if onnx is None and policy is None:
             raise ConfigError("say what to write: onnx=FILE, policy=FILE or both")
         Call(
             self._request(
-                "export", weights, task, onnx=to_path(onnx), policy=to_path(policy), sample=sample
+                "export",
+                weights,
+                task,
+                onnx=to_path(onnx),
+                policy=to_path(policy),
+                sample=sample,
+                player=player,
             )
         ).make()
 
     def policy(
-        self, weights: Weights = "last", *, seed: int | None = None, task: int | None = None
+        self,
+        weights: Weights = "last",
+        *,
+        seed: int | None = None,
+        task: int | None = None,
+        player: str | None = None,
     ) -> "Policy":
-        """Loads a policy that acts on NumPy arrays. `seed` fixes what it samples."""
+        """Loads a policy that acts on NumPy arrays. `seed` fixes what it samples. In a game with
+        several policies, `player` says whose."""
         from ._policy import Policy
 
         seed = int.from_bytes(os.urandom(7), "little") if seed is None else seed
-        return Policy(self._request("policy", weights, task, seed=seed))
+        return Policy(self._request("policy", weights, task, seed=seed, player=player))
 
     def weights(self, weights: Weights = "last") -> "dict[str, NDArray[np.float32]]":
         """Gives every variable by its name, the statistics of normalisation among them."""

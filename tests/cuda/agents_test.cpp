@@ -52,6 +52,17 @@ TEST_F(GpuAgents, EveryAgentLearnsAsOnTheCpu) {
   }
 }
 
+TEST_F(GpuAgents, GamesAreLearnedAsOnTheCpu) {
+  Rig rig;
+  for (const auto& [env, setting] : {std::pair("TicTacToe-v0", "self_play.every_steps=30"),
+                                     std::pair("Spread-v0", R"(env.critic_only=["state"])"),
+                                     std::pair("PaddleMatch-v0", "policies.own.players=right")}) {
+    SCOPED_TRACE(env);
+    ASSERT_TRUE(configure_small(rig, env, "ppo", {setting, "optimizer.type=sgd"}));
+    expect_to_learn_as_on_the_cpu(rig);
+  }
+}
+
 TEST_F(GpuAgents, ResidentEnvironmentsPlayAsOnTheCpu) {
   Rig rig;
   const std::vector<std::tuple<std::string, std::string, Settings>> cases{

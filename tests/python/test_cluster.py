@@ -35,6 +35,8 @@ def python_config(name, **keys):
         ("cartpole_n_step_q", ["actors.send=gradients"]),
         ("cartpole_rainbow", SMALL_REPLAY),
         ("pendulum_sac", SMALL_REPLAY),
+        ("connect_four_ppo", ["self_play.every_steps=500", "agent.rollout_steps=16"]),
+        ("spread_builtin_mappo", ["policies.own.players=player_1", "agent.rollout_steps=16"]),
     ],
 )
 def test_remote_actors_give_the_same_bits_as_local_ones(troupe, cluster, name, settings):

@@ -54,7 +54,9 @@ def test_the_tree_refers_to_nothing_in_the_checkout(prefix):
 
 
 # Standing still scores about -25 at homing, and random play 22 at the pole.
-@pytest.mark.parametrize(("page", "mark"), [("environment", -4), ("agent", 200), ("op", 200)])
+@pytest.mark.parametrize(
+    ("page", "mark"), [("environment", -4), ("agent", 200), ("op", 200), ("game", 0.9)]
+)
 def test_the_tutorial_works_as_written(shell, tmp_path, page, mark):
     """Runs its `sh` blocks, and applies its `diff` blocks, in order. A `console` must fail."""
     text = (ROOT / f"docs/tutorials/{page}.md").read_text()
@@ -77,6 +79,10 @@ def test_the_tutorial_works_as_written(shell, tmp_path, page, mark):
         assert path.read_text().count(old) == 1
         path.write_text(path.read_text().replace(old, new))
     assert scores and all(float(score) > mark for score in scores), scores
+    if page == "game":
+        command = "for each in 0 3 1000; do sticks/build/opponent sticks.policy $each; done"
+        hard, middling, easy = map(int, re.findall(r"won (\d+)", shell(command)))
+        assert hard > 950 and hard > middling > easy and abs(easy - 500) < 64
 
 
 @pytest.mark.parametrize(
@@ -117,6 +123,10 @@ def test_a_new_resident_environment_builds_and_learns(shell, prefix, tmp_path, w
         b"run_gpu_threads" in (tmp_path / "homing/build/libhoming.so").read_bytes()
     ) == with_nvcc
     assert json.loads(shell("troupe eval run --json"))["mean_return"] > -4
+    if with_nvcc:
+        shell("sed -i 's/TROUPE_HOST_DEVICE ResidentOutcome/ResidentOutcome/' homing/homing.cpp")
+        refusal = shell("! cmake --build homing/build 2>&1")
+        assert "calling a __host__ function" in refusal
 
 
 def test_the_deb_depends_on_the_owner_of_each_library_that_it_needs(shell, tmp_path):

@@ -140,7 +140,13 @@ def test_the_other_ranks_are_workers_of_the_learners(troupe, job):
     config = slow_config() | {"stop": {"steps": 400}}
     listen = "--listen", f"127.0.0.1:{free_port()}", "--worker-actors", "1"
     assert troupe.finish(job(config, 2, *listen, ranks=4)).stderr.count("the run is over") == 2
-    assert troupe.summary()["steps"] >= 400 and len(troupe.summary()["workers"]) == 1
+    summary = troupe.summary()
+    assert summary["steps"] >= 400 and len(summary["workers"]) == 1
+    # A job that is started again must not leave its workers waiting, whether it is over or fails.
+    assert troupe.finish(job(config, 2, *listen, ranks=4)).stderr.count("the run is over") == 2
+    assert troupe.summary() == summary
+    refused = job(config, 2, *listen, "--set", "network.hidden=[3]", ranks=4)
+    assert "network.hidden" in troupe.finish(refused, 2).stderr
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,11 @@ if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
   set_source_files_properties(my_resident.cpp PROPERTIES LANGUAGE CUDA)
   set_target_properties(plugin PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
-  target_compile_options(plugin PRIVATE -std=c++20 --expt-relaxed-constexpr)
+  # A call of a function that lacks TROUPE_HOST_DEVICE must be an error, even from Troupe's headers.
+  set_target_properties(plugin PROPERTIES NO_SYSTEM_FROM_IMPORTED ON)
+  target_compile_options(plugin PRIVATE -std=c++20 --expt-relaxed-constexpr
+                         -Werror=cross-execution-space-call)
 else()
-  message(STATUS "No nvcc was found, so my_resident will have no kernel for a GPU")
+  message(STATUS "No nvcc was found, so my_resident will have no kernel for a GPU. "
+                 "To name one, pass -DCMAKE_CUDA_COMPILER=/usr/local/cuda/bin/nvcc")
 endif()

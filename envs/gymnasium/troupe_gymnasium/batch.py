@@ -10,8 +10,16 @@ from . import protocol
 from .actions import ActionFormat
 from .exchange import Exchange
 from .failures import refuse_in_a_new_run
-from .making import MadeVector, find_maker, own_modules, running_statistics_in, seed_globals
-from .observations import ObservationFormat
+from .game_envs import GameEnvs
+from .making import (
+    MadeGame,
+    MadeVector,
+    find_maker,
+    own_modules,
+    running_statistics_in,
+    seed_globals,
+)
+from .observations import Json, ObservationFormat
 from .pictures import picture_of
 from .protocol import Connection, Kind
 from .single_envs import IN_USE, SingleEnvs
@@ -22,7 +30,7 @@ from .vector_making import makes_vectors
 class Batch:
     def __init__(self, setup: dict[str, Any], connection: Connection) -> None:
         self._setup, self._connection = setup, connection
-        self._envs: SingleEnvs | VectorEnvs = SingleEnvs(setup)
+        self._envs: SingleEnvs | VectorEnvs | GameEnvs = SingleEnvs(setup)
 
     @property
     def at_work(self) -> int:
@@ -34,26 +42,40 @@ class Batch:
         by the config's id, if that is a class or function."""
         setup = self._setup
         self._make(given)
-        actions = ActionFormat(self._envs.action_space)
+        envs = self._envs
+        spec = self._game_spec(envs) if isinstance(envs, GameEnvs) else self._spec(envs)
+        hello = {"protocol": protocol.VERSION, "envs": setup["envs"], "spec": spec}
+        self._connection.send(Kind.HELLO, json.dumps(hello).encode())
+        if isinstance(envs, GameEnvs):
+            self._exchange, self._draws = envs.open_exchange(self._connection), setup.get("draws")
+        else:
+            seen, actions = self._formats
+            self._exchange = Exchange(setup, self._connection, seen, actions, spec["action_masks"])
+            self._draws = setup.get("draws") and envs.envs[0].render_mode == "rgb_array"
+
+    def _spec(self, envs: SingleEnvs | VectorEnvs) -> Json:
+        setup = self._setup
+        actions = ActionFormat(envs.action_space)
         may_mask = setup["may_mask"] = setup["may_mask"] and not actions.continuous
-        seen = ObservationFormat(self._envs.observation_space, may_mask and not setup["sees_mask"])
+        seen = ObservationFormat(envs.observation_space, may_mask and not setup["sees_mask"])
+        self._formats = seen, actions
         masked = setup.get("action_masks")
         if masked is None:  # Troupe is only asking for the spaces
             self._refuse_running_statistics()
-            masked = (self._envs.try_reset() or seen.has_mask) and may_mask
+            masked = (envs.try_reset() or seen.has_mask) and may_mask
             self._report(seen, actions)
-
-        spec = {
+        return {
             "observation": seen.description,
             "action": actions.description,
-            "time_limit": self._envs.time_limit,
+            "time_limit": envs.time_limit,
             "action_masks": masked,
             "metrics": setup["metrics"],
         }
-        hello = {"protocol": protocol.VERSION, "envs": setup["envs"], "spec": spec}
-        self._connection.send(Kind.HELLO, json.dumps(hello).encode())
-        self._exchange = Exchange(setup, self._connection, seen, actions, masked)
-        self._draws = setup.get("draws") and self._envs.envs[0].render_mode == "rgb_array"
+
+    def _game_spec(self, envs: GameEnvs) -> Json:
+        if "action_masks" not in self._setup:
+            self._report(envs.seats[0].seen, envs.seats[0].actions)
+        return envs.spec()
 
     def answer(self) -> None:
         """Waits for one message of commands, and sends the results."""
@@ -61,15 +83,20 @@ class Batch:
         connection.fill(exchange.request)
         if not exchange.request.startswith(exchange.expected_header):
             raise ValueError("Troupe sent something other than commands")
-        self._envs.obey(exchange)
+        envs = self._envs
+        envs.obey(exchange)
         if self._draws:
-            picture = picture_of(self._envs.render(), self._envs.envs[0].metadata)
+            picture = (
+                envs.picture()
+                if isinstance(envs, GameEnvs)
+                else picture_of(envs.render(), envs.envs[0].metadata)
+            )
             connection.send(Kind.PICTURE, picture)
         connection.send_whole(exchange.reply)
 
     def close(self) -> None:
         for env in self._envs.envs:
-            IN_USE.discard(id(env.unwrapped))
+            IN_USE.discard(id(getattr(env, "unwrapped", env)))
             try:
                 env.close()
             except Exception:
@@ -84,12 +111,17 @@ class Batch:
             os.environ.setdefault("MUJOCO_GL", "egl")  # its default needs a window
         seed_globals(setup.get("seed", 0))
         maker = find_maker(setup, given)
-        if not makes_vectors(setup, maker):
+        kind: type[VectorEnvs | GameEnvs] = (
+            VectorEnvs if setup["library"] == "gymnasium" else GameEnvs
+        )
+        if kind is VectorEnvs and not makes_vectors(setup, maker):
             try:
                 return self._envs.make(maker)
             except MadeVector:
                 pass
-        self._envs = VectorEnvs(setup)
+            except MadeGame:
+                kind = GameEnvs
+        self._envs = kind(setup)
         self._envs.make(maker)
 
     def _report(self, seen: ObservationFormat, actions: ActionFormat) -> None:

@@ -44,7 +44,7 @@ class Exchange:
             (count, len(self.metric_names)), "<f8", reply, HEADER.size + 8 * count
         )
         self.flags = reply[head - count : head]
-        memory = connection.map_shared_memory(shared) if shared else reply[head:]
+        self.memory = memory = connection.map_shared_memory(shared) if shared else reply[head:]
         self.write = seen.writer(count, memory)
         self.write_rows = seen.rows_writer(count, memory)
         self.masks = np.ndarray((count, mask_size), np.uint8, memory, leaves_size if masked else 0)

@@ -32,6 +32,22 @@ class MadeVector(Exception):
     """A function has turned out to make vector environments."""
 
 
+class MadeGame(Exception):
+    """A class or function has turned out to make games."""
+
+
+def library_of(kind: type) -> str:
+    """Which library's interface an environment of this class has."""
+    packages = {base.__module__.partition(".")[0] for base in kind.__mro__}
+    return (
+        "pettingzoo"
+        if "pettingzoo" in packages
+        else "openspiel"
+        if "pyspiel" in packages
+        else "gymnasium"
+    )
+
+
 def seed_globals(seed: int) -> None:
     """For environments that draw from these, and not from their own `np_random`."""
     random.seed(seed)
@@ -41,15 +57,17 @@ def seed_globals(seed: int) -> None:
 
 
 def spec_for(name: str, maker: Any) -> EnvSpec:
-    if inspect.isclass(maker):
+    if inspect.isclass(maker) and library_of(maker) == "gymnasium":
         return EnvSpec(name, cast(Any, maker))
 
-    @functools.wraps(maker)
+    @functools.wraps(maker, updated=() if inspect.isclass(maker) else functools.WRAPPER_UPDATES)
     def make_single(**options: Any) -> Any:
         env = maker(**options)
         if isinstance(env, gymnasium.vector.VectorEnv):
             env.close()
             raise MadeVector
+        if library_of(type(env)) != "gymnasium":
+            raise MadeGame
         return env
 
     make_single.maker = maker  # type: ignore[attr-defined]
@@ -72,6 +90,8 @@ def find_maker(setup: dict[str, Any], given: Any) -> str | EnvSpec:
         module = importlib.import_module(module_name)
         if env_id not in gymnasium.registry and callable(getattr(module, env_id, None)):
             return spec_for(env_id, getattr(module, env_id))
+    if setup["library"] != "gymnasium":
+        return str(env_id)
     for pattern, registrar in REGISTRARS.items():
         if re.match(pattern, env_id):
             importlib.import_module(registrar)

@@ -49,10 +49,8 @@ std::vector<double> row_of(const HostTensor& tensor, std::int64_t row) {
 
 }  // namespace
 
-NormalizeSettings NormalizeSettings::read(const Options& root, const EnvSetup& env,
-                                          const AgentTraits& traits) {
-  const Options options =
-      on_change(root, change::kRefusedAfterCheckpoint | change::kRetiresBest).section("normalize");
+NormalizeSettings NormalizeSettings::read(const Options& options, const Options& network,
+                                          const EnvSetup& env, const AgentTraits& traits) {
   const auto covers_any = [&](const NormalizeSettings& settings) {
     return std::ranges::any_of(env.fields,
                                [&](const Field& field) { return settings.covers(field); });
@@ -79,7 +77,7 @@ NormalizeSettings NormalizeSettings::read(const Options& root, const EnvSetup& e
                          .flag("rewards", traits.normalize_rewards,
                                "divide rewards by the scale of the discounted return");
   if (settings.observations || settings.images) declare_change(options, "form", change::kWeights);
-  const Json* siamese = peek(root.section("network"), "siamese");
+  const Json* siamese = peek(network, "siamese");
   settings.siamese = siamese != nullptr && !siamese->empty();
   return settings;
 }

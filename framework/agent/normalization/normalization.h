@@ -16,7 +16,7 @@ namespace troupe {
 
 /// The config's "normalize" section.
 struct NormalizeSettings {
-  static NormalizeSettings read(const Options& root, const EnvSetup& env,
+  static NormalizeSettings read(const Options& options, const Options& network, const EnvSetup& env,
                                 const AgentTraits& traits);
 
   bool covers(const Field& field) const {

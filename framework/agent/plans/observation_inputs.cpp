@@ -70,9 +70,9 @@ Observations make_observations(const Model& model, const ColumnSource& per_step,
   std::size_t column = 0;
   for (const Field& field : model.env.fields) {
     const bool discrete = field.space.kind() == Space::Kind::discrete;
-    observations.fields.push_back({field.name,
-                                   prepare(model, field, per_step(model.seen[column++])),
-                                   discrete ? field.space.counts()[0] : 0});
+    (field.for_critic ? observations.critic_only : observations.fields)
+        .push_back({field.name, prepare(model, field, per_step(model.seen[column++])),
+                    discrete ? field.space.counts()[0] : 0});
   }
   if (model.env.mask_size > 0) {
     observations.action_mask = cast(per_step(model.seen[column]), DType::f32);

@@ -129,10 +129,14 @@ void ReplayBuffer::add(const Rollout& rollout, std::int64_t first_env) {
     return rollout.acted[column].as<float>()[row];
   };
   const std::span<const float> first = rollout.seen[parts_.size()].as<float>();
-  std::size_t finals = 0;
   if (first_env + rollout.envs > std::ssize(latest_)) latest_.resize(first_env + rollout.envs, -1);
-  for (std::int64_t row = 0; row < rollout.steps * rollout.envs; ++row) {
-    std::int64_t& latest = latest_.at(first_env + row % rollout.envs);
+  for (std::int64_t index = 0; index < rollout.steps * rollout.envs; ++index) {
+    // A stream's columns follow each other in time, so those go in one after another.
+    const bool by_column = !rollout.streams.empty();
+    const std::int64_t row =
+        by_column ? index % rollout.steps * rollout.envs + index / rollout.steps : index;
+    const std::int64_t column = row % rollout.envs;
+    std::int64_t& latest = latest_.at(first_env + (by_column ? rollout.streams[column] : column));
     if (first[row] != 0 || latest < 0) {
       latest = log_.end();
       std::byte* start = append({}, 0);
@@ -149,6 +153,9 @@ void ReplayBuffer::add(const Rollout& rollout, std::int64_t first_env) {
     std::byte* record = append({back, acted(Rollout::kReward, row), terminated}, highest_priority_);
     std::memcpy(record + sizeof(Header), row_in(rollout.acted[Rollout::kAction], row),
                 env_->action_type().bytes());
+    const std::size_t finals =
+        cut_short ? std::ranges::lower_bound(rollout.final_rows, row) - rollout.final_rows.begin()
+                  : 0;
     // After a real ending this is the next episode's start, which a discount of 0 leaves unused.
     for (std::size_t i = 0; i < parts_.size(); ++i) {
       const std::size_t stack_bytes =
@@ -157,7 +164,6 @@ void ReplayBuffer::add(const Rollout& rollout, std::int64_t first_env) {
                   cut_short ? &rollout.finals[i][finals * stack_bytes]
                             : row_in(rollout.seen[i], row + rollout.envs));
     }
-    finals += cut_short ? 1 : 0;
   }
 }
 

@@ -44,7 +44,7 @@ class FromGradients final : public LearningKind {
   MemoryUse memory(const Experiment& experiment, const ActorSettings& actors) const override {
     const Model& model = experiment.model;
     return {.each_actor = weight_bytes(model) + rollout_bytes(experiment) +
-                          update_bytes(model, actors.envs_each, UpdatePart::gradient_only),
+                          update_bytes(model, actors.streams_each(), UpdatePart::gradient_only),
             .each_delivery = weight_bytes(model)};
   }
 };

@@ -55,7 +55,7 @@ class ReplayUpdater final : public Updater {
  public:
   explicit ReplayUpdater(const UpdaterSetup& setup)
       : settings_(setup.experiment.model.traits.replay.value()),
-        envs_each_(setup.experiment.actors.envs_each),
+        envs_each_(setup.experiment.actors.streams_each()),
         first_row_(setup.experiment.actors.learners.rank * setup.experiment.update_envs()),
         warmup_(std::max(settings_.warmup_steps, setup.experiment.round_steps())),
         runner_(setup.experiment.model, setup.store, setup.experiment.update_envs(),
@@ -182,9 +182,11 @@ class FromReplay final : public LearningKind {
     ReplaySettings& replay = model.traits.replay.value();
     const std::int64_t steps_each =
         (updates + 2) * model.traits.rollout_steps + replay.n_step + model.env.frame_stack;
-    replay.buffer_size = std::min(replay.buffer_size, 2 * steps_each * experiment.actors.envs_each);
+    replay.buffer_size =
+        std::min(replay.buffer_size, 2 * steps_each * experiment.actors.streams_each());
     replay.warmup_steps = 0;
-    replay.updates_per_step = 1 / static_cast<double>(experiment.round_steps());
+    replay.updates_per_step =
+        experiment.actors.players / static_cast<double>(experiment.round_steps());
   }
 
   std::shared_ptr<void> load_test_batch(

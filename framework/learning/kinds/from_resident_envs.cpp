@@ -27,7 +27,12 @@ class ResidentPlay final : public LearnerHook {
   void receive(Delivery& delivery) override {
     Actor& actor = actors_[delivery.actor];
     if (!actor.player || actor.role != delivery.role) take_role(actor, delivery);
+    // The time is shared among the actors, whose rollouts are played one after another.
+    const Stopwatch::Clock::time_point began = Stopwatch::Clock::now();
     actor.player->play(state_.counters.steps);
+    const Experiment& experiment = state_.experiment;
+    delivery.report.spent.environment =
+        Stopwatch::since(began) * std::min(experiment.actors.count, experiment.threads);
     actor.is_counted = false;
     delivery.payload = actor.envs->rollout();
   }
@@ -133,8 +138,8 @@ class FromResidentEnvs final : public LearningKind {
   /// Rounding may tip a few choices of actions, so a few values may differ.
   void check_on(const Experiment& experiment, const std::string& gpu) const override {
     constexpr int kEnvs = 64;
-    const std::vector<float> actual = first_step_on(experiment, gpu, kEnvs);
     const std::vector<float> expected = first_step_on(experiment, "cpu", kEnvs);
+    const std::vector<float> actual = first_step_on(experiment, gpu, kEnvs);
     const std::size_t width = actual.size() / kEnvs;
     for (std::size_t element = 0; element < width; ++element) {
       float largest = 0;

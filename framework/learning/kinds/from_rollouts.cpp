@@ -10,12 +10,13 @@ class RolloutUpdater final : public DirectUpdater {
   explicit RolloutUpdater(const UpdaterSetup& setup) : DirectUpdater(setup, UpdatePart::whole) {}
 
   void send_ahead(Delivery& delivery) override {
-    if (auto* rollout = std::get_if<Rollout>(&delivery.payload))
+    if (auto* rollout = std::get_if<Rollout>(&delivery.payload);
+        rollout != nullptr && delivery.is_filled)
       rollout->send_ahead(setup_.store.device());
   }
 
   bool begin(const Round& round) override {
-    const std::int64_t each = setup_.experiment.actors.envs_each;
+    const std::int64_t each = setup_.experiment.actors.streams_each();
     UpdateRunner& runner = runner_for(round.batch[0]->role, std::ssize(round.batch) * each);
     std::int64_t first_env = 0;
     for (const DeliveryPtr& delivery : round.batch) {
@@ -45,8 +46,9 @@ std::string LearningKind::describe_source(const Experiment& experiment) const {
 }
 
 std::string LearningKind::describe_batch(const Experiment& experiment) const {
-  return fmt::format("{} steps x {} environments", experiment.model.traits.rollout_steps,
-                     experiment.update_envs());
+  return fmt::format("{} steps x {} {}", experiment.model.traits.rollout_steps,
+                     experiment.update_envs(),
+                     experiment.game() != nullptr ? "players" : "environments");
 }
 
 MemoryUse LearningKind::memory(const Experiment& experiment, const ActorSettings& actors) const {
@@ -87,7 +89,8 @@ double step_bytes(const Model& model) {
 double rollout_bytes(const Experiment& experiment) {
   constexpr std::int64_t kExtraSteps = 2;  // the observations after the last step, and final ones
   const std::int64_t steps = experiment.model.traits.rollout_steps + kExtraSteps;
-  return step_bytes(experiment.model) * static_cast<double>(steps * experiment.actors.envs_each);
+  return step_bytes(experiment.model) *
+         static_cast<double>(steps * experiment.actors.streams_each());
 }
 
 }  // namespace troupe

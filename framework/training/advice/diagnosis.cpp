@@ -57,7 +57,8 @@ std::string tips_for(const Experiment& experiment,
 Diagnosis::Diagnosis(const Experiment& experiment, Learner& learner)
     : experiment_(&experiment),
       learner_(&learner),
-      watching_(learner.state().began_untrained && kind_of(experiment).plays()) {
+      watching_(learner.state().began_untrained && kind_of(experiment).plays() &&
+                experiment.game() == nullptr) {
   if (!watching_) return;
   const std::span<const float> weights = learner.credits().oldest()->weights();
   first_weights_.assign(weights.begin(), weights.end());

@@ -113,7 +113,18 @@ function tableOf(list, titles, rowOf) {
   return [headings(...titles), ...list.slice(0, MOST_ACTORS).map(rowOf), ...rest];
 }
 
-export function showRun(run, { actors, workers, advice, config }) {
+// Who beats whom: each row's score against the older snapshots, with the learner first.
+function poolTable(pool) {
+  if (!Array.isArray(pool) || !pool.length) return [];
+  const shown = pool.slice(-12);
+  const line = (name, rating, scoreAgainst) => row(cell("", name), cell("number", figure(rating)),
+    ...shown.map((other) => cell("number", percent(scoreAgainst(other)))));
+  return [headings("Score of", "#Rating", ...shown.map((other) => `#against ${figure(other?.steps)}`)),
+    line("the learner", undefined, (other) => other?.games ? other.learner_score : undefined),
+    ...shown.toReversed().map((own) => line(`step ${figure(own?.steps)}`, own?.rating, (other) => own?.scores?.[other?.version]))];
+}
+
+export function showRun(run, { actors, workers, pool, advice, config }) {
   show("chosen", new Text(run.name));
   show("time", timeBar(run.figures),
     element("p", { className: "soft" }, ...SHARES.map((name) =>
@@ -123,5 +134,6 @@ export function showRun(run, { actors, workers, advice, config }) {
   const remote = tableOf(workers, ["Worker", "State", "#Actors", "#Steps", "#Lag", "#Dropped", "#Share", ""], (worker) => workerRow(worker, run));
   show("actors", ...(local.length || remote.length ? local : [note("The run has not reported on any actors.")]));
   show("workers", ...remote);
+  show("pool", ...poolTable(pool));
   show("config", ...Object.entries(config).map(([key, value]) => row(cell("", key), cell("value", value))));
 }

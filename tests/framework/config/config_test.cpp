@@ -200,8 +200,10 @@ TEST_F(ConfigTest, ShippedExperimentsAreValidAndResolveToAFixedPoint) {
   int count = 0;
   for (const auto& entry : std::filesystem::directory_iterator(source_path("experiments"))) {
     if (entry.is_directory()) continue;
-    if (read_file(entry.path()).find("gymnasium:") != std::string::npos) continue;  // see pytest
-    const std::string resolved = read(read_file(entry.path()))->resolved;
+    const std::string text = read_file(entry.path());
+    const auto names = [&](const char* prefix) { return text.find(prefix) != std::string::npos; };
+    if (names("gymnasium:") || names("pettingzoo:") || names("openspiel:")) continue;  // see pytest
+    const std::string resolved = read(text)->resolved;
     EXPECT_EQ(read(resolved)->resolved, resolved) << entry.path();
     ++count;
   }

@@ -36,7 +36,7 @@ struct Walk {
     has(kSize, state) ? observation.set(1)
                       : observation.set(state.place, has(kObservation, state) ? NAN : state.steps);
     for (int choice = 0; choice < 3; ++choice)
-      observation.action_mask[choice] = choice != state.steps % 3 && !has(kMask, state) ? 1 : 0;
+      observation.action_mask()[choice] = choice != state.steps % 3 && !has(kMask, state) ? 1 : 0;
   }
 
   Fault fault;

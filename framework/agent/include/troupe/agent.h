@@ -21,6 +21,7 @@ struct AgentSetup {
   const EnvSpec& env;
   std::int64_t smallest_image_side;  ///< The shortest side of any observed image, or 0.
   bool raw_rewards = false;          ///< Whether the config switches "normalize.rewards" off.
+  bool has_critic_only = false;      ///< Whether `Observations::critic_only` has any field.
 };
 
 /// What the framework must know of an agent, and its defaults for other sections of the config.

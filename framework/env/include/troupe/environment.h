@@ -15,12 +15,15 @@
 
 namespace troupe {
 
+struct GameSpec;
+
 struct EnvSpec {
   Space observation;
-  Space action;                      ///< Anything but a Dict or a Tuple.
-  std::int64_t time_limit = 0;       ///< The default of env.time_limit; 0 is none.
-  bool action_masks = false;         ///< Whether every observation comes with a mask.
-  std::vector<std::string> metrics;  ///< Names for what `Environment::metrics` reports.
+  Space action;                          ///< Anything but a Dict or a Tuple.
+  std::int64_t time_limit = 0;           ///< The default of env.time_limit; 0 is none.
+  bool action_masks = false;             ///< Whether every observation comes with a mask.
+  std::vector<std::string> metrics;      ///< Names for what `Environment::metrics` reports.
+  std::shared_ptr<const GameSpec> game;  ///< Set for several players; see troupe/game.h.
 };
 
 /// Where one environment writes an observation. Write all of it every time.
@@ -83,6 +86,7 @@ struct Picture {
   int width = 0, height = 0;
   std::vector<std::uint8_t> rgb;  ///< [height, width, 3], from the top. Empty if it cannot draw.
   double seconds = 0.05;          ///< How long one step is shown.
+  std::string text;  ///< Optional: the same for a terminal, as `troupe play` shows a game.
 };
 
 /// One environment. It may be called from different threads, but never from two at once.

@@ -44,7 +44,7 @@ class ResidentOnHost final : public EnvironmentWith<typename Rules::State> {
   }
   Picture render() const override {
     Picture picture;
-    if constexpr (requires { rules_.render(this->state_); }) picture = rules_.render(this->state_);
+    if constexpr (requires { &Rules::render; }) picture = rules_.render(this->state_);
     return picture;
   }
 
@@ -70,9 +70,13 @@ const char* start_on_gpu(const Rules& rules, const ResidentStep& step, void* str
 /// Makes the factory of a resident environment. Its observation must be a Box of f32.
 template <PlainData Rules>
 EnvFactory resident_env(const EnvSpec& spec, const Rules& rules) {
+  static_assert(PlainData<typename Rules::State>,
+                "State must be plain data, with no vector or string");
   static_assert(sizeof(Rules) <= 3072, "the options must fit among a kernel's arguments");
   if (spec.observation.kind() != Space::Kind::box || spec.observation.type().dtype != DType::f32)
     throw Error("the observation of a resident environment must be a Box of f32");
+  if (!spec.metrics.empty() && !detail::kHasMetrics<Rules>)
+    throw Error("its spec names metrics, but it has no method `metrics`");
   EnvFactory factory = EnvFactory::of(spec, [rules, has_masks = spec.action_masks] {
     return std::make_unique<detail::ResidentOnHost<Rules>>(rules, has_masks);
   });

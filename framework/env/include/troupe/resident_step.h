@@ -27,8 +27,16 @@ struct ResidentObservation {
 #endif
   }
 
+  /// As in `Observation`. The spec must have `action_masks`.
+  TROUPE_HOST_DEVICE std::span<std::uint8_t> action_mask() const {
+#ifndef __CUDA_ARCH__
+    if (mask.empty()) throw Error("it wrote an action mask, but its spec lacks action_masks");
+#endif
+    return mask;
+  }
+
   std::span<float> values;
-  std::span<std::uint8_t> action_mask;  ///< As in `Observation`. Empty unless the spec has masks.
+  std::span<std::uint8_t> mask;
 };
 
 /// Only the time limit can cut a resident episode short.
@@ -111,10 +119,16 @@ struct ResidentKernels {
   std::function<const char*(const ResidentStep&, void* stream)> on_gpu;
 };
 
+/// It goes by the name, so that a method with a wrong signature is an error and not ignored.
+template <class Rules>
+constexpr bool kHasMetrics = requires {
+  &Rules::metrics;
+};
+
 template <class Rules>
 TROUPE_HOST_DEVICE void fill_metrics(const Rules& rules, const typename Rules::State& state,
                                      std::span<double> values) {
-  if constexpr (requires { rules.metrics(state, values); }) rules.metrics(state, values);
+  if constexpr (kHasMetrics<Rules>) rules.metrics(state, values);
 }
 
 /// Does for one environment what `EnvRunner` and a collector do on the host.
@@ -204,7 +218,7 @@ struct ResidentThread {
   }
 
   constexpr bool mask_allows_all_parts(std::size_t env) const {
-    const std::uint8_t* flag = shown(env).action_mask.data();
+    const std::uint8_t* flag = shown(env).mask.data();
     for (int part = 0; part < all.action_size && all.mask_size > 0; ++part) {
       int allowed = 0;
       for (int choice = 0; choice < all.choice_counts[part]; ++choice) allowed |= *flag++;

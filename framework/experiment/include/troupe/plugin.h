@@ -6,6 +6,7 @@
 #pragma once
 
 #include "troupe/actor_critic.h"
+#include "troupe/game.h"
 #include "troupe/registry.h"
 #include "troupe/resident.h"
 #include "troupe/returns.h"

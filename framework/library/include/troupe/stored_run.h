@@ -18,6 +18,7 @@ struct WeightsRequest {
   /// These two are as in `RunRequest`.
   std::function<void(Registry&)> add;
   std::function<void(const std::string&)> on_notice;
+  std::optional<std::string> player;  ///< Whose policy to take, in a game that has several.
 };
 
 struct EvaluationRequest : WeightsRequest {
@@ -27,6 +28,7 @@ struct EvaluationRequest : WeightsRequest {
   /// It gets the number of episodes that have ended, after every step. An exception in it ends the
   /// evaluation, and `evaluate` then throws that.
   std::function<void(std::int64_t)> on_progress;
+  std::optional<std::string> opponent;  ///< As for --opponent.
 };
 
 /// A run folder. Each method reads the folder anew, prints nothing, and throws `ConfigError` for a

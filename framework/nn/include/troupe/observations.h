@@ -33,6 +33,16 @@ struct Observations {
   /// last. Within a batch of several steps, a layer must honour `first`.
   std::function<Expr(const std::string& name, std::int64_t width)> recall;
   std::function<void(const std::string& name, Expr state)> remember;
+
+  /// The fields that the config's "env.critic_only" keeps out of `fields`.
+  std::vector<Field> critic_only;
+  /// Returns a copy that has those among its fields. No action may depend on it.
+  Observations for_critic() const {
+    Observations all = *this;
+    all.fields.insert(all.fields.end(), critic_only.begin(), critic_only.end());
+    all.critic_only.clear();
+    return all;
+  }
 };
 
 }  // namespace troupe
