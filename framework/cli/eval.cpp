@@ -13,7 +13,8 @@ std::string describe_result(const EpisodeSummary& result, const std::string& env
       fmt::format("{} episode{} of {}: return {} +/- {}, length {:.1f}", result.episodes,
                   result.episodes == 1 ? "" : "s", env, format_return(result.mean_return),
                   format_return(result.std_return), result.mean_length);
-  for (const auto& [name, value] : result.metrics) text += fmt::format(", {} {:.3g}", name, value);
+  for (const auto& [name, value] : result.metrics)
+    text += fmt::format(", {} {:.3g}", name.substr(name.starts_with("env/") ? 4 : 0), value);
   return text + (result.cut > 0 ? fmt::format(", {} cut short\n", result.cut) : "\n");
 }
 

@@ -1,5 +1,6 @@
 // The command play: a person takes one seat of a game.
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <iostream>
@@ -15,12 +16,12 @@ struct InputHasEnded {};
 
 class Person final : public Chooser {
  public:
-  Person(const Model& model, std::function<void()> show_game)
+  Person(const Model& model, std::function<bool()> show_game)
       : Chooser(model), show_game_(std::move(show_game)) {}
 
   void choose(std::span<Seat* const> seats, std::uint64_t /*random_key*/) override {
-    show_game_();
     Seat& seat = *seats[0];
+    if (!show_game_()) show_observation(seat);
     const std::span<const std::uint8_t> mask = mask_of(seat);
     const auto first = static_cast<std::int64_t>(model_.env.spec().action.low(0));
     std::vector<std::string> allowed;
@@ -37,7 +38,17 @@ class Person final : public Chooser {
   }
 
  private:
-  std::function<void()> show_game_;
+  void show_observation(const Seat& seat) const {
+    for (std::size_t i = 0; i < model_.env.fields.size(); ++i) {
+      const Field& field = model_.env.fields[i];
+      if (field.for_critic) continue;
+      HostTensor values(field.stacked);
+      std::memcpy(values.bytes.data(), &seat.seen[offset_of(i)], values.bytes.size());
+      print_result(fmt::format("{}: {:.4g}\n", field.label(), fmt::join(values.values(), " ")));
+    }
+  }
+
+  std::function<bool()> show_game_;  ///< False if the game has no text.
 };
 
 }  // namespace
@@ -56,7 +67,11 @@ int play(const PlayArguments& arguments, const Catalog& catalog) {
                       to_string(game->players[own].action));
 
   std::unique_ptr<PlayLoop> loop;
-  const auto show_game = [&] { print_result("\n" + loop->envs().render().text); };
+  const auto show_game = [&] {
+    const std::string text = loop->envs().render().text;
+    print_result("\n" + text);
+    return !text.empty();
+  };
   MatchSettings settings{.rivals = {{[&](const Model& model, int) {
                            return std::make_unique<Person>(model, show_game);
                          }}},

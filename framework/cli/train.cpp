@@ -73,11 +73,11 @@ int run_session(Session session, std::optional<WorkerListener> listener,
   if (cluster.address && summary.progress.workers.empty())
     print_notice("warning: no worker joined");
   warn_of_what_never_happened(*experiment, summary.progress, print_notice);
-  print_notice(fmt::format("{}; try: troupe eval {}",
+  print_notice(fmt::format("{}; try: troupe eval {}{}",
                            summary.stop_reason == "learning_rate"
                                ? "the learning rate has reached 0"
                                : "reached stop." + summary.stop_reason,
-                           shell_word(folder)));
+                           shell_word(folder), experiment->self_play ? " --opponent random" : ""));
   // A run that is over does not keep its machine for a terminal that has been stopped.
   if (!give_up_on_console() || isatty(STDOUT_FILENO) == 0) print_result(folder + "\n");
   return 0;

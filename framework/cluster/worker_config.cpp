@@ -25,6 +25,8 @@ std::uint64_t digest_of_shapes(const Experiment& experiment) {
   for (const Variable& variable : model.layout.variables())
     text += variable.name + to_string(variable.type());
   for (const Column& column : model.seen) text += column.name + to_string(column.row);
+  for (std::size_t i = 1; i < experiment.policies.size(); ++i)
+    text += std::to_string(digest_of_shapes(experiment.of_policy(i)));
   return XXH3_64bits(text.data(), text.size());
 }
 

@@ -15,6 +15,20 @@ int Turn::checked(int player) const {
                           statuses_.size() - 1));
 }
 
+bool Moves::has(int player) const {
+  return player >= 0 && player < std::ssize(actions_) &&
+         !(actions_[player].choices.empty() && actions_[player].values.empty());
+}
+
+const Action& Moves::operator[](int player) const {
+  if (has(player)) return actions_[player];
+  throw Error(fmt::format("it read the move of the player {}, who was not asked to act", player));
+}
+
+void Game::observe_state(Observation /*observation*/) const {
+  throw Error("its spec has a state, so it needs the method observe_state");
+}
+
 /// Makes a game the one environment of joint_spec.h.
 class GameAdapter final : public Environment {
  public:
@@ -52,7 +66,7 @@ class GameAdapter final : public Environment {
       }
     }
     clear_turn();
-    game_->step(moves_, random, turn_);
+    game_->step(Moves(moves_), random, turn_);
     show(observation);
     return {.terminated = turn_.has_ended_};
   }

@@ -93,10 +93,11 @@ EnvSpec whole_spec(const EnvSpec& spec) {
   return whole;
 }
 
-std::string metric_key(const std::string& name) {
-  const bool is_of_games = name.starts_with("players/") || name.starts_with("opponent/") ||
-                           name.starts_with("self_play/");
-  return is_of_games ? name : "env/" + name;
+std::vector<std::string> metric_keys(const EnvSpec& spec) {
+  std::vector<std::string> keys = spec.metrics;
+  for (std::size_t i = 0; i < (spec.game ? first_game_metric(spec) : keys.size()); ++i)
+    keys[i].insert(0, "env/");
+  return keys;
 }
 
 }  // namespace troupe

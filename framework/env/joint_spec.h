@@ -38,7 +38,7 @@ enum GameMetric : std::uint8_t { kOpponentScore, kOpponentVersion, kRating, kFir
 inline std::size_t first_game_metric(const EnvSpec& spec) {
   return spec.metrics.size() - kFirstReturn - spec.game->players.size();
 }
-/// A metric's key in the logs.
-std::string metric_key(const std::string& name);
+/// Each metric's key in the logs, for the spec of an environment or of a player.
+std::vector<std::string> metric_keys(const EnvSpec& spec);
 
 }  // namespace troupe

@@ -91,7 +91,9 @@ EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingC
   env.critic_only = read_critic_only(options);
   if (env.spec().game) env = view_of_player(env, context.main_player(*env.spec().game));
   std::vector<std::string> names;
-  for (const Field& field : env.fields) names.push_back(field.name);
+  for (const Field& field : env.fields) {
+    if (!field.name.empty()) names.push_back(field.name);
+  }
   for (const std::string& name : mark_critic_only(env, env.critic_only))
     options.refuse("critic_only", "names no field in " + excerpt(name) + suggest(name, names));
   if (std::ranges::all_of(env.fields, &Field::for_critic))

@@ -91,7 +91,7 @@ void EvaluationSettings::require_metric(const Options& options,
                                         const std::vector<const EnvSetup*>& played) const {
   std::vector<std::string> known{"mean_return", "std_return", "mean_length"};
   for (const EnvSetup* each : env ? std::vector{&*env} : played) {
-    for (const std::string& name : each->spec().metrics) known.push_back(metric_key(name));
+    for (const std::string& key : metric_keys(each->spec())) known.push_back(key);
   }
   if (!is_on()) known.insert(known.end(), learning.begin(), learning.end());
   if (std::ranges::count(known, metric) == 0)

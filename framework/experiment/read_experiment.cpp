@@ -122,6 +122,17 @@ ExperimentPtr read_other_policy(const Experiment& main, const PolicyGroup& group
   experiment->actors.players = static_cast<int>(group.players.size());
   experiment->policies.clear();
   experiment->averaging.reset();
+  if (group.is_frozen) experiment->actors.send_gradients = false;
+  const std::int64_t least = least_replay_size(*experiment, main.actors.count);
+  if (model.traits.replay && !group.is_frozen && model.traits.replay->buffer_size < least)
+    options.agent.refuse("buffer_size",
+                         fmt::format("must be at least {} for so many players", least));
+  // A delivery that comes too late is dropped whole, which would tear a replay buffer's sequences.
+  if (!group.is_frozen && main.actors.sync == Sync::async &&
+      model.traits.replay.has_value() != main.model.traits.replay.has_value())
+    options.agent.refuse("type",
+                         "and the main policy's differ in using replay, so set actors.sync to "
+                         "lockstep or pipelined");
   const NormalizeSettings normalize =
       NormalizeSettings::read(options.normalize, options.network, model.env, model.traits);
   try {
@@ -283,14 +294,18 @@ void require_suitable_update(const Experiment& experiment) {
 }
 
 /// An agent declares the effects of its options in its traits.
-ChangeRules with_rules_of_model(ChangeRules rules, const Model& model) {
-  for (const std::string& option : model.traits.weight_options)
-    rules.declare("agent." + option, change::kWeights);
-  for (const std::string& option : model.traits.initial_options)
-    rules.declare("agent." + option, change::kOnlyFirstValue);
-  // Any agent may read these two. Trained weights mean the same whatever they are.
-  for (const char* key : {"network.initial_std", "network.min_std"})
-    rules.declare(key, change::kRefusedAfterCheckpoint);
+ChangeRules with_rules_of_models(ChangeRules rules, const Experiment& experiment) {
+  for (std::size_t i = 0; i < std::max<std::size_t>(experiment.policies.size(), 1); ++i) {
+    const std::string prefix = i == 0 ? "" : "policies." + experiment.policies[i].name + ".";
+    const AgentTraits& traits = experiment.of_policy(i).model.traits;
+    for (const std::string& option : traits.weight_options)
+      rules.declare(fmt::format("{}agent.{}", prefix, option), change::kWeights);
+    for (const std::string& option : traits.initial_options)
+      rules.declare(fmt::format("{}agent.{}", prefix, option), change::kOnlyFirstValue);
+    // Any agent may read these two. Trained weights mean the same whatever they are.
+    for (const char* key : {"network.initial_std", "network.min_std"})
+      rules.declare(prefix + key, change::kRefusedAfterCheckpoint);
+  }
   return rules;
 }
 
@@ -393,7 +408,7 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
   experiment->source = config.source();
   experiment->resolved = reader.resolved();
   experiment->declarations = reader.declarations();
-  experiment->change_rules = with_rules_of_model(reader.change_rules, model);
+  experiment->change_rules = with_rules_of_models(reader.change_rules, *experiment);
   experiment->cuda.memory_advice =
       advice_to_lower(*experiment, {"actors.count", "actors.envs_each", "agent.rollout_steps",
                                     "agent.minibatch_size", "agent.batch_size"}) +

@@ -8,11 +8,13 @@ DirectUpdater::DirectUpdater(const UpdaterSetup& setup, UpdatePart part)
 }
 
 UpdateRunner& DirectUpdater::runner_for(const Role& role, std::int64_t envs) {
-  if (std::exchange(envs_, envs) == envs && role == model_.role) return *runner_;
-  runner_.reset();
+  const std::size_t most = setup_.experiment.game() != nullptr ? 4 : 1;
+  if (role != model_.role || (!runners_.contains(envs) && runners_.size() == most))
+    runners_.clear();
   if (role != model_.role) model_ = setup_.experiment.model_in(role);
-  runner_ = std::make_unique<UpdateRunner>(model_, setup_.store, envs, part_);
-  runner_->observe_updates(setup_.after_updates);
+  const auto [found, is_new] = runners_.try_emplace(envs, model_, setup_.store, envs, part_);
+  runner_ = &found->second;
+  if (is_new) runner_->observe_updates(setup_.after_updates);
   return *runner_;
 }
 

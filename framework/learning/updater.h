@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include "delivery.h"
 #include "experiment.h"
 #include "replay_buffer.h"
@@ -59,8 +60,8 @@ class DirectUpdater : public Updater {
   std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) override;
 
  protected:
-  /// Returns the runner for a role and a batch size. These change only with a new task or when
-  /// workers come or go, so only the last runner is kept.
+  /// Returns the runner for a role and a batch size. These seldom change, so only the last runner
+  /// is kept. In a game a policy may have rollouts from only some actors, so a few more are.
   UpdateRunner& runner_for(const Role& role, std::int64_t envs);
 
   UpdaterSetup setup_;
@@ -68,8 +69,8 @@ class DirectUpdater : public Updater {
  private:
   UpdatePart part_;
   Model model_;
-  std::int64_t envs_ = 0;
-  std::unique_ptr<UpdateRunner> runner_;
+  std::map<std::int64_t, UpdateRunner> runners_;  ///< By the batch's width.
+  UpdateRunner* runner_ = nullptr;
 };
 
 }  // namespace troupe

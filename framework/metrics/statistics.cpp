@@ -54,7 +54,7 @@ std::optional<double> EpisodeSummary::find(const std::string& key) const {
   if (key == "std_return") return std_return;
   if (key == "mean_length") return mean_length;
   for (const auto& [name, value] : metrics) {
-    if (key == metric_key(name)) return value;
+    if (key == name) return value;
   }
   return std::nullopt;
 }
@@ -81,7 +81,7 @@ EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spe
       if (!std::isnan(episode.metrics[i])) means.add(i, episode.metrics[i]);
     }
   }
-  summary.metrics = means.named(spec.metrics);
+  summary.metrics = means.named(metric_keys(spec));
   if (!spec.game) return summary;
   // Each player counts alike, however many of the episodes it took part in.
   MetricMeans of_players(1);

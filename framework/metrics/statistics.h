@@ -48,8 +48,8 @@ struct EpisodeSummary {
   double mean_return = 0;
   double std_return = 0;  ///< The standard deviation of the returns, without Bessel's correction.
   double mean_length = 0;
-  NamedValues metrics;   ///< The mean of each environment metric, over the episodes that have it.
-  std::int64_t cut = 0;  ///< How many episodes an evaluation had to cut off.
+  NamedValues metrics;          ///< By key, the mean of each metric over the episodes that have it.
+  std::int64_t cut = 0;         ///< How many episodes an evaluation had to cut off.
   std::int64_t cut_length = 0;  ///< The length at which they were cut.
 };
 EpisodeSummary summarize(const std::deque<Episode>& episodes, const EnvSpec& spec);

@@ -22,6 +22,8 @@ std::shared_ptr<Snapshot> SnapshotPool::take(Device& device, const void* weights
   }
   return {snapshot.release(), [unused = unused_](Snapshot* released) {
             released->targets.reset();
+            released->others.clear();
+            released->pool.clear();
             const std::lock_guard lock(unused->mutex);
             unused->snapshots.emplace_back(released);
           }};

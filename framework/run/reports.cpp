@@ -54,7 +54,7 @@ void add_episodes(Json& json, const EpisodeSummary& episodes) {
   add("mean_return", episodes.mean_return);
   add("std_return", episodes.std_return);
   add("mean_length", episodes.mean_length);
-  for (const auto& [name, value] : episodes.metrics) add(metric_key(name), value);
+  for (const auto& [name, value] : episodes.metrics) add(name, value);
   if (episodes.cut > 0)
     json.update({{"cut_episodes", episodes.cut}, {"cut_length", episodes.cut_length}});
 }

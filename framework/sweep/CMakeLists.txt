@@ -1,1 +1,1 @@
-troupe_layer(sweep COLD USES troupe_preflight troupe_run)
+troupe_layer(sweep COLD USES troupe_training troupe_preflight troupe_run)

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "config_changes.h"
+#include "frozen_policies.h"
 #include "memory_estimate.h"
 #include "read_experiment.h"
 #include "reports.h"
@@ -72,7 +73,7 @@ ExperimentPtr read_trial(Config config, int threads, const Catalog& catalog,
   };
   if (std::none_of(json.items().begin(), json.items().end(), gives_threads))
     config.set("threads=1");
-  ExperimentPtr experiment = read_experiment(config, catalog, context);
+  ExperimentPtr experiment = read_experiment(with_frozen_settings(config), catalog, context);
   if (experiment->threads > threads) {
     throw ConfigError(fmt::format("{}: threads is {}, and the whole sweep has {}; raise --threads",
                                   config.source(), experiment->threads, threads));

@@ -181,6 +181,10 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   const Json before = checkpoint ? run.config_in(*checkpoint) : run.config().json();
   const Json summary = object_in_file(run.folder(), kSummaryFile);
   const Keys changed = changes_since(before, *experiment);
+  if (checkpoint &&
+      value_at(before, "self_play.pool_size").is_null() == experiment->self_play.has_value())
+    throw ConfigError(
+        "self_play cannot be switched on or off in a resume; start a new run with --from");
   require_resumable(*experiment, changed, checkpoint.has_value());
 
   std::optional<std::string> reshaped;

@@ -45,10 +45,11 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
   if (from) {
     const RunReader run(from->run);
     const Checkpoint source = find_weights(run, from->weights, notice);
+    const NamedTensors weights = weights_by_player(*experiment, source, from->name());
     require_same_network(source.config, *experiment, from->name());
     warn_of_changed_code(source, *experiment, notice);
     require_one_task(*experiment, source.tensors, from->run, notice);
-    session.make_learner({.weights = &source.tensors, .frozen = frozen}, from->run);
+    session.make_learner({.weights = &weights, .frozen = frozen}, from->run);
     origin = {run.folder().location(), from->weights, source.steps};
   } else {
     session.make_learner({.frozen = frozen}, {});

@@ -80,11 +80,17 @@ def test_turns_in_any_order_with_masks_in_the_info(troupe, env, settings, expect
         ("pettingzoo:games:Relay", "policies.all.players=*", 2, "cannot share a policy: early has"),
         ("pettingzoo:classic/tictactoo-v3", "seed=1", 2, "tictactoe"),
         ("openspiel:poker", "seed=1", 2, "OpenSpiel has no game poker"),
+        (
+            "TicTacToe-v0",
+            'actors.sync=async policies={"first":{},"second":{"agent":{"type":"dqn"}}}',
+            2,
+            "differ in using replay",
+        ),
         ("CartPole-v1", "self_play={}", 2, "needs an environment with several players"),
     ],
 )
 def test_bad_input_is_refused_by_name(troupe, env, setting, status, message):
-    assert message in train(troupe, env, 2000, setting, status=status).stderr
+    assert message in train(troupe, env, 2000, *setting.split(), status=status).stderr
 
 
 @pytest.mark.parametrize(
@@ -112,6 +118,9 @@ def test_self_play_learns_and_its_run_can_be_met(troupe):
     assert len(troupe.summary()["pool"]) == 7 and troupe.checkpoint("best")
     assert troupe.score("--opponent", "random", "--episodes", "1000")["opponent/score"] > 0.85
     train(troupe, "TicTacToe-v0", 1, out="novice")
+    for run, setting in (("run", "self_play=null"), ("novice", "self_play={}")):
+        changes = "--set", setting, "--set", "evaluation=null", "--set", "stop.steps=400000"
+        assert "switched on or off" in troupe("resume", run, *changes, status=2).stderr
     assert troupe.score("--opponent", "novice", "--sample")["opponent/score"] > 0.8
     lost = [
         lost_lines(troupe, run, lambda seen, mask: {"observation": seen, "action_mask": mask})
@@ -130,6 +139,11 @@ def test_a_person_sees_only_its_own_cards(troupe):
     train(troupe, "openspiel:kuhn_poker", 1)
     first_view = troupe("play", "run", "--seed", "1").stdout.split("\n")[2:4]
     assert first_view[0] in ("0", "1", "2") and first_view[1] == "0: Pass, 1: Bet"
+    train(troupe, "pettingzoo:games:Echo", 1, "actors.envs_each=1", out="echo")
+    assert (
+        "agent_7.\n\nobservation: 7\nyour move"
+        in troupe("play", "echo", "--player", "agent_7").stdout
+    )
 
 
 def test_a_frozen_policy_stays_as_it_was_and_needs_its_run_no_more(troupe):
@@ -137,6 +151,11 @@ def test_a_frozen_policy_stays_as_it_was_and_needs_its_run_no_more(troupe):
     train(troupe, "TicTacToe-v0", 5000, "policies.second.frozen=source")
     asked = [{"player": "second", "observation": np.zeros((3, 3, 2), int).tolist()}]
     expected = answers(troupe, "source", asked, "--probabilities")
+    sweep = {"config": "config.json", "seeds": [1], "grid": {"policies.second.frozen": ["source"]}}
+    (troupe.folder / "sweep.json").write_text(json.dumps(sweep))
+    troupe("sweep", "sweep.json", "--out", "swept")
+    (trial,) = (troupe.folder / "swept").glob("*/*/checkpoints")
+    assert answers(troupe, trial.parent, asked, "--probabilities") == expected
     (troupe.folder / "source").rename(troupe.folder / "gone")
     troupe("resume", "run", "--set", "stop.steps=10000")
     assert answers(troupe, "run", asked, "--probabilities") == expected
@@ -155,6 +174,48 @@ def test_replay_resumes_exactly(troupe, setting):
     train(troupe, "TicTacToe-v0", 1500, *settings)
     troupe("resume", "run", "--set", "stop.steps=3000")
     assert weights(troupe, "run") == weights(troupe, "whole")
+
+
+def test_a_resume_keeps_what_every_policys_weights_mean(troupe):
+    train(troupe, "TicTacToe-v0", 100, "agent.type=dqn", "policies.first={}", "policies.second={}")
+    changes = "--set", "stop.steps=200", "--set", "policies.second.agent.dueling=true"
+    assert "policies.second.agent.dueling" in troupe("resume", "run", *changes, status=2).stderr
+
+
+def test_weights_from_another_run_follow_the_players(troupe):
+    apart = 'policies={"player_0":{},"player_1":{},"player_2":{}}'
+    train(troupe, "Spread-v0", 3000, apart, out="source")
+
+    def start(policies, status):
+        changes = "--set", f"policies={policies}", "--set", "optimizer.learning_rate=1e-30"
+        return troupe(
+            "train", "config.json", "--from", "source", "--out", "run", *changes, status=status
+        )
+
+    assert "main policy first" in start('{"player_2":{},"player_1":{},"player_0":{}}', 2).stderr
+    for joined in ({}, {"frozen": "source"}):
+        policies = json.dumps({"player_0": {}, "rest": {"players": "player_[12]"} | joined})
+        assert "player_1 and player_2 had different policies" in start(policies, 2).stderr
+    start('{"player_0":{},"x":{"players":"player_2"},"y":{"players":"player_1"}}', 0)
+    before, after = (
+        load_file(troupe.folder / run / "checkpoints/last.safetensors") for run in ("source", "run")
+    )
+    for old, new in (
+        ("", ""),
+        ("policies/player_2/", "policies/x/"),
+        ("policies/player_1/", "policies/y/"),
+    ):
+        assert (before[old + "policy/dense0/weights"] == after[new + "policy/dense0/weights"]).all()
+
+
+def test_copies_of_a_game_that_draws_by_itself_differ(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "envs/gymnasium")
+    from troupe_gymnasium.openspiel_games import SpielGame, make_registered
+
+    games = [SpielGame(make_registered("negotiation", {})) for _ in range(4)]
+    for seed, game in enumerate(games):
+        game.reset(seed)
+    assert len({game.observe(0)[0].tobytes() for game in games}) == 4
 
 
 def test_random_tic_tac_toe_has_the_known_odds(troupe):

@@ -44,6 +44,13 @@ class SpielGame(Game):
     def reset(self, seed: int | None) -> None:
         if seed is not None:
             self._random.seed(seed)
+            kind = self.env.get_type()
+            for key in {"seed", "rng_seed"} & set(
+                kind.parameter_specification
+            ):  # it draws by itself
+                self.env = pyspiel.load_game(
+                    kind.short_name, self.env.get_parameters() | {key: seed}
+                )
         for _ in range(1000):  # chance alone may end a game, as in blackjack
             self._state, self._returns = self.env.new_initial_state(), [0.0] * len(self.names)
             self._settle()
@@ -81,6 +88,8 @@ class SpielGame(Game):
         state, kind = self._state, self.env.get_type()
         if ACTS not in self.statuses:
             return picture_of(None, {}, f"{state}\n")
+        if self.statuses.count(ACTS) > 1:
+            return picture_of(None, {}, "")
         player = self.statuses.index(ACTS)
         text = ""
         if kind.information == pyspiel.GameType.Information.PERFECT_INFORMATION:

@@ -65,10 +65,10 @@ class PettingZooGame(Game):
         ]
 
     def picture(self) -> bytes:
-        """With nothing better for a terminal, the text is what the players on turn observe."""
+        """The text is for the player on turn, so there is none if several are."""
         mode = getattr(self.env, "render_mode", None)
-        acting = (player for player, status in enumerate(self.statuses) if status == ACTS)
-        text = "".join(f"{self.observe(player)[0]}\n" for player in acting)
+        acting = [player for player, status in enumerate(self.statuses) if status == ACTS]
+        text = f"{self.observe(acting[0])[0]}\n" if len(acting) == 1 else ""
         if mode == "ansi":
             text = f"{self.env.render()}\n"
         return (
@@ -93,6 +93,9 @@ class ParallelGame(PettingZooGame):
         self._note(*result[1:])
         self._ask_the_living()
         for player in moves:
+            if self._agents[player] not in result[1] and result[1].keys() - self._numbers.keys():
+                names = f"{list(result[1])!r:.200}"
+                raise Misuse(f"{self.names[player]} acted, but the rewards are for {names}")
             if self.statuses[player] == WAITS:  # it has left without a word
                 self.statuses[player] = TERMINATED
 

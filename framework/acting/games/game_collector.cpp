@@ -46,7 +46,7 @@ class TrainingGames final : public GameLoop {
   }
 
   std::vector<std::unique_ptr<Streams>> streams;  ///< For each policy; null for a frozen one.
-  std::int64_t actions = 0;                       ///< How many the policies that learn have taken.
+  std::int64_t idle_steps = 0;                    ///< Since a policy that learns has acted.
 
  private:
   Opponent take_seats(int env, std::int64_t game, std::span<Seat> seats, Random& random) override {
@@ -87,7 +87,7 @@ class TrainingGames final : public GameLoop {
   void on_turn(const Seat& seat) override { streams_of(seat).on_turn(seat); }
   void on_action(const Seat& seat) override {
     streams_of(seat).on_action(seat);
-    ++actions;
+    idle_steps = 0;
   }
   void on_ending(const Seat& seat, bool terminated) override {
     streams_of(seat).on_ending(seat, terminated);
@@ -130,13 +130,13 @@ class GameCollector final : public PlayingCollector {
       began_ = Stopwatch::Clock::now();
       take_role(credit.delivery->role);
       games_.follow(credit.snapshot);
-      steps_ = games_.actions = 0;
+      steps_ = 0;
     }
-    for (;; ++steps_, started_ = false) {
+    for (;; ++steps_, ++games_.idle_steps, started_ = false) {
       if (!started_ && !games_.start_episodes()) return false;
       started_ = true;
       if (steps_ > 0 && has_enough()) return true;
-      if (steps_ == kMostIdleSteps && games_.actions == 0)
+      if (games_.idle_steps == kMostIdleSteps)
         throw Error(experiment_->model.env.id +
                     " has gone 100,000 steps without a turn for a policy that learns");
       if (halt.load(std::memory_order_relaxed) || !games_.step()) return false;

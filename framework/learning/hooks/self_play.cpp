@@ -114,9 +114,7 @@ class SelfPlay final : public LearnerHook {
       save_weights(checkpoint, prefix_of_member(version), state_.store.layout(), *weights);
   }
 
-  /// A resume may switch self-play on, and the pool then begins with the weights of that moment.
   void load(NamedTensors& checkpoint) override {
-    if (!checkpoint.contains(kPoolTensor)) return;
     pool_ = Standings::in(checkpoint);
     if (std::ssize(pool_.members) > settings_.pool_size ||
         pool_.earlier_versions.size() > pool_.members.size() ||

@@ -23,7 +23,7 @@ const onScreen = new IntersectionObserver((entries) => {
 const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 
 function rank(metric) {
-  const kind = TITLES.has(metric) ? metric : metric.includes("env/") ? "env/" : "";
+  const kind = TITLES.has(metric) ? metric : /(env|players|opponent|self_play)\//.test(metric) ? "env/" : "";
   return [...TITLES.keys()].indexOf(kind);
 }
 

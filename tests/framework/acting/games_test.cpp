@@ -37,7 +37,7 @@ class PlottedGame final : public GameWith<Progression> {
 
   void reset(Random& random, Turn& turn) override {
     state_ = {0, random.uniform()};
-    plot_.play(0, {}, turn);
+    plot_.play(0, Moves(), turn);
   }
   void step(Moves moves, Random& /*random*/, Turn& turn) override {
     plot_.play(++state_.step, moves, turn);
@@ -173,7 +173,7 @@ TEST_F(Games, ADeathEndsOnlyThatPlayersEpisodeAndLeavesNoPadding) {
       if (step > 0 && step <= life) turn.pay(player, 1);
       if (step <= life) step == life ? turn.terminate(player) : turn.acts(player);
     }
-    if (step > 0 && !moves[kA].choices.empty()) ++moves_of_a;
+    if (moves.has(kA)) ++moves_of_a;
     if (step == 5) turn.end();
   };
   play({2, a_dies}, {}, 1, {}, 7);  // two games
@@ -233,11 +233,24 @@ TEST_F(Games, AMeanReturnIsOfEachPlayersOwnGames) {
   EXPECT_EQ(means.at("players/B"), 10);
 }
 
+TEST(MetricKeys, OfAnEnvironmentsOwnNeverPassForThoseOfAGame) {
+  const Space one = Space::discrete(1);
+  EXPECT_THAT(metric_keys({one, one, 0, false, {"players/A"}}),
+              testing::ElementsAre("env/players/A"));
+  EXPECT_THAT(metric_keys(player_spec(joint_spec({{{"A", one, one}}, 0, {"players/B"}}), 0)),
+              testing::ElementsAre("env/players/B", "opponent/score", "opponent/version",
+                                   "self_play/rating", "players/A"));
+}
+
 TEST_F(Games, FaultsAreRefusedByName) {
   const auto fault_of = [&](const std::function<void(int, Moves, Turn&)>& script,
                             const Settings& settings = {}) {
     return error_of([&] { play({2, script}, {}, 2, settings); });
   };
+  EXPECT_THAT(fault_of([](int step, Moves moves, Turn& turn) {
+                turn.acts(step == 0 ? kA : moves[kB].choices[0]);
+              }),
+              HasSubstr("the player 1, who was not asked to act"));
   EXPECT_THAT(fault_of([](int, Moves, Turn&) {}), HasSubstr("no player is to act"));
   EXPECT_THAT(fault_of([](int, Moves, Turn& turn) { turn.acts(2); }),
               HasSubstr("its players are 0 to 1"));

@@ -46,8 +46,19 @@ class Turn {
   bool has_ended_ = false;
 };
 
-/// The actions of one step, by player. Those of a player that was not asked to act are empty.
-using Moves = std::span<const Action>;
+/// The actions of one step, by player.
+class Moves {
+ public:
+  explicit Moves(std::span<const Action> actions = {}) : actions_(actions) {}
+
+  /// Whether the player was asked to act.
+  bool has(int player) const;
+  /// Throws `Error` if it was not.
+  const Action& operator[](int player) const;
+
+ private:
+  std::span<const Action> actions_;
+};
 
 /// One game. The methods mean what they do in `Environment`.
 class Game {
@@ -60,7 +71,7 @@ class Game {
   /// time limit may end their episodes. Only the mask of one that acts must allow something.
   virtual void observe(int player, Observation observation) const = 0;
   /// Needed only if the spec has a `state`.
-  virtual void observe_state(Observation /*observation*/) const {}
+  virtual void observe_state(Observation observation) const;
 
   virtual void metrics(std::span<double> /*values*/) const {}
   virtual Picture render() const { return {}; }
