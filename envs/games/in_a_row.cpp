@@ -68,7 +68,7 @@ class InARow final : public GameWith<Position> {
 
   Picture render() const override {
     using enum Drawing::Ink;
-    Drawing drawing(60 * board_.columns, 60 * board_.rows,
+    Drawing drawing(420, 420 * board_.rows / board_.columns,
                     {board_.columns / 2.0, board_.rows / 2.0}, board_.columns);
     std::string text;
     for (int cell = 0; cell < board_.cells(); ++cell) {

@@ -110,7 +110,7 @@ int schema(const Catalog& catalog) {
       {"type", {"null", "string"}}};
   Json& id = schema["properties"]["env"]["properties"]["id"];
   id.erase("enum");
-  id["anyOf"] = {{{"enum", ids}}, {{"pattern", "^(gymnasium|external):."}}};
+  id["anyOf"] = {{{"enum", ids}}, {{"pattern", "^(gymnasium|pettingzoo|openspiel|external):."}}};
   Json& task = schema["properties"]["next_tasks"]["items"];
   task["properties"]["env"] = {{"$ref", "#/properties/env"}};
   task["required"] = {"start_step", "env"};

@@ -7,6 +7,11 @@
 
 namespace troupe {
 
+bool has_typical_episodes(const LearnerState& learner) {
+  const ActorSettings& actors = learner.experiment.actors;
+  return learner.counters.episodes >= std::int64_t{actors.of_all_learners()} * actors.envs_each;
+}
+
 bool BestChoice::offer_evaluation(std::int64_t steps, std::optional<std::int64_t> task,
                                   const EpisodeSummary& episodes) {
   const std::optional<double> score = episodes.find(settings_->metric);
@@ -24,7 +29,7 @@ bool BestChoice::offer_training(const Progress& progress, const LearnerState& le
   constexpr std::int64_t kLeastEpisodes = 10;
   const EpisodeSummary episodes =
       summarize(learner.episodes.newest(line_steps, kLeastEpisodes), learner.played_spec());
-  return episodes.episodes >= kLeastEpisodes &&
+  return episodes.episodes >= kLeastEpisodes && has_typical_episodes(learner) &&
          offer_evaluation(progress.steps, progress.task, episodes);
 }
 

@@ -34,4 +34,7 @@ class BestChoice {
   double latest_error_ = 0;  ///< The standard error of the latest score, where it is known.
 };
 
+/// Short episodes end first, so returns mislead until there has been one for each environment.
+bool has_typical_episodes(const LearnerState& learner);
+
 }  // namespace troupe

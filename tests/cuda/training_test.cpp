@@ -90,7 +90,7 @@ TEST_F(GpuTraining, TwoLearnersGiveTheUpdateOfOne) {
     std::ranges::copy(train_arguments(run_, "CartPole-v1", agent, settings),
                       std::back_inserter(command));
     command.insert(command.end(), {"--learners", "2"});
-    ASSERT_THAT(Process(command, "", "/usr/bin/mpirun").wait(), Exits(0, "one of 2 learners"));
+    ASSERT_THAT(Process(command, "", "/usr/bin/mpirun").wait(), Exits(0, "each of the 2 learners"));
     EXPECT_LT(error_between(checkpoint().tensors, expected), 1e-5) << agent;
   }
 }

@@ -3,6 +3,7 @@
 #include "builtin_agents.h"
 #include "builtin_envs.h"
 #include "env_check.h"
+#include "game_check.h"
 #include "modules.h"
 #include "support/rig.h"
 #include "support/vectors.h"
@@ -69,7 +70,9 @@ TEST(Conformance, EveryBuiltInEnvironmentKeepsTheContract) {
   Rig rig;
   for (const auto& [id, entry] : catalog.envs()) {
     rig.configure(id, "ppo");
-    const EnvReport report = check_environment(rig.experiment->model.env, {300, 600});
+    const EnvSetup& env = rig.experiment->model.env;
+    const EnvReport report = env.spec().game ? check_game(*rig.experiment, env, {300, 600})
+                                             : check_environment(env, {300, 600});
     EXPECT_EQ(report.steps, 300) << id;
     EXPECT_TRUE(report.saves) << id;
     EXPECT_THAT(report.findings, testing::IsEmpty()) << id;

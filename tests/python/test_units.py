@@ -100,10 +100,14 @@ def test_with_wide_bounds_it_names_the_setting_that_learns(troupe):
     )
 
 
-# All returns lie far beyond the papers' atoms. Untrained play earns about half of the `pay`.
+# All returns lie far beyond the papers' atoms. Untrained play earns about half of the `pay`, and
+# the best is 22,000. With a long horizon, the unseen end of an episode would swamp the critic.
 @pytest.mark.parametrize(
     ("agent", "options", "settings"),
-    [("d4pg", {"reach": 1}, ["agent.n_step=1"]), ("dqn", {}, ["agent.distributional=true"])],
+    [
+        ("d4pg", {"reach": 1}, ["agent.n_step=1", "agent.gamma=0.5"]),
+        ("dqn", {}, ["agent.distributional=true"]),
+    ],
 )
 def test_the_atoms_follow_the_returns(troupe, agent, options, settings):
     options = options | {"base": 200, "pay": 2000}
@@ -118,11 +122,13 @@ def test_the_atoms_follow_the_returns(troupe, agent, options, settings):
             *small,
             *settings,
         )
-        > 19_000
+        > 21_000
     )
     # It does not see the time, so to it each step ends the episode with a chance of 0.1. The values
     # then rise towards 2200 / (1 - 0.9 x 0.99), which is 20,183.
-    assert 10_000 < troupe.log()[-1]["value"] < 20_200
+    # For d4pg, 2,200 a step goes on with a discount of 0.5 and a chance of 0.9, which is 4,000.
+    low, high = (3800, 4200) if agent == "d4pg" else (10_000, 20_200)
+    assert low < troupe.log()[-1]["value"] < high
 
 
 @pytest.mark.parametrize("bounds", [{}, {"max_return": 100}, {"min_return": -1, "max_return": 1}])

@@ -79,6 +79,7 @@ void Diagnosis::watch_first_episodes(double seconds) {
       early_returns_ = learner_->tally().returns;
     return;
   }
+  if (!has_typical_episodes(learner_->state())) return;
   const std::deque<Episode>& episodes = learner_->state().episodes.all();
   const bool overdue =
       learner_->steps() >= kLeastSteps || share_done(learner_->steps(), seconds) >= 0.1;
