@@ -10,9 +10,12 @@ void add_builtin_agents(Registry& registry) {
   add_ddpg(registry);
   add_dqn(registry);
   add_impala(registry);
+  add_iql(registry);
   add_pathnet(registry);
   add_ppo(registry);
+  add_pqn(registry);
   add_sac(registry);
+  add_tqc(registry);
 }
 
 }  // namespace troupe

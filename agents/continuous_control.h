@@ -16,6 +16,7 @@ class ContinuousControl {
         replay(ReplaySettings::read(setup.options, replay_defaults)),
         target_rate(setup.options.number("target_rate", 0.005, {0, 1},
                                          "how far the target networks move (tau)")),
+        noise(setup.options),
         body_(setup.network, setup.smallest_image_side, {{256, 256}, "relu"}) {}
 
   AgentTraits traits() const {
@@ -37,12 +38,17 @@ class ContinuousControl {
     return dense_layer(body_(seen, "policy"), "policy/head", {.units = units, .gain = 0.01});
   }
 
-  /// [rows, units], from the variables "critic/`index`/...". The action joins at the dense layers.
+  /// [rows, units], from the variables "critic/`index`/...". The action joins at the dense layers
+  /// or, since a memory must hold only what really happened, after that.
   Expr critic(int index, const Observations& observations, Expr actions, std::int64_t units) const {
     const std::string scope = "critic/" + std::to_string(index);
     Observations seen = observations.for_critic();
-    seen.fields.push_back({"action", actions});
-    return dense_layer(body_(seen, scope), scope + "/head", {.units = units, .gain = 0.1});
+    if (!body_.has_memory()) seen.fields.push_back({"action", actions});
+    Expr features = body_(seen, scope);
+    if (body_.has_memory())
+      features = dense_layer(concat({features, actions}, 1), scope + "/joint",
+                             {2 * features.size(1), "relu"});
+    return dense_layer(features, scope + "/head", {.units = units, .gain = 0.1});
   }
 
   /// [rows]
@@ -58,11 +64,11 @@ class ContinuousControl {
 
   /// A deterministic policy's actions, with Gaussian noise unless it is greedy.
   Decision explore(const Situation& situation, Expr actions, Expr value,
-                   const Schedule& noise) const {
-    const Expr deviation = situation.value_of(noise);
+                   const Schedule& size) const {
+    const Expr deviation = situation.value_of(size);
     Decision decision{actions, {}, value, {.mean = actions, .deviation = deviation}};
     if (situation.greedy) return decision;
-    const Expr noisy = actions + deviation * actions.graph().random_normal(actions.shape());
+    const Expr noisy = actions + deviation * noise.draw(situation.observations, parts);
     decision.action = after_warmup(situation, clamp(noisy, -1, 1));
     return decision;
   }
@@ -77,6 +83,7 @@ class ContinuousControl {
   std::int64_t rollout_steps;
   ReplaySettings replay;
   double target_rate;
+  ExplorationNoise noise;
 
  private:
   Network body_;

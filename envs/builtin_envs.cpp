@@ -4,6 +4,7 @@ namespace troupe {
 
 void add_builtin_envs(Registry& registry, ModuleLoader load_module) {
   add_acrobot(registry, load_module);
+  add_best_coin(registry);
   add_brick_breaker(registry, load_module);
   add_cartpole(registry, load_module);
   add_cue_corridor(registry);
@@ -14,6 +15,7 @@ void add_builtin_envs(Registry& registry, ModuleLoader load_module) {
   add_paddle_match(registry);
   add_pendulum(registry, load_module);
   add_pick_order(registry);
+  add_reach(registry);
   add_spread(registry);
 }
 

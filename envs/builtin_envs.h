@@ -25,6 +25,7 @@ EnvFactory builtin_resident_env(const EnvSpec& spec, const Rules& rules, ModuleL
 void add_acrobot(Registry& registry, ModuleLoader load_module);
 void add_brick_breaker(Registry& registry, ModuleLoader load_module);
 void add_cartpole(Registry& registry, ModuleLoader load_module);
+void add_best_coin(Registry& registry);
 void add_cue_corridor(Registry& registry);
 void add_in_a_row(Registry& registry);
 void add_mountain_cars(Registry& registry, ModuleLoader load_module);
@@ -33,6 +34,7 @@ void add_paddle_duel(Registry& registry);
 void add_paddle_match(Registry& registry);
 void add_pendulum(Registry& registry, ModuleLoader load_module);
 void add_pick_order(Registry& registry);
+void add_reach(Registry& registry);
 void add_spread(Registry& registry);
 
 }  // namespace troupe

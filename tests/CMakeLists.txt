@@ -36,7 +36,8 @@ troupe_tests(maths_tests
   framework/graph/graph_test.cpp
   framework/nn/nn_test.cpp framework/optim/optimizer_test.cpp
   framework/optim/weight_average_test.cpp framework/data/returns_test.cpp
-  agents/reference_test.cpp agents/value_rules_test.cpp framework/inference/policy_test.cpp
+  agents/reference_test.cpp agents/methods_reference_test.cpp agents/toolkit_test.cpp
+  agents/value_rules_test.cpp framework/inference/policy_test.cpp
   support/allocations.cpp)
 target_link_libraries(maths_tests PRIVATE troupe_policy troupe_frozen)
 
@@ -50,7 +51,7 @@ troupe_tests(framework_tests
   framework/training/advice/bottleneck_test.cpp
   framework/cluster/packets_test.cpp agents/pathnet_test.cpp envs/navigation_test.cpp
   agents/units_test.cpp framework/learning/resident_test.cpp
-  framework/acting/games_test.cpp framework/learning/self_play_test.cpp)
+  framework/data/replay/hindsight_test.cpp framework/acting/games_test.cpp framework/learning/self_play_test.cpp)
 target_link_libraries(framework_tests PRIVATE
   troupe_cluster troupe_wire_reader RapidCheck::rapidcheck xxHash::xxhash)
 

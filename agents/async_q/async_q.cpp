@@ -5,6 +5,7 @@
 #include "troupe/distribution.h"
 #include "troupe/network.h"
 #include "troupe/returns.h"
+#include "value_policy.h"
 
 namespace troupe {
 namespace {
@@ -41,16 +42,8 @@ class AsyncQ final : public Agent {
   }
 
   Decision act(const Situation& situation) const override {
-    const Observations& seen = situation.observations;
-    const Expr values = action_values(seen);
-    const Expr epsilon = explore(situation);
-    const Expr draws = values.graph().random_uniform({values.size(0)});
-    const Expr choice = situation.greedy
-                            ? best_choice(values, seen.action_mask)
-                            : choose(epsilon_greedy(values, epsilon, seen.action_mask), draws);
-    return {.action = reshape(choice, {-1, 1}),
-            .value = pick(values, best_choice(values, seen.action_mask)),
-            .distribution = {.q_values = values}};
+    const Expr values = action_values(situation.observations);
+    return decide_by_values(situation, values, explore(situation));
   }
 
   void learn(Update& update) const override {

@@ -26,6 +26,8 @@ class Ddpg final : public Agent {
   Decision act(const Situation& situation) const override {
     const Expr actions = policy(situation.observations);
     const Expr value = networks_.value(0, situation.observations, actions);
+    // This advances its memory, if it has one.
+    if (critics_ > 1) networks_.value(1, situation.observations, actions);
     return networks_.explore(situation, actions, value, noise_);
   }
 

@@ -5,6 +5,7 @@
 #include "troupe/distribution.h"
 #include "troupe/network.h"
 #include "troupe/returns.h"
+#include "value_policy.h"
 
 namespace troupe {
 namespace {
@@ -63,15 +64,9 @@ class Dqn final : public Agent {
   }
 
   Decision act(const Situation& situation) const override {
-    const Observations& seen = situation.observations;
-    const Expr values = expected(outputs(seen, !situation.greedy));
-    const Expr best = best_choice(values, seen.action_mask);
-    const Expr epsilon = maximum(situation.value_of(epsilon_), warming_up(situation, replay_));
-    const Expr explored = choose(epsilon_greedy(values, epsilon, seen.action_mask),
-                                 values.graph().random_uniform(best.shape()));
-    return {.action = reshape(situation.greedy ? best : explored, {-1, 1}),
-            .value = pick(values, best),
-            .distribution = {.q_values = values}};
+    const Expr values = expected(outputs(situation.observations, !situation.greedy));
+    return decide_by_values(situation, values,
+                            maximum(situation.value_of(epsilon_), warming_up(situation, replay_)));
   }
 
   void learn(Update& update) const override {

@@ -29,6 +29,8 @@ class Ppo final : public Agent {
         "the weight of the squared value error; 0.25 by default for a shared body or raw rewards");
     entropy_weight_ =
         options.schedule("entropy_weight", 0.005, {0}, "the weight of the entropy bonus");
+    target_kl_ = options.optional_number(
+        "target_kl", {0}, "a round ends early once the policy has moved 1.5 times this far");
     normalize_advantages_ =
         options.flag("normalize_advantages", true, "standardise the advantages of each minibatch");
   }
@@ -81,7 +83,10 @@ class Ppo final : public Agent {
     update.report("policy_loss", policy_loss);
     update.report("value_loss", value_loss);
     update.report("entropy", entropy);
-    update.report("kl", approximate_kl(part, log_probs));
+    const Expr kl = approximate_kl(part, log_probs);
+    update.report("kl", kl);
+    if (target_kl_)
+      update.end_minibatches_if(less(1.5 * *target_kl_, mean(kl.graph().of_all_learners(kl))));
     update.report("clip_fraction", less(clip, abs(ratios - 1)));
     update.minimize(policy_loss + value_weight_ * value_loss -
                     update.value_of(entropy_weight_) * entropy);
@@ -90,7 +95,7 @@ class Ppo final : public Agent {
   ActorCritic network_;
   std::int64_t rollout_steps_, epochs_, minibatch_size_;
   double gamma_, lambda_, value_weight_;
-  std::optional<double> value_clip_;
+  std::optional<double> value_clip_, target_kl_;
   Schedule clip_, entropy_weight_;
   bool normalize_advantages_;
 };

@@ -59,6 +59,11 @@ def main() -> int:
     batch = None
     try:
         setup = json.loads(connection.receive(Kind.SETUP))
+        if "dataset" in setup:
+            from troupe_gymnasium.datasets import send_dataset
+
+            send_dataset(setup, connection)
+            return 0
         maker = maker_from_host(setup)
         # Only here, so that a missing Gymnasium is reported like any other failure.
         from troupe_gymnasium.batch import Batch

@@ -22,8 +22,10 @@ void measure_rollout(const Model& model, const Rollout& rollout, const HostTenso
                      std::vector<Moments>& moments) {
   moments.resize(model.normalized.size());
   for (std::size_t i = 0; i < moments.size(); ++i) {
-    const std::optional<std::size_t> column = model.normalized[i].field;
-    moments[i].measure(column ? rollout.seen[*column] : returns, rollout.steps * rollout.envs);
+    const NormalizedColumn& column = model.normalized[i];
+    const std::int64_t rows = rollout.steps * rollout.envs;
+    column.field ? column.measure(model.env, rollout.seen, rows, moments[i])
+                 : moments[i].measure(returns, rows);
   }
 }
 

@@ -1,5 +1,3 @@
-#include <cstring>
-
 #include "collector.h"
 
 namespace troupe {
@@ -34,19 +32,14 @@ class RecordReader final : public Collector {
     }
 
     Rollout& rollout = delivery.rollout();
-    if (rollout.steps == 0) rollout = {model.seen, model.env.action_type(), 1, count};
+    if (rollout.steps == 0) rollout = model.make_rollout(1, count);
     // Every learner reads the joined batch, and takes its own part.
-    std::size_t offset = experiment_->actors.learners.rank * count * pipeline_->row_bytes();
-    for (std::size_t column = 0; column < model.first_column; ++column) {
-      offset += unpack(offset, model.seen[column].row, rollout.seen[column]);
-    }
-    unpack(offset, model.env.action_type(), rollout.acted[Rollout::kAction]);
+    const std::size_t offset = experiment_->actors.learners.rank * count * pipeline_->row_bytes();
+    unpack_steps(model.env, std::span(rows_).subspan(offset), rollout,
+                 model.traits.recorded_rewards ? &returns_ : nullptr);
 
     delivery.version = credit.snapshot->version;
-    delivery.report.moments.resize(model.normalized.size());
-    for (std::size_t i = 0; i < model.normalized.size(); ++i) {
-      delivery.report.moments[i].measure(rollout.seen[model.normalized[i].field.value()], count);
-    }
+    measure_rollout(model, rollout, returns_, delivery.report.moments);
     delivery.report.state.clear();
     ByteWriter(delivery.report.state).write(pipeline_->position());
     return true;
@@ -59,20 +52,11 @@ class RecordReader final : public Collector {
     rows_.resize(experiment_->round_steps() * pipeline_->row_bytes());
   }
 
-  /// Copies the part of each row that starts at `offset`, and gives its size.
-  std::size_t unpack(std::size_t offset, const TensorType& part, HostTensor& column) const {
-    const std::size_t bytes = part.bytes();
-    std::byte* to = column.bytes.data();
-    for (int row = 0; row < experiment_->actors.envs_each;
-         ++row, offset += pipeline_->row_bytes(), to += bytes)
-      std::memcpy(to, &rows_[offset], bytes);
-    return bytes;
-  }
-
   ExperimentPtr experiment_;
 
   std::optional<StepPipeline> pipeline_;
   std::vector<std::byte> rows_;
+  HostTensor returns_{{DType::f64, {experiment_->actors.envs_each}}};
 };
 
 }  // namespace

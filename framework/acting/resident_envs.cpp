@@ -75,7 +75,7 @@ void ResidentEnvs::lay_out_rollout(const Model& model) {
     for (DeviceRollout::Addresses& finals : rollout_.finals)
       finals.push_back(allocate(bytes_of(column)));
   }
-  for (const Column& column : Rollout::acted_columns(env.action_type()))
+  for (const Column& column : model.acted())
     rollout_.acted.push_back(allocate(column.rows(rows).bytes()));
 }
 

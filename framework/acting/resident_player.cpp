@@ -3,10 +3,9 @@
 namespace troupe {
 
 ResidentPlayer::ResidentPlayer(const Model& model, VariableStore& store, ResidentEnvs& envs)
-    : ResidentPlayer(
-          model, store, envs,
-          lower_acting(model, envs.rollout().envs, {.log_prob = model.learns_from_log_probs},
-                       packing_for(store.device()))) {}
+    : ResidentPlayer(model, store, envs,
+                     lower_acting(model, envs.rollout().envs, ActingMode::for_learning(model),
+                                  packing_for(store.device()))) {}
 
 ResidentPlayer::ResidentPlayer(const Model& model, VariableStore& store, ResidentEnvs& envs,
                                const ActingProgram& program)
@@ -49,6 +48,8 @@ void ResidentPlayer::add_step(const Model& model, const ActingProgram& program, 
   launches.push_back(envs_->launch_of_step(step, plan_.output(1).address));
   keep(0, rollout.acted[Rollout::kAction], step);
   if (model.learns_from_log_probs) keep(2, rollout.acted[Rollout::kLogProb], step);
+  for (std::size_t i = 0, count = model.kept_outputs.size(); i < count; ++i)
+    keep(program.decided.size() - count + i, rollout.acted[Rollout::kOutputs + i], step);
 }
 
 void ResidentPlayer::play(std::int64_t steps) {

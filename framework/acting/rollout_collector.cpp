@@ -36,7 +36,7 @@ void RolloutCollector::take_role(const Role& role) {
     parts_.push_back({first, group.count,
                       std::make_unique<EnvLoop>(
                           model_, open_device(experiment_->actors.device, experiment_->cuda), group,
-                          ActingMode{.log_prob = model_.learns_from_log_probs})});
+                          ActingMode::for_learning(model_))});
   }
   std::ranges::fill(discounted_returns_, 0);
 }
@@ -65,7 +65,7 @@ bool RolloutCollector::play(const Credit& credit, Rollout& rollout, const std::a
   if (!std::exchange(under_way_, true)) {
     began_ = Stopwatch::Clock::now();
     if (rollout.steps == 0) {
-      rollout = {model_.seen, model_.env.action_type(), model_.traits.rollout_steps, group_.count};
+      rollout = model_.make_rollout(model_.traits.rollout_steps, group_.count);
     }
     rollout.clear_finals();
     take_role(credit.delivery->role);
@@ -147,12 +147,15 @@ void RolloutCollector::record_step(const Part& part, Rollout& rollout) {
   Rollout::put(acted[Rollout::kAction], row, loop.plan().actions());
   if (const HostTensor* log_probs = loop.plan().log_probs())
     Rollout::put(acted[Rollout::kLogProb], row, *log_probs);
+  for (std::size_t column = Rollout::kOutputs;
+       const HostTensor& output : loop.plan().kept_outputs())
+    Rollout::put(acted[column++], row, output);
   for (int env = 0; env < part.envs; ++env, ++row) {
     const Outcome& outcome = loop.envs().outcomes()[env];
     acted[Rollout::kReward].as<float>()[row] = static_cast<float>(outcome.reward);
     acted[Rollout::kTerminated].as<float>()[row] = outcome.terminated ? 1 : 0;
     acted[Rollout::kTruncated].as<float>()[row] = outcome.truncated ? 1 : 0;
-    if (outcome.truncated && !outcome.terminated) rollout.add_final(row, loop.seen(), env);
+    if (model_.keeps_final(outcome)) rollout.add_final(row, loop.seen(), env);
     if (return_samples_.bytes.empty()) continue;
     return_samples_.as<double>()[row] =
         discounting_.add(discounted_returns_[part.first_env + env], outcome);

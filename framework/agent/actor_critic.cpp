@@ -4,15 +4,28 @@
 #include <cmath>
 #include <numeric>
 
+#include "choices.h"
 #include "troupe/layers.h"
 
 namespace troupe {
+namespace {
 
-ActorCritic::ActorCritic(const AgentSetup& setup)
-    : body_(setup.network, setup.smallest_image_side),
+std::vector<std::int64_t> choice_counts(const Space& space) {
+  std::vector<std::int64_t> counts(space.type().size());
+  for (std::int64_t part = 0; part < std::ssize(counts); ++part) counts[part] = space.choices(part);
+  return counts;
+}
+
+}  // namespace
+
+ActorCritic::ActorCritic(const AgentSetup& setup, const Network::MlpDefaults& mlp)
+    : body_(setup.network, setup.smallest_image_side, mlp),
       action_space_(setup.env.action),
       shared_(setup.network.flag("shared", body_.is_convolutional() && !setup.has_critic_only,
-                                 "one body for policy and value; the default with convolutions")) {
+                                 "one body for policy and value; the default with convolutions")),
+      noise_(setup.options.only_if(
+          action_space_.kind() == Space::Kind::box && !action_space_.is_mixed(),
+          "the actions are a Box")) {
   if (shared_ && setup.has_critic_only)
     setup.network.refuse("shared", "would show the policy what is in env.critic_only");
   const Options gaussian =
@@ -26,22 +39,34 @@ ActorCritic::ActorCritic(const AgentSetup& setup)
                              "its least; by default a hundredth of the first");
 }
 
+Expr ActorCritic::features(const Observations& observations) const {
+  return body_(observations, shared_ ? "shared" : "policy");
+}
+
+Expr ActorCritic::log_std(Expr mean) const {
+  const Expr own = mean.graph().variable(prefix_ + "policy/log_std", {mean.size(1)},
+                                         filled(std::log(initial_std_)), true);
+  // It is mirrored at the floor, since below a clamp no gradient could raise it again.
+  return min_std_ > 0 ? maximum(own, 2 * std::log(min_std_) - own) : own;
+}
+
 ActorCritic::Heads ActorCritic::operator()(const Observations& observations) const {
-  const Expr features = body_(observations, shared_ ? "shared" : "policy");
+  const Expr features = this->features(observations);
   const auto policy_head = [&](std::int64_t units) {
     return dense_layer(features, prefix_ + "policy/head",
                        {.units = units, .gain = 0.01});  // nearly uniform
   };
 
   Heads heads;
-  if (action_space_.kind() == Space::Kind::box) {
-    const std::int64_t parts = action_space_.type().size();
-    const Expr mean = policy_head(parts);
-    Expr log_std = mean.graph().variable(prefix_ + "policy/log_std", {parts},
-                                         filled(std::log(initial_std_)), true);
-    // It is mirrored at the floor, since below a clamp no gradient could raise it again.
-    if (min_std_ > 0) log_std = maximum(log_std, 2 * std::log(min_std_) - log_std);
-    heads.policy = gaussian(mean, log_std);
+  if (action_space_.is_mixed()) {
+    const std::vector<std::int64_t> counts = choice_counts(action_space_);
+    const std::int64_t logits = std::reduce(counts.begin(), counts.end()),
+                       reals = std::ranges::count(counts, 0);
+    const Expr all = policy_head(logits + reals), mean = slice(all, 1, logits, reals);
+    heads.policy = mixed_distribution(counts, slice(all, 1, 0, logits), mean, log_std(mean));
+  } else if (action_space_.kind() == Space::Kind::box) {
+    const Expr mean = policy_head(action_space_.type().size());
+    heads.policy = gaussian(mean, log_std(mean));
   } else {
     const std::vector<std::int64_t> counts = action_space_.counts();
     heads.policy = categorical(policy_head(std::reduce(counts.begin(), counts.end())), counts,
@@ -62,8 +87,14 @@ ActorCritic ActorCritic::routed(const Network::Routing& routing) const {
 
 Decision ActorCritic::act(const Situation& situation) const {
   const auto [policy, value] = (*this)(situation.observations);
-  const Expr action = situation.greedy ? policy->mode() : policy->sample();
-  return {action, policy->log_prob(action), value, policy->parameters()};
+  const DistributionParameters parameters = policy->parameters();
+  const Expr action =
+      situation.greedy ? policy->mode()
+      : noise_.is_white()
+          ? policy->sample()
+          : parameters.mean +
+                parameters.deviation * noise_.draw(situation.observations, parameters.mean.size(1));
+  return {action, policy->log_prob(action), value, parameters};
 }
 
 Expr ActorCritic::next_values(Update& update, Expr values) const {

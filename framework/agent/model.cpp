@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "acting_plan.h"
+#include "initializers.h"
 #include "update_program.h"
 
 namespace troupe {
@@ -22,9 +23,17 @@ void set_role(Model& model, const Role& role) {
 
 void add_acting(Model& model, const TraceSettings& settings) {
   const ActingProgram acting = lower_acting(model, model.layout, 1, {});
-  if (!model.is_recurrent())
-    model.seen.insert(model.seen.end(), acting.memories.begin(), acting.memories.end());
-  lower_acting(model, model.layout, 1, {.greedy = true});
+  const ActingProgram greedy = lower_acting(model, model.layout, 1, {.greedy = true});
+  if (model.seen.size() == model.first_column + 1) {
+    model.memories = greedy.memories;
+    model.outputs = acting.outputs;
+    for (const Columns* states : {&greedy.memories, &acting.memories}) {
+      for (const Column& state : *states) {
+        if (std::ranges::count(model.seen, state.name, &Column::name) == 0)
+          model.seen.push_back(state);
+      }
+    }
+  }
   if (model.is_recurrent() && settings.no_memory_because != nullptr)
     throw Error(fmt::format("{}, so it can have no memory", settings.no_memory_because));
 }
@@ -33,10 +42,14 @@ void add_learning(Model& model, const TraceSettings& settings) {
   const UpdateProgram update =
       trace_update(model, model.layout, settings.update_envs, UpdatePart::whole);
   model.learns_from_log_probs |= update.lowered.inputs.contains("log_prob");
+  for (const Column& output : model.outputs) {
+    if (update.lowered.inputs.contains(output.name) &&
+        std::ranges::count(model.kept_outputs, output.name, &Column::name) == 0)
+      model.kept_outputs.push_back(output);
+  }
   model.metrics = update.metrics;
   // This also shows that acting works for a whole batch of environments.
-  lower_acting(model, model.layout, settings.acting_envs,
-               {.log_prob = model.learns_from_log_probs});
+  lower_acting(model, model.layout, settings.acting_envs, ActingMode::for_learning(model));
 }
 
 }  // namespace
@@ -52,6 +65,7 @@ Model trace_model(Model model, const TraceSettings& settings) {
     add_learning(model, settings);
   }
   set_role(model, settings.roles.at(0));
+  use_initializer(model.initializer, model.layout);
   return model;
 }
 

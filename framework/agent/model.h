@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 #include "env_setup.h"
+#include "hindsight.h"
 #include "layout.h"
 #include "normalization.h"
 #include "op_registry.h"
@@ -13,6 +14,9 @@
 #include "troupe/resident_step.h"
 
 namespace troupe {
+
+/// Before the name of each of `Decision::outputs`, as a column.
+inline constexpr const char* kOutputPrefix = "output/";
 
 /// An agent, its environment and its optimizer: everything that graphs are built from.
 struct Model {
@@ -30,13 +34,27 @@ struct Model {
   detail::Discounting discounting() const {
     return {traits.gamma, return_column() != nullptr && !return_column()->unit_free};
   }
-  bool is_recurrent() const { return seen.size() > first_column + 1; }
+  bool is_recurrent() const { return !memories.empty(); }
+  /// Whether a rollout keeps the observation that follows this outcome as a final one.
+  bool keeps_final(const Outcome& outcome) const {
+    return outcome.terminated ? hindsight.has_value() : outcome.truncated;
+  }
+  /// The steps of each sequence that replay draws.
+  std::int64_t drawn_steps() const { return is_recurrent() ? sequence_steps : 1; }
+  /// The columns of `Rollout::acted`.
+  Columns acted() const { return Rollout::acted_columns(env.action_type(), kept_outputs); }
+  Rollout make_rollout(std::int64_t steps, std::int64_t envs) const {
+    return {seen, env.action_type(), steps, envs, kept_outputs};
+  }
 
   std::shared_ptr<const OpRegistry> ops;
   EnvSetup env;
   std::shared_ptr<const Agent> agent;
   AgentTraits traits;
   Optimizer optimizer;
+  std::string initializer = "orthogonal";
+  std::int64_t sequence_steps = 1;
+  std::optional<HindsightSettings> hindsight;
   int learners = 1;  ///< How many share each update.
   /// How many final observations are evaluated at once. From the host there are few, and only the
   /// chunks that have any are run.
@@ -48,6 +66,9 @@ struct Model {
   /// What the agent sees at a step: the fields, the mask if any, "first", then recurrent states.
   Columns seen;
   std::size_t first_column = 0;  ///< The index of the column "first" in `seen`.
+  /// The first of those states, which the policy itself has. The others serve only to explore.
+  Columns memories;
+  Columns outputs, kept_outputs;  ///< `Decision::outputs`, and those of them that `learn` reads.
   std::vector<NormalizedColumn> normalized;
   bool learns_from_log_probs = false;
   std::vector<std::string> metrics;  ///< The names of what a round of learning reports.

@@ -111,8 +111,8 @@ void declare_other_kinds(const std::string& id, const Options& options) {
 std::vector<std::string> keys_not_for(const std::string& id) {
   std::vector<std::string> keys{"options", "time_limit", "hello", "metrics"};
   if (python_prefix_of(id).empty())
-    keys.insert(keys.end(),
-                {"wrappers", "atari", "vector", "action_masks", "python_path", "working_folder"});
+    keys.insert(keys.end(), {"wrappers", "atari", "vector", "action_masks", "max_entities",
+                             "python_path", "working_folder"});
   if (!python_prefix_of(id).empty() || has_prefix(id, kExternalPrefix))
     keys.emplace_back("isolated");
   if (!has_prefix(id, kExternalPrefix)) keys.emplace_back("open_to");

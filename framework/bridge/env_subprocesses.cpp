@@ -81,7 +81,46 @@ EnvProcessReport ask_process_for_spec(EnvProcessRecipe recipe) {
   while (peer.channel(waker.wake()) == nullptr) waker.wait();
   const Json& report = peer.report;
   return {peer.hello.value().spec,  report.at("modules"),   report.at("actions"),
-          report.at("vector_size"), report.at("is_vector"), report.at("may_pause")};
+          report.at("vector_size"), report.at("is_vector"), report.at("may_pause"),
+          report.at("judges_goals")};
+}
+
+struct HelperProcess::Parts {
+  explicit Parts(EnvProcessRecipe recipe)
+      : seconds(recipe.timeout_seconds), peer(std::move(recipe), std::nullopt, 0) {
+    while ((channel = peer.channel(waker.wake())) == nullptr) waker.wait();
+  }
+
+  double seconds;
+  Waker waker{nullptr};
+  ProcessPeer peer;
+  Channel* channel;
+};
+
+HelperProcess::HelperProcess(EnvProcessRecipe recipe)
+    : parts_(std::make_unique<Parts>(std::move(recipe))) {}
+HelperProcess::~HelperProcess() = default;
+
+const EnvSpec& HelperProcess::spec() const { return parts_->peer.hello.value().spec; }
+void HelperProcess::send(const wire::Message& message) { parts_->channel->send(message); }
+
+std::span<const std::byte> HelperProcess::receive() {
+  auto& [seconds, waker, peer, channel] = *parts_;
+  try {
+    for (Timeout timeout(seconds);; waker.wait()) {
+      const auto message = channel->receive(std::size_t{1} << 31, timeout, waker.wake());
+      if (message && message->kind != wire::Kind::results)
+        throw Error(wire::Failure::read(*message).text);
+      if (message) return message->body;
+    }
+  } catch (const ChannelClosed&) {
+    throw Error(peer.name() + " " + peer.how_it_left());
+  } catch (const ChannelTimeout&) {
+    peer.dismiss("");
+    throw Error(
+        fmt::format("{} has not answered for {} s; env.step_timeout_seconds sets that limit",
+                    peer.name(), seconds));
+  }
 }
 
 void play_in_subprocesses(EnvSetup& env, EnvProcessRecipe recipe) {

@@ -10,6 +10,7 @@
 #include "config_changes.h"
 #include "env_subprocesses.h"
 #include "modules.h"
+#include "python_goals.h"
 #include "spec_json.h"
 #include "special_options.h"
 #include "text.h"
@@ -34,6 +35,10 @@ Json read_python_keys(const Options& options) {
       on_change(options, change::kOnlyLocation), "python_path", {"."},
       "folders with your own Python modules, by default the config's; a new run adds the working "
       "folder");
+  setup["max_entities"] =
+      on_change(options, change::kTask | change::kWeights)
+          .integer("max_entities", 32, {0, 1024},
+                   "the most elements of a Sequence in the observation; 0 leaves it out");
   setup["metrics"] =
       read_verbatim(on_change(options, change::kForgetsMetrics), "metrics", Json::array(),
                     "keys of info to report as env/KEY; is_success always is");
@@ -192,12 +197,15 @@ std::vector<std::string> python_modules(const std::string& name, const Json& wra
   return modules;
 }
 
+std::vector<std::string> python_command() {
+  const char* python = std::getenv("TROUPE_PYTHON");
+  return {python != nullptr && *python != '\0' ? python : "python3", "-u", "-B",
+          installed_path("share/troupe/python")};
+}
+
 EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
                             const ReadingContext& context) {
-  const char* python = std::getenv("TROUPE_PYTHON");
-  EnvProcessRecipe recipe{{python != nullptr && *python != '\0' ? python : "python3", "-u", "-B",
-                           installed_path("share/troupe/python")},
-                          read_python_keys(options.only_if(true, kIfPython))};
+  EnvProcessRecipe recipe{python_command(), read_python_keys(options.only_if(true, kIfPython))};
   const std::string prefix(python_prefix_of(id)), name(trim(id.substr(prefix.size())));
   recipe.setup["library"] = prefix.substr(0, prefix.size() - 1);
   recipe.setup["id"] = name;
@@ -242,6 +250,8 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
   recipe.setup["observes_all"] = env.time_limit > 0;
   const Json* critic_only = peek(options, "critic_only");
   recipe.setup["observes_state"] = critic_only != nullptr && !critic_only->empty();
+  recipe.timeout_seconds = env.step_timeout_seconds;
+  if (report.judges_goals) env.make_goal_judge = [recipe] { return start_goal_judge(recipe); };
   play_in_subprocesses(env, std::move(recipe));
   return env;
 }

@@ -16,4 +16,7 @@ EnvSetup read_gymnasium_env(const std::string& id, const Options& options,
 /// Declares the Python keys for another kind of environment, so that giving one is a clear error.
 void declare_python_keys(const Options& options);
 
+/// The command that starts an environment process in Python.
+std::vector<std::string> python_command();
+
 }  // namespace troupe

@@ -24,7 +24,8 @@ enum class Kind : std::uint32_t {
   failure,
   picture,
   report,
-  refusal
+  refusal,
+  goals
 };
 enum class Command : std::uint8_t { none, step, reset };
 

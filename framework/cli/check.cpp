@@ -168,9 +168,12 @@ int check(const std::string& config, const Overrides& overrides, const Catalog& 
                       model.return_column() != nullptr ? "normalised" : "unscaled");
   text += fmt::format("  updates       {}\n", try_learning(experiment, device));
   for (const Task& task : experiment->next_tasks) {
-    text += fmt::format("  next task     {} from step {}, played at random for {} steps\n",
-                        task.env.id, with_commas(task.start_step),
-                        with_commas(try_out(*experiment, task.env, batch).steps));
+    std::vector<std::string> starts;
+    if (task.start_step) starts.push_back("step " + with_commas(*task.start_step));
+    if (task.start_return) starts.push_back(fmt::format("a return of {}", *task.start_return));
+    text +=
+        fmt::format("  next task     {} from {}, played at random for {} steps\n", task.env.id,
+                    join(starts, " or "), with_commas(try_out(*experiment, task.env, batch).steps));
   }
   if (const auto& env = experiment->evaluation.env) {
     text += fmt::format("  evaluation    {}, played at random for {} steps\n", env->id,

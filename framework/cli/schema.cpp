@@ -85,6 +85,9 @@ int schema(const Catalog& catalog) {
   all.push_back({.path = "next_tasks.0.start_step",
                  .help = "the step of the run at which it begins",
                  .kind = {Form::integer, {1}}});
+  all.push_back({.path = "next_tasks.0.start_return",
+                 .help = "it also begins once the last 100 episodes average this",
+                 .kind = {Form::number}});
   Json rules = Json::array();
   for (const auto& [type, entry] : catalog.agents()) {
     const std::vector<Declaration> options = options_with(type, catalog);
@@ -113,7 +116,7 @@ int schema(const Catalog& catalog) {
   id["anyOf"] = {{{"enum", ids}}, {{"pattern", "^(gymnasium|pettingzoo|openspiel|external):."}}};
   Json& task = schema["properties"]["next_tasks"]["items"];
   task["properties"]["env"] = {{"$ref", "#/properties/env"}};
-  task["required"] = {"start_step", "env"};
+  task["required"] = Json::array({"env"});
   rules.push_back(parse_json(R"({"if": {"required": ["extends"]}, "else": {
       "required": ["env", "agent", "stop"],
       "properties": {"env": {"type": "object", "required": ["id"]},

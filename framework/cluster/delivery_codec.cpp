@@ -134,18 +134,20 @@ void check_choices(const Model& model, const Rollout& rollout) {
 }
 
 void read_acted(ByteReader& reader, Bytes& scratch, const Model& model, Rollout& rollout) {
-  const Columns columns = Rollout::acted_columns(model.env.action_type());
+  const Columns columns = model.acted();
   for (std::size_t i = 0; i < columns.size(); ++i) {
     HostTensor& column = rollout.acted[i];
     read_column(reader, scratch, column, columns[i].name);
     if (column.type.dtype != DType::f32) continue;
     expect(all_finite(column.as<float>()), columns[i].name, "is not finite");
-    if (i >= Rollout::kTerminated) check_flags(column.as<float>(), columns[i].name);
+    if (i == Rollout::kTerminated || i == Rollout::kTruncated)
+      check_flags(column.as<float>(), columns[i].name);
   }
   rollout.final_rows.clear();
   for (std::int64_t row = 0; row < rollout.steps * rollout.envs; ++row) {
-    if (rollout.acted[Rollout::kTruncated].as<float>()[row] >
-        rollout.acted[Rollout::kTerminated].as<float>()[row]) {
+    if (model.keeps_final(
+            {.terminated = rollout.acted[Rollout::kTerminated].as<float>()[row] != 0,
+             .truncated = rollout.acted[Rollout::kTruncated].as<float>()[row] != 0})) {
       rollout.final_rows.push_back(row);
     }
   }
@@ -154,8 +156,7 @@ void read_acted(ByteReader& reader, Bytes& scratch, const Model& model, Rollout&
 void read_rollout(ByteReader& reader, const Experiment& experiment, Rollout& rollout) {
   const Model& model = experiment.model;
   if (rollout.steps == 0) {
-    rollout = {model.seen, model.env.action_type(), model.traits.rollout_steps,
-               experiment.actors.streams_each()};
+    rollout = model.make_rollout(model.traits.rollout_steps, experiment.actors.streams_each());
   }
   Bytes scratch;
   for (std::size_t i = 0; i < rollout.seen.size(); ++i) {
@@ -198,8 +199,10 @@ const PayloadFormat kRolloutFormat{
       read_rollout(reader, experiment, delivery.rollout());
       std::vector<Moments>& moments = delivery.report.moments;
       for (std::size_t i = 0; i < moments.size(); ++i) {
-        if (const auto field = experiment.model.normalized[i].field)
-          moments[i].measure(delivery.rollout().seen[*field], experiment.rollout_rows());
+        const NormalizedColumn& column = experiment.model.normalized[i];
+        if (column.field)
+          column.measure(experiment.model.env, delivery.rollout().seen, experiment.rollout_rows(),
+                         moments[i]);
       }
     },
     [](const Experiment& experiment) {
@@ -208,8 +211,7 @@ const PayloadFormat kRolloutFormat{
       // Every step could be cut short, and so have a final observation.
       const std::size_t seen =
           (2 * rows + experiment.actors.streams_each()) * row_bytes(model.seen);
-      return ZSTD_compressBound(seen) +
-             rows * row_bytes(Rollout::acted_columns(model.env.action_type()));
+      return ZSTD_compressBound(seen) + rows * row_bytes(model.acted());
     },
     true};
 
@@ -274,7 +276,11 @@ void read_payload(ByteReader& reader, const Experiment& experiment, Delivery& de
   for (std::size_t i = 0; i < delivery.report.moments.size(); ++i) {
     if (!sends_moments(experiment, i)) continue;
     Moments& moments = delivery.report.moments[i];
-    moments.count = static_cast<double>(rows);
+    const std::optional<std::size_t> field = model.normalized[i].field;
+    const std::int64_t each = field ? model.seen[*field].row.size() / model.normalized[i].width : 1;
+    reader.read(moments.count);
+    expect(moments.count >= 0 && moments.count <= static_cast<double>(rows * each), "a count",
+           "is impossible");
     read_reals(moments.mean, model.normalized[i].width, -kLargestFloat, kLargestFloat, "a mean");
     read_reals(moments.squares, model.normalized[i].width, 0,
                moments.count * kLargestFloat * kLargestFloat, "a spread");
@@ -288,6 +294,7 @@ void write_payload(ByteWriter& writer, const Experiment& experiment, const Deliv
   for (std::size_t i = 0; i < delivery.report.moments.size(); ++i) {
     if (!sends_moments(experiment, i)) continue;
     const Moments& moments = delivery.report.moments[i];
+    writer.write(moments.count);
     for (const auto* values : {&moments.mean, &moments.squares, &moments.low, &moments.high})
       writer.write(*values);
   }

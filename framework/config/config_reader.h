@@ -31,6 +31,7 @@ struct ValueKind {
     sections,
     list,
     text_or_object,
+    flag_or_object,
     object
   };
 

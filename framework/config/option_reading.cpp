@@ -49,6 +49,8 @@ std::string ValueKind::describe() const {
       return with_range("a number", range) + ", or a schedule";
     case Form::sections:
       return list + " objects";
+    case Form::flag_or_object:
+      return "true, false or an object";
     case Form::text_or_object:
       return "a string or an object";
     case Form::list:

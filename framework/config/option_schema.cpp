@@ -49,8 +49,8 @@ void allow_form(Json& schema, ValueKind::Form form, Range range) {
     allow_type(schema, "string");
     schema["pattern"] = "^all$";
   }
-  if (form == text_or_object) {
-    allow_form(schema, text, range);
+  if (form == text_or_object || form == flag_or_object) {
+    allow_form(schema, form == text_or_object ? text : flag, range);
     allow_form(schema, object, range);
   }
   if (form == flag) allow_type(schema, "boolean");

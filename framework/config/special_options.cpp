@@ -85,6 +85,19 @@ std::optional<Options> read_derived_section(const Options& options, std::string_
   return option.open_as(inherit(*option.given()));
 }
 
+std::optional<Options> read_switched_section(const Options& options, std::string_view name,
+                                             std::string_view help) {
+  const OptionReading option(options, name, {ValueKind::Form::flag_or_object});
+  option.declare("false", help);
+  const std::optional<bool> flag = peek_flag(options, name);
+  if (option.given() == nullptr || flag == false) {
+    option.resolve(false);
+    return std::nullopt;
+  }
+  option.resolve(nullptr);
+  return flag ? option.open_as(Json::object()) : option.open(option.given());
+}
+
 void read_names(const Options& options, std::string_view name, std::string_view help) {
   const Json* given = peek(options, name);
   given != nullptr && given->is_string() ? void(options.text(name, "", help))

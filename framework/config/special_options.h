@@ -51,6 +51,10 @@ std::optional<Options> read_derived_section(const Options& options, std::string_
                                             const std::function<Json(const Json&)>& inherit,
                                             std::string_view help);
 
+/// A section that is switched on by giving it, or by true.
+std::optional<Options> read_switched_section(const Options& options, std::string_view name,
+                                             std::string_view help);
+
 /// A name or a list of them, as it was written.
 void read_names(const Options& options, std::string_view name, std::string_view help);
 

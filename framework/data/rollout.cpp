@@ -31,16 +31,18 @@ std::size_t row_bytes(const Columns& columns) {
   return bytes;
 }
 
-Columns Rollout::acted_columns(const TensorType& action) {
-  return {{"action", action}, {"log_prob"}, {"reward"}, {"terminated"}, {"truncated"}};
+Columns Rollout::acted_columns(const TensorType& action, const Columns& outputs) {
+  Columns columns{{"action", action}, {"log_prob"}, {"reward"}, {"terminated"}, {"truncated"}};
+  columns.insert(columns.end(), outputs.begin(), outputs.end());
+  return columns;
 }
 
 Rollout::Rollout(const Columns& seen_columns, const TensorType& action, std::int64_t step_count,
-                 std::int64_t env_count)
+                 std::int64_t env_count, const Columns& outputs)
     : steps(step_count),
       envs(env_count),
       seen(make_table(seen_columns, (steps + 1) * envs)),
-      acted(make_table(acted_columns(action), steps * envs)),
+      acted(make_table(acted_columns(action, outputs), steps * envs)),
       finals(seen_columns.size()) {}
 
 void Rollout::put(HostTensor& column, std::int64_t row, const HostTensor& rows) {

@@ -45,13 +45,13 @@ struct Mirrors {
 
 /// Consecutive steps of one actor's environments, as raw values in time-major rows.
 struct Rollout {
-  /// The columns of `acted`.
-  enum Acted : std::uint8_t { kAction, kLogProb, kReward, kTerminated, kTruncated };
-  static Columns acted_columns(const TensorType& action);
+  /// The columns of `acted`. Any further outputs of the agent follow.
+  enum Acted : std::uint8_t { kAction, kLogProb, kReward, kTerminated, kTruncated, kOutputs };
+  static Columns acted_columns(const TensorType& action, const Columns& outputs = {});
 
   Rollout() = default;
   Rollout(const Columns& seen_columns, const TensorType& action, std::int64_t step_count,
-          std::int64_t env_count);
+          std::int64_t env_count, const Columns& outputs = {});
   Rollout(const Rollout&) = default;
   Rollout(Rollout&&) = default;
   Rollout& operator=(const Rollout&) = default;
@@ -80,8 +80,8 @@ struct Rollout {
   Table seen;
   Table acted;  ///< steps * envs rows.
   /// The final observations of episodes that were truncated and not terminated, which returns are
-  /// bootstrapped from. `final_rows` has their rows in `acted`, ascending, and `finals` has the
-  /// bytes of each column.
+  /// bootstrapped from; with hindsight, those of all episodes. `final_rows` has their rows in
+  /// `acted`, ascending, and `finals` has the bytes of each column.
   std::vector<std::int64_t> final_rows;
   std::vector<std::vector<std::byte>> finals;
   /// In a game, the stream that each of the `envs` columns continues. One may fill several, in

@@ -150,12 +150,9 @@ class Trial {
     const std::uint8_t* mask =
         setup_->mask_size > 0 ? &seen_.back().as<std::uint8_t>()[env * setup_->mask_size] : nullptr;
     for (std::int64_t part = 0; part < parts; ++part) {
-      const double low = space.low(part);
-      const double high = space.high(part);
       if (setup_->is_continuous()) {
-        actions_.as<float>()[env * parts + part] = static_cast<float>(
-            ActionScale(low, high).bounded ? random.uniform(low, high)
-                                           : std::clamp(random.normal(), low, high));
+        actions_.as<float>()[env * parts + part] =
+            static_cast<float>(random_action(space, part, random));
         continue;
       }
       const auto count = static_cast<int>(setup_->action_counts[part]);
@@ -164,7 +161,7 @@ class Trial {
         while (mask[choice] == 0) choice = (choice + 1) % count;
         mask += count;
       }
-      actions_.as<std::int32_t>()[env * parts + part] = static_cast<int>(low) + choice;
+      actions_.as<std::int32_t>()[env * parts + part] = static_cast<int>(space.low(part)) + choice;
     }
   }
 

@@ -68,6 +68,14 @@ EnvSetup::EnvSetup(std::string env_id, EnvFactory env_factory, const Options& op
   if (action_repeat > 1 && spec().action_masks)
     options.refuse("action_repeat", "could repeat a forbidden action");
   take_spaces(spec(), [&](const std::string& fault) { options.refuse("id", fault); });
+  if (!spec().judge_goal) return;
+  make_goal_judge = [judge = spec().judge_goal] {
+    return [judge](std::span<const float> achieved, std::span<const float> desired,
+                   std::span<Outcome> outcomes) {
+      for (std::size_t i = 0, width = achieved.size() / outcomes.size(); i < outcomes.size(); ++i)
+        outcomes[i] = judge(achieved.subspan(i * width, width), desired.subspan(i * width, width));
+    };
+  };
 }
 
 void EnvSetup::take_spaces(const EnvSpec& next,
@@ -76,7 +84,7 @@ void EnvSetup::take_spaces(const EnvSpec& next,
   const Space& action = spec().action;
   if (action.is_composite() || (is_continuous() && !is_real(action.type().dtype))) {
     refuse("has the actions " + to_string(action) +
-           ", but they must be Discrete, MultiDiscrete, MultiBinary or a real Box");
+           ", but they must be Discrete, MultiDiscrete, MultiBinary, a real Box or Space::mixed");
   }
   if (spec().action_masks && is_continuous())
     refuse("declares action masks, but its actions are a Box");
@@ -108,9 +116,9 @@ std::size_t EnvSetup::own_fields() const { return leaf_types(spec().observation)
 bool EnvSetup::has_bounded_actions() const {
   const Space& action = spec().action;
   for (std::int64_t i = 0; is_continuous() && i < action.type().size(); ++i) {
-    if (!ActionScale(action.low(i), action.high(i)).bounded) return false;
+    if (!ActionScale(action, i).bounded) return false;
   }
-  return is_continuous();
+  return is_continuous() && !action.is_mixed();
 }
 
 TensorType EnvSetup::action_type() const {
@@ -144,6 +152,8 @@ bool EnvSetup::has_shapes_of(const EnvSetup& other) const {
   return players_of(*this) == players_of(other) &&
          std::ranges::equal(fields, other.fields, same_field) &&
          action_type() == other.action_type() && action_counts == other.action_counts &&
+         (!(spec().action.is_mixed() || other.spec().action.is_mixed()) ||
+          to_string(spec().action) == to_string(other.spec().action)) &&
          mask_size == other.mask_size;
 }
 
@@ -152,7 +162,8 @@ std::optional<std::string> EnvSetup::not_resident_because() const {
     return fmt::format("needs an environment that is written with troupe/resident.h, and {} is not",
                        id);
   if (!in_process) return "cannot go with env.isolated";
-  if (fields[0].image) return "needs an observation that is read as a vector, and not as an image";
+  if (fields[0].image || fields[0].is_set())
+    return "needs an observation that is read as a vector, and not as an image or a set";
   return std::nullopt;
 }
 
@@ -188,6 +199,13 @@ std::optional<std::string> EnvSetup::mask_fault(std::span<const std::uint8_t> ma
     mask = mask.subspan(action_counts[part]);
   }
   return std::nullopt;
+}
+
+double random_action(const Space& space, std::int64_t part, Random& random) {
+  const double low = space.low(part), high = space.high(part);
+  if (space.choices(part) > 0) return low + random.below(static_cast<int>(space.choices(part)));
+  return ActionScale(space, part).bounded ? random.uniform(low, high)
+                                          : std::clamp(random.normal(), low, high);
 }
 
 std::optional<std::string> value_fault(const Space& space, const void* value, bool box_bounds) {

@@ -19,6 +19,9 @@ struct Field {
   /// Its name in messages and tables: "observation" or "observation.<key>".
   std::string label() const { return name.empty() ? "observation" : "observation." + name; }
 
+  /// Whether it is [entities, features], in an order that means nothing.
+  bool is_set() const { return layout == "set"; }
+  bool is_embedded() const { return layout == "embedded"; }
   bool is_u8_image() const { return image && stacked.dtype == DType::u8; }
   /// Whether its bytes are pixels. Flags or small codes would all but vanish if divided by 255.
   bool has_pixels() const { return is_u8_image() && space.high(0) > 127; }
@@ -33,20 +36,33 @@ struct Field {
   std::optional<Shape> image;
   /// The environment gives it as [leading channels, height, width, the other channels].
   std::int64_t leading_channels = 1;
-  bool for_critic = false;  ///< Whether only a critic may see it.
+  /// For a set, the field that says which of its entities are present, if there is one.
+  std::optional<std::size_t> mask_field;
+  bool is_set_mask = false;  ///< Whether it is such a field, and so no input of its own.
+  bool for_critic = false;   ///< Whether only a critic may see it.
 };
 
 /// Maps an agent's continuous action onto bounds, as `center` + `radius` x action.
 struct ActionScale {
-  /// A bound near the largest float is how many environments spell "none".
-  ActionScale(double low, double high)
-      : bounded(high - low < 1e30),
-        center(bounded ? (low + high) / 2 : 0),
-        radius(bounded ? (high - low) / 2 : 1) {}
+  /// A bound near the largest float is how many environments spell "none". The choices of a mixed
+  /// action each take an equal share of [-1, 1].
+  ActionScale(const Space& space, std::int64_t part)
+      : bounded(space.high(part) - space.low(part) < 1e30),
+        center(bounded ? (space.low(part) + space.high(part)) / 2 : 0),
+        radius(bounded
+                   ? (space.high(part) - space.low(part) + (space.choices(part) > 0 ? 1 : 0)) / 2
+                   : 1) {}
 
   bool bounded;
   double center, radius;
 };
+
+/// Any value of one part of a Box of actions, in the environment's units.
+double random_action(const Space& space, std::int64_t part, Random& random);
+
+/// Says what a step would have given for each of some goals. The goals are rows of f32.
+using GoalJudge = std::function<void(std::span<const float> achieved,
+                                     std::span<const float> desired, std::span<Outcome> outcomes)>;
 
 /// The defaults that differ for environments that are reached through the bridge.
 struct EnvDefaults {
@@ -114,6 +130,8 @@ struct EnvSetup {
   std::function<std::unique_ptr<EnvBatch>(const ProcessBatch&)> start_process;
   /// Set for a plug-in's environment in this process. It makes a setup use environment processes.
   std::function<void(EnvSetup&)> isolate;
+  /// Unset if the environment cannot judge goals. A call may start a process.
+  std::function<GoalJudge()> make_goal_judge;
   /// Claims what the environments will need, or throws `ConfigError`.
   std::function<void()> prepare = [] {};
   /// Set for external simulators. Each simulator is one batch, of this many environments.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <numeric>
 #include "change_rules.h"
 #include "special_options.h"
 #include "text.h"
@@ -19,7 +20,36 @@ constexpr std::int64_t kLeastSide = 5;
 /// As many as RGBA, or the usual stack of grey frames.
 constexpr std::int64_t kMostColours = 4;
 
-bool fits(const std::string& layout, const Shape& shape) {
+/// With more values than this, a one-hot input would cost more than the rest of a usual network.
+constexpr std::int64_t kMostOneHot = 1000;
+
+std::int64_t vocabulary_of(const Space& space) {
+  const std::vector<std::int64_t> counts = space.counts();
+  return space.kind() == Space::Kind::multi_binary ? 0 : std::reduce(counts.begin(), counts.end());
+}
+
+/// The field "NAME_mask", if it has a value for each row of the field NAME.
+std::optional<std::size_t> find_set_mask(const EnvSetup& env, const Field& field) {
+  const Shape& shape = field.space.type().shape;
+  const auto mask = std::ranges::find(env.fields, field.name + "_mask", &Field::name);
+  if (shape.size() != 2 || field.space.kind() != Space::Kind::box || mask == env.fields.end() ||
+      mask->space.type().shape != Shape{shape[0]})
+    return std::nullopt;
+  return mask - env.fields.begin();
+}
+
+/// The layout of a field that is neither an image nor read as it is.
+std::optional<std::string> special_layout(const EnvSetup& env, const Field& field) {
+  if (find_set_mask(env, field)) return "set";
+  const std::vector<std::int64_t> counts = field.space.counts();
+  if (!counts.empty() && std::ranges::max(counts) > kMostOneHot) return "embedded";
+  return std::nullopt;
+}
+
+bool fits(const std::string& layout, const Space& space) {
+  const Shape& shape = space.type().shape;
+  if (layout == "set") return shape.size() == 2 && space.kind() == Space::Kind::box;
+  if (layout == "embedded") return vocabulary_of(space) > 0;
   const std::size_t at = layout.find("hw");
   return layout == kFlat || (layout.size() == shape.size() && at != std::string::npos &&
                              std::ranges::count(layout, 'c') + 2 == std::ssize(layout));
@@ -79,7 +109,7 @@ std::string choose_layout(const Field& field, const Options& options, bool asked
 
 void lay_out(Field& field, const std::string& layout) {
   field.layout = layout;
-  if (layout == kFlat) return;
+  if (layout.find("hw") == std::string::npos) return;
   const Shape& shape = field.space.type().shape;
   const auto height = shape.begin() + static_cast<std::ptrdiff_t>(layout.find("hw"));
   field.image = {height[0], height[1], field.space.type().size() / (height[0] * height[1])};
@@ -88,10 +118,11 @@ void lay_out(Field& field, const std::string& layout) {
 
 /// By the names of the fields. A string is for every field that has as many axes.
 std::map<std::string, std::string> stated_layouts(const EnvSetup& env, const Options& options) {
-  const Json given = read_text_or_object(
-      on_change(options, change::kWeights), "layout",
-      "the axes of images and boards, such as hwc, chw or flat; or an object with that for each "
-      "field; by default from their shapes");
+  const Json given =
+      read_text_or_object(on_change(options, change::kWeights), "layout",
+                          "how a field is read: the axes of an image or board, such as hwc or chw, "
+                          "or else set, embedded or flat; or an object with that for each "
+                          "field; by default from their shapes");
   std::map<std::string, std::string> stated;
   std::vector<std::string> names;
   for (const Field& field : env.fields) {
@@ -101,7 +132,7 @@ std::map<std::string, std::string> stated_layouts(const EnvSetup& env, const Opt
     std::string text = layout.is_string() ? std::string(trim(layout.get<std::string>())) : "";
     std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
     const Shape& shape = field.space.type().shape;
-    if (fits(text, shape)) {
+    if (fits(text, field.space)) {
       stated[field.name] = text;
     } else if (given.is_object()) {
       options.refuse("layout", fmt::format("cannot be {} for {}, whose shape is {}",
@@ -136,11 +167,16 @@ void read_layouts(EnvSetup& env, const Options& options, Convolutions convolutio
   for (Field& field : env.fields) {
     const std::string old_guess = guess_of_first_release(field.space);
     const bool keeps_old_guess = stored || convolutions == Convolutions::none;
+    const std::optional<std::string> special = special_layout(env, field);
     lay_out(field, stated.contains(field.name) ? stated.at(field.name)
+                   : special && !stored        ? *special
                    : keeps_old_guess           ? old_guess
                                                : choose_layout(field, options, asked_for));
+    if (field.is_set()) field.mask_field = find_set_mask(env, field);
+    if (field.mask_field) env.fields[*field.mask_field].is_set_mask = true;
     // What was stated stays so, unless the shape alone gives the same.
-    const bool is_obvious = likely_layouts(field.space, false) == std::vector{field.layout};
+    const bool is_obvious =
+        !special && likely_layouts(field.space, false) == std::vector{field.layout};
     if (field.layout == old_guess && (is_obvious || !stated.contains(field.name))) continue;
     (field.name.empty() ? recorded : recorded[field.name]) = field.layout;
   }
@@ -150,6 +186,10 @@ void read_layouts(EnvSetup& env, const Options& options, Convolutions convolutio
 std::vector<std::string> describe_images(const EnvSetup& env) {
   std::vector<std::string> lines;
   for (const Field& field : env.fields) {
+    if (field.is_set() || field.is_embedded())
+      lines.push_back(fmt::format(
+          "{} is read {} (env.layout {})", field.label(),
+          field.is_set() ? "as a set of entities" : "through a table of embeddings", field.layout));
     if (!field.image) continue;
     const Shape& image = *field.image;
     lines.push_back(fmt::format("{} is read as an image of {}x{} with {} channel{} (env.layout {})",

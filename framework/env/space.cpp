@@ -58,6 +58,25 @@ Space Space::multi_binary(Shape shape) {
   return {Kind::multi_binary, {DType::u8, std::move(shape)}, {0}, {1}};
 }
 
+Space Space::mixed(const std::vector<Space>& parts) {
+  std::vector<double> low, high;
+  std::vector<std::int64_t> choices;
+  for (const Space& part : parts) {
+    if (part.is_composite()) throw Error("a part of a mixed space cannot be a Dict or a Tuple");
+    const std::vector<std::int64_t> counts = part.counts();
+    for (std::int64_t i = 0; i < part.type().size(); ++i) {
+      low.push_back(part.low(i));
+      high.push_back(part.high(i));
+      choices.push_back(counts.empty() ? part.choices(i) : counts[i]);
+    }
+  }
+  if (const auto reals = std::ranges::count(choices, 0); reals == 0 || reals == std::ssize(choices))
+    throw Error("a mixed space needs a discrete part and a real one");
+  Space space = box({std::ssize(low)}, low, high);
+  space.choices_ = choices;
+  return space;
+}
+
 Space Space::dict(const std::vector<std::pair<std::string, Space>>& parts) {
   if (parts.empty()) throw Error("a Dict or Tuple space needs at least one part");
   Space space(Kind::dict, {}, {0}, {0});
@@ -90,6 +109,13 @@ std::vector<std::int64_t> Space::counts() const {
 
 std::string to_string(const Space& space) {
   using Kind = Space::Kind;
+  if (space.is_mixed()) {
+    std::vector<std::string> elements;
+    for (std::int64_t i = 0; i < space.type().size(); ++i)
+      elements.push_back(space.choices(i) > 0 ? fmt::format("Discrete({})", space.choices(i))
+                                              : "real");
+    return "Mixed(" + join(elements) + ")";
+  }
   if (space.kind() == Kind::box) return "Box(" + to_string(space.type()) + ")";
   if (space.kind() == Kind::multi_binary)
     return "MultiBinary(" + to_string(space.type().shape) + ")";

@@ -75,6 +75,24 @@ DType dtype_in(const Json& space) {
   throw Error(fmt::format("the dtype {} is none of {}", excerpt(given), join(names)));
 }
 
+Space with_choices(const Space& box, const Shape& places) {
+  if (box.type().size() > 65536 || box.type().dtype != DType::f32)
+    throw Error("a box with choices is of up to 65,536 f32");
+  std::vector<Space> parts;
+  for (std::int64_t i = 0; i < box.type().size(); ++i)
+    parts.push_back(Space::box({}, {box.low(i)}, {box.high(i)}));
+  for (const std::int64_t i : places) {
+    const auto is_whole = [](double bound) {
+      return std::abs(bound) < kMaxCount && bound == std::floor(bound);
+    };
+    if (i >= box.type().size() || !is_whole(box.low(i)) || !is_whole(box.high(i)))
+      throw Error(fmt::format("choices names {}, which is no element with whole bounds", i));
+    parts[i] =
+        Space::discrete(std::llround(box.high(i) - box.low(i)) + 1, std::llround(box.low(i)));
+  }
+  return Space::mixed(parts);
+}
+
 /// By `Space::Kind`.
 const std::vector<std::string> kKindNames{"box",          "discrete", "multi_discrete",
                                           "multi_binary", "dict",     "tuple"};
@@ -82,9 +100,10 @@ const std::vector<std::string> kKindNames{"box",          "discrete", "multi_dis
 Space space_from(const Json& json) {
   const Json& type = member_of(json, "type");
   if (type == "box") {
-    require_keys(json, {"type", "shape", "low", "high", "dtype"});
-    return Space::box(shape_in(json), bounds_in(json, "low", -kUnbounded),
-                      bounds_in(json, "high", kUnbounded), dtype_in(json));
+    require_keys(json, {"type", "shape", "low", "high", "dtype", "choices"});
+    const Space box = Space::box(shape_in(json), bounds_in(json, "low", -kUnbounded),
+                                 bounds_in(json, "high", kUnbounded), dtype_in(json));
+    return json.contains("choices") ? with_choices(box, whole_numbers(json["choices"], 0)) : box;
   }
   if (type == "discrete") {
     require_keys(json, {"type", "count", "start"});
@@ -143,6 +162,9 @@ Json space_to_json(const Space& space) {
     json["low"] = bounds_to_json(space, &Space::low);
     json["high"] = bounds_to_json(space, &Space::high);
     json["dtype"] = name_of(space.type().dtype);
+    for (std::int64_t i = 0; space.is_mixed() && i < space.type().size(); ++i) {
+      if (space.choices(i) > 0) json["choices"].push_back(i);
+    }
   } else if (space.kind() == Kind::discrete) {
     json["count"] = space.counts()[0];
     json["start"] = std::llround(space.low(0));

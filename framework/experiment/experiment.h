@@ -40,6 +40,7 @@ struct Periods {
   std::int64_t checkpoint_steps = 0;
   double checkpoint_seconds = 0;
   std::int64_t kept_checkpoints = 0;  ///< How many numbered checkpoints are kept.
+  bool logs_variables = false;  ///< Whether each line of metrics comes with one on the variables.
 };
 
 /// What each independent stream of a run's randomness is for.
@@ -112,8 +113,9 @@ struct Experiment {
   std::vector<Task> next_tasks;
   EvaluationSettings evaluation;
   std::optional<WeightAverage::Settings> averaging;
-  std::optional<DataSettings> data;  ///< Set if the agent learns from recorded steps.
-  std::vector<GamePolicy> policies;  ///< Empty unless the environment is a game.
+  std::optional<DataSettings> data;            ///< Set if the agent learns from recorded steps.
+  std::optional<DataSettings> demonstrations;  ///< Set if replay begins with recorded steps.
+  std::vector<GamePolicy> policies;            ///< Empty unless the environment is a game.
   std::optional<SelfPlaySettings> self_play;
   std::shared_ptr<LearnerGroup> group;  ///< Set if several learners share the run.
 

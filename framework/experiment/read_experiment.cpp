@@ -6,7 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "change_rules.h"
+#include "data_section.h"
+#include "initializers.h"
 #include "machine.h"
+#include "option_schedules.h"
 #include "plugins.h"
 #include "roles.h"
 #include "special_options.h"
@@ -47,7 +50,10 @@ Periods read_periods(const Options& root) {
               checkpoint.number("every_seconds", 60, {0}, "time between checkpoints; 0 is never"),
           .kept_checkpoints = read_count_or_all(
               checkpoint, "keep",
-              "how many of the newest to keep under the numbers of their steps, or all")};
+              "how many of the newest to keep under the numbers of their steps, or all"),
+          .logs_variables = root.section("metrics").flag(
+              "variables", false,
+              "also log each variable's gradient norm and histograms, for TensorBoard")};
 }
 
 /// The sections that each policy has of its own.
@@ -57,9 +63,11 @@ struct PolicyOptions {
 
 std::shared_ptr<const Agent> make_agent(const Registry::AgentMaker& make,
                                         const PolicyOptions& options, const EnvSetup& env) {
+  // Hindsight gives rewards that no actor may have seen, so nothing could tell their scale.
+  const bool raw_rewards = !peek_flag(options.normalize, "rewards")
+                                .value_or(!HindsightSettings::is_asked_for(options.agent));
   try {
-    return make({options.agent, options.network, env.spec(), env.smallest_image_side(),
-                 peek_flag(options.normalize, "rewards") == false,
+    return make({options.agent, options.network, env.spec(), env.smallest_image_side(), raw_rewards,
                  std::ranges::any_of(env.fields, &Field::for_critic)});
   } catch (const ConfigError& error) {
     // An agent names the action space as Troupe has it, which the user may never have written.
@@ -89,11 +97,23 @@ std::pair<std::string, Model> read_model(const PolicyOptions& options, const Cat
                                .choice("type", "", keys_of(catalog.agents()), "the algorithm");
   const std::shared_ptr<const Agent> agent =
       make_agent(catalog.agents().at(type).make, options, env);
-  const AgentTraits traits = agent->traits();
+  AgentTraits traits = agent->traits();
+  const Options with_replay =
+      options.agent.only_if(traits.replay.has_value(), "the agent has replay");
+  const std::optional<HindsightSettings> hindsight = HindsightSettings::read(with_replay);
+  if (hindsight) {
+    if (const auto reason = HindsightSettings::unfit_because(env))
+      options.agent.refuse("her", *reason);
+    traits.normalize_rewards = false;
+  }
+  const std::int64_t sequence_steps = with_replay.integer(
+      "sequence_steps", 16, {1, 4096}, "with a memory, the steps of each sequence that is drawn");
   const Optimizer optimizer(options.optimizer,
                             {traits.optimizer, traits.learning_rate, traits.clip_norm,
                              traits.learning_rate_falls && !rate_holds});
-  return {type, Model{catalog.ops(), std::move(env), agent, traits, optimizer}};
+  return {type,
+          Model{catalog.ops(), std::move(env), agent, traits, optimizer,
+                read_initializer(options.network), traits.replay ? sequence_steps : 1, hindsight}};
 }
 
 void complete_model(Experiment& experiment, const NormalizeSettings& normalize,
@@ -187,6 +207,27 @@ void read_policies(Experiment& experiment, const Options& root, const Config& in
                                  "has a director, so all players must share it, without self_play");
 }
 
+void read_recorded_steps(Experiment& experiment, const Options& root) {
+  const AgentTraits& traits = experiment.model.traits;
+  const bool has_demonstrations = traits.replay && peek(root, "data") != nullptr;
+  const DataSettings data = read_data(
+      root.section("data").only_if(traits.recorded_batch_size || has_demonstrations,
+                                   "the agent learns from recorded steps, or has replay"),
+      experiment.model.env, experiment.threads, traits.recorded_rewards || has_demonstrations);
+  experiment.stop.epochs =
+      root.section("stop")
+          .only_if(traits.recorded_batch_size.has_value(), "the agent learns from recorded steps")
+          .optional_integer("epochs", {1}, "stop after this many passes over the data");
+  if (has_demonstrations) {
+    if (experiment.game() != nullptr) root.refuse("data", "cannot hold the steps of a game");
+    experiment.demonstrations = data;
+  } else if (traits.recorded_batch_size) {
+    experiment.data = data;
+    if (experiment.stop.mean_return)
+      root.section("stop").refuse("mean_return", "needs an agent that plays");
+  }
+}
+
 Experiment read_options(ConfigReader& reader, const Config& inherited, const Catalog& known,
                         ReadingContext context) {
   const Options root = reader.root();
@@ -230,25 +271,19 @@ Experiment read_options(ConfigReader& reader, const Config& inherited, const Cat
   experiment.actors.own_variants = is_directed;
   experiment.every = read_periods(root);
   experiment.averaging = WeightAverage::Settings::read(root.section("swa"));
-  const bool from_rollouts = !traits.replay && !traits.recorded_batch_size;
   experiment.next_tasks =
-      read_next_tasks(root.only_if(from_rollouts, "the agent learns from rollouts"),
+      read_next_tasks(root.only_if(!traits.recorded_batch_size, "the agent plays"),
                       experiment.model.env, catalog, context);
+  for (const Task& task : experiment.next_tasks) {
+    if (const auto reason =
+            experiment.model.hindsight ? HindsightSettings::unfit_because(task.env) : std::nullopt)
+      root.section("agent").refuse("her", *reason);
+  }
   if (experiment.has_roles() && experiment.actors.sync == Sync::pipelined) {
     root.section("actors").refuse(
         "sync", "must be lockstep or async with " + (is_directed ? type : "next_tasks"));
   }
-  const auto if_recorded = [&](const char* section) {
-    return root.section(section).only_if(traits.recorded_batch_size.has_value(),
-                                         "the agent learns from recorded steps");
-  };
-  const DataSettings data = DataSettings::read(if_recorded("data"), experiment.model.env, threads);
-  experiment.stop.epochs = if_recorded("stop").optional_integer(
-      "epochs", {1}, "stop after this many passes over the data");
-  if (traits.recorded_batch_size) {
-    experiment.data = data;
-    if (stop.mean_return) root.section("stop").refuse("mean_return", "needs an agent that plays");
-  }
+  read_recorded_steps(experiment, root);
   read_policies(experiment, root, inherited, catalog, context);
   experiment.evaluation = EvaluationSettings::read(
       root.section("evaluation"), root.section("env"), experiment.model.env, catalog, context,
@@ -276,14 +311,17 @@ void require_suitable_update(const Experiment& experiment) {
   const auto traced = [&](UpdatePart part) {
     return trace_update(model, experiment.actors.streams_each(), part, Packing::tight);
   };
-  if (experiment.data) {
+  if (experiment.data && !model.traits.recorded_rewards) {
     const UpdateProgram update = traced(UpdatePart::whole);
-    if (!update.bootstraps.empty()) throw Error("recorded steps have no next step");
+    if (!update.bootstraps.empty())
+      throw Error("recorded steps have no next step, unless the agent sets recorded_rewards");
     for (const char* unrecorded : {"reward", "terminated", "truncated", "log_prob"}) {
       if (update.lowered.inputs.contains(unrecorded))
         throw Error("a batch of recorded steps has only observations and actions");
     }
   }
+  if (experiment.data && (model.learns_from_log_probs || !model.kept_outputs.empty()))
+    throw Error("recorded steps have no log-probabilities or outputs");
   if (!experiment.actors.send_gradients) return;
   const UpdateProgram update = traced(UpdatePart::gradient_only);
   const auto is_plain = [](const UpdateProgram::Loop& loop) {
@@ -340,7 +378,9 @@ void complete_model(Experiment& experiment, const NormalizeSettings& normalize,
   TraceSettings settings{normalize, only_role ? std::vector{*only_role} : widest_roles(experiment),
                          experiment.actors.envs_each, experiment.update_envs()};
   const bool unrelated_steps = traits.replay || traits.recorded_batch_size;
-  if (unrelated_steps) settings.no_memory_because = "it learns from unrelated steps";
+  if (traits.recorded_batch_size) settings.no_memory_because = "it learns from unrelated steps";
+  if (experiment.demonstrations) settings.no_memory_because = "its demonstrations have no states";
+  settings.normalize.swaps_goals = experiment.model.hindsight.has_value();
   if (experiment.actors.own_variants) {
     if (unrelated_steps) throw Error("it has a director, so it must learn from rollouts");
     settings.no_memory_because = "its network changes within episodes";
@@ -348,6 +388,10 @@ void complete_model(Experiment& experiment, const NormalizeSettings& normalize,
     settings.normalize.for_each_task = true;
   }
   experiment.model = trace_model(experiment.model, settings);
+  if (experiment.demonstrations)
+    experiment.demonstrations->discounting = experiment.model.discounting();
+  if (experiment.data && traits.recorded_rewards)
+    experiment.data->discounting = experiment.model.discounting();
   if (experiment.averaging) WeightAverage::add_slots(experiment.model.layout);
   require_suitable_update(experiment);
 }
@@ -369,7 +413,7 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
   if (config.json().contains("config") && !config.json().contains("env")) {
     throw ConfigError(config.source() + " looks like a sweep's file, which is for troupe sweep");
   }
-  const Config on_top = with_main_policy_on_top(config);
+  const Config on_top = with_main_policy_on_top(with_tasks_for_schedules(config));
   ConfigReader reader(on_top);
   auto experiment = std::make_shared<Experiment>(read_options(reader, config, catalog, context));
   const Model& model = experiment->model;
@@ -399,6 +443,11 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
     reader.fail("network",
                 fmt::format("and agent {} do not fit {}, which has {}: {}", experiment->agent_type,
                             model.env.id, model.env.describe_spaces(), error.what()));
+  }
+  try {
+    if (!only_role) model.optimizer.require_scopes_in(model.layout);
+  } catch (const Error& error) {
+    reader.fail("optimizer.scopes", error.what());
   }
   constexpr std::size_t kMostMemories = detail::ResidentStep::kMostMemories;
   if (experiment->actors.resident && model.seen.size() > model.first_column + 1 + kMostMemories)

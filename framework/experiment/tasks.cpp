@@ -28,11 +28,15 @@ std::vector<Task> read_next_tasks(const Options& root, const EnvSetup& first,
            "next_tasks", "each has an env section, which takes the place of env in its turn")) {
     const std::optional<std::int64_t> start =
         task.optional_integer("start_step", {1}, "the step of the run at which it begins");
-    if (!start)
-      task.refuse("start_step", "is required; it is the step of the run at which the task begins");
-    if (!tasks.empty() && start <= tasks.back().start_step)
+    const std::optional<double> score = task.optional_number(
+        "start_return", {}, "it also begins once the last 100 episodes average this");
+    if (!start && !score)
+      task.refuse("start_step",
+                  "is required unless there is a start_return; it is the step of the run at which "
+                  "the task begins");
+    if (start && !tasks.empty() && start <= tasks.back().start_step)
       task.refuse("start_step", "must lie after that of the task before");
-    tasks.push_back({start.value(), read_env(task.section("env"), catalog, context)});
+    tasks.push_back({start, score, read_env(task.section("env"), catalog, context)});
     require_like(first, tasks.back().env, task.section("env"));
   }
   return tasks;

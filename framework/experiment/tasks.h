@@ -4,9 +4,12 @@
 
 namespace troupe {
 
-/// An element of the config's "next_tasks". It begins after the round that reaches `start_step`.
+/// An element of the config's "next_tasks". It begins after the round that reaches `start_step`,
+/// or in which the last 100 episodes of the task before average `start_return`. One at least is
+/// set.
 struct Task {
-  std::int64_t start_step;
+  std::optional<std::int64_t> start_step;
+  std::optional<double> start_return;
   EnvSetup env;
 };
 

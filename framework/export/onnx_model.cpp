@@ -69,17 +69,17 @@ OnnxModel::Name OnnxModel::input(const std::string& name, Type type, const Shape
 void OnnxModel::output(const std::string& name, const Name& value, Type type, const Shape& row) {
   Shape shape = row;
   shape.insert(shape.begin(), kBatch);
-  add_node("Identity", {cast(reshape(value, shape), type)}, name, {});
+  add_node("Identity", {cast(reshape(value, shape), type)}, {name}, {});
   declare(graph_proto::kOutput, name, type, row);
 }
 
-void OnnxModel::add_node(const std::string& op, const std::vector<Name>& inputs, const Name& result,
-                         const Attributes& attributes) {
+void OnnxModel::add_node(const std::string& op, const std::vector<Name>& inputs,
+                         const std::vector<Name>& results, const Attributes& attributes) {
   Message graph(graph_);
   Message node(graph, graph_proto::kNode);
   for (const Name& input : inputs) node.add_string(node_proto::kInput, input);
-  node.add_string(node_proto::kOutput, result);
-  node.add_string(node_proto::kName, result);
+  for (const Name& result : results) node.add_string(node_proto::kOutput, result);
+  node.add_string(node_proto::kName, results[0]);
   node.add_string(node_proto::kOp, op);
   for (const auto& [name, value] : attributes.all()) {
     add_attribute(Message(node, node_proto::kAttribute), name, value);
@@ -89,8 +89,14 @@ void OnnxModel::add_node(const std::string& op, const std::vector<Name>& inputs,
 OnnxModel::Name OnnxModel::node(const std::string& op, const std::vector<Name>& inputs,
                                 const Attributes& attributes) {
   Name result = fresh_name(op);
-  add_node(op, inputs, result, attributes);
+  add_node(op, inputs, {result}, attributes);
   return result;
+}
+
+OnnxModel::Name OnnxModel::ascending_order(const Name& x, std::int64_t axis, std::int64_t size) {
+  const std::vector<Name> results{fresh_name("sorted"), fresh_name("order")};
+  add_node("TopK", {x, integers({size})}, results, {{"axis", axis}, {"largest", 0}});
+  return results[1];
 }
 
 OnnxModel::Name OnnxModel::constant(const TensorType& type, std::span<const std::byte> elements) {

@@ -44,8 +44,8 @@ const Slot& Layout::slot(const Variable& variable, const std::string& kind, floa
   return slots_.emplace_back(Slot{name, variable.name, kind, initial});
 }
 
-void Layout::set_bound(std::size_t offset, float bound) {
-  std::ranges::upper_bound(variables_, offset, {}, &Variable::end)->bound = bound;
+Variable& Layout::holder_of(std::size_t offset) {
+  return *std::ranges::upper_bound(variables_, offset, {}, &Variable::end);
 }
 
 const Variable& Layout::at(std::string_view name) const {

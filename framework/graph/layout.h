@@ -19,6 +19,8 @@ struct Variable {
   std::size_t end = 0;     ///< Past its padding, where the next variable starts.
   unsigned lane = 0;       ///< Alternates between 0 and 1 by network; see forking.h.
   float bound = 0;         ///< If above 0, each update clips its values to plus or minus this.
+  /// Whether updates change only the rows that were looked up. The gradient buffer then lacks it.
+  bool is_sparse = false;
 };
 
 /// A non-trainable companion of a variable, with its shape.
@@ -43,7 +45,8 @@ class Layout {
   /// Finds the slot, or makes it on the first request.
   const Slot& slot(const Variable& variable, const std::string& kind, float initial);
 
-  void set_bound(std::size_t offset, float bound);
+  /// The variable at an offset, for setting what is found out after its declaration.
+  Variable& holder_of(std::size_t offset);
 
   const Variable& at(std::string_view name) const;
   const std::deque<Variable>& variables() const { return variables_; }

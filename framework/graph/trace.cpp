@@ -8,6 +8,15 @@
 
 namespace troupe {
 
+template <class Check>
+decltype(auto) Trace::checked(Check check) const {
+  try {
+    return check();
+  } catch (const Error& error) {
+    throw Error(error.what() + CallSite::here(origin_).describe());
+  }
+}
+
 Expr Trace::add(Node node) {
   if (node.kind == Node::Kind::state || node.kind == Node::Kind::op) node.phase = phase_;
   std::size_t hash = std::hash<std::string>{}(node.name) + node.offset + node.phase;
@@ -18,6 +27,7 @@ Expr Trace::add(Node node) {
   }
   const int id = static_cast<int>(nodes_.size());
   ids_by_hash_.emplace(hash, id);
+  if (keeps_sites_) sites_[id] = CallSite::here(origin_);
   nodes_.push_back(std::move(node));
   return {*this, id};
 }
@@ -45,13 +55,13 @@ Expr Trace::call(std::string_view op, const std::vector<Expr>& inputs, Attribute
     }
     node.inputs.push_back(id_of(input));
   }
-  Call checked = call_of(node);
-  node.op->check(checked);
-  node.type = checked.output;
+  Call typed = call_of(node);
+  checked([&] { node.op->check(typed); });
+  node.type = typed.output;
   if (node.op->weight_bound > 0) {
     const Node& source = source_of(node.inputs[0]);
     if (source.kind == Node::Kind::state && source.name == Layout::kWeights)
-      layout_->set_bound(source.offset, node.op->weight_bound);
+      layout_->holder_of(source.offset).bound = node.op->weight_bound;
   }
   if (!portable_ || node.op->def.portable == nullptr) return add(std::move(node));
   portable_ = false;
@@ -88,7 +98,9 @@ Expr Trace::state(const std::string& buffer, std::size_t offset, const Shape& sh
 
 Expr Trace::variable(const std::string& name, const Shape& shape, const Initializer& initializer,
                      bool trainable) {
-  const Variable& variable = layout_->declare({name, shape, initializer, trainable});
+  const Variable& variable = *checked([&] {
+    return &layout_->declare({name, shape, initializer, trainable});
+  });
   if (!reads_targets_ || !variable.trainable) {
     const Expr weights = state(Layout::kWeights, variable.offset, shape);
     return freezes_ && variable.trainable ? call("stop_gradient", {weights}, {}) : weights;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "call_site.h"
 #include "layout.h"
 #include "op_registry.h"
 #include "troupe/graph.h"
@@ -70,6 +71,10 @@ class Trace final : public Graph {
   /// From now on, an op with a portable form is replaced by that.
   void use_portable_forms() { portable_ = true; }
 
+  /// From now on, `site_of` knows where each node was made.
+  void keep_call_sites() { keeps_sites_ = true; }
+  CallSite site_of(int id) const { return sites_.contains(id) ? sites_.at(id) : CallSite(); }
+
   const OpRegistry& ops() const { return *ops_; }
   Layout& layout() const { return *layout_; }
   const std::deque<Node>& nodes() const { return nodes_; }
@@ -83,6 +88,9 @@ class Trace final : public Graph {
  private:
   const TensorType& type_of(int id) const override { return nodes_[id].type; }
   Expr add(Node node);
+  /// Runs a check, and adds the line of the user's code to its error.
+  template <class Check>
+  decltype(auto) checked(Check check) const;
   Expr random(std::string_view op, const Shape& shape);
 
   const OpRegistry* ops_;
@@ -95,6 +103,9 @@ class Trace final : public Graph {
   bool freezes_ = false;
   bool portable_ = false;
   std::int64_t random_streams_ = 0;
+  CallSite origin_ = CallSite::here();
+  bool keeps_sites_ = false;
+  std::map<int, CallSite> sites_;
 };
 
 /// The gradient of the scalar `loss` for each of `sources`, or an empty `Expr` for a source that

@@ -61,6 +61,7 @@ std::unique_ptr<LearnerHook> make_task_sequence(LearnerState& state);
 std::unique_ptr<LearnerHook> make_variant_assigner(LearnerState& state);
 std::unique_ptr<LearnerHook> make_weight_averaging(LearnerState& state);
 std::unique_ptr<LearnerHook> make_other_policies(LearnerState& state);
+std::unique_ptr<LearnerHook> make_demonstrations(LearnerState& state);
 std::unique_ptr<LearnerHook> make_self_play(LearnerState& state);
 /// The snapshots in a checkpoint's pool of self-play, as rivals for an evaluation.
 std::vector<Rival> pool_in(const NamedTensors& checkpoint);

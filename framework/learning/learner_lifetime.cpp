@@ -19,7 +19,7 @@ Learner::Learner(ExperimentPtr experiment, std::unique_ptr<Device> device,
     earlier = resume(start);
   } else {
     state_.store.initialize(experiment_->random(Stream::weights));
-    if (start.weights != nullptr) state_.take_weights(*start.weights);
+    if (start.weights != nullptr) state_.take_weights(*start.weights, true);
     NamedTensors given = start.frozen;
     if (start.weights != nullptr) given.insert(start.weights->begin(), start.weights->end());
     for (const auto& hook : hooks_) hook->initialize(given);

@@ -34,9 +34,9 @@ void LearnerState::make_statistics(std::int64_t for_task) {
   statistics = kind_of(experiment).make_statistics({experiment, store, {}, {for_task}});
 }
 
-void LearnerState::take_weights(const NamedTensors& checkpoint) {
+void LearnerState::take_weights(const NamedTensors& checkpoint, bool may_lack) {
   for (const Variable& variable : experiment.model.layout.variables()) {
-    if (!variable.trainable) continue;
+    if (!variable.trainable || (may_lack && !has_variable(checkpoint, variable))) continue;
     store.write(Layout::kWeights,
                 require_tensor(checkpoint, variable.name, variable.type()).as<float>(),
                 variable.offset);
@@ -78,6 +78,10 @@ void LearnerState::load_actors(const NamedTensors& checkpoint) {
       actors[actor] = actors[0];
     }
   }
+}
+
+bool has_variable(const NamedTensors& checkpoint, const Variable& variable) {
+  return checkpoint.contains(variable.name) && checkpoint.at(variable.name).type == variable.type();
 }
 
 std::string actor_tensor(std::size_t actor) { return fmt::format("state/actor/{}", actor); }

@@ -21,7 +21,8 @@ struct LearnerState {
   LearnerState(const Experiment& its_experiment, Device& device);
 
   /// Takes the network and its statistics from a checkpoint of any run.
-  void take_weights(const NamedTensors& checkpoint);
+  /// With `may_lack`, a variable that it does not have in the same shape stays as it is.
+  void take_weights(const NamedTensors& checkpoint, bool may_lack = false);
   NamedTensors save();
   /// Takes all but the counters and the actors' states. Throws `Error` if it does not fit.
   void load(const NamedTensors& checkpoint);
@@ -49,6 +50,7 @@ struct LearnerState {
   std::int64_t reinitializations = 0;  ///< How often this process has reinitialised variables.
 };
 
+bool has_variable(const NamedTensors& checkpoint, const Variable& variable);
 std::string actor_tensor(std::size_t actor);
 Counters counters_in(const NamedTensors& checkpoint);
 /// The length of the longest among the last episodes of training; 0 if none had ended.

@@ -43,8 +43,8 @@ DeliveryPtr Peers::read_next(ByteReader& reader, bool with_rollout) {
   Delivery& delivery = *pool_[taken_];
   const Model& model = experiment_->model;
   if (with_rollout && delivery.rollout().steps == 0) {
-    delivery.rollout() = {model.seen, model.env.action_type(), model.traits.rollout_steps,
-                          experiment_->actors.streams_each()};
+    delivery.rollout() =
+        model.make_rollout(model.traits.rollout_steps, experiment_->actors.streams_each());
   }
   const auto read_size = [&](auto& list) {
     std::size_t size = 0;

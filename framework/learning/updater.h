@@ -38,6 +38,9 @@ class Updater {
   /// other learners' deliveries too; see `Peers`.
   virtual std::int64_t end(std::span<const DeliveryPtr> batch, MetricMeans& metrics) = 0;
 
+  /// Keeps steps that no actor played for later rounds, if it learns from replay.
+  virtual void remember(const Rollout& /*rollout*/) {}
+
   virtual void save(NamedTensors& /*checkpoint*/) const {}
   /// What it keeps that is too large to copy into each checkpoint, and so is saved beside them.
   virtual std::optional<RecordLog> replay_log() const { return std::nullopt; }

@@ -26,13 +26,6 @@ NamedValues MetricMeans::named(const std::vector<std::string>& names) const {
   return values;
 }
 
-std::optional<std::size_t> MetricMeans::first_not_finite() const {
-  for (std::size_t i = 0; i < sums_.size(); ++i) {
-    if (!std::isfinite(sums_[i])) return i;
-  }
-  return std::nullopt;
-}
-
 void MetricMeans::save(ByteWriter& writer) const {
   writer.write(sums_);
   writer.write(counts_);
@@ -42,7 +35,8 @@ void MetricMeans::load(ByteReader& reader, std::size_t count) {
   reader.read(sums_);
   reader.read(counts_);
   const auto is_count = [](std::int64_t each) { return each >= 0 && each < 1 << 20; };
-  if (sums_.size() != count || counts_.size() != count || first_not_finite() ||
+  if (sums_.size() != count || counts_.size() != count ||
+      !std::ranges::all_of(sums_, [](double sum) { return std::isfinite(sum); }) ||
       !std::ranges::all_of(counts_, is_count)) {
     throw Error("its metrics are impossible");
   }

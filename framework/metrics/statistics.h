@@ -28,8 +28,6 @@ class MetricMeans {
   void clear();
   /// Returns the name and the mean of each metric that has a value.
   NamedValues named(const std::vector<std::string>& names) const;
-  /// Returns the index of the first metric whose mean is not finite.
-  std::optional<std::size_t> first_not_finite() const;
 
   void save(ByteWriter& writer) const;
   /// Throws `Error` unless it reads `count` finite means.

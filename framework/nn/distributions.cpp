@@ -118,7 +118,61 @@ class Gaussian final : public Distribution {
   Expr log_std_;
 };
 
+class Mixed final : public Distribution {
+ public:
+  Mixed(std::vector<std::int64_t> counts, Expr logits, Expr mean, Expr log_std)
+      : counts_(std::move(counts)),
+        choices_(logits, without_zeros(counts_), {}),
+        reals_(mean, log_std) {}
+
+  Expr sample() const override {
+    const Expr chosen = choices_.sample();
+    return joined(chosen, reals_.sample());
+  }
+  Expr mode() const override { return joined(choices_.mode(), reals_.mode()); }
+  Expr entropy() const override { return choices_.entropy() + reals_.entropy(); }
+
+  Expr log_prob(Expr actions) const override {
+    std::vector<Expr> chosen, reals;
+    for (std::int64_t part = 0; part < std::ssize(counts_); ++part) {
+      const Expr own = slice(actions, 1, part, 1);
+      const auto count = static_cast<double>(counts_[part]);
+      count > 0 ? chosen.push_back(clamp((own + 1) * (count / 2), 0, count - 1))
+                : reals.push_back(own);
+    }
+    return choices_.log_prob(cast(concat(chosen, 1), DType::i32)) +
+           reals_.log_prob(concat(reals, 1));
+  }
+
+ private:
+  static std::vector<std::int64_t> without_zeros(std::vector<std::int64_t> counts) {
+    std::erase(counts, 0);
+    return counts;
+  }
+
+  Expr joined(Expr chosen, Expr reals) const {
+    std::vector<Expr> parts;
+    std::int64_t next_choice = 0, next_real = 0;
+    for (const std::int64_t count : counts_) {
+      parts.push_back(count == 0 ? slice(reals, 1, next_real++, 1)
+                                 : (2 * cast(slice(chosen, 1, next_choice++, 1), DType::f32) + 1) /
+                                           static_cast<double>(count) -
+                                       1);
+    }
+    return concat(parts, 1);
+  }
+
+  std::vector<std::int64_t> counts_;
+  Categorical choices_;
+  Gaussian reals_;
+};
+
 }  // namespace
+
+std::unique_ptr<Distribution> mixed_distribution(const std::vector<std::int64_t>& counts,
+                                                 Expr logits, Expr mean, Expr log_std) {
+  return std::make_unique<Mixed>(counts, logits, mean, log_std);
+}
 
 std::unique_ptr<Distribution> categorical(Expr logits, const std::vector<std::int64_t>& counts,
                                           Expr mask) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "network_layers.h"
 #include "text.h"
 #include "troupe/error.h"
@@ -14,35 +15,25 @@ namespace {
 using ObservedField = Observations::Field;
 constexpr std::int64_t kMostBranches = 64;
 
-Expr lstm_layer(Expr x, const std::string& name, std::int64_t units, const Observations& seen) {
-  Graph& graph = x.graph();
-  // A forget bias of 1 makes the cell keep its content until it learns otherwise.
-  const auto open_forget_gate = [units](std::span<float> bias, const Shape&, Random&) {
-    for (std::int64_t i = 0; i < 4 * units; ++i) bias[i] = i / units == 1 ? 1 : 0;
-  };
-  const Expr weights =
-      graph.variable(name + "/weights", {x.size(1), 4 * units}, orthogonal(1), true);
-  const Expr bias = graph.variable(name + "/bias", {4 * units}, open_forget_gate, true);
-  const Expr recurrent =
-      graph.variable(name + "/recurrent", {units, 4 * units}, orthogonal(1), true);
-
-  const Expr before = seen.recall(name, 2 * units);
-  const Expr states = lstm(dense(x, weights, bias, "identity"), recurrent, before, seen.first);
-  seen.remember(name, slice(states, 0, states.size(0) - before.size(0), before.size(0)));
-  return slice(states, 1, 0, units);
-}
-
 /// One way through the network, for one batch.
 struct NetworkPass {
   Expr features() const {
     const ObservedField* selector = find_selector();
     std::vector<Expr> parts;
     for (const ObservedField& field : seen.fields) {
-      if (&field != selector) parts.push_back(embed(field));
+      if (&field != selector && !field.present) parts.push_back(embed(field));
+    }
+    const Expr context = parts.empty() ? Expr() : concat(parts, 1);
+    for (const ObservedField& field : seen.fields) {
+      if (field.present) parts.push_back(summarize_set(field, context));
     }
     Expr x = through(layers.flat, concat(parts, 1), scope);
-    if (layers.memory_units > 0)
-      x = lstm_layer(x, routing.prefix + scope + "/lstm", layers.memory_units, seen);
+    if (!layers.memory.empty()) {
+      const auto layer = layers.memory == "lstm"  ? lstm_layer
+                         : layers.memory == "gru" ? gru_layer
+                                                  : min_gru_layer;
+      x = layer(x, routing.prefix + scope + "/" + layers.memory, layers.memory_units, seen);
+    }
     return selector == nullptr ? x : branched(x, *selector);
   }
 
@@ -84,7 +75,9 @@ struct NetworkPass {
     const std::string own = twin != nullptr      ? scope + "/siamese/" + twin->name
                             : field.name.empty() ? scope
                                                  : scope + "/" + field.name;
-    Expr x = field.value;
+    Expr x = field.indices ? embedding_layer(field.indices, routing.prefix + own + "/embedding",
+                                             field.vocabulary, layers.embedding_units)
+                           : field.value;
     for (std::size_t i = 0; field.is_image() && i < layers.image.size(); ++i) {
       try {
         x = apply(layers.image[i], x, fmt::format("{}/image{}", own, i));
@@ -98,6 +91,31 @@ struct NetworkPass {
     }
     x = reshape(as_real(x), {x.size(0), -1});
     return twin != nullptr ? through(layers.siamese, x, own) : x;
+  }
+
+  /// Each entity is encoded together with the `context`, if there is one, and attends to the
+  /// others. Gives their mean and their maximum, and the share of the places that they fill.
+  Expr summarize_set(const ObservedField& field, Expr context) const {
+    const std::string own =
+        routing.prefix + scope + "/" + (field.name.empty() ? "set" : field.name);
+    const std::int64_t rows = field.value.size(0), units = layers.attention_units;
+    const Shape shape{rows, field.value.size(1), units};
+    const Expr present = reshape(field.present, {rows, -1, 1});
+    const auto each = [&](Expr x, const char* name, const char* activation) {
+      return reshape(dense_layer(reshape(x, {-1, x.size(-1)}), own + name, {units, activation}),
+                     shape);
+    };
+    Expr x = each(where(present, field.value, 0), "/entity", "identity");
+    if (context)
+      x = x + reshape(dense_layer(context, own + "/context", {.units = units, .gain = 1}),
+                      {rows, 1, units});
+    x = relu(x);
+    if (layers.attention_heads > 0)
+      x = x + attention_layer(x, field.present, own + "/attention", layers.attention_heads);
+    x = each(x, "/mix", "relu") * present;
+    const Expr count = sum(present, 1);
+    return concat({sum(x, 1) / maximum(count, 1), max(x, 1), count / static_cast<double>(shape[1])},
+                  1);
   }
 
   /// All branches side by side, with zeros in all but the chosen one, and then the choice itself. A
@@ -123,12 +141,21 @@ struct NetworkPass {
 
   Expr apply(const NetworkLayer& layer, Expr x, const std::string& name) const {
     const auto copy = [&](const std::string& prefix) {
-      const auto* dense = std::get_if<DenseLayer>(&layer.form);
-      return dense != nullptr ? make_dense(x, prefix + name, *dense)
-                              : std::get<NetworkLayer::Function>(layer.form)(x, prefix + name);
+      if (const auto* dense = std::get_if<DenseLayer>(&layer.form))
+        return weighted(make_dense, x, prefix + name, *dense);
+      if (const auto* conv = std::get_if<ConvLayer>(&layer.form))
+        return weighted(conv_layer, x, prefix + name, *conv);
+      return std::get<NetworkLayer::Function>(layer.form)(x, prefix + name);
     };
     return layer.depth && routing.combine ? routing.combine(*layer.depth, x, copy)
                                           : copy(routing.prefix);
+  }
+
+  template <class Maker, class Layer>
+  Expr weighted(const Maker& make, Expr x, const std::string& name, Layer layer) const {
+    if (!layers.normalizes) return make(x, name, layer);
+    const std::string activation = std::exchange(layer.activation, "identity");
+    return activate(layer_norm(make(x, name, layer), name + "/norm"), activation);
   }
 
   const NetworkLayers& layers;
@@ -151,6 +178,7 @@ Expr Network::operator()(const Observations& observations, const std::string& sc
 }
 
 bool Network::is_convolutional() const { return !layers_->image.empty(); }
+bool Network::has_memory() const { return !layers_->memory.empty(); }
 std::int64_t Network::depth() const { return layers_->depth; }
 
 Network Network::routed(Routing routing) const {

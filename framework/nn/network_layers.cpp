@@ -18,18 +18,10 @@ constexpr Range kWidth{1, 65536};
 NetworkLayer with_weights(Function function) { return {std::move(function), "", 0}; }
 NetworkLayer dense_of(const DenseLayer& layer) { return {layer, "dense", 0}; }
 
-NetworkLayer conv(const ConvLayer& layer) {
-  return with_weights([=](Expr x, const std::string& name) { return conv_layer(x, name, layer); });
-}
+NetworkLayer conv(const ConvLayer& layer) { return {layer, "", 0}; }
 
 NetworkLayer pool(std::int64_t size, Sliding sliding) {
   return {[=](Expr x, const std::string&) { return max_pool(as_real(x), size, sliding); }};
-}
-
-Function activate(const std::string& activation) {
-  return [=](Expr x, const std::string&) {
-    return activation == "identity" ? x : x.graph().call(activation, {as_real(x)}, {});
-  };
 }
 
 /// x + conv(activation(conv(activation(x)))), as in IMPALA.
@@ -37,7 +29,7 @@ NetworkLayer residual(const std::string& activation) {
   return with_weights([=](Expr x, const std::string& name) {
     x = as_real(x);
     const std::int64_t filters = x.size(-1);
-    const Expr inner = conv_layer(activate(activation)(x, name), name + "/inner",
+    const Expr inner = conv_layer(activate(x, activation), name + "/inner",
                                   {filters, 3, {.padding = 1}, activation});
     // A small gain keeps the sum of many blocks from growing at the start.
     return x + conv_layer(inner, name + "/outer", {filters, 3, {.padding = 1}, "identity", 0.3});
@@ -57,13 +49,14 @@ std::vector<NetworkLayer> image_layers_of(const std::string& type, const std::st
       layers.insert(layers.end(), {conv({filters, 3, {.padding = 1}, "identity", 1}),
                                    pool(3, {2, 1}), residual(activation), residual(activation)});
     }
-    layers.push_back({activate(activation)});
+    layers.push_back({[=](Expr x, const std::string&) { return activate(x, activation); }});
   }
   return layers;
 }
 
 std::string read_activation(const Options& options, const std::string& fallback) {
-  return options.choice("activation", fallback, {"tanh", "relu", "elu", "sigmoid", "identity"},
+  return options.choice("activation", fallback,
+                        {"tanh", "relu", "elu", "gelu", "silu", "sigmoid", "identity"},
                         "the function after each layer");
 }
 
@@ -186,12 +179,25 @@ NetworkLayers::NetworkLayers(const Options& options, std::int64_t smallest_image
     }
   }
 
-  const bool recurrent =
-      options.choice("memory", "none", {"none", "lstm"}, "a recurrent layer on top") == "lstm";
-  const std::int64_t units = options.only_if(recurrent, "network.memory is lstm")
-                                 .integer("memory_units", image.empty() ? 64 : 256, {1, 8192},
-                                          "the width of the LSTM; 256 by default for images");
-  memory_units = recurrent ? units : 0;
+  normalizes = options.flag("layer_norm", mlp.layer_norm,
+                            "standardise the sums of each dense layer and convolution");
+  embedding_units =
+      options.integer("embedding_units", 16, {1, 4096},
+                      "the width of the learned vector for each value of an embedded field");
+  attention_units =
+      options.integer("attention_units", 32, {1, 4096}, "the width of each entity of a set");
+  attention_heads =
+      options.integer("attention_heads", 2, {0, 64},
+                      "the heads of attention among a set's entities; with 0 they are only pooled");
+  if (attention_heads > 0 && attention_units % attention_heads != 0)
+    options.refuse("attention_heads", "must divide network.attention_units");
+
+  memory = options.choice("memory", "none", {"none", "lstm", "gru", "min_gru"},
+                          "a recurrent layer on top");
+  if (memory == "none") memory.clear();
+  memory_units = options.only_if(!memory.empty(), "network.memory is given")
+                     .integer("memory_units", image.empty() ? 64 : 256, {1, 8192},
+                              "its width; 256 by default for images");
 
   branch_by =
       options.text("branch_by", "",

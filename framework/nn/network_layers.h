@@ -11,7 +11,7 @@ namespace troupe {
 struct NetworkLayer {
   using Function = std::function<Expr(Expr x, const std::string& name)>;
 
-  std::variant<DenseLayer, Function> form;
+  std::variant<DenseLayer, ConvLayer, Function> form;
   const char* stem = "op";  ///< The start of its name, if it is a flat layer.
   /// Set for convolutions, residual blocks and dense layers: how many of those come before it.
   std::optional<std::int64_t> depth;
@@ -23,10 +23,13 @@ struct NetworkLayers {
 
   // In the order in which they are applied.
   std::vector<NetworkLayer> image, siamese, flat;
+  std::string memory;  ///< Empty if there is none.
   std::int64_t memory_units = 0;
   std::string branch_by;
   std::vector<NetworkLayer> branch;
 
+  std::int64_t embedding_units, attention_units, attention_heads;
+  bool normalizes;  ///< Whether a layer norm comes before the activation of each layer.
   std::int64_t depth = 0;
 };
 

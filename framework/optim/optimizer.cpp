@@ -1,7 +1,14 @@
 #include "optimizer.h"
 
+#include <fmt/core.h>
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include "builtin_ops.h"
 #include "change_rules.h"
+#include "muon.h"
 #include "special_options.h"
+#include "text.h"
 #include "troupe/layers.h"
 #include "troupe/ops.h"
 
@@ -37,19 +44,36 @@ std::vector<Span> spans_of(const Layout& layout, const std::vector<const Variabl
   return spans;
 }
 
+/// Adds up the gradients of a row that occurs several times, at its first place. The others get -1.
+void merge_rows(Optimizer::Target& target) {
+  const std::int64_t count = target.rows.size();
+  std::vector<double> places(count);
+  std::iota(places.begin(), places.end(), 0);
+  const Expr first = apply_op("first_places", {target.rows});
+  const Expr repeats =
+      less(cast(first, DType::f32), first.graph().constant({DType::f32, {count}}, places));
+  target.row_gradients = scatter_add(target.row_gradients, first, count);
+  target.rows = cast(where(repeats, -1, cast(target.rows, DType::f32)), DType::i32);
+}
+
+template <class Condition>
+std::vector<const Variable*> dense_ones(const std::vector<Optimizer::Target>& targets,
+                                        Condition holds) {
+  std::vector<const Variable*> variables;
+  for (const Optimizer::Target& target : targets) {
+    if (!target.rows && holds(*target.variable)) variables.push_back(target.variable);
+  }
+  return variables;
+}
+
 }  // namespace
 
 Optimizer::Optimizer(const Options& options, const Defaults& defaults) {
   const std::string type =
       on_change(options, change::kRefusedAfterCheckpoint)
-          .choice("type", defaults.type, {"rmsprop", "adam", "sgd"}, "the update rule");
-  constexpr Range kRate{0, 100};
-  learning_rate_ =
-      defaults.learning_rate_falls
-          ? read_falling_schedule(options, "learning_rate", defaults.learning_rate, kRate,
-                                  "the size of a step; by default it holds for 50,000 steps, and "
-                                  "then falls to 0 by stop.steps")
-          : options.schedule("learning_rate", defaults.learning_rate, kRate, "the size of a step");
+          .choice("type", defaults.type, {"rmsprop", "adam", "adamw", "muon", "sgd"},
+                  "the update rule");
+  read_scopes(options, defaults, type);
   clip_norm_ = options.number("clip_norm", defaults.clip_norm, {0, 1e30},
                               "longer gradients are scaled down to this norm; 0 turns that off");
   clips_each_variable_ =
@@ -61,10 +85,81 @@ Optimizer::Optimizer(const Options& options, const Defaults& defaults) {
   read_rule(options, type);
 }
 
+void Optimizer::read_scopes(const Options& options, const Defaults& defaults,
+                            const std::string& type) {
+  constexpr Range kRate{0, 100};
+  const auto read_rate = [&](const Options& from, const char* help) {
+    return defaults.learning_rate_falls
+               ? read_falling_schedule(from, "learning_rate", defaults.learning_rate, kRate, help)
+               : from.schedule("learning_rate", defaults.learning_rate, kRate, help);
+  };
+  const auto read_decay = [](const Options& from, double fallback) {
+    return from.number("weight_decay", fallback, {0, 100},
+                       "each step shrinks matrices and filters by this times the learning rate; "
+                       "0.01 by default for adamw and muon");
+  };
+  const Scope all{"",
+                  read_rate(options, defaults.learning_rate_falls
+                                         ? "the size of a step; by default it holds for 50,000 "
+                                           "steps, and then falls to 0 by stop.steps"
+                                         : "the size of a step"),
+                  read_decay(options, type == "adamw" || type == "muon" ? 0.01 : 0)};
+  scopes_ = {all};
+  for (const Options& own : options.sections(
+           "scopes",
+           "each has settings for some of the variables; a later one overrules an earlier")) {
+    Scope& scope = scopes_.emplace_back(all);
+    scope.name =
+        own.text("name", "", "the start of the variables' names, such as policy or critic/0");
+    if (scope.name.empty())
+      own.refuse("name", "is required; it is the start of the variables' names");
+    if (peek(own, "learning_rate") != nullptr) {
+      scope.learning_rate = read_rate(own, "the size of their steps");
+    } else {
+      own.optional_number("learning_rate", kRate, "the size of their steps");
+    }
+    scope.weight_decay = own.optional_number("weight_decay", {0, 100}, "their weight decay")
+                             .value_or(all.weight_decay);
+  }
+}
+
+void Optimizer::require_scopes_in(const Layout& layout) const {
+  std::vector<std::string> networks;
+  for (const Variable& variable : layout.variables()) {
+    const std::string network = variable.name.substr(0, variable.name.find('/'));
+    if (variable.trainable && std::ranges::count(networks, network) == 0)
+      networks.push_back(network);
+  }
+  for (const Scope& scope : scopes_) {
+    const auto learns_in_it = [&](const Variable& variable) {
+      return variable.trainable && scope.holds(variable);
+    };
+    if (std::ranges::none_of(layout.variables(), learns_in_it))
+      throw Error(fmt::format("names {}, in which no variable lies; the outermost scopes are {}",
+                              excerpt(scope.name), join(networks)));
+  }
+}
+
+const Optimizer::Scope& Optimizer::scope_of(const Variable& variable) const {
+  return *std::find_if(scopes_.rbegin(), scopes_.rend(),
+                       [&](const Scope& scope) { return scope.holds(variable); });
+}
+
+/// Thin matrices are the first and last layers, which learn better by Adam.
+bool Optimizer::takes_muon(const Variable& variable) const {
+  constexpr std::int64_t kLeastSide = 32;
+  return muon_momentum_ && variable.shape.size() >= 2 && !variable.is_sparse &&
+         variable.shape.back() >= kLeastSide &&
+         variable.type().size() >= kLeastSide * variable.shape.back();
+}
+
 void Optimizer::read_rule(const Options& options, const std::string& type) {
+  const bool has_adam = type != "rmsprop" && type != "sgd";
   const double momentum =
-      options.only_if(type != "adam", "optimizer.type is rmsprop or sgd")
-          .number("momentum", 0, kDecay, "how much of the last step carries on");
+      options.only_if(!type.starts_with("adam"), "optimizer.type is rmsprop, sgd or muon")
+          .number("momentum", type == "muon" ? 0.95 : 0, kDecay,
+                  "how much of the last step carries on; 0.95 by default for muon");
+  if (type == "muon") muon_momentum_ = momentum;
 
   const Options rmsprop = options.only_if(type == "rmsprop", "optimizer.type is rmsprop");
   const std::string form =
@@ -82,17 +177,17 @@ void Optimizer::read_rule(const Options& options, const std::string& type) {
   const bool centered = on_change(rmsprop, change::kRefusedAfterCheckpoint)
                             .flag("centered", false, "divide by the variance instead");
 
-  const Options adam = options.only_if(type == "adam", "optimizer.type is adam");
+  const Options adam = options.only_if(has_adam, "optimizer.type is adam, adamw or muon");
   const double beta1 = adam.number("beta1", 0.9, kDecay, "the memory of the mean gradient");
   const double beta2 = adam.number("beta2", 0.999, kDecay, "the memory of the mean square");
   adam_epsilon_ = adam.number("epsilon", 1e-5, kEpsilon, "keeps the divisor from 0");
 
-  op_ = centered ? "apply_centered_rmsprop" : "apply_" + type;
+  op_ = centered ? "apply_centered_rmsprop" : has_adam ? "apply_adam" : "apply_" + type;
   if (type == "rmsprop") {
     attributes_ = {{"decay", decay}, {"momentum", momentum}, {"epsilon", epsilon}, {"form", form}};
     slots_ = {{"rms", initial_rms}, {"momentum"}};
     if (centered) slots_.push_back({"mean"});
-  } else if (type == "adam") {
+  } else if (has_adam) {
     attributes_ = {{"beta1", beta1}, {"beta2", beta2}};
     slots_ = {{"rms"}, {"momentum"}};
   } else {
@@ -101,7 +196,9 @@ void Optimizer::read_rule(const Options& options, const std::string& type) {
   }
 }
 
-std::vector<Expr> Optimizer::adam_scalars(Trace& trace, Expr rate, const std::string& name) const {
+std::function<std::vector<Expr>(Expr)> Optimizer::begin_step(Trace& trace,
+                                                             const std::string& name) const {
+  if (op_ != "apply_adam") return [](Expr rate) { return std::vector{rate}; };
   // 1 - beta^t is the moving average of a constant 1, which keeps its precision while it is small.
   const auto correction = [&](const char* beta) {
     const Expr before = trace.variable(name + "/" + beta + "_correction", {}, filled(0), false);
@@ -111,39 +208,104 @@ std::vector<Expr> Optimizer::adam_scalars(Trace& trace, Expr rate, const std::st
   };
   const Expr first = correction("beta1");
   const Expr root_of_second = sqrt(correction("beta2"));
-  return {rate * root_of_second / first, adam_epsilon_ * root_of_second};
+  return [=, this](Expr rate) {
+    return std::vector{rate * root_of_second / first, adam_epsilon_ * root_of_second};
+  };
 }
 
-Expr Optimizer::apply(Trace& trace, const std::vector<const Variable*>& variables, Expr rate,
-                      const std::string& name) const {
-  for (const Variable* variable : variables) {
-    for (const SlotKind& slot : slots_) trace.layout().slot(*variable, slot.name, slot.initial);
+void Optimizer::decay_weights(Trace& trace, const std::vector<Target>& targets,
+                              const ScheduleValue& value_of) const {
+  bool decayed = false;
+  for (const Scope& scope : scopes_) {
+    const auto variables = dense_ones(targets, [&](const Variable& variable) {
+      return &scope_of(variable) == &scope && variable.shape.size() >= 2;
+    });
+    if (scope.weight_decay == 0 || variables.empty()) continue;
+    const Expr kept = 1 - scope.weight_decay * value_of(scope.learning_rate);
+    for (const Span& span : spans_of(trace.layout(), variables, true))
+      trace.assign(span.in(trace, Layout::kWeights), kept * span.in(trace, Layout::kWeights));
+    decayed = true;
   }
-  const std::vector<Span> spans = spans_of(trace.layout(), variables, !clips_each_variable_);
-  const auto squared_norm = [&](const Span& span) {
-    return sum_squares(span.in(trace, Layout::kGradients));
-  };
-  Expr total = squared_norm(spans.at(0));
-  for (std::size_t i = 1; i < spans.size(); ++i) total = total + squared_norm(spans[i]);
+  if (decayed) trace.next_phase();
+}
 
-  const std::vector<Expr> scalars =
-      op_ == "apply_adam" ? adam_scalars(trace, rate, name) : std::vector{rate};
-  for (const Span& span : spans) {
-    const Expr norm = sqrt(clips_each_variable_ ? squared_norm(span) : total);
-    std::vector<Expr> inputs{span.in(trace, Layout::kWeights)};
-    for (const SlotKind& slot : slots_) inputs.push_back(span.in(trace, slot.name));
-    inputs.push_back(span.in(trace, Layout::kGradients));
-    inputs.push_back(clip_norm_ > 0 ? clip_norm_ / maximum(norm, clip_norm_)
-                                    : trace.constant(norm.type(), {1}));
-    inputs.insert(inputs.end(), scalars.begin(), scalars.end());
-    trace.call(op_, inputs, attributes_);
+Expr Optimizer::apply(Trace& trace, std::vector<Target> targets, const ScheduleValue& value_of,
+                      const std::string& name) const {
+  decay_weights(trace, targets, value_of);
+  Expr total;
+  const auto add_to_total = [&](Expr gradient) {
+    total = total ? total + sum_squares(gradient) : sum_squares(gradient);
+  };
+  const auto dense_spans = [&](auto holds) {
+    return spans_of(trace.layout(), dense_ones(targets, holds), !clips_each_variable_);
+  };
+  for (const Span& span : dense_spans([](const Variable&) { return true; }))
+    add_to_total(span.in(trace, Layout::kGradients));
+  for (Target& target : targets) {
+    for (const SlotKind& slot : slots_)
+      trace.layout().slot(*target.variable, slot.name, slot.initial);
+    if (!target.rows) continue;
+    merge_rows(target);
+    add_to_total(target.row_gradients);
+  }
+
+  const auto scale_of = [&](Expr gradient) {
+    const Expr norm = sqrt(clips_each_variable_ ? sum_squares(gradient) : total);
+    const Expr nan_unless_finite = 0 * total;
+    return clip_norm_ > 0 ? nan_unless_finite + clip_norm_ / maximum(norm, clip_norm_)
+                          : nan_unless_finite + 1;
+  };
+  const auto scalars_for = begin_step(trace, name);
+  for (const Scope& scope : scopes_) {
+    const Expr rate = value_of(scope.learning_rate);
+    const auto step = [&](std::size_t offset, const Shape& shape, Expr gradient, Expr rows) {
+      std::vector<Expr> inputs{trace.state(Layout::kWeights, offset, shape)};
+      for (const SlotKind& slot : slots_) inputs.push_back(trace.state(slot.name, offset, shape));
+      inputs.insert(inputs.end(), {gradient, scale_of(gradient)});
+      std::ranges::copy(scalars_for(rate), std::back_inserter(inputs));
+      if (rows) inputs.push_back(rows);
+      trace.call(rows ? op_ + "_to_rows" : op_, inputs, attributes_);
+    };
+    for (const Span& span : dense_spans([&](const Variable& each) {
+           return &scope_of(each) == &scope && !takes_muon(each);
+         })) {
+      const Expr gradient = span.in(trace, Layout::kGradients);
+      step(span.begin, gradient.shape(), gradient, {});
+    }
+    for (const auto& [variable, rows, row_gradients] : targets) {
+      if (&scope_of(*variable) != &scope) continue;
+      if (rows) step(variable->offset, variable->shape, row_gradients, rows);
+      if (!takes_muon(*variable)) continue;
+      const Expr gradient = trace.state(Layout::kGradients, variable->offset, variable->shape);
+      apply_muon(trace, *variable, muon_momentum_.value(), scale_of(gradient), rate);
+    }
   }
   return sqrt(total);
 }
 
-void clip_to_bounds(Trace& trace, const std::vector<const Variable*>& variables) {
+Optimizer::Target target_of(Trace& trace, const Variable& variable, Expr gradient) {
+  constexpr std::int64_t kMostDenseRows = 1000;
+  if (variable.shape.empty() || variable.shape[0] <= kMostDenseRows) return {&variable};
+  std::vector<Expr> rows, values;
+  for (std::vector<int> terms{Trace::id_of(gradient)}; !terms.empty();) {
+    const Node& node = trace.nodes()[terms.back()];
+    terms.pop_back();
+    const std::string op = node.op != nullptr ? node.op->def.name : "";
+    if (op == "add") {
+      terms.insert(terms.end(), node.inputs.begin(), node.inputs.end());
+      continue;
+    }
+    if (op != "scatter_add") return {&variable};
+    values.push_back(trace.expr_of(node.inputs[0]));
+    rows.push_back(trace.expr_of(node.inputs[1]));
+  }
+  trace.layout().holder_of(variable.offset).is_sparse = true;
+  return {&variable, concat(rows, 0), concat(values, 0)};
+}
+
+void clip_to_bounds(Trace& trace, const std::vector<Optimizer::Target>& targets) {
   bool clipped = false;
-  for (const Variable* variable : variables) {
+  for (const auto& [variable, rows, row_gradients] : targets) {
     if (variable->bound == 0) continue;
     const Expr weights = trace.state(Layout::kWeights, variable->offset, variable->shape);
     trace.assign(weights, clamp(weights, -variable->bound, variable->bound));

@@ -21,26 +21,52 @@ class Optimizer {
 
   Optimizer(const Options& options, const Defaults& defaults);
 
-  const Schedule& learning_rate() const { return learning_rate_; }
+  const Schedule& learning_rate() const { return scopes_[0].learning_rate; }
   /// Whether to descend the sum of the loss over the batch, rather than its mean.
   bool sums_loss() const { return sums_loss_; }
 
-  /// Adds to the current phase one update of `variables`, which are in layout order, from what the
-  /// gradient buffer holds for them. Other variables and their slots are not touched. `name` tells
-  /// apart the step counts of separate updates. Gives the gradient's norm before clipping.
-  Expr apply(Trace& trace, const std::vector<const Variable*>& variables, Expr rate,
+  /// A variable to change. The gradient buffer holds its gradient, unless it is sparse.
+  struct Target {
+    const Variable* variable;
+    Expr rows, row_gradients;  ///< For a sparse one: i32 [n], which may repeat, and [n, ...].
+  };
+  using ScheduleValue = std::function<Expr(const Schedule&)>;
+
+  /// Adds one update of `targets`, which are in layout order. Other variables and their slots are
+  /// not touched, and a gradient that is not finite takes no step. `name` tells apart the step
+  /// counts of separate updates. Gives the gradient's norm before clipping.
+  Expr apply(Trace& trace, std::vector<Target> targets, const ScheduleValue& value_of,
              const std::string& name) const;
+  /// Throws `Error` if the config has settings for a scope in which no trainable variable lies.
+  void require_scopes_in(const Layout& layout) const;
 
  private:
   struct SlotKind {
     std::string name;
     float initial = 0;
   };
+  /// The settings of the variables that are named "`name`/...", or of all others if it is empty.
+  struct Scope {
+    bool holds(const Variable& variable) const {
+      return name.empty() || (variable.name + "/").starts_with(name + "/");
+    }
 
+    std::string name;
+    Schedule learning_rate;
+    double weight_decay;
+  };
+
+  void read_scopes(const Options& options, const Defaults& defaults, const std::string& type);
+  const Scope& scope_of(const Variable& variable) const;
+  bool takes_muon(const Variable& variable) const;
+  void decay_weights(Trace& trace, const std::vector<Target>& targets,
+                     const ScheduleValue& value_of) const;
   void read_rule(const Options& options, const std::string& type);
-  std::vector<Expr> adam_scalars(Trace& trace, Expr rate, const std::string& name) const;
+  /// Advances the rule's step count. The result gives the applier's scalars for a learning rate.
+  std::function<std::vector<Expr>(Expr rate)> begin_step(Trace& trace,
+                                                         const std::string& name) const;
 
-  Schedule learning_rate_;
+  std::vector<Scope> scopes_;  ///< The first is for all variables.
   double clip_norm_ = 0;
   bool clips_each_variable_ = false;
   bool sums_loss_ = false;
@@ -49,10 +75,14 @@ class Optimizer {
   Attributes attributes_;
   std::vector<SlotKind> slots_;
   double adam_epsilon_ = 0;
+  std::optional<double> muon_momentum_;
 };
 
+/// A large table that is only looked up becomes a sparse target, and is marked so in the layout.
+Optimizer::Target target_of(Trace& trace, const Variable& variable, Expr gradient);
+
 /// Adds a phase that clips those of the variables that have a bound, if there are any.
-void clip_to_bounds(Trace& trace, const std::vector<const Variable*>& variables);
+void clip_to_bounds(Trace& trace, const std::vector<Optimizer::Target>& targets);
 
 /// Adds an op to the current phase that moves each target weight towards its weight by `rate`.
 void move_target_weights(Trace& trace, double rate);

@@ -83,7 +83,7 @@ double distance(const std::vector<float>& a, const std::vector<float>& b, std::s
 }  // namespace
 
 Rollout synthetic_rollout(const Model& model, std::int64_t envs, Random random) {
-  Rollout rollout(model.seen, model.env.action_type(), model.traits.rollout_steps, envs);
+  Rollout rollout = model.make_rollout(model.traits.rollout_steps, envs);
   const auto within = [&](double low, double high, bool real) {
     if (high - low > 1e3) {
       low = std::clamp(-1.0, low, high - 2);
@@ -131,7 +131,9 @@ std::optional<double> check_against_cpu(const Experiment& experiment, const std:
   const Model& model = experiment.model;
   const auto all_envs = static_cast<double>(experiment.update_envs());
   const double work = first_update(model, experiment.update_envs(), Packing::tight).multiply_adds();
-  const double envs = std::clamp(all_envs * kMostMultiplyAdds / work, 1.0, all_envs);
+  const auto unit = static_cast<double>(model.drawn_steps());
+  const double envs =
+      std::clamp(unit * std::floor(all_envs * kMostMultiplyAdds / work / unit), unit, all_envs);
   const Trial actual = try_update(experiment, device, static_cast<std::int64_t>(envs));
   const Trial expected = try_update(experiment, "cpu", static_cast<std::int64_t>(envs));
 

@@ -7,6 +7,8 @@
 #include <chrono>
 #include <protozero/pbf_writer.hpp>
 
+#include <nlohmann/json.hpp>
+#include <numeric>
 #include "log_line.h"
 #include "tfrecord.h"
 
@@ -19,7 +21,7 @@ namespace event_proto {
 enum { kWallTime = 1, kStep, kFileVersion, kSummary = 5, kSessionLog = 7, kStatus = 1, kStart = 1 };
 }
 namespace summary_proto {
-enum { kValue = 1, kTag = 1, kSimpleValue, kTensor = 8, kMetadata };
+enum { kValue = 1, kTag = 1, kSimpleValue, kHistogram = 5, kTensor = 8, kMetadata };
 }
 
 constexpr std::string_view kEventsPrefix = "events.out.tfevents.", kEventsSuffix = ".troupe";
@@ -50,6 +52,33 @@ void add_text(Proto& event, const std::string& tag, const std::string& text) {
   }
   Proto metadata(value, summary_proto::kMetadata);
   Proto(metadata, kPlugin).add_string(kPluginName, "text");
+}
+
+void add_histograms(Proto& summary, std::string_view line) try {
+  enum { kLow = 1, kHigh, kCount, kSum, kSumSquares, kLimits, kCounts };
+  if (line.find(R"("histograms":)") == std::string_view::npos) return;
+  const nlohmann::json all = nlohmann::json::parse(line).at("histograms");
+  for (const auto& [tag, each] : all.items()) {
+    const std::vector<double> counts = each.at("counts");
+    const double low = each.at("low"), high = each.at("high"), sum = each.at("sum"),
+                 squares = each.at("sum_squares");
+    std::vector<double> limits;
+    for (std::size_t i = 1; i <= counts.size(); ++i)
+      limits.push_back(
+          std::lerp(low, high, static_cast<double>(i) / static_cast<double>(counts.size())));
+    Proto value(summary, summary_proto::kValue);
+    value.add_string(summary_proto::kTag, tag);
+    Proto histogram(value, summary_proto::kHistogram);
+    for (const auto& [field, number] : {std::pair(kLow, low),
+                                        {kHigh, high},
+                                        {kCount, std::reduce(counts.begin(), counts.end())},
+                                        {kSum, sum},
+                                        {kSumSquares, squares}})
+      histogram.add_double(field, number);
+    histogram.add_packed_double(kLimits, limits.begin(), limits.end());
+    histogram.add_packed_double(kCounts, counts.begin(), counts.end());
+  }
+} catch (const nlohmann::json::exception&) {  // a line that was edited loses only its histograms
 }
 
 }  // namespace
@@ -87,6 +116,7 @@ void EventFile::add(std::string_view lines, const std::string& prefix) {
         value.add_string(summary_proto::kTag, prefix + std::string(key));
         value.add_float(summary_proto::kSimpleValue, static_cast<float>(number));
       }
+      add_histograms(summary, line.text);
     });
     if (records.size() > 1 << 20) file_.write(std::exchange(records, {}));
   });

@@ -11,7 +11,8 @@ class EventFile {
   /// if the run had trained without a break, for `seconds` until now.
   EventFile(const Folder& folder, const std::string& config, double seconds);
 
-  /// Adds a scalar for each number in each line of a log, with `prefix` before its key.
+  /// Adds a scalar for each number in each line of a log, with `prefix` before its key, and the
+  /// line's histograms.
   void add(std::string_view lines, const std::string& prefix = "");
 
  private:

@@ -13,6 +13,7 @@ std::size_t read_log_lines(std::string_view text,
     simdjson::dom::object object;
     if (parser.parse(text.data() + line.begin, end - line.begin).get(object) != simdjson::SUCCESS)
       continue;
+    line.text = text.substr(line.begin, end - line.begin);
     line.steps = -1;
     line.seconds = 0;
     line.values.clear();

@@ -12,7 +12,8 @@ struct LogLine {
   std::int64_t steps = 0;
   double seconds = 0;
   std::vector<std::pair<std::string_view, double>> values;  ///< Its other numbers.
-  std::size_t begin = 0;                                    ///< Where it starts in the text.
+  std::string_view text;
+  std::size_t begin = 0;  ///< Where it starts in the text.
 };
 
 /// Visits each line that ends in a newline and is a JSON object with an integer "steps"; others are

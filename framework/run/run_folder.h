@@ -14,6 +14,7 @@ namespace troupe {
 constexpr const char* kConfigFile = "config.json";
 constexpr const char* kProvenanceFile = "provenance.json";
 constexpr const char* kMetricsFile = "metrics.jsonl";
+constexpr const char* kVariablesFile = "variables.jsonl";
 constexpr const char* kEvaluationsFile = "evaluations.jsonl";
 constexpr const char* kStatusFile = "status.json";
 constexpr const char* kSummaryFile = "summary.json";

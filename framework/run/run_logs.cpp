@@ -23,7 +23,10 @@ KeptLog::KeptLog(const Folder& folder, const char* name, std::int64_t until_step
 }
 
 RunLogs::RunLogs(Folder folder, const std::string& config, std::int64_t steps)
-    : folder_(std::move(folder)), metrics_{kMetricsFile}, evaluations_{kEvaluationsFile} {
+    : folder_(std::move(folder)),
+      metrics_{kMetricsFile},
+      evaluations_{kEvaluationsFile},
+      variables_{kVariablesFile} {
   const auto cut = [&](Log& log) {
     KeptLog kept(folder_, log.name, steps);
     if (&log == &metrics_ || folder_.has(log.name)) {
@@ -32,11 +35,13 @@ RunLogs::RunLogs(Folder folder, const std::string& config, std::int64_t steps)
     }
     return kept;
   };
-  const KeptLog metrics = cut(metrics_), evaluations = cut(evaluations_);
+  const KeptLog metrics = cut(metrics_), evaluations = cut(evaluations_),
+                variables = cut(variables_);
   try {
     events_.emplace(folder_, config, metrics.seconds);
     events_->add(metrics.lines);
     events_->add(evaluations.lines, kEvaluationPrefix);
+    events_->add(variables.lines);
   } catch (const Error&) {
     events_.reset();
   }
@@ -75,7 +80,7 @@ void RunLogs::flush(Log& log) {
 }
 
 void RunLogs::sync() {
-  for (Log* log : {&metrics_, &evaluations_}) {
+  for (Log* log : {&metrics_, &evaluations_, &variables_}) {
     flush(*log);
     if (log->file) log->file->sync();
   }

@@ -16,7 +16,7 @@ struct KeptLog {
   double seconds = 0;
 };
 
-/// Writes a run's metrics.jsonl and evaluations.jsonl, and their copy for TensorBoard. Lines that
+/// Writes a run's logs, and their copy for TensorBoard. Lines that
 /// cannot be written, as on a full disk, wait for the next try.
 class RunLogs {
  public:
@@ -24,6 +24,7 @@ class RunLogs {
   RunLogs(Folder folder, const std::string& config, std::int64_t steps);
 
   void add_metrics(const std::string& line) { add(metrics_, line, ""); }
+  void add_variables(const std::string& line) { add(variables_, line, ""); }
   void add_evaluation(const std::string& line);
   /// Returns once all lines are on the disk, or throws `Error`.
   void sync();
@@ -39,7 +40,7 @@ class RunLogs {
   void flush(Log& log);
 
   Folder folder_;
-  Log metrics_, evaluations_;
+  Log metrics_, evaluations_, variables_;
   std::optional<EventFile> events_;  ///< Unset after a failed write. A resume makes it anew.
 };
 

@@ -39,6 +39,7 @@ class RunWriter {
   void resume(Resumption resumption);
 
   void log(const Progress& progress);
+  void log_variables(const std::string& line) { logs_.value().add_variables(line); }
   void log_evaluation(const std::string& line);
   /// `numbered` is how many checkpoints to keep by number, this one among them; or 0.
   void save(const Checkpoint& checkpoint, std::int64_t numbered);

@@ -21,6 +21,7 @@ Json with_later_keys(Json stored) {
   if (!value_at(stored, "normalize").is_object() || stored["normalize"].contains("form"))
     return stored;
   stored["normalize"]["form"] = "clipped";
+  if (has_key(stored, "env.wrappers")) stored["env"]["max_entities"] = 0;
   if (has_key(stored, "actors.device") && stored["actors"]["device"] != "cpu")
     stored["actors"]["double_buffer"] = false;
   // `ActorCritic` declares these two.
@@ -46,7 +47,7 @@ Config with_defaults_of_run(Config config, const Json& stored) {
           {"normalize.form", "normalize.observations", "normalize.images", "normalize.rewards",
            "network.initial_std", "network.min_std", "agent.gamma", "agent.epochs", "agent.n_step",
            "agent.value_weight", "agent.entropy_weight", "agent.temperature", "agent.atoms",
-           "agent.min_return", "agent.max_return", "actors.double_buffer"});
+           "agent.min_return", "agent.max_return", "actors.double_buffer", "env.max_entities"});
   if (value_at(stored, "optimizer.learning_rate").is_number())
     fill_in(config, stored, {"optimizer.learning_rate"});
   return config;
@@ -62,6 +63,9 @@ Config with_defaults_of_weights(Config config, const Json& stored) {
     fill_in(config, stored, {"normalize.rewards"});
   if (has_same(config, stored, "agent.type"))
     fill_in(config, stored, {"agent.atoms", "agent.min_return", "agent.max_return"});
+  if (has_same(config, stored, "agent.type") && has_key(stored, "agent.warmup_steps") &&
+      config.given("agent.random_warmup").is_null())
+    config.set("agent.random_warmup=false");
   return config;
 }
 

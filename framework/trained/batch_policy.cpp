@@ -77,7 +77,8 @@ class BatchPolicy final : public TrainedPolicy {
     const ActingMode mode{.greedy = greedy,
                           .value = request.value && no_state_.empty(),
                           .distribution = true,
-                          .tempered = tempered};
+                          .tempered = tempered,
+                          .all_outputs = request.value && no_state_.empty()};
     return plans_.try_emplace({size, greedy, request.value, tempered}, model_, store_, size, mode)
         .first->second;
   }
@@ -171,6 +172,7 @@ class BatchPolicy final : public TrainedPolicy {
     };
     take("action", tempered ? plan.find("sampled_action") : &plan.env_actions());
     for (const char* name : kPolicyOutputs) take(name, plan.find(name));
+    for (const Column& output : model_.outputs) take(output.name.c_str(), plan.find(output.name));
     for (std::int64_t row = 0; row < rows; ++row)
       state_.store(seen, row, state_of(request, first + row));
   }

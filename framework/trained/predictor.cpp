@@ -92,6 +92,7 @@ std::string nested(const float*& values, std::span<const std::int64_t> shape, bo
 Predictor::Predictor(const TrainedRun& run, const Settings& settings, Notice notice)
     : env_(with_action_masks(run.experiment->model).env),
       settings_(settings),
+      outputs_(run.experiment->model.outputs),
       expects_masks_(env_.spec().action_masks),
       policy_(make_policy(run)),
       state_(policy_->state_size()),
@@ -148,7 +149,7 @@ std::string Predictor::answer(std::string_view request_text) {
   const Shape& action_shape = env_.spec().action.type().shape;
   const auto member = [&](const std::string& name, const Shape& shape, bool whole = false) {
     const float* values = answer.contains(name) ? answer.at(name).data() : nullptr;
-    return fmt::format(R"("{}": {})", name,
+    return fmt::format("{}: {}", json_text(name),
                        values == nullptr ? "null" : nested(values, shape, whole));
   };
   std::vector members{member("action", action_shape, !env_.is_continuous()), member("value", {})};
@@ -156,6 +157,7 @@ std::string Predictor::answer(std::string_view request_text) {
     if (settings_.probabilities && answer.contains(name))
       members.push_back(member(name, env_.is_continuous() ? action_shape : Shape{env_.mask_size}));
   }
+  for (const Column& output : outputs_) members.push_back(member(output.name, output.row.shape));
   return "{" + join(members) + "}";
 }
 

@@ -35,6 +35,7 @@ class Predictor {
 
   EnvSetup env_;
   Settings settings_;
+  Columns outputs_;
   bool expects_masks_;
   std::unique_ptr<TrainedPolicy> policy_;
   std::vector<float> state_;

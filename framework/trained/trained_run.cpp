@@ -96,12 +96,14 @@ Checkpoint find_weights(const RunReader& run, const std::string& weights, const 
                                 names.empty() ? ", which has none yet" : suggest(weights, names)));
 }
 
-void require_same_network(const std::string& trained, const Experiment& experiment,
-                          const Path& run) {
+void require_same_network(const std::string& trained, const Experiment& experiment, const Path& run,
+                          const std::vector<std::string>& except) {
   const Json before = with_later_keys(parse_json(trained));
   const Json now = parse_json(experiment.resolved);
-  const std::vector<std::string> changed =
+  std::vector<std::string> changed =
       chosen_first(differences(before, now, experiment.declarations), now, experiment.declarations);
+  std::erase_if(changed,
+                [&](const std::string& key) { return first_within({key}, except).has_value(); });
   if (const auto key = experiment.change_rules.first_with(change::kOtherNetwork, changed)) {
     throw ConfigError(fmt::format("{} differs from what the weights of {} were trained with, {}",
                                   *key, run.string(), excerpt(value_at(before, *key))));

@@ -23,8 +23,8 @@ Checkpoint find_weights(const RunReader& run, const std::string& weights, const 
 
 /// Throws `ConfigError` unless weights that `run` trained under the config `trained` mean the same
 /// in `experiment`. Equal shapes do not show that.
-void require_same_network(const std::string& trained, const Experiment& experiment,
-                          const Path& run);
+void require_same_network(const std::string& trained, const Experiment& experiment, const Path& run,
+                          const std::vector<std::string>& except = {});
 void warn_of_changed_code(const Checkpoint& checkpoint, const Experiment& experiment,
                           const Notice& notice);
 

@@ -4,6 +4,7 @@
 #include "memory_estimate.h"
 #include "roles.h"
 #include "run_writer.h"
+#include "variables_log.h"
 
 namespace troupe {
 
@@ -209,6 +210,10 @@ void LearnerLoop::log() {
   const Progress now = progress();
   const std::int64_t before = std::exchange(logged_steps_, now.steps);
   write(Writing::line, [now](RunWriter& run) { run.log(now); });
+  if (experiment_->every.logs_variables)
+    write(Writing::line, [line = variables_line(learner_->state().store, now)](RunWriter& run) {
+      run.log_variables(line);
+    });
   learner_->tally().end_interval();
 
   // Fetching a large network from a GPU at every line is slow, so the gaps grow with its size.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <array>
 #include "module.h"
 #include "narrow_dense.h"
 #include "product.h"
@@ -32,6 +33,22 @@ Kernel bind_matmul(const Call& call) {
 }
 
 template <class T>
+Kernel bind_batched_matmul(const Call& call) {
+  Call one = call;
+  for (TensorType* type : {&one.inputs[0], &one.inputs[1], &one.output})
+    type->shape.erase(type->shape.begin());
+  const Kernel each = bind_matmul<T>(one);
+  const auto run = [each, count = call.output.shape[0], a = one.inputs[0].size(),
+                    b = one.inputs[1].size(), c = one.output.size()](const Operands& operands) {
+    for (Index i = 0; i < count; ++i) {
+      const std::array<void*, 2> inputs{operands.in<T>(0) + i * a, operands.in<T>(1) + i * b};
+      each.run({inputs.data(), operands.out<T>() + i * c, operands.scratch});
+    }
+  };
+  return {run, each.scratch_bytes};
+}
+
+template <class T>
 Kernel bind_dense(const Call& call) {
   constexpr Index kRowsInCache = 384;  // activated before they leave it
   const std::string& name = call.attributes.text("activation");
@@ -57,6 +74,8 @@ Kernel bind_dense(const Call& call) {
 
 void add_dense_kernels(KernelTable& table) {
   table.add("matmul", "(T, T) -> T", bind_matmul<float>, bind_matmul<double>);
+  table.add("batched_matmul", "(T, T) -> T", bind_batched_matmul<float>,
+            bind_batched_matmul<double>);
   table.add("dense", "(T, T, T) -> T", bind_dense<float>, bind_dense<double>);
 }
 

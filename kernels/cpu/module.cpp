@@ -33,10 +33,10 @@ extern "C" [[gnu::visibility("default")]] void troupe_cpu_kernels(
   add_convolution_kernels(table);
   add_dense_kernels(table);
   add_elementwise_kernels(table);
-  add_lstm_kernels(table);
   add_moment_kernels(table);
   add_movement_kernels(table);
   add_pooling_kernels(table);
+  add_recurrent_kernels(table);
   add_reduction_kernels(table);
   add_sampling_kernels(table);
 }

@@ -30,10 +30,10 @@ void add_binary_kernels(KernelTable& table);
 void add_convolution_kernels(KernelTable& table);
 void add_dense_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
-void add_lstm_kernels(KernelTable& table);
 void add_moment_kernels(KernelTable& table);
 void add_movement_kernels(KernelTable& table);
 void add_pooling_kernels(KernelTable& table);
+void add_recurrent_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);
 void add_sampling_kernels(KernelTable& table);
 

@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include <cstdio>
 #include "module.h"
+#include "printing.h"
 
 namespace troupe::cpu {
 namespace {
@@ -124,6 +126,45 @@ Kernel bind_gather(const Call& call) {
 }
 
 template <class T>
+Kernel bind_scatter_add(const Call& call) {
+  return {[rows = AroundAxis(call.output.shape, 0),
+           count = call.inputs[1].size()](const Operands& operands) {
+    std::fill_n(operands.out<T>(), rows.size * rows.inner, T{0});
+    for (Index i = 0; i < count; ++i) {
+      const Index row = operands.in<std::int32_t>(1)[i];
+      if (row < 0 || row >= rows.size) continue;
+      T* to = operands.out<T>() + row * rows.inner;
+      transform(rows.inner, to, math::Add{}, to, operands.in<T>(0) + i * rows.inner);
+    }
+  }};
+}
+
+Kernel bind_first_places(const Call& call) {
+  using Use = std::pair<std::int32_t, std::int32_t>;  // an index, and its place
+  const auto count = static_cast<std::int32_t>(call.output.size());
+  const auto run = [=](const Operands& operands) {
+    Use* uses = static_cast<Use*>(operands.scratch);
+    for (std::int32_t i = 0; i < count; ++i) uses[i] = {operands.in<std::int32_t>(0)[i], i};
+    std::sort(uses, uses + count);
+    for (std::int32_t i = 0, first = 0; i < count; ++i) {
+      if (uses[i].first != uses[first].first) first = i;
+      operands.out<std::int32_t>()[uses[i].second] = uses[first].second;
+    }
+  };
+  return {run, count * sizeof(Use)};
+}
+
+template <class T>
+Kernel bind_print(const Call& call) {
+  return {[printout = math::Printout(call), bytes = call.output.bytes()](const Operands& operands) {
+    std::memcpy(operands.output, operands.inputs[0], bytes);
+    printout.show(operands.in<T>(0), [](auto... arguments) {
+      std::fprintf(stderr, math::Printout::kFormat, arguments...);
+    });
+  }};
+}
+
+template <class T>
 Kernel bind_pick(const Call& call) {
   return {[axes = AroundAxis::last(call.inputs[0].shape)](const Operands& operands) {
     for (Index i = 0; i < axes.outer; ++i) {
@@ -163,6 +204,9 @@ void add_movement_kernels(KernelTable& table) {
   table.add("concat", "(A...) -> A", bind_concat);
   table.add("swap_axes", "(A) -> A", bind_swap_axes);
   table.add("gather", "(A, i32) -> A", bind_gather);
+  table.add("scatter_add", "(T, i32) -> T", bind_scatter_add<float>, bind_scatter_add<double>);
+  table.add("first_places", "(i32) -> i32", bind_first_places);
+  table.add("print", "(T) -> T", bind_print<float>, bind_print<double>);
   table.add("repeat", "(T) -> T", bind_repeat<float>, bind_repeat<double>);
   table.add("pick", "(T, i32) -> T", bind_pick<float>, bind_pick<double>);
   table.add("place", "(T, i32) -> T", bind_place<float>, bind_place<double>);

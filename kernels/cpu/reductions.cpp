@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "module.h"
+#include "sorting_math.h"
 
 namespace troupe::cpu {
 namespace {
@@ -113,13 +114,13 @@ Kernel bind_log_softmax(const Call& call) {
   return {run, rows * (axes.size + 1) * sizeof(T)};
 }
 
-template <class T>
-Kernel bind_reverse_scan(const Call& call) {
+template <class T, bool kReverse>
+Kernel bind_scan(const Call& call) {
   return {[axes = AroundAxis(call.output.shape, 0)](const Operands& operands) {
     for_each_vector<T>(axes.inner, [&](Index column, Index count) {
       Vector<T> total(0);
-      for (Index t = axes.size - 1; t >= 0; --t) {
-        const Index at = t * axes.inner + column;
+      for (Index t = 0; t < axes.size; ++t) {
+        const Index at = (kReverse ? axes.size - 1 - t : t) * axes.inner + column;
         total = Lanes<T>::load(operands.in<T>(0) + at, count) +
                 Lanes<T>::load(operands.in<T>(1) + at, count) * total;
         Lanes<T>::store(operands.out<T>() + at, total, count);
@@ -138,6 +139,37 @@ Kernel bind_spread(const Call& call) {
   }};
 }
 
+template <class T, bool kGivesColumns>
+Kernel bind_sort(const Call& call) {
+  return {[axes = AroundAxis::last(call.output.shape)](const Operands& operands) {
+    const auto width = static_cast<int>(axes.size);
+    for (Index at = 0; at < axes.outer * width; at += width) {
+      const math::PlaceInOrder<T> place{
+          operands.in<T>(0) + at, kGivesColumns ? nullptr : operands.out<T>() + at,
+          kGivesColumns ? operands.out<std::int32_t>() + at : nullptr, width};
+      for (int i = 0; i < width; ++i) place(i);
+    }
+  }};
+}
+
+template <class T, bool kSlope>
+Kernel bind_quantile_huber(const Call& call) {
+  return {[axes = AroundAxis::last(call.output.shape),
+           targets = call.inputs[1].shape[1]](const Operands& operands) {
+    for (Index row = 0; row < axes.outer; ++row) {
+      for_each_vector<T>(axes.size, [&](Index i, Index count) {
+        const Vector<T> quantiles = Lanes<T>::load(operands.in<T>(0) + row * axes.size + i, count);
+        const Vector<T> levels = Lanes<T>::load(operands.in<T>(2) + i, count);
+        Vector<T> total(0);
+        for (Index j = 0; j < targets; ++j)
+          total = total + math::quantile_huber<kSlope>(
+                              quantiles, Vector<T>(operands.in<T>(1)[row * targets + j]), levels);
+        Lanes<T>::store(operands.out<T>() + row * axes.size + i, total / Vector<T>(targets), count);
+      });
+    }
+  }};
+}
+
 }  // namespace
 
 void add_reduction_kernels(KernelTable& table) {
@@ -146,7 +178,14 @@ void add_reduction_kernels(KernelTable& table) {
   table.add("sum_squares", "(T) -> T", bind_sum_squares<float>, bind_sum_squares<double>);
   table.add("argmax", "(T) -> i32", bind_argmax<float>, bind_argmax<double>);
   table.add("log_softmax", "(T) -> T", bind_log_softmax<float>, bind_log_softmax<double>);
-  table.add("reverse_scan", "(T, T) -> T", bind_reverse_scan<float>, bind_reverse_scan<double>);
+  table.add("reverse_scan", "(T, T) -> T", bind_scan<float, true>, bind_scan<double, true>);
+  table.add("scan", "(T, T) -> T", bind_scan<float, false>, bind_scan<double, false>);
+  table.add("sort", "(T) -> T", bind_sort<float, false>, bind_sort<double, false>);
+  table.add("argsort", "(T) -> i32", bind_sort<float, true>, bind_sort<double, true>);
+  table.add("quantile_huber", "(T, T, T) -> T", bind_quantile_huber<float, false>,
+            bind_quantile_huber<double, false>);
+  table.add("quantile_huber_slope", "(T, T, T) -> T", bind_quantile_huber<float, true>,
+            bind_quantile_huber<double, true>);
 }
 
 }  // namespace troupe::cpu

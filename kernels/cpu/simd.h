@@ -52,6 +52,7 @@ struct Floats {
   friend Floats sqrt(Floats x) { return of(packets::psqrt(x.lanes)); }
   friend Floats log(Floats x) { return of(packets::plog_float(x.lanes)); }
   friend Floats log1p(Floats x) { return of(packets::generic_plog1p(x.lanes)); }
+  friend Floats sin(Floats x) { return of(packets::psin_float(x.lanes)); }
   friend Floats cos(Floats x) { return of(packets::pcos_float(x.lanes)); }
   friend Floats tanh(Floats x) {
     // Eigen clamps the argument, which would turn a NaN into 1.

@@ -89,9 +89,16 @@ template <class Rule, int kState, int kScalars, int... kStates, int... kGiven>
 __device__ void apply_rule(const Apply<Rule, kState, kScalars>& fused, int index,
                            std::integer_sequence<int, kStates...> /*state*/,
                            std::integer_sequence<int, kGiven...> /*scalars*/) {
-  float values[] = {fused.state[kStates][index]...};
+  if (!math::takes_step(*fused.scale)) return;
+  int at = index;
+  if (fused.rows != nullptr) {
+    const int row = fused.rows[index / fused.width];
+    if (row < 0 || row >= fused.row_count) return;
+    at = row * fused.width + index % fused.width;
+  }
+  float values[] = {fused.state[kStates][at]...};
   fused.rule(*fused.scalars[kGiven]..., *fused.scale * fused.gradient[index], values[kStates]...);
-  ((fused.state[kStates][index] = values[kStates]), ...);
+  ((fused.state[kStates][at] = values[kStates]), ...);
 }
 
 template <class Rule, int kState, int kScalars>

@@ -1,5 +1,4 @@
-// The fused steps within LSTM and pooling layers. kernels/cpu/lstm.cpp gives the layout of the
-// rows.
+// The fused steps within recurrent and pooling layers.
 #pragma once
 
 #include <algorithm>
@@ -9,36 +8,39 @@
 
 namespace troupe::cuda {
 
-__device__ inline void perform(const LstmStep& fused, int index) {
-  const int row = index / fused.units;
-  const int hidden = index + row * fused.units;
+template <class Cell>
+__device__ void perform(const CellStep<Cell>& fused, int index) {
+  const int units = fused.units, row = index / units, column = index % units;
+  const int hidden = row * Cell::kStateBlocks * units + column;
+  const int carried = hidden + (Cell::kStateBlocks - 1) * units;
   const bool reset = fused.resets[row] != 0;
-  const auto sum = [&](int gate) {
-    const int at = index + (3 * row + gate) * fused.units;
-    return fused.sums[at] + (reset ? 0 : fused.recurrent_sums[at]);
+  const auto sum = [&](int block) {
+    const float given = fused.sums[(4 * row + block) * units + column];
+    if (reset || block >= Cell::kFedBlocks) return given;
+    return given + fused.recurrent_sums[(Cell::kFedBlocks * row + block) * units + column];
   };
-  const math::LstmUnit<float> unit(sum(0), sum(1), sum(2), sum(3),
-                                   reset ? 0 : fused.before[hidden + fused.units]);
+  const typename Cell::template Unit<float> unit(sum(0), sum(1), sum(2), sum(3),
+                                                 reset ? 0 : fused.before[carried]);
   fused.after[hidden] = unit.hidden();
-  fused.after[hidden + fused.units] = unit.cell;
+  fused.after[carried] = unit.carried;
 }
 
-__device__ inline void perform(const LstmStepBack& fused, int index) {
-  const int row = index / fused.units;
-  const int hidden = index + row * fused.units;
-  const int cell = hidden + fused.units;
-  const auto gate = [&](int number) { return index + (3 * row + number) * fused.units; };
+template <class Cell>
+__device__ void perform(const CellStepBack<Cell>& fused, int index) {
+  const int units = fused.units, row = index / units, column = index % units;
+  const int hidden = row * Cell::kStateBlocks * units + column;
+  const int carried = hidden + (Cell::kStateBlocks - 1) * units;
+  const auto at = [&](int block) { return (4 * row + block) * units + column; };
   const bool goes_on = fused.later_resets != nullptr && fused.later_resets[row] == 0;
-  const math::LstmUnit<float> unit(fused.sums[gate(0)], fused.sums[gate(1)], fused.sums[gate(2)],
-                                   fused.sums[gate(3)], fused.before[cell]);
+  const typename Cell::template Unit<float> unit(fused.sums[at(0)], fused.sums[at(1)],
+                                                 fused.sums[at(2)], fused.sums[at(3)],
+                                                 fused.before[carried]);
   const auto gradients =
       unit.backward(fused.arriving[hidden] + (goes_on ? fused.to_hidden[index] : 0),
-                    fused.arriving[cell] + (goes_on ? fused.to_cell[index] : 0));
-  fused.to[gate(0)] = gradients.input_sum;
-  fused.to[gate(1)] = gradients.forget_sum;
-  fused.to[gate(2)] = gradients.candidate_sum;
-  fused.to[gate(3)] = gradients.output_sum;
-  fused.to_cell[index] = gradients.cell_before;
+                    (Cell::kStateBlocks > 1 ? fused.arriving[carried] : 0) +
+                        (goes_on ? fused.to_carried[index] : 0));
+  for (int block = 0; block < 4; ++block) fused.to[at(block)] = gradients.sums[block];
+  fused.to_carried[index] = gradients.carried;
 }
 
 template <int kLanes>

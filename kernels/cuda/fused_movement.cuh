@@ -1,6 +1,7 @@
 // The fused steps that rearrange elements. An index out of range selects zeros, never other memory.
 #pragma once
 
+#include <cstdio>
 #include "cuda/fused_steps.h"
 #include "cuda/launch.cuh"
 
@@ -42,6 +43,27 @@ __device__ inline void perform(const GatherRows& fused, int index) {
   const std::int64_t row = fused.indices[index / fused.run];
   copy_unit(fused.unit, fused.to, index, row >= 0 && row < fused.rows ? fused.from : nullptr,
             row * fused.run + index % fused.run);
+}
+
+__device__ inline void perform(const FirstPlaces& fused, int index) {
+  int first = 0;
+  while (fused.indices[first] != fused.indices[index]) ++first;
+  fused.to[index] = first;
+}
+
+__device__ inline void perform(const ScatterAdd& fused, int index) {
+  const int own = index / fused.width, column = index % fused.width, row = fused.indices[own];
+  if (fused.first_places[own] != own || row < 0 || row >= fused.rows) return;
+  float total = 0;
+  for (int i = own; i < fused.count; ++i) {
+    if (fused.indices[i] == row) total += fused.values[i * fused.width + column];
+  }
+  fused.to[row * fused.width + column] = total;
+}
+
+__device__ inline void perform(const Print& fused, int /*index*/) {
+  fused.printout.show(fused.values,
+                      [](auto... arguments) { printf(math::Printout::kFormat, arguments...); });
 }
 
 }  // namespace troupe::cuda

@@ -35,11 +35,23 @@ __device__ inline void perform(const PartialSums& fused, int index) {
   if (lane == 0 && output < fused.outputs) fused.to[output] = total;
 }
 
-__device__ inline void perform(const ReverseScan& fused, int column) {
+__device__ inline void perform(const Scan& fused, int column) {
   float total = 0;
-  for (int at = (fused.steps - 1) * fused.columns + column; at >= 0; at -= fused.columns) {
+  for (int step = 0; step < fused.steps; ++step) {
+    const int at = (fused.reverse ? fused.steps - 1 - step : step) * fused.columns + column;
     fused.to[at] = total = fused.values[at] + fused.factors[at] * total;
   }
+}
+
+__device__ inline void perform(const QuantileHuber& fused, int index) {
+  const float* targets = fused.targets + index / fused.width * fused.target_count;
+  const float quantile = fused.quantiles[index], level = fused.levels[index % fused.width];
+  float total = 0;
+  for (int j = 0; j < fused.target_count; ++j) {
+    total += fused.slope ? math::quantile_huber<true>(quantile, targets[j], level)
+                         : math::quantile_huber<false>(quantile, targets[j], level);
+  }
+  fused.to[index] = total / static_cast<float>(fused.target_count);
 }
 
 /// For the bodies that the CPU runs too.

@@ -12,6 +12,9 @@
 #include "cuda/divisor.h"
 #include "dealer.h"
 #include "moment_math.h"
+#include "printing.h"
+#include "recurrent_math.h"
+#include "sorting_math.h"
 
 namespace troupe::cuda {
 
@@ -104,11 +107,39 @@ struct PartialSums {
 };
 
 /// An index is a column.
-struct ReverseScan {
+struct Scan {
   const float* values;
   const float* factors;
   float* to;
   int steps, columns;
+  bool reverse;
+};
+
+/// An index is a quantile of a row.
+struct QuantileHuber {
+  const float *quantiles, *targets, *levels;
+  float* to;
+  int width, target_count;
+  bool slope;
+};
+
+/// For each of a list of indices, the place at which it first occurs.
+struct FirstPlaces {
+  const std::int32_t* indices;
+  std::int32_t* to;
+};
+
+/// An index is an element of `values`. The first row with an index adds up all that have it.
+struct ScatterAdd {
+  const float* values;
+  const std::int32_t *indices, *first_places;
+  float* to;
+  int count, rows, width;
+};
+
+struct Print {
+  const float* values;
+  math::Printout printout;
 };
 
 struct Draw {
@@ -125,18 +156,20 @@ struct Deal {
   int count;
 };
 
-/// One step of an LSTM; an index is a unit of a row. `recurrent_sums` is the product of the hidden
-/// values before the step, whether or not the row is reset.
-struct LstmStep {
+/// One step of a recurrent layer; an index is a unit of a row. `recurrent_sums` is the product of
+/// the hidden values before the step, whether or not the row is reset.
+template <class Cell>
+struct CellStep {
   const float *sums, *recurrent_sums, *before, *resets;
   float* after;
   int units;
 };
 
-/// `later_resets` is null for the last step. `to_cell` is read and then replaced.
-struct LstmStepBack {
+/// `later_resets` is null for the last step. `to_carried` is read and then replaced.
+template <class Cell>
+struct CellStepBack {
   const float *sums, *before, *arriving, *later_resets, *to_hidden;
-  float *to_cell, *to;
+  float *to_carried, *to;
   int units;
 };
 
@@ -177,23 +210,27 @@ struct ScaleSigns {
   int filters;
 };
 
+/// An index is an element of the gradient. Unless `rows` is null, that has only those rows.
 template <class Rule, int kState, int kScalars>
 struct Apply {
   float* state[kState];
   const float *gradient, *scale, *scalars[kScalars];
   Rule rule;
+  const std::int32_t* rows = nullptr;
+  int row_count = 0, width = 1;
 };
 
 /// The bodies that can share a kernel with others, and all of them.
 #define TROUPE_JOINABLE_BODIES \
-  Elementwise<1>, AddBias, Cast, Move, Rearrange, GatherRows, RowOp, PartialSums, ReverseScan, Draw
+  Elementwise<1>, AddBias, Cast, Move, Rearrange, GatherRows, RowOp, PartialSums, Scan, Draw
 using JoinableBodies = math::List<TROUPE_JOINABLE_BODIES>;
-using FusedBody =
-    std::variant<TROUPE_JOINABLE_BODIES, Elementwise<4>, LstmStep, LstmStepBack, FindPoolWinners<1>,
-                 FindPoolWinners<4>, RewardPoolWinners<1>, RewardPoolWinners<4>, FindScales,
-                 ScaleSigns, Deal, math::MeasureMoments<float>, math::MeasureMoments<double>,
-                 math::MergeMoments, math::ScaleMoments, Apply<math::Sgd, 2, 1>,
-                 Apply<math::RmsProp, 3, 1>, Apply<math::RmsProp, 4, 1>, Apply<math::Adam, 3, 2>>;
+using FusedBody = std::variant<
+    TROUPE_JOINABLE_BODIES, Elementwise<4>, CellStep<math::Lstm>, CellStepBack<math::Lstm>,
+    CellStep<math::Gru>, CellStepBack<math::Gru>, QuantileHuber, FirstPlaces, ScatterAdd, Print,
+    math::PlaceInOrder<float>, FindPoolWinners<1>, FindPoolWinners<4>, RewardPoolWinners<1>,
+    RewardPoolWinners<4>, FindScales, ScaleSigns, Deal, math::MeasureMoments<float>,
+    math::MeasureMoments<double>, math::MergeMoments, math::ScaleMoments, Apply<math::Sgd, 2, 1>,
+    Apply<math::RmsProp, 3, 1>, Apply<math::RmsProp, 4, 1>, Apply<math::Adam, 3, 2>>;
 #undef TROUPE_JOINABLE_BODIES
 
 struct FusedStep {

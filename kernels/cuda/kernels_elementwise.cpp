@@ -51,7 +51,12 @@ Kernel bind_applier(const Call& call) {
                                         .rule = Rule(call.attributes)};
     for (int i = 0; i < kState; ++i) fused.state[i] = operands.in<float>(i);
     for (int i = 0; i < kScalars; ++i) fused.scalars[i] = operands.in<float>(kState + 2 + i);
-    steps.each(call.inputs[0].size(), fused);
+    if (constexpr std::size_t kRows = kState + 2 + kScalars; call.inputs.size() > kRows) {
+      fused.rows = operands.in<std::int32_t>(kRows);
+      fused.row_count = narrow(call.inputs[0].shape[0]);
+      fused.width = narrow(call.inputs[0].size()) / fused.row_count;
+    }
+    steps.each(call.inputs[kState].size(), fused);
   });
 }
 
@@ -75,15 +80,10 @@ void add_elementwise_kernels(KernelTable& table) {
   table.add("deal", "(i64) -> i32", bind_deal);
   table.add("random_uniform", "(i64) -> f32", bind_draw<false>);
   table.add("random_normal", "(i64) -> f32", bind_draw<true>);
-  table.add("apply_sgd", "(inout f32, inout f32, f32, f32, f32) -> void",
-            bind_applier<math::Sgd, 2, 1>);
-  table.add("apply_rmsprop", "(inout f32, inout f32, inout f32, f32, f32, f32) -> void",
-            bind_applier<math::RmsProp, 3, 1>);
-  table.add("apply_centered_rmsprop",
-            "(inout f32, inout f32, inout f32, inout f32, f32, f32, f32) -> void",
-            bind_applier<math::RmsProp, 4, 1>);
-  table.add("apply_adam", "(inout f32, inout f32, inout f32, f32, f32, f32, f32) -> void",
-            bind_applier<math::Adam, 3, 2>);
+  math::for_each_applier([&]<class Rule, int kState, int kScalars>(const std::string& op,
+                                                                   const std::string& signature) {
+    table.add(op, signature.c_str(), bind_applier<Rule, kState, kScalars>);
+  });
 }
 
 }  // namespace troupe::cuda

@@ -78,6 +78,35 @@ Kernel bind_gather(const Call& call) {
   });
 }
 
+Kernel bind_first_places(const Call& call) {
+  return kernel_of([count = call.output.size()](const Operands& operands, Steps& steps) {
+    steps.each(count, FirstPlaces{operands.in<std::int32_t>(0), operands.out<std::int32_t>()});
+  });
+}
+
+Kernel bind_scatter_add(const Call& call) {
+  Scratch scratch;
+  const Scratch::Part first_places = scratch.add(call.inputs[1].bytes());
+  const auto plan = [=](const Operands& operands, Steps& steps) {
+    const AroundAxis rows(call.output.shape, 0);
+    const int count = narrow(call.inputs[1].size());
+    auto* first = first_places.in<std::int32_t>(operands);
+    steps.move(Move::of(operands.output, 0, nullptr, 0, 1, call.output.bytes()));
+    steps.each(count, FirstPlaces{operands.in<std::int32_t>(1), first});
+    steps.each(call.inputs[0].size(),
+               ScatterAdd{operands.in<float>(0), operands.in<std::int32_t>(1), first,
+                          operands.out<float>(), count, narrow(rows.size), narrow(rows.inner)});
+  };
+  return kernel_of(plan, scratch.bytes());
+}
+
+Kernel bind_print(const Call& call) {
+  return kernel_of([call](const Operands& operands, Steps& steps) {
+    steps.move(Move::of(operands.output, 0, operands.inputs[0], 0, 1, call.output.bytes()));
+    steps.each(1, Print{operands.in<float>(0), math::Printout(call)});
+  });
+}
+
 }  // namespace
 
 void add_movement_kernels(KernelTable& table) {
@@ -87,6 +116,9 @@ void add_movement_kernels(KernelTable& table) {
   table.add("concat", "(A...) -> A", bind_concat);
   table.add("swap_axes", "(A) -> A", bind_swap_axes);
   table.add("gather", "(A, i32) -> A", bind_gather);
+  table.add("first_places", "(i32) -> i32", bind_first_places);
+  table.add("scatter_add", "(f32, i32) -> f32", bind_scatter_add);
+  table.add("print", "(f32) -> f32", bind_print);
   table.add("repeat", "(f32) -> f32", bind_repeat);
 }
 

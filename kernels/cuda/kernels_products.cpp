@@ -34,17 +34,26 @@ class Product {
             std::clamp<std::size_t>(32 * rows * columns * sizeof(float), 128 << 10, 16 << 20)),
         workspace_(scratch.add(workspace_bytes_)) {}
 
-  void plan(Factor a, Factor b, float* to, const Operands& operands, Steps& steps) const {
+  /// With a `count` above 1, it multiplies that many dense matrices, which lie end to end.
+  void plan(Factor a, Factor b, float* to, const Operands& operands, Steps& steps,
+            std::int64_t count = 1) const {
     steps.call([=, *this, workspace = workspace_.in(operands)](cudaStream_t) {
       const float one = 1;
       const float zero = 0;
       const auto form = [](const Factor& x) { return x.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
       check(cublasSetWorkspace(handle_, workspace, workspace_bytes_), "take a workspace");
       // cuBLAS is column-major, so it sees every matrix transposed, and (a b)^T = b^T a^T.
-      check(cublasGemmEx(handle_, form(b), form(a), columns_, rows_, depth_, &one, b.values,
-                         CUDA_R_32F, narrow(b.pitch), a.values, CUDA_R_32F, narrow(a.pitch), &zero,
-                         to, CUDA_R_32F, columns_, compute_, CUBLAS_GEMM_DEFAULT),
-            "multiply matrices");
+      const cublasStatus_t status =
+          count == 1
+              ? cublasGemmEx(handle_, form(b), form(a), columns_, rows_, depth_, &one, b.values,
+                             CUDA_R_32F, narrow(b.pitch), a.values, CUDA_R_32F, narrow(a.pitch),
+                             &zero, to, CUDA_R_32F, columns_, compute_, CUBLAS_GEMM_DEFAULT)
+              : cublasGemmStridedBatchedEx(
+                    handle_, form(b), form(a), columns_, rows_, depth_, &one, b.values, CUDA_R_32F,
+                    narrow(b.pitch), 1LL * depth_ * columns_, a.values, CUDA_R_32F, narrow(a.pitch),
+                    1LL * rows_ * depth_, &zero, to, CUDA_R_32F, columns_, 1LL * rows_ * columns_,
+                    narrow(count), compute_, CUBLAS_GEMM_DEFAULT);
+      check(status, "multiply matrices");
     });
   }
 
@@ -59,63 +68,75 @@ class Product {
 Kernel bind_matmul(Context& context, const Call& call) {
   const bool transpose_a = call.attributes.integer("transpose_a") != 0;
   const bool transpose_b = call.attributes.integer("transpose_b") != 0;
-  const Shape& result = call.output.shape;
+  const std::int64_t columns = call.output.shape.back(), rows = call.output.shape.end()[-2];
+  const std::int64_t count = call.output.size() / (rows * columns);
   Scratch scratch;
-  const Product product(context, result[0], call.inputs[0].size() / result[0], result[1], scratch);
+  const Product product(context, rows, call.inputs[0].size() / (count * rows), columns, scratch);
   const auto plan = [=](const Operands& operands, Steps& steps) {
-    product.plan({operands.in<float>(0), call.inputs[0].shape[1], transpose_a},
-                 {operands.in<float>(1), call.inputs[1].shape[1], transpose_b},
-                 operands.out<float>(), operands, steps);
+    product.plan({operands.in<float>(0), call.inputs[0].shape.back(), transpose_a},
+                 {operands.in<float>(1), call.inputs[1].shape.back(), transpose_b},
+                 operands.out<float>(), operands, steps, count);
   };
   return kernel_of(plan, scratch.bytes());
 }
 
-Kernel bind_lstm(Context& context, const Call& call) {
+template <class Cell>
+Kernel bind_recurrence(Context& context, const Call& call) {
   const std::int64_t rows = call.inputs[0].shape[0];
   const std::int64_t units = call.inputs[1].shape[0];
   const std::int64_t batch = call.inputs[2].shape[0];
+  const std::int64_t fed = Cell::kFedBlocks * units, width = Cell::kStateBlocks * units;
   Scratch scratch;
-  const Product product(context, batch, units, 4 * units, scratch);
-  const Scratch::Part recurrent_sums = scratch.add(batch * 4 * units * sizeof(float));
+  const Product product(context, batch, units, fed, scratch);
+  const Scratch::Part recurrent_sums = scratch.add(batch * fed * sizeof(float));
   const auto plan = [=](const Operands& operands, Steps& steps) {
     const float* before = operands.in<float>(2);
     for (std::int64_t row = 0; row < rows; row += batch) {
-      float* after = operands.out<float>() + row * 2 * units;
-      product.plan({before, 2 * units}, {operands.in<float>(1), 4 * units},
-                   recurrent_sums.in(operands), operands, steps);
-      steps.each(batch * units,
-                 LstmStep{operands.in<float>(0) + row * 4 * units, recurrent_sums.in(operands),
-                          before, operands.in<float>(3) + row, after, narrow(units)});
+      float* after = operands.out<float>() + row * width;
+      product.plan({before, width}, {operands.in<float>(1), fed}, recurrent_sums.in(operands),
+                   operands, steps);
+      steps.each(batch * units, CellStep<Cell>{operands.in<float>(0) + row * 4 * units,
+                                               recurrent_sums.in(operands), before,
+                                               operands.in<float>(3) + row, after, narrow(units)});
       before = after;
     }
   };
   return kernel_of(plan, scratch.bytes());
 }
 
-Kernel bind_lstm_gradient(Context& context, const Call& call) {
+template <class Cell>
+Kernel bind_recurrence_gradient(Context& context, const Call& call) {
   const std::int64_t rows = call.inputs[0].shape[0];
   const std::int64_t units = call.inputs[1].shape[0];
   const std::int64_t batch = call.attributes.integer("batch");
+  const std::int64_t fed = Cell::kFedBlocks * units, width = Cell::kStateBlocks * units;
   Scratch scratch;
-  const Product product(context, batch, 4 * units, units, scratch);
+  const Product product(context, batch, fed, units, scratch);
   const Scratch::Part to_hidden = scratch.add(batch * units * sizeof(float));
-  const Scratch::Part to_cell = scratch.add(batch * units * sizeof(float));
+  const Scratch::Part to_carried = scratch.add(batch * units * sizeof(float));
   const auto plan = [=](const Operands& operands, Steps& steps) {
     const float* later_resets = nullptr;
     for (std::int64_t row = rows - batch; row >= 0; row -= batch) {
       float* to = operands.out<float>() + row * 4 * units;
-      steps.each(batch * units,
-                 LstmStepBack{operands.in<float>(0) + row * 4 * units,
-                              operands.in<float>(2) + row * 2 * units,
-                              operands.in<float>(4) + row * 2 * units, later_resets,
-                              to_hidden.in(operands), to_cell.in(operands), to, narrow(units)});
+      steps.each(batch * units, CellStepBack<Cell>{operands.in<float>(0) + row * 4 * units,
+                                                   operands.in<float>(2) + row * width,
+                                                   operands.in<float>(4) + row * width,
+                                                   later_resets, to_hidden.in(operands),
+                                                   to_carried.in(operands), to, narrow(units)});
       if (row == 0) break;
-      product.plan({to, 4 * units}, {operands.in<float>(1), 4 * units, true},
-                   to_hidden.in(operands), operands, steps);
+      product.plan({to, 4 * units}, {operands.in<float>(1), fed, true}, to_hidden.in(operands),
+                   operands, steps);
       later_resets = operands.in<float>(3) + row;
     }
   };
   return kernel_of(plan, scratch.bytes());
+}
+
+template <class Cell>
+void add_cell(KernelTable& table) {
+  table.add(Cell::kName, "(f32, f32, f32, f32) -> f32", bind_recurrence<Cell>);
+  table.add(Cell::kGradientName, "(f32, f32, f32, f32, f32) -> f32",
+            bind_recurrence_gradient<Cell>);
 }
 
 }  // namespace
@@ -139,8 +160,9 @@ Kernel bind_dense(Context& context, const Call& call) {
 void add_product_kernels(KernelTable& table) {
   table.add("matmul", "(f32, f32) -> f32", bind_matmul);
   table.add("dense", "(f32, f32, f32) -> f32", bind_dense);
-  table.add("lstm", "(f32, f32, f32, f32) -> f32", bind_lstm);
-  table.add("lstm_grad", "(f32, f32, f32, f32, f32) -> f32", bind_lstm_gradient);
+  table.add("batched_matmul", "(f32, f32) -> f32", bind_matmul);
+  add_cell<math::Lstm>(table);
+  add_cell<math::Gru>(table);
 }
 
 }  // namespace troupe::cuda

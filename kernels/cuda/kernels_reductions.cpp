@@ -39,13 +39,34 @@ Kernel bind_row_op(const Call& call) {
   });
 }
 
-Kernel bind_reverse_scan(const Call& call) {
-  return kernel_of(
-      [axes = AroundAxis(call.output.shape, 0)](const Operands& operands, Steps& steps) {
-        steps.each(axes.inner,
-                   ReverseScan{operands.in<float>(0), operands.in<float>(1), operands.out<float>(),
-                               narrow(axes.size), narrow(axes.inner)});
-      });
+template <bool kReverse>
+Kernel bind_scan(const Call& call) {
+  return kernel_of([axes = AroundAxis(call.output.shape, 0)](const Operands& operands,
+                                                             Steps& steps) {
+    steps.each(axes.inner, Scan{operands.in<float>(0), operands.in<float>(1), operands.out<float>(),
+                                narrow(axes.size), narrow(axes.inner), kReverse});
+  });
+}
+
+Kernel bind_sort(const Call& call) {
+  return kernel_of([call](const Operands& operands, Steps& steps) {
+    const bool gives_values = call.output.dtype == DType::f32;
+    steps.each(call.output.size(),
+               math::PlaceInOrder<float>{operands.in<float>(0),
+                                         gives_values ? operands.out<float>() : nullptr,
+                                         gives_values ? nullptr : operands.out<std::int32_t>(),
+                                         narrow(call.output.shape.back())});
+  });
+}
+
+template <bool kSlope>
+Kernel bind_quantile_huber(const Call& call) {
+  return kernel_of([call](const Operands& operands, Steps& steps) {
+    steps.each(call.output.size(),
+               QuantileHuber{operands.in<float>(0), operands.in<float>(1), operands.in<float>(2),
+                             operands.out<float>(), narrow(call.output.shape[1]),
+                             narrow(call.inputs[1].shape[1]), kSlope});
+  });
 }
 
 template <auto kBody>
@@ -90,7 +111,12 @@ void add_reduction_kernels(KernelTable& table) {
   using Kind = RowOp::Kind;
   table.add("sum", "(f32) -> f32", bind_sum);
   table.add("sum_squares", "(f32) -> f32", bind_sum_squares);
-  table.add("reverse_scan", "(f32, f32) -> f32", bind_reverse_scan);
+  table.add("reverse_scan", "(f32, f32) -> f32", bind_scan<true>);
+  table.add("scan", "(f32, f32) -> f32", bind_scan<false>);
+  table.add("sort", "(f32) -> f32", bind_sort);
+  table.add("argsort", "(f32) -> i32", bind_sort);
+  table.add("quantile_huber", "(f32, f32, f32) -> f32", bind_quantile_huber<false>);
+  table.add("quantile_huber_slope", "(f32, f32, f32) -> f32", bind_quantile_huber<true>);
   table.add("moments", "(f32) -> f64", bind_moments<math::measure_moments<float>>);
   table.add("moments", "(f64) -> f64", bind_moments<math::measure_moments<double>>);
   table.add("merge_moments", "(f64) -> f64", bind_moments<math::merge_moments>);

@@ -72,4 +72,26 @@ struct Sgd {
   double momentum_decay;
 };
 
+/// A gradient that is not finite has NaN for its scale. It changes nothing, so the weights that led
+/// to it can still be examined.
+constexpr bool takes_step(float scale) { return scale >= 0; }
+
+/// Calls `visit<Rule, tensors that it changes, scalars>(op, signature of its kernels)` for each
+/// applier, in its form for whole variables and in that for some rows.
+template <class Visit>
+void for_each_applier(Visit visit) {
+  const auto both = [&]<class Rule, int kState, int kScalars>(const std::string& op) {
+    std::string inputs = "(";
+    for (int i = 0; i < kState; ++i) inputs += "inout f32, ";
+    for (int i = 0; i <= kScalars; ++i) inputs += "f32, ";
+    visit.template operator()<Rule, kState, kScalars>(op, inputs + "f32) -> void");
+    visit.template operator()<Rule, kState, kScalars>(op + "_to_rows",
+                                                      inputs + "f32, i32) -> void");
+  };
+  both.template operator()<Sgd, 2, 1>("apply_sgd");
+  both.template operator()<RmsProp, 3, 1>("apply_rmsprop");
+  both.template operator()<RmsProp, 4, 1>("apply_centered_rmsprop");
+  both.template operator()<Adam, 3, 2>("apply_adam");
+}
+
 }  // namespace troupe::math

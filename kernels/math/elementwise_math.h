@@ -13,6 +13,7 @@ using std::cos;
 using std::exp;
 using std::log;
 using std::log1p;
+using std::sin;
 using std::sqrt;
 using std::tanh;
 
@@ -39,6 +40,8 @@ TROUPE_ELEMENTWISE(Square,      "square",       (V x),           (x * x));
 TROUPE_ELEMENTWISE(Sqrt,        "sqrt",         (V x),           sqrt(x));
 TROUPE_ELEMENTWISE(Exp,         "exp",          (V x),           exp(x));
 TROUPE_ELEMENTWISE(Log,         "log",          (V x),           log(x));
+TROUPE_ELEMENTWISE(Sin,         "sin",          (V x),           sin(x));
+TROUPE_ELEMENTWISE(Cos,         "cos",          (V x),           cos(x));
 TROUPE_ELEMENTWISE(Tanh,        "tanh",         (V x),           tanh(x));
 TROUPE_ELEMENTWISE(Sigmoid,     "sigmoid",      (V x),           V(1) / (V(1) + exp(V(0) - x)));
 TROUPE_ELEMENTWISE(Relu,        "relu",         (V x),           select(x < V(0), V(0), x));
@@ -64,7 +67,7 @@ template <class... Functions>
 struct List {};
 
 using UnaryOps =
-    List<Negate, Abs, Sign, Square, Sqrt, Exp, Log, Tanh, Sigmoid, Relu, Elu, Softplus>;
+    List<Negate, Abs, Sign, Square, Sqrt, Exp, Log, Sin, Cos, Tanh, Sigmoid, Relu, Elu, Softplus>;
 using TwoOperandOps = List<Add, Subtract, Multiply, Divide, Minimum, Maximum, Less, TanhGrad,
                            SigmoidGrad, ReluGrad, EluGrad>;
 /// What `dense` and `conv2d` can apply to their result.
@@ -107,31 +110,13 @@ constexpr void spread(const T* masses, const T* places, std::int64_t count, T* t
   }
 }
 
-/// One step of an LSTM unit, from its pre-activations and the cell before the step.
-template <class V>
-struct LstmUnit {
-  constexpr LstmUnit(V input_sum, V forget_sum, V candidate_sum, V output_sum, V cell_before)
-      : input(Sigmoid{}(input_sum)),
-        forget(Sigmoid{}(forget_sum)),
-        candidate(tanh(candidate_sum)),
-        output(Sigmoid{}(output_sum)),
-        previous(cell_before),
-        cell(forget * previous + input * candidate),
-        squashed(tanh(cell)) {}
-
-  constexpr V hidden() const { return output * squashed; }
-
-  struct Gradients {
-    V input_sum, forget_sum, candidate_sum, output_sum, cell_before;
-  };
-  constexpr Gradients backward(V hidden_gradient, V cell_gradient) const {
-    const V total = cell_gradient + TanhGrad{}(squashed, hidden_gradient * output);
-    return {SigmoidGrad{}(input, total * candidate), SigmoidGrad{}(forget, total * previous),
-            TanhGrad{}(candidate, total * input), SigmoidGrad{}(output, hidden_gradient * squashed),
-            total * forget};
-  }
-
-  V input, forget, candidate, output, previous, cell, squashed;
-};
+/// The op `quantile_huber` for one quantile and one target, or its slope in the quantile.
+template <bool kSlope, class V>
+constexpr V quantile_huber(V quantile, V target, V level) {
+  const V error = target - quantile;
+  const V weight = select(error < V(0), V(1) - level, level);
+  const V held = Minimum{}(Maximum{}(error, V(-1)), V(1));
+  return weight * (kSlope ? V(0) - held : held * (error - V(0.5) * held));
+}
 
 }  // namespace troupe::math

@@ -75,6 +75,8 @@ ROWS = [
     Row("cartpole_one_step_q", 450),
     Row("cartpole_one_step_sarsa", 450),
     Row("cartpole_n_step_q", 450),
+    Row("cartpole_pqn", 475, "495"),
+    Row("acrobot_pqn", -100, "-96"),
     Row("cartpole_dqn", 475, "500"),
     Row("cartpole_rainbow", 475),
     Row("pendulum_ddpg", -170, "-152"),
@@ -84,6 +86,13 @@ ROWS = [
     Row("cartpole_bc", 475),
     Row("corridor_ppo", 0.99, measure="env/success"),
     Row("corridor_ppo", None, settings=NO_MEMORY, measure="env/success"),
+    Row("corridor_ppo", 0.99, settings="network.memory=gru", measure="env/success"),
+    Row("corridor_ppo", 0.99, settings="network.memory=min_gru", measure="env/success"),
+    Row("corridor_dqn", 0.99, measure="env/success"),
+    Row("coins_ppo", 0.95, measure="env/success"),
+    Row("coins_ppo", None, settings="env.layout=flat", measure="env/success"),
+    Row("reach_her", 0.95, measure="env/success"),
+    Row("reach_her", None, settings="agent.her=false", measure="env/success"),
     Row("pickorder_ppo", 0.9, measure="env/accuracy"),
     Row("paddle_small_impala", 0.9, measure="env/win"),
     Row("bricks_small_impala", None),
@@ -95,7 +104,7 @@ ROWS = [
 ]
 # Other scripts in this folder measure these.
 ELSEWHERE = {"games_pathnet", "navigation_a3c", "paddle_small_binary", "paddle_small_xnor"}
-ELSEWHERE |= {"hopper_ppo", "lunarlander_ppo", "pong_a3c", "pong_fast"}
+ELSEWHERE |= {"bricks_resident", "hopper_ppo", "lunarlander_ppo", "pong_a3c", "pong_fast"}
 ELSEWHERE |= {"connect_four_ppo", "kuhn_ppo", "leduc_ppo", "speaker_listener_ppo", "spread_mappo"}
 ELSEWHERE |= {"spread_builtin_mappo", "tictactoe_ppo"}
 

@@ -52,6 +52,30 @@ TEST_F(GpuAgents, EveryAgentLearnsAsOnTheCpu) {
   }
 }
 
+TEST_F(GpuAgents, FurtherMethodsLearnAsOnTheCpu) {
+  Rig rig;
+  const std::vector<std::tuple<std::string, std::string, Settings>> cases{
+      {"Reach-v0", "tqc", {"agent.her=true", "agent.noise=pink", "optimizer.type=sgd"}},
+      {"BestCoin-v0",
+       "ppo",
+       {"env.options.coins=3", "network.attention_units=4", "agent.target_kl=9",
+        "optimizer.type=sgd"}},
+      {"CueCorridor-v0",
+       "dqn",
+       {"network.memory=gru", "network.memory_units=5", "env.layout=embedded"}},
+      {"CartPole-v1",
+       "pqn",
+       {"network.memory=min_gru", "network.memory_units=5", "optimizer.type=adamw"}},
+      {"CartPole-v1",
+       "a3c",
+       {"network.hidden=[32, 33]", "network.activation=gelu", "optimizer.type=muon"}}};
+  for (const auto& [env, agent, settings] : cases) {
+    SCOPED_TRACE(agent + " on " + env);
+    ASSERT_TRUE(configure_small(rig, env, agent, settings));
+    expect_to_learn_as_on_the_cpu(rig);
+  }
+}
+
 TEST_F(GpuAgents, GamesAreLearnedAsOnTheCpu) {
   Rig rig;
   for (const auto& [env, setting] : {std::pair("TicTacToe-v0", "self_play.every_steps=30"),

@@ -13,7 +13,7 @@ function(troupe_test_plugin name source library)
   add_dependencies(test_plugins ${name})
 endfunction()
 
-foreach(name my_env my_game my_resident my_agent my_op)
+foreach(name my_env my_game my_resident my_agent my_op curiosity)
   troupe_test_plugin(${name} ${examples}/${name}/${name}.cpp troupe)
 endforeach()
 troupe_test_plugin(own_actor ${examples}/own_actor/own_actor.cpp actors)

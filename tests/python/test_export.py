@@ -36,8 +36,8 @@ OUTPUTS = ["value", "probabilities", "q_values", "mean", "deviation"]
 
 
 def agent(kind, **options):
-    if kind in ("dqn", "ddpg", "td3", "d4pg", "sac"):
-        options |= {"warmup_steps": 40, "batch_size": 8, "buffer_size": 500}
+    if kind in ("dqn", "ddpg", "td3", "d4pg", "sac", "tqc"):
+        options |= {"warmup_steps": 40, "batch_size": 16, "buffer_size": 500}
     return "agent=" + json.dumps({"type": kind} | options)
 
 
@@ -60,7 +60,11 @@ CASES = [
     *(("vector", "discrete", True, [agent(x)]) for x in ("one_step_q", "one_step_sarsa", "dqn")),
     ("vector", "discrete", False, [LSTM, "network.activation=tanh", agent("n_step_q")]),
     ("vector", "discrete", True, [agent("dqn", dueling=True, noisy=True, distributional=True)]),
-    *(("matrix", "box", False, [agent(x)]) for x in ("ddpg", "td3", "d4pg", "sac")),
+    *(("matrix", "box", False, [agent(x)]) for x in ("ddpg", "td3", "d4pg", "sac", "tqc")),
+    ("vector", "discrete", True, [agent("pqn"), "network.memory=gru", "network.activation=gelu"]),
+    ("vector", "box", False, [agent("sac", noise="pink"), "network.memory=min_gru"]),
+    ("entities", "box", False, [STACK]),
+    ("vector", "box", False, [network([{"type": "dense"}, {"type": "op", "op": "sort"}])]),
 ]
 
 

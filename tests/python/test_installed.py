@@ -140,3 +140,31 @@ def test_the_deb_depends_on_the_owner_of_each_library_that_it_needs(shell, tmp_p
         assert depends & set(re.findall(r"^[^:]+", shell(f"dpkg -S '*/{name}'"), re.M)), name
     shell("root/usr/bin/troupe train root/usr/share/troupe/experiments/cartpole_a3c.json --out run")
     assert stop_reason(tmp_path / "run") == "mean_return"
+
+
+def test_the_curious_agent_starts_from_ppo_and_names_the_line_of_a_fault(shell, prefix, tmp_path):
+    shutil.copytree(prefix / "share/troupe/examples/curiosity", tmp_path, dirs_exist_ok=True)
+    shell("""cmake -S . -B build && cmake --build build
+          troupe train experiment.json --out plain --set agent.type=ppo --set stop.steps=1""")
+    told = shell("troupe train experiment.json --out run --from plain 2>&1")
+    fresh = re.search(r"start anew: (.*)", told)[1].split(", ")
+    assert {name.partition("/")[0] for name in fresh} == {"predictor", "random", "hope"}
+    assert json.loads(shell("troupe eval run --json"))["mean_return"] > -150  # random play has -200
+
+    requests = "".join(f'{{"observation": {x}}}\n' for x in ([-0.5, 0], [-1.2, 0.07]))
+    (tmp_path / "requests").write_text(requests)
+    usual, never = map(json.loads, shell("troupe predict run < requests").splitlines())
+    assert never["output/novelty"] > 2 * usual["output/novelty"]
+
+    source = tmp_path / "curiosity.cpp"
+    sound, old = source.read_text(), "return mean(square("
+    line = sound[: sound.index(old)].count("\n") + 1
+    for fault, op in (
+        ("seen.first + reshape(seen.first, {-1, 1})", "add"),
+        ("log(seen.first - 2)", "log"),
+    ):
+        source.write_text(
+            sound.replace(old, f"const Expr bad = {fault};\nreturn bad + mean(square(")
+        )
+        error = shell(f"cmake --build build && ! troupe train experiment.json --out {op} 2>&1")
+        assert re.search(rf"op {op}\b.*\(at curiosity.cpp:{line}\)", error), error

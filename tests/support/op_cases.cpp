@@ -21,8 +21,9 @@ Input fixed(Shape shape) { return {std::move(shape), -1, 1, DType::f32, false}; 
 
 // Sizes such as 37 leave a partial vector at every width.
 void add_elementwise_cases(Cases& cases) {
-  for (const char* op : {"negate", "abs", "square", "exp", "tanh", "sigmoid", "relu", "elu",
-                         "softplus", "sign", "copy", "stop_gradient", "sum_squares"}) {
+  for (const char* op :
+       {"negate", "abs", "square", "exp", "tanh", "sigmoid", "relu", "elu", "softplus", "sin",
+        "cos", "sign", "copy", "stop_gradient", "sum_squares"}) {
     cases.push_back({op, {real({3, 37}, -4, 4)}});
   }
   for (const char* op : {"sqrt", "log"}) cases.push_back({op, {real({37}, 0.01, 9)}});
@@ -66,7 +67,15 @@ void add_arranging_cases(Cases& cases) {
   cases.push_back({"gather", {fixed({6, 8}), integers({9}, 7)}});
   cases.push_back({"reshape", {real({4, 6})}, {{"shape", Shape{-1, 8}}}});
   cases.push_back({"swap_axes", {real({2, 3, 5, 2})}, {{"axis", 1}}});
-  cases.push_back({"gather", {fixed({6, 3}), integers({9}, 7)}});
+  cases.push_back({"gather", {real({6, 3}), integers({9}, 7)}});
+  cases.push_back({"scatter_add", {real({9, 19}), integers({9}, 7)}, {{"rows", 6}}});
+  cases.push_back({"first_places", {integers({37}, 12)}});
+  cases.push_back({"print", {real({2})}, {{"label", "a case of print"}}});
+  cases.push_back({"scan", {real({6, 19}), real({6, 19}, 0, 1)}});
+  cases.push_back({"sort", {real({3, 19})}});
+  cases.push_back({"argsort", {flags({3, 19})}});
+  for (const char* op : {"quantile_huber", "quantile_huber_slope"})
+    cases.push_back({op, {real({3, 19}, -2, 2), fixed({3, 7}), {{19}, 0, 1, DType::f32, false}}});
   cases.push_back({"pick", {real({9, 4}), integers({9}, 5)}});
   cases.push_back({"place", {real({9}), integers({9}, 5)}, {{"depth", 4}}});
   cases.push_back({"argmax", {real({9, 5})}});
@@ -105,6 +114,10 @@ void add_product_cases(Cases& cases) {
   };
   for (const int flips : {0, 1, 2, 3}) {
     add_matmul(7, 3, 5, flips / 2, flips % 2, false);
+    cases.push_back({"batched_matmul",
+                     {real(flips / 2 != 0 ? Shape{4, 3, 7} : Shape{4, 7, 3}),
+                      real(flips % 2 != 0 ? Shape{4, 5, 3} : Shape{4, 3, 5})},
+                     {{"transpose_a", flips / 2}, {"transpose_b", flips % 2}}});
     add_matmul(256, 64, 64, flips / 2, flips % 2, true);
     add_matmul(399, 277, 167, flips / 2, flips % 2, true);  // past every block size, and ragged
   }
@@ -134,6 +147,9 @@ void add_product_cases(Cases& cases) {
     const Input states = real({6, 2 * units});
     cases.push_back({"lstm", {sums, weights, fixed({2, 2 * units}), flags({6})}, {}, units > 3});
     cases.push_back({"lstm_grad", {sums, weights, states, flags({6}), states}, {{"batch", 2}}});
+    const Input of_gru = real({units, 3 * units}), hidden = real({6, units});
+    cases.push_back({"gru", {sums, of_gru, fixed({2, units}), flags({6})}, {}, units > 3});
+    cases.push_back({"gru_grad", {sums, of_gru, hidden, flags({6}), hidden}, {{"batch", 2}}});
   }
 }
 
@@ -212,6 +228,7 @@ void add_applier_cases(Cases& cases) {
   const Input square = real({9155}, 1, 2);
   const Input scalar = real({}, 0.1, 1);
   cases.push_back({"assign", {any, any}});
+  const std::size_t first = cases.size();
   cases.push_back({"apply_sgd", {any, any, any, scalar, scalar}, {{"momentum", 0.9}}});
   cases.push_back({"apply_adam",
                    {any, square, any, any, scalar, scalar, scalar},
@@ -221,6 +238,15 @@ void add_applier_cases(Cases& cases) {
     cases.push_back({"apply_rmsprop", {any, square, any, any, scalar, scalar}, settings});
     cases.push_back(
         {"apply_centered_rmsprop", {any, square, any, any, any, scalar, scalar}, settings});
+  }
+  for (std::size_t i = first, end = cases.size(); i < end; ++i) {
+    OpCase to_rows = cases[i];
+    to_rows.op += "_to_rows";
+    const auto scale = std::ranges::find(to_rows.inputs, Shape(), &Input::shape);
+    for (Input& input : std::span(to_rows.inputs.begin(), scale)) input.shape = {997, 19};
+    scale[-1].shape[0] = 3;
+    to_rows.inputs.push_back(integers({3}, 1200));  // none twice, and some past the end
+    cases.push_back(to_rows);
   }
 }
 

@@ -87,7 +87,7 @@ std::optional<Settings> Rig::configure_small(const std::string& env, const std::
   } catch (const ConfigError& error) {
     const std::string reason = error.what();
     for (const char* refusal : {"needs Discrete actions", "needs a Box", "can have no memory",
-                                "the agent plays", "learns from rollouts"}) {
+                                "the agent plays", "learns from rewards"}) {
       if (reason.find(refusal) != std::string::npos) return std::nullopt;
     }
     throw;
@@ -111,10 +111,10 @@ std::optional<Settings> Rig::configure_small(const std::string& env, const std::
   }
   if (traits.replay)
     add({"agent.warmup_steps=30", "agent.buffer_size=100", "agent.batch_size=10",
-         "agent.updates_per_step=0.1"});
+         "agent.updates_per_step=0.1", "agent.sequence_steps=5"});
   if (std::ranges::count(experiment->declarations, "agent.target_steps", &Declaration::path) > 0)
     add({"agent.target_steps=40"});
-  if (agent == "ppo") add({"agent.minibatch_size=20", "agent.epochs=2"});
+  if (agent == "ppo" || agent == "pqn") add({"agent.minibatch_size=20", "agent.epochs=2"});
   add(settings);
   configure(env, agent, all);
   return all;

@@ -7,7 +7,7 @@
 
 namespace troupe::test {
 
-/// What the scripts in tests/reference/ recorded: "pytorch" or "gymnasium".
+/// What the scripts in tests/reference/ recorded: "pytorch", "methods" or "gymnasium".
 Json recorded(const std::string& peer);
 HostTensor tensor_from(const Json& record);
 

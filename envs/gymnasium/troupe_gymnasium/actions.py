@@ -106,9 +106,7 @@ class ActionFormat:
     def __init__(self, space: spaces.Space[Any]) -> None:
         leaves = list(leaves_of(space))
         low, high = map(np.concatenate, zip(*map(limits_of, leaves), strict=True))
-        self.continuous = is_real(leaves[0])
-        if any(is_real(leaf) != self.continuous for leaf in leaves):
-            raise Refusal(f"the actions {space!r:.200} mix real and discrete parts; add a wrapper")
+        self.continuous = any(map(is_real, leaves))  # a mixed action travels as reals
         self.parts = low.size
         self.decode = decoder_for(space)
         self.decode_batch = decoder_for(space, batched=True)
@@ -127,7 +125,10 @@ class ActionFormat:
                 f"{space!r:.200}, whose whole numbers are choices unless it is a float Box"
             )
         if self.continuous and self.description is None:
-            self.description = describe_leaf(spaces.Box(low, high, dtype=low.dtype))
+            self.description = describe_leaf(spaces.Box(low, high, dtype=low.dtype)) or {}
+            is_choice = [np.full(limits_of(leaf)[0].size, not is_real(leaf)) for leaf in leaves]
+            if choices := np.flatnonzero(np.concatenate(is_choice)).tolist():
+                self.description["choices"] = choices
         elif not self.continuous and (self.description is None or isinstance(space, spaces.Box)):
             starts = [int(start) for start in low]
             self.description = {"type": "multi_discrete", "counts": counts, "starts": starts}

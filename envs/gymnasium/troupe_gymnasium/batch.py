@@ -11,6 +11,7 @@ from .actions import ActionFormat
 from .exchange import Exchange
 from .failures import refuse_in_a_new_run
 from .game_envs import GameEnvs
+from .goals import GoalJudge, method_of
 from .making import (
     MadeGame,
     MadeVector,
@@ -31,6 +32,7 @@ class Batch:
     def __init__(self, setup: dict[str, Any], connection: Connection) -> None:
         self._setup, self._connection = setup, connection
         self._envs: SingleEnvs | VectorEnvs | GameEnvs = SingleEnvs(setup)
+        self._judge: GoalJudge | None = None
 
     @property
     def at_work(self) -> int:
@@ -46,7 +48,9 @@ class Batch:
         spec = self._game_spec(envs) if isinstance(envs, GameEnvs) else self._spec(envs)
         hello = {"protocol": protocol.VERSION, "envs": setup["envs"], "spec": spec}
         self._connection.send(Kind.HELLO, json.dumps(hello).encode())
-        if isinstance(envs, GameEnvs):
+        if setup.get("judges_goals"):
+            self._judge = GoalJudge(envs.envs[0])
+        elif isinstance(envs, GameEnvs):
             self._exchange, self._draws = envs.open_exchange(self._connection), setup.get("draws")
         else:
             seen, actions = self._formats
@@ -79,6 +83,9 @@ class Batch:
 
     def answer(self) -> None:
         """Waits for one message of commands, and sends the results."""
+        if self._judge:
+            question = self._connection.receive(Kind.GOALS)
+            return self._connection.send(Kind.RESULTS, self._judge.answer(question))
         exchange, connection = self._exchange, self._connection
         connection.fill(exchange.request)
         if not exchange.request.startswith(exchange.expected_header):
@@ -133,6 +140,8 @@ class Batch:
             "is_vector": isinstance(self._envs, VectorEnvs),
             "vector_size": self._envs.own_size,
             "may_pause": self._setup.get("may_pause", False),
+            "judges_goals": isinstance(self._envs, SingleEnvs)
+            and method_of(self._envs.envs[0], "compute_reward") is not None,
         }
         self._connection.send(Kind.REPORT, json.dumps(report).encode())
 

@@ -15,6 +15,7 @@ PACKAGES = {
     "PIL": "pillow",
     "ale_py": "ale-py",
     "cv2": "opencv-python-headless",
+    "minari": "minari[hdf5]",
     "mpe2": "mpe2",
     "mujoco": "gymnasium[mujoco]",
     "numpy": "gymnasium",

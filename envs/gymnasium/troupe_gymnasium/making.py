@@ -17,6 +17,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from . import atari
 from .arguments import arguments_for, with_index
 from .failures import Misuse, Refusal
+from .sequences import PadSequences, has_set
 
 Env = gymnasium.Env[Any, Any]
 
@@ -161,6 +162,8 @@ def make_env(setup: dict[str, Any], maker: str | EnvSpec, index: int) -> tuple[E
         time_limit = env.spec.max_episode_steps if env.spec else None
     for entry in with_index(setup["wrappers"], index):
         env = wrap(env, entry)
+    if setup["max_entities"] and has_set(env.observation_space):
+        env = PadSequences(env, setup["max_entities"])
     return env, int(time_limit or 0)
 
 

@@ -26,6 +26,7 @@ class Kind(IntEnum):
     PICTURE = 6
     REPORT = 7
     REFUSAL = 8
+    GOALS = 9
 
 
 class ConnectionClosed(BaseException):

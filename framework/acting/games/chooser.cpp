@@ -21,10 +21,7 @@ void RandomChooser::choose(std::span<Seat* const> seats, std::uint64_t random_ke
     std::span<const std::uint8_t> mask = mask_of(*seat);
     for (std::int64_t part = 0; part < space.type().size(); ++part) {
       if (model_.env.is_continuous()) {
-        const ActionScale scale(space.low(part), space.high(part));
-        seat->move[part] =
-            static_cast<float>(std::clamp(scale.center + scale.radius * random.uniform(-1, 1),
-                                          space.low(part), space.high(part)));
+        seat->move[part] = static_cast<float>(random_action(space, part, random));
         continue;
       }
       const auto count = static_cast<int>(model_.env.action_counts[part]);
@@ -82,6 +79,11 @@ void NetworkChooser::choose(std::span<Seat* const> seats, std::uint64_t random_k
     }
     const std::byte* action = &plan.actions().bytes[row * parts * sizeof(float)];
     seat.action.assign(action, action + parts * sizeof(float));
+    for (const HostTensor& output : plan.kept_outputs()) {
+      const std::size_t bytes = output.bytes.size() / rows;
+      std::ranges::copy(std::span(output.bytes).subspan(row * bytes, bytes),
+                        std::back_inserter(seat.action));
+    }
     if (const HostTensor* log_probs = plan.log_probs()) seat.log_prob = log_probs->as<float>()[row];
     const HostTensor& moves = plan.env_actions();
     for (std::size_t at = row * parts, part = 0; part < parts; ++at, ++part) {

@@ -22,7 +22,7 @@ struct Seat {
   State state;
   /// One row of each column that its chooser's model sees, end to end.
   std::vector<std::byte> seen;
-  std::vector<std::byte> action;  ///< As the agent chose it.
+  std::vector<std::byte> action;  ///< As the agent chose it, and then the outputs that are kept.
   float log_prob = 0;
   float* move = nullptr;  ///< Its action in the game's own units, within the joint action.
 };

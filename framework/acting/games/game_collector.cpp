@@ -19,7 +19,7 @@ class TrainingGames final : public GameLoop {
       const Experiment& own = experiment.of_policy(i < policies ? i : 0);
       const bool learns = i < policies && !experiment.policies[i].is_frozen;
       choosers_.push_back(std::make_unique<NetworkChooser>(
-          own.model, device, ActingMode{.log_prob = learns && own.model.learns_from_log_probs}));
+          own.model, device, learns ? ActingMode::for_learning(own.model) : ActingMode()));
       if (i < policies)
         streams.push_back(
             learns ? std::make_unique<Streams>(*choosers_[i], own.actors.streams_each()) : nullptr);

@@ -15,7 +15,8 @@ Streams::Streams(const Chooser& chooser, int count)
     : chooser_(&chooser),
       steps_(chooser.model().traits.rollout_steps),
       row_bytes_(row_bytes(chooser.model().seen)),
-      action_bytes_(chooser.model().env.action_type().bytes()),
+      action_bytes_(chooser.model().env.action_type().bytes() +
+                    row_bytes(chooser.model().kept_outputs)),
       streams_(count),
       returns_({DType::f64, {chooser.model().traits.rollout_steps * count}}) {
   for (int stream = 0; stream < count; ++stream) streams_[stream].stream = stream;
@@ -83,8 +84,13 @@ void Streams::copy_column(const Segment& from, std::int64_t column, Rollout& rol
   }
   for (std::size_t step = 0; step < steps_; ++step) {
     const std::size_t row = step * rollout.envs + column;
-    std::memcpy(&rollout.acted[Rollout::kAction].bytes[row * action_bytes_],
-                &from.actions[step * action_bytes_], action_bytes_);
+    const std::byte* decided = &from.actions[step * action_bytes_];
+    const auto take_next = [&](HostTensor& to) {
+      const std::size_t bytes = to.bytes.size() / to.type.shape[0];
+      std::memcpy(&to.bytes[row * bytes], std::exchange(decided, decided + bytes), bytes);
+    };
+    take_next(rollout.acted[Rollout::kAction]);
+    std::for_each(rollout.acted.begin() + Rollout::kOutputs, rollout.acted.end(), take_next);
     const Step& own = from.steps[step];
     rollout.acted[Rollout::kLogProb].as<float>()[row] = own.log_prob;
     rollout.acted[Rollout::kReward].as<float>()[row] = own.reward;
@@ -97,8 +103,7 @@ void Streams::copy_column(const Segment& from, std::int64_t column, Rollout& rol
 void Streams::take(Rollout& rollout, std::vector<Moments>& moments) {
   const Model& model = chooser_->model();
   const std::int64_t width = std::ssize(streams_);
-  if (rollout.steps == 0)
-    rollout = {model.seen, model.env.action_type(), model.traits.rollout_steps, width};
+  if (rollout.steps == 0) rollout = model.make_rollout(model.traits.rollout_steps, width);
   rollout.streams.resize(width);
   for (std::int64_t column = 0; column < width; ++column)
     copy_column(columns_[column], column, rollout);

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "change_rules.h"
+#include "hindsight.h"
 #include "special_options.h"
 
 namespace troupe {
@@ -73,7 +74,9 @@ NormalizeSettings NormalizeSettings::read(const Options& options, const Options&
                         .only_if(covers_any({.images = true}), "the observation has a u8 image")
                         .flag("images", traits.normalize_images && settings.unit_free,
                               "standardise u8 images, which takes a fixed background away");
-  settings.rewards = options.only_if(!traits.recorded_batch_size, "the agent plays")
+  settings.rewards = options
+                         .only_if(!traits.recorded_batch_size || traits.recorded_rewards,
+                                  "the agent learns from rewards")
                          .flag("rewards", traits.normalize_rewards,
                                "divide rewards by the scale of the discounted return");
   if (settings.observations || settings.images) declare_change(options, "form", change::kWeights);
@@ -94,18 +97,40 @@ std::vector<NormalizedColumn> NormalizedColumn::all_of(const NormalizeSettings& 
   for (std::size_t i = 0; i < env.fields.size(); ++i) {
     const Field& field = env.fields[i];
     if (settings.covers(field))
-      add({field.label(), field.stacked.size(), i}, field.has_pixels() ? 255 : 1);
+      add({field.label(), field.stacked.size() / (field.is_set() ? field.stacked.shape[0] : 1), i},
+          field.has_pixels() ? 255 : 1);
   }
-  for (std::size_t i = 0; i < columns.size() && settings.siamese && settings.unit_free; ++i) {
-    const auto type_of = [&](std::size_t at) {
-      return env.fields[columns[at].field.value()].stacked;
-    };
+  const auto are_twins = [&](const NormalizedColumn& x, const NormalizedColumn& y) {
+    const Field &a = env.fields[x.field.value()], &b = env.fields[y.field.value()];
+    if (a.stacked != b.stacked || x.width != y.width) return false;
+    return (settings.siamese && settings.unit_free) ||
+           (settings.swaps_goals && is_goal(a) && is_goal(b));
+  };
+  for (std::size_t i = 0; i < columns.size(); ++i) {
     for (std::size_t j = 0; j < columns.size(); ++j) {
-      if (j != i && type_of(j) == type_of(i)) columns[i].twins.push_back(j);
+      if (j != i && are_twins(columns[i], columns[j])) columns[i].twins.push_back(j);
     }
   }
   if (settings.rewards) add({kReturn}, 1);
   return columns;
+}
+
+void NormalizedColumn::measure(const EnvSetup& env, const Table& seen, std::int64_t rows,
+                               Moments& moments) const {
+  const Field& own = env.fields[field.value()];
+  const HostTensor& all = seen[field.value()];
+  if (!own.is_set()) return moments.measure(all, rows);
+  const std::int64_t entities = rows * own.stacked.shape[0];
+  const std::vector<double> mask =
+      own.mask_field ? seen[*own.mask_field].values() : std::vector<double>();
+  HostTensor present({all.type.dtype, {entities, width}});
+  const std::size_t bytes = present.bytes.size() / entities;
+  std::int64_t count = 0;
+  for (std::int64_t i = 0; i < entities; ++i) {
+    if (mask.empty() || mask[(i + 1) * env.frame_stack - 1] != 0)
+      std::copy_n(&all.bytes[i * bytes], bytes, &present.bytes[count++ * bytes]);
+  }
+  count > 0 ? moments.measure(present, count) : void(moments = Moments(width));
 }
 
 Normalizer::Normalizer(std::vector<NormalizedColumn> columns, const EnvSetup& env)

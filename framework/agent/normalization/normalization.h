@@ -9,6 +9,7 @@
 
 #include "env_setup.h"
 #include "moments.h"
+#include "rollout.h"
 #include "troupe/agent.h"
 #include "variable_store.h"
 
@@ -20,12 +21,15 @@ struct NormalizeSettings {
                                 const AgentTraits& traits);
 
   bool covers(const Field& field) const {
-    return field.is_u8_image() ? images : observations && field.space.kind() == Space::Kind::box;
+    return field.is_u8_image()
+               ? images
+               : observations && field.space.kind() == Space::Kind::box && !field.is_set_mask;
   }
 
   bool observations = false, images = false, rewards = false;
   bool unit_free = true;       ///< If not, it follows Stable-Baselines3's VecNormalize.
   bool siamese = false;        ///< Whether fields of one shape go through the same layers.
+  bool swaps_goals = false;    ///< Whether achieved goals are shown in the place of desired ones.
   bool for_each_task = false;  ///< Whether each task of a run has statistics of its own.
 };
 
@@ -36,6 +40,9 @@ struct NormalizedColumn {
 
   static std::vector<NormalizedColumn> all_of(const NormalizeSettings& settings,
                                               const EnvSetup& env);
+
+  /// Measures its field in the first `rows` rows of a table. The padding of a set does not count.
+  void measure(const EnvSetup& env, const Table& seen, std::int64_t rows, Moments& moments) const;
 
   std::string mean_name() const { return scope + name + "/mean"; }
   std::string deviation_name() const { return scope + name + "/deviation"; }

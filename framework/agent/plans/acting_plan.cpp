@@ -14,6 +14,9 @@ ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, Ac
   Observations observations = make_observations(model, source, source);
   ActingGraph program;
   std::map<std::string, Expr> remembered;
+  // A state that this mode does not use stays as it is.
+  for (const Column& state : std::span(model.seen).subspan(model.first_column + 1))
+    remembered[program.memories.emplace_back(state).name] = source(state);
   observations.recall = [&](const std::string& name, std::int64_t width) {
     const Column column = memory_column(name, width);
     if (remembered.try_emplace(column.name).second) program.memories.push_back(column);
@@ -47,6 +50,16 @@ ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, Ac
              model, decision.distribution, observations.action_mask, source, mode.tempered))
       decide(column, value);
   }
+  for (const auto& [name, value] : decision.outputs) {
+    const Shape& shape = value.shape();
+    const Column& column = program.named_outputs.emplace_back(
+        Column{kOutputPrefix + name,
+               {DType::f32, {shape.begin() + (shape.empty() ? 0 : 1), shape.end()}}});
+    if (mode.all_outputs ||
+        (mode.kept_outputs &&
+         std::ranges::count(model.kept_outputs, column.name, &Column::name) > 0))
+      decide(column, value);
+  }
   for (const Column& memory : program.memories) add_output(memory, remembered[memory.name]);
   return program;
 }
@@ -57,7 +70,7 @@ ActingProgram lower_acting(const Model& model, Layout& layout, std::int64_t envs
   const ActingGraph graph = trace_acting(model, trace, envs, mode);
 
   return {lower(trace, graph.outputs, packing, Weights::steady), graph.decided, graph.memories,
-          graph.schedules};
+          graph.schedules, graph.named_outputs};
 }
 
 ActingProgram lower_acting(const Model& model, std::int64_t envs, ActingMode mode,
@@ -91,7 +104,9 @@ ActingPlan::ActingPlan(const Model& model, VariableStore& store, std::int64_t en
       key_(plan_.input(Trace::kRandomKey)),
       columns_(program.decided),
       decided_(make_table(columns_, envs)),
-      log_probs_(find("log_prob")) {
+      log_probs_(find("log_prob")),
+      kept_outputs_(std::ranges::count_if(
+          model.kept_outputs, [&](const Column& each) { return find(each.name) != nullptr; })) {
   for (const Column& column : model.seen) inputs_.push_back(plan_.input(column.name));
 
   set_steps(std::numeric_limits<std::int64_t>::max());

@@ -10,10 +10,16 @@
 namespace troupe {
 
 struct ActingMode {
+  /// It explores, and computes what a rollout keeps.
+  static ActingMode for_learning(const Model& model) {
+    return {.log_prob = model.learns_from_log_probs, .kept_outputs = true};
+  }
+
   bool greedy = false;
   bool log_prob = false;  ///< Whether to compute the log-probabilities.
   bool value = false;     ///< Whether to compute the values, if the agent has any.
-  bool distribution = false, tempered = false;  ///< As for `distribution_outputs`.
+  bool distribution = false, tempered = false;     ///< As for `distribution_outputs`.
+  bool kept_outputs = false, all_outputs = false;  ///< Which of `Decision::outputs` to compute.
 };
 
 /// The acting graph. Its outputs are those of `decided`, then the next state of each memory.
@@ -22,6 +28,7 @@ struct ActingGraph {
   Columns decided;
   Columns memories;
   std::vector<Schedule> schedules;
+  Columns named_outputs;  ///< All of `Decision::outputs`, whether or not they are computed.
 };
 ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, ActingMode mode);
 
@@ -31,6 +38,7 @@ struct ActingProgram {
   Columns decided;
   Columns memories;
   std::vector<Schedule> schedules;
+  Columns outputs;
 };
 ActingProgram lower_acting(const Model& model, Layout& layout, std::int64_t envs, ActingMode mode,
                            Packing packing = Packing::tight);
@@ -68,6 +76,10 @@ class ActingPlan {
   const HostTensor& actions() const { return decided_[0]; }
   /// These are null unless the mode asked for them, and the agent has them.
   const HostTensor* log_probs() const { return log_probs_; }
+  /// The model's kept outputs, if the mode asked for them and for no others.
+  std::span<const HostTensor> kept_outputs() const {
+    return std::span(decided_).last(kept_outputs_);
+  }
   const HostTensor* find(const std::string& name) const;
 
  private:
@@ -85,6 +97,7 @@ class ActingPlan {
   Columns columns_;
   Table decided_;
   const HostTensor* log_probs_;
+  std::size_t kept_outputs_;
 };
 
 }  // namespace troupe

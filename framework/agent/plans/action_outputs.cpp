@@ -7,22 +7,25 @@ namespace {
 
 using NamedOutputs = std::vector<std::pair<Column, Expr>>;
 
-/// A constant with `value_of(low, high)` for each part of the action.
+/// A constant with `value_of(space, part)` for each part of the action.
 template <class Function>
 Expr for_each_part(Graph& graph, const EnvSetup& env, Function value_of) {
   const Space& space = env.spec().action;
   std::vector<double> values(space.type().size());
   for (std::int64_t i = 0; i < std::ssize(values); ++i)
-    values[i] = value_of(space.low(i), space.high(i));
+    values[i] = static_cast<double>(std::invoke(value_of, space, i));
   return graph.constant({DType::f32, {std::ssize(values)}}, values);
 }
 
 Expr radii(Graph& graph, const EnvSetup& env) {
-  return for_each_part(graph, env, [](double a, double b) { return ActionScale(a, b).radius; });
+  return for_each_part(
+      graph, env, [](const Space& space, std::int64_t i) { return ActionScale(space, i).radius; });
 }
 
 Expr scaled(Expr actions, const EnvSetup& env) {
-  const auto center = [](double a, double b) { return ActionScale(a, b).center; };
+  const auto center = [](const Space& space, std::int64_t i) {
+    return ActionScale(space, i).center;
+  };
   return for_each_part(actions.graph(), env, center) + radii(actions.graph(), env) * actions;
 }
 
@@ -72,10 +75,13 @@ NamedOutputs of_gaussian(const EnvSetup& env, const DistributionParameters& para
 
 Expr to_env_units(Expr actions, const EnvSetup& env) {
   Graph& graph = actions.graph();
-  const Expr low = for_each_part(graph, env, [](double from, double) { return from; });
+  const Expr low = for_each_part(graph, env, &Space::low);
   if (!env.is_continuous()) return cast(cast(actions, DType::f32) + low, DType::i32);
-  return clamp(scaled(actions, env), low,
-               for_each_part(graph, env, [](double, double to) { return to; }));
+  const Expr values = clamp(scaled(actions, env), low, for_each_part(graph, env, &Space::high));
+  if (!env.spec().action.is_mixed()) return values;
+  const Expr is_choice = for_each_part(graph, env, &Space::choices);
+  const Expr index = cast(where(is_choice, values - low + 0.5, 0), DType::i32);
+  return where(is_choice, low + cast(index, DType::f32), values);
 }
 
 NamedOutputs distribution_outputs(const Model& model, const DistributionParameters& parameters,

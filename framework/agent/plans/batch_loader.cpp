@@ -21,11 +21,11 @@ BatchLoader::BatchLoader(const Model& model, VariableStore& store, std::int64_t 
     : device_(&store.device()),
       envs_(envs),
       seen_(model.seen),
-      acted_(Rollout::acted_columns(model.env.action_type())),
+      acted_(model.acted()),
       seen_ports_(ports_of(plan, seen_)),
       last_ports_(ports_of(plan, seen_, kAfterLastStep)),
       acted_ports_(ports_of(plan, acted_)),
-      sample_ports_(ports_of(plan, ReplayBuffer::sample_columns(model.env))) {
+      sample_ports_(ports_of(plan, ReplayBuffer::sample_columns(model.env, model.memories))) {
   for (const UpdateProgram::Bootstrap& bootstrap : program.bootstraps) {
     const Port results = plan.input(bootstrap.input);
     if (!results) continue;

@@ -1,5 +1,6 @@
 #include "batch_source.h"
 
+#include <algorithm>
 #include "replay_buffer.h"
 
 namespace troupe {
@@ -12,16 +13,24 @@ class ReplaySource final : public BatchSource {
 
   UpdateInputs inputs(const Model& model, Trace& trace, std::int64_t width) const override {
     const Columns columns = ReplayBuffer::sample_columns(model.env);
+    const std::int64_t sequences = width / model.drawn_steps();
+    if (width % model.drawn_steps() != 0)
+      throw Error(
+          "with a memory, agent.sequence_steps must divide each learner's agent.batch_size");
+    if (model.is_recurrent() && model.hindsight)
+      throw Error("agent.her cannot go with a memory, whose stored states have seen the real goal");
     const ColumnSource now = inputs_of(trace, width);
     const ColumnSource next = inputs_of(trace, width, ReplayBuffer::kNext);
-    return {.transitions = {.observations = make_observations(model, now, now),
-                            .actions = now(columns[ReplayBuffer::kAction]),
-                            .rewards = scale_rewards(model, now(columns[ReplayBuffer::kReward])),
-                            .next_observations = make_observations(model, next, next),
-                            .discounts = now(columns[ReplayBuffer::kDiscount]),
-                            .weights = now(columns[ReplayBuffer::kWeight])},
-            .rows = width,
-            .wants_errors = model.traits.replay.value().prioritized};
+    return {
+        .transitions = {.observations = make_observations(model, now, inputs_of(trace, sequences)),
+                        .actions = now(columns[ReplayBuffer::kAction]),
+                        .rewards = scale_rewards(model, now(columns[ReplayBuffer::kReward])),
+                        .next_observations = make_observations(
+                            model, next, inputs_of(trace, sequences, ReplayBuffer::kNext)),
+                        .discounts = now(columns[ReplayBuffer::kDiscount]),
+                        .weights = now(columns[ReplayBuffer::kWeight])},
+        .rows = width,
+        .wants_errors = model.traits.replay.value().prioritized};
   }
 };
 
@@ -42,7 +51,7 @@ const BatchSource& batch_source(const AgentTraits& traits) {
 
 Batch trace_batch(const Model& model, std::int64_t steps, std::int64_t envs,
                   const ColumnSource& per_step, const ColumnSource& per_sequence) {
-  const Columns acted = Rollout::acted_columns(model.env.action_type());
+  const Columns acted = model.acted();
   return {.steps = steps,
           .envs = envs,
           .observations = make_observations(model, per_step, per_sequence),
@@ -50,7 +59,14 @@ Batch trace_batch(const Model& model, std::int64_t steps, std::int64_t envs,
           .log_probs = per_step(acted[Rollout::kLogProb]),
           .rewards = scale_rewards(model, per_step(acted[Rollout::kReward])),
           .terminated = per_step(acted[Rollout::kTerminated]),
-          .truncated = per_step(acted[Rollout::kTruncated])};
+          .truncated = per_step(acted[Rollout::kTruncated]),
+          .output = [&model, per_step](const std::string& name) {
+            const auto column =
+                std::ranges::find(model.outputs, kOutputPrefix + name, &Column::name);
+            if (column == model.outputs.end())
+              throw Error("learn reads the output " + name + ", which act does not give");
+            return per_step(*column);
+          }};
 }
 
 }  // namespace troupe

@@ -34,6 +34,27 @@ Expr one_hot_features(Expr values, const Space& space) {
   return concat(parts, 1);
 }
 
+/// Numbers the values of all the field's elements in one sequence.
+void add_indices(const Space& space, Expr raw, Observations::Field& field) {
+  const std::vector<std::int64_t> counts = space.counts();
+  std::vector<double> shifts;
+  for (std::int64_t i = 0; i < std::ssize(counts); field.vocabulary += counts[i++])
+    shifts.push_back(static_cast<double>(field.vocabulary) - space.low(i));
+  if (field.vocabulary > 1 << 24)
+    throw Error("an embedded field can have up to 2^24 values in all");
+  const Expr values = reshape(cast(raw, DType::f32), {raw.size(0), std::ssize(counts), -1});
+  const Expr shifted = values + raw.graph().constant({DType::f32, {std::ssize(counts), 1}}, shifts);
+  field.indices = cast(reshape(shifted, {raw.size(0), -1}), DType::i32);
+}
+
+/// `mask` is empty, or the stacked field that says which entities are present.
+Expr presence(Expr entities, Expr mask) {
+  const Shape shape{entities.size(0), entities.size(1)};
+  if (!mask) return entities.graph().constant({DType::f32, shape}, {1});
+  const Expr frames = reshape(cast(mask, DType::f32), {shape[0], shape[1], -1});
+  return less(0, abs(reshape(slice(frames, 2, frames.size(2) - 1, 1), shape)));
+}
+
 Expr prepare(const Model& model, const Field& field, Expr raw) {
   const std::int64_t rows = raw.size(0);
   const std::int64_t frames = model.env.frame_stack;
@@ -44,6 +65,7 @@ Expr prepare(const Model& model, const Field& field, Expr raw) {
   const auto* statistics = model.find_normalized(field.label());
   const bool stays_u8 = field.has_pixels() && statistics == nullptr;
   Expr x = reshape(stays_u8 ? raw : cast(raw, DType::f32), {rows, -1});
+  if (field.is_set()) x = reshape(x, {rows, raw.size(1), -1});
   if (statistics != nullptr) x = normalize(x, *statistics);
   if (!field.image) return x;
   const Shape& image = *field.image;
@@ -67,15 +89,21 @@ Column memory_column(const std::string& name, std::int64_t width) {
 Observations make_observations(const Model& model, const ColumnSource& per_step,
                                const ColumnSource& per_sequence) {
   Observations observations;
-  std::size_t column = 0;
-  for (const Field& field : model.env.fields) {
+  for (std::size_t i = 0; i < model.env.fields.size(); ++i) {
+    const Field& field = model.env.fields[i];
+    if (field.is_set_mask) continue;
+    const Expr raw = per_step(model.seen[i]);
     const bool discrete = field.space.kind() == Space::Kind::discrete;
-    (field.for_critic ? observations.critic_only : observations.fields)
-        .push_back({field.name, prepare(model, field, per_step(model.seen[column++])),
-                    discrete ? field.space.counts()[0] : 0});
+    Observations::Field ready{field.name, prepare(model, field, raw),
+                              discrete ? field.space.counts()[0] : 0};
+    if (field.is_embedded()) add_indices(field.space, raw, ready);
+    if (field.is_set())
+      ready.present = presence(ready.value,
+                               field.mask_field ? per_step(model.seen[*field.mask_field]) : Expr());
+    (field.for_critic ? observations.critic_only : observations.fields).push_back(ready);
   }
   if (model.env.mask_size > 0) {
-    observations.action_mask = cast(per_step(model.seen[column]), DType::f32);
+    observations.action_mask = cast(per_step(model.seen[model.env.fields.size()]), DType::f32);
   }
   observations.first = per_step(model.seen[model.first_column]);
   observations.recall = [&model, per_sequence](const std::string& name, std::int64_t width) {

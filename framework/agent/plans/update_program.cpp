@@ -14,11 +14,13 @@ namespace {
 class UpdateTracer final : public Update {
  public:
   UpdateTracer(const Model& model, Layout& layout, std::int64_t envs, UpdatePart part,
-               Packing packing)
+               Packing packing, Inspection inspect = {})
       : model_(model),
+        inspect_(std::move(inspect)),
         part_(part),
         packing_(packing),
         trace_(*model.ops, layout, part == UpdatePart::gradient_only ? 1 : model.learners) {
+    if (inspect_) trace_.keep_call_sites();
     program_.metrics = model.metrics;  // so that all variants number them alike
     inputs_ = batch_source(model.traits).inputs(model, trace_, envs);
     loss_rows_ = inputs_.rows;
@@ -80,19 +82,25 @@ class UpdateTracer final : public Update {
 
   void minimize(Expr loss, const std::string& scope) override {
     const std::string prefix = scope.empty() ? "" : scope + "/";
-    report(prefix + "loss", loss);
-    if (model_.optimizer.sums_loss()) loss = loss * static_cast<double>(loss_rows_);
-    const std::vector<const Variable*> variables = write_gradients(loss, scope);
-    trace_.next_phase();
-    if (trace_.learners() > 1) pool_gradients(variables);
-    const Expr rate = value_of(model_.optimizer.learning_rate());
     const bool applies = part_ != UpdatePart::gradient_only;
+    add_report(prefix + "loss",
+               part_ == UpdatePart::apply_only ? Expr() : mean(cast(loss, DType::f32)), true);
+    vital_.push_back({loss, stage_.number});
+    if (model_.optimizer.sums_loss()) loss = loss * static_cast<double>(loss_rows_);
+    std::vector<Optimizer::Target> targets = write_gradients(loss, scope);
+    trace_.next_phase();
+    if (const std::optional<std::size_t> output = std::exchange(gate_output_, {})) {
+      stage_ends_.push_back(trace_.phase());
+      stage_.gate = {std::exchange(stage_.phase, stage_ends_.size()), *output};
+    }
+    if (trace_.learners() > 1) pool_gradients(targets);
+    const auto value_now = [this](const Schedule& schedule) { return value_of(schedule); };
     const std::string name = scope.empty() ? "optimizer" : "optimizer/" + scope;
     add_report(prefix + "gradient_norm",
-               applies ? model_.optimizer.apply(trace_, variables, rate, name) : Expr());
-    add_report("learning_rate", applies ? rate : Expr());
+               applies ? model_.optimizer.apply(trace_, targets, value_now, name) : Expr(), true);
+    add_report("learning_rate", applies ? value_of(model_.optimizer.learning_rate()) : Expr());
     trace_.next_phase();
-    if (applies) clip_to_bounds(trace_, variables);
+    if (applies) clip_to_bounds(trace_, targets);
     ++stage_.updates;
     minimized_ = true;
   }
@@ -102,7 +110,7 @@ class UpdateTracer final : public Update {
     if (in_loop_) throw Error("loops and periodic parts cannot be nested");
     if (epochs < 1 || size < 1) throw Error("a minibatch loop needs an epoch and a row at least");
     program_.loops.push_back({.stages = {close_stage()}});
-    in_loop_ = true;
+    in_loop_ = in_minibatch_ = true;
     UpdateProgram::Loop loop{.epochs = epochs,
                              .unit_steps = model_.is_recurrent() ? batch().steps : 1};
     loop.units = batch().steps * inputs_.batch.envs / loop.unit_steps;
@@ -116,7 +124,14 @@ class UpdateTracer final : public Update {
     }
     program_.loops.push_back(std::move(loop));
     loss_rows_ = inputs_.rows;
-    in_loop_ = false;
+    in_loop_ = in_minibatch_ = false;
+  }
+
+  void end_minibatches_if(Expr condition) override {
+    if (!in_minibatch_ || stage_.updates > 0 || gate_output_ || condition.size() != 1)
+      throw Error("end_minibatches_if takes one number, once in a minibatch, before minimize");
+    gate_output_ = outputs_.size();
+    outputs_.push_back(sum(trace_.of_all_learners(reshape(abs(condition), {1}))));
   }
 
   void move_targets(double rate) override {
@@ -144,6 +159,7 @@ class UpdateTracer final : public Update {
       throw Error("replay draws by priority, but learn never calls prioritize");
     }
     program_.loops.push_back({.stages = {close_stage()}});
+    if (inspect_) inspect_(trace_, vital_, outputs_);
     program_.lowered = lower(trace_, outputs_, packing_);
 
     join_phases();
@@ -188,9 +204,10 @@ class UpdateTracer final : public Update {
   }
 
   UpdateProgram::Stage close_stage() {
+    if (gate_output_) throw Error("end_minibatches_if must be followed by minimize");
     trace_.next_phase();
     stage_ends_.push_back(trace_.phase());
-    return std::exchange(stage_, {.phase = stage_ends_.size()});
+    return std::exchange(stage_, {.number = stage_.number + 1, .phase = stage_ends_.size()});
   }
 
   /// Makes each stage one phase, and so one launch on a GPU. Drops stages that do nothing.
@@ -211,7 +228,7 @@ class UpdateTracer final : public Update {
   }
 
   /// Gives the variables that the loss can change.
-  std::vector<const Variable*> write_gradients(Expr loss, const std::string& scope) {
+  std::vector<Optimizer::Target> write_gradients(Expr loss, const std::string& scope) {
     std::vector<const Variable*> candidates;
     std::vector<Expr> reads;
     for (const Variable& variable : trace_.layout().variables()) {
@@ -221,42 +238,53 @@ class UpdateTracer final : public Update {
       reads.push_back(trace_.state(Layout::kWeights, variable.offset, variable.shape));
     }
     const std::vector<Expr> found = gradients(trace_, loss, reads);
-    std::vector<const Variable*> variables;
+    std::vector<Optimizer::Target> targets;
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (!found[i]) continue;
-      variables.push_back(candidates[i]);
-      if (part_ == UpdatePart::apply_only) continue;
+      vital_.push_back({found[i], stage_.number});
+      // Actors send whole gradients, so only a learner that computes its own can keep to rows.
+      targets.push_back(part_ == UpdatePart::whole ? target_of(trace_, *candidates[i], found[i])
+                                                   : Optimizer::Target{candidates[i]});
+      if (part_ == UpdatePart::apply_only || targets.back().rows) continue;
       trace_.assign(trace_.state(Layout::kGradients, candidates[i]->offset, found[i].shape()),
                     found[i]);
     }
-    if (variables.empty()) {
+    if (targets.empty()) {
       throw Error(fmt::format(
           "the loss depends on no trainable variable of the scope \"{}\" in its phase", scope));
     }
-    return variables;
+    return targets;
   }
 
   /// One exchange covers them all. What lies between them is not read before it is written again.
-  void pool_gradients(const std::vector<const Variable*>& variables) {
-    const std::size_t begin = variables.front()->offset;
-    const Expr own = trace_.state(Layout::kGradients, begin,
-                                  {static_cast<std::int64_t>(variables.back()->end - begin)});
+  void pool_gradients(std::vector<Optimizer::Target>& targets) {
+    for (auto& [variable, rows, row_gradients] : targets) {
+      if (!rows) continue;
+      rows = trace_.of_all_learners(rows);
+      row_gradients = trace_.of_all_learners(row_gradients) /
+                      (model_.optimizer.sums_loss() ? 1 : trace_.learners());
+    }
+    const std::size_t begin = targets.front().variable->offset;
+    const Expr own =
+        trace_.state(Layout::kGradients, begin,
+                     {static_cast<std::int64_t>(targets.back().variable->end - begin)});
     const Expr total = trace_.call("sum_over_learners", {own}, {});
     trace_.assign(own, model_.optimizer.sums_loss() ? total : total / trace_.learners());
     trace_.next_phase();
   }
 
   /// Every part lists the same names, whether or not it computes the value.
-  void add_report(const std::string& name, Expr scalar) {
+  void add_report(const std::string& name, Expr scalar, bool is_vital = false) {
     std::vector<std::string>& names = program_.metrics;
     const std::size_t index = std::ranges::find(names, name) - names.begin();
     if (index == names.size()) names.push_back(name);
     if (!scalar) return;
-    stage_.reports.emplace_back(outputs_.size(), index);
+    stage_.reports.push_back({outputs_.size(), index, is_vital});
     outputs_.push_back(scalar);
   }
 
   const Model& model_;
+  Inspection inspect_;
   UpdatePart part_;
   Packing packing_;
   Trace trace_;
@@ -268,7 +296,9 @@ class UpdateTracer final : public Update {
   std::int64_t loss_rows_;
 
   bool minimized_ = false;
-  bool in_loop_ = false;
+  bool in_loop_ = false, in_minibatch_ = false;
+  std::optional<std::size_t> gate_output_;  ///< Set until the next `minimize`.
+  std::vector<VitalValue> vital_;
 };
 
 }  // namespace
@@ -290,9 +320,12 @@ double UpdateProgram::multiply_adds() const {
   double total = 0;
   for (const Loop& loop : loops) {
     for (const Stage& stage : loop.stages) {
-      for (const Instruction& instruction : lowered.phases[stage.phase]) {
-        total += static_cast<double>(loop.epochs * stage.repeats) *
-                 troupe::multiply_adds(instruction.op->def, instruction.call);
+      for (std::size_t phase = stage.gate ? stage.gate->phase : stage.phase; phase <= stage.phase;
+           ++phase) {
+        for (const Instruction& instruction : lowered.phases[phase]) {
+          total += static_cast<double>(loop.epochs * stage.repeats) *
+                   troupe::multiply_adds(instruction.op->def, instruction.call);
+        }
       }
     }
   }
@@ -322,6 +355,14 @@ void UpdateProgram::end_after_first_minibatch() {
 UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs, UpdatePart part,
                            Packing packing) {
   UpdateTracer tracer(model, layout, envs, part, packing);
+  model.agent->learn(tracer);
+  return tracer.finish();
+}
+
+UpdateProgram trace_for_inspection(const Model& model, std::int64_t envs,
+                                   const Inspection& inspect) {
+  Layout layout = model.layout;
+  UpdateTracer tracer(model, layout, envs, UpdatePart::gradient_only, Packing::apart, inspect);
   model.agent->learn(tracer);
   return tracer.finish();
 }

@@ -23,11 +23,21 @@ struct RunPosition {
 struct UpdateProgram {
   /// A phase of the lowered graph, which runs `repeats` times an epoch.
   struct Stage {
+    /// A phase that comes first. If its output is not 0, the loop ends.
+    struct Gate {
+      std::size_t phase, output;
+    };
+    struct Report {
+      std::size_t output, metric;  ///< Its output of the graph, and its place in `metrics`.
+      bool is_vital;               ///< Whether training has diverged if it is not finite.
+    };
+
+    std::size_t number = 0;  ///< The same in every part of the update.
     std::size_t phase = 0;
     std::int64_t repeats = 1;
     std::int64_t updates = 0;  ///< Optimizer steps in one run.
-    /// For each reported value, its output of the graph and its place in `metrics`.
-    std::vector<std::pair<std::size_t, std::size_t>> reports;
+    std::vector<Report> reports;
+    std::optional<Gate> gate;
   };
   /// Stages that run in order, `epochs` times. A unit is a row, or a sequence of `unit_steps` rows.
   struct Loop {
@@ -76,5 +86,17 @@ UpdateProgram trace_update(const Model& model, Layout& layout, std::int64_t envs
                            Packing packing = Packing::tight);
 /// The same for a model whose layout already has every variable.
 UpdateProgram trace_update(const Model& model, std::int64_t envs, UpdatePart part, Packing packing);
+
+/// A loss or a gradient, and the number of the stage that computes it.
+struct VitalValue {
+  Expr value;
+  std::size_t stage;
+};
+/// Traces the gradients alone, with the call site of each node. Before the graph is lowered,
+/// `inspect` may add to its outputs.
+using Inspection =
+    std::function<void(Trace&, const std::vector<VitalValue>&, std::vector<Expr>& outputs)>;
+UpdateProgram trace_for_inspection(const Model& model, std::int64_t envs,
+                                   const Inspection& inspect);
 
 }  // namespace troupe

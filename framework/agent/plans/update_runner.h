@@ -47,12 +47,17 @@ class UpdateRunner {
  private:
   bool goes_on(const std::atomic<bool>& halt) const;
   bool run_loops(const RunPosition& position, Random& random, const std::atomic<bool>& halt);
-  void run_stage(const UpdateProgram::Stage& stage, Random& random);
+  bool run_loop(const UpdateProgram::Loop& loop, Random& random, const std::atomic<bool>& halt);
+  /// Returns false if the stage's gate has ended the loop.
+  bool run_stage(const UpdateProgram::Stage& stage, Random& random);
+  std::string describe_divergence(const UpdateProgram::Stage& stage, std::size_t metric);
   void collect_reports();
 
   const Model* model_;
   VariableStore* store_;
   Device* device_;
+  std::int64_t envs_;
+  bool is_on_cpu_;
   Observer observer_;
   UpdateProgram program_;
   Plan plan_;
@@ -65,6 +70,7 @@ class UpdateRunner {
   std::vector<const UpdateProgram::Stage*> pending_;
   std::vector<float> reported_;
   MetricMeans metrics_;
+  std::optional<std::string> divergence_;
   std::int64_t steps_ = 0;
   std::int64_t updates_ = 0;
 };

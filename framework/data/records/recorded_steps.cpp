@@ -19,18 +19,48 @@ std::string feature_name(std::string column) {
   return column;
 }
 
+void append_columns(std::span<const HostTensor> columns, std::vector<std::byte>& rows) {
+  for (const HostTensor& column : columns)
+    rows.insert(rows.end(), column.bytes.begin(), column.bytes.end());
+}
+
 }  // namespace
 
-Columns StepReader::row_columns(const EnvSetup& env) {
+Columns StepReader::row_columns(const EnvSetup& env, bool with_rewards) {
   Columns columns = observed_columns(env);
   columns.push_back({"action", env.action_type()});
+  if (!with_rewards) return columns;
+  columns.insert(columns.end(),
+                 {{"first"}, {"reward"}, {"terminated"}, {"return", {DType::f64, {}}}});
+  std::ranges::copy(observed_columns(env), std::back_inserter(columns));
   return columns;
 }
 
-FeatureNames our_feature_names(const EnvSetup& env) {
+void unpack_steps(const EnvSetup& env, std::span<const std::byte> rows, Rollout& rollout,
+                  HostTensor* returns) {
+  const std::size_t observed = env.fields.size() + (env.mask_size > 0 ? 1 : 0);
+  const std::byte* next = rows.data();
+  const auto take = [&](HostTensor& column, std::int64_t row) {
+    const std::size_t bytes = column.bytes.size() / column.type.shape[0];
+    std::memcpy(&column.bytes[row * bytes], std::exchange(next, next + bytes), bytes);
+  };
+  for (std::int64_t row = 0; row < rollout.envs; ++row) {
+    for (std::size_t i = 0; i < observed; ++i) take(rollout.seen[i], row);
+    take(rollout.acted[Rollout::kAction], row);
+    if (returns == nullptr) continue;
+    for (HostTensor* column : {&rollout.seen[observed], &rollout.acted[Rollout::kReward],
+                               &rollout.acted[Rollout::kTerminated], returns})
+      take(*column, row);
+    for (std::size_t i = 0; i < observed; ++i) take(rollout.seen[i], rollout.envs + row);
+  }
+}
+
+FeatureNames our_feature_names(const EnvSetup& env, bool with_rewards) {
   FeatureNames names{{"is_first", "is_first"}, {"is_last", "is_last"}};
   for (const Column& column : StepReader::row_columns(env))
     names[feature_name(column.name)] = feature_name(column.name);
+  if (with_rewards)
+    names.insert({{"reward", "reward"}, {"discount", "discount"}, {"is_terminal", "is_terminal"}});
   return names;
 }
 
@@ -61,32 +91,34 @@ std::string encode_step(const EnvSetup& env, const RecordedStep& step) {
   return example.finish();
 }
 
-StepReader::StepReader(const std::string& path, const EnvSetup& env, const FeatureNames& names)
+StepReader::StepReader(const std::string& path, const EnvSetup& env, const FeatureNames& names,
+                       RewardReading rewards)
     : env_(&env),
       records_(path),
       is_first_(names.at("is_first")),
       is_last_(names.at("is_last")),
+      rewards_(rewards),
       row_(make_table(row_columns(env), 1)),
       action_type_(env.action_type()),
       mask_space_(Space::multi_binary({std::max<std::int64_t>(env.mask_size, 1)})) {
   for (const Column& column : row_columns(env))
     names_.push_back(names.at(feature_name(column.name)));
   for (const Field& field : env.fields) frames_.emplace_back(field.space.type());
+  if (rewards)
+    std::tie(reward_, discount_, is_terminal_) =
+        std::tie(names.at("reward"), names.at("discount"), names.at("is_terminal"));
 }
 
 std::size_t StepReader::read(std::size_t count, std::vector<std::byte>& rows) {
   std::size_t done = 0;
   while (done < count) {
     const std::optional<std::string_view> record = records_.next();
-    if (!record) break;
+    if (!record) return done + (finish_pending(false, rows) ? 1 : 0);
     try {
-      if (!decode(*record)) continue;
+      done += decode(*record, rows) ? 1 : 0;
     } catch (const Error& error) {
       records_.fail(error.what());
     }
-    for (const HostTensor& column : row_)
-      rows.insert(rows.end(), column.bytes.begin(), column.bytes.end());
-    ++done;
   }
   return done;
 }
@@ -105,7 +137,7 @@ void StepReader::read_checked(const std::string& name, const Space& space, HostT
   }
 }
 
-bool StepReader::decode(std::string_view record) {
+bool StepReader::decode(std::string_view record, std::vector<std::byte>& rows) {
   static const std::string kVersionName = kVersionFeature;
   example_.parse(record);
   if (const std::int64_t version = integer(kVersionName, 0); version > kRecordVersion) {
@@ -116,21 +148,74 @@ bool StepReader::decode(std::string_view record) {
   for (const auto& [name, ours] : {std::pair(&is_first_, "is_first"), {&is_last_, "is_last"}}) {
     if (*name != ours && !example_.has(*name)) example_.read(*name, {}, nullptr);
   }
-  if (env_->frame_stack > 1 && !example_.has(is_first_) && !example_.has(is_last_)) {
-    throw Error(
-        "it has neither is_first nor is_last, so env.frame_stack cannot tell episodes apart");
+  if ((env_->frame_stack > 1 || rewards_) && !example_.has(is_first_) && !example_.has(is_last_)) {
+    throw Error(fmt::format("it has neither is_first nor is_last, so {} cannot tell episodes apart",
+                            rewards_ ? "the agent" : "env.frame_stack"));
   }
   const bool is_last = integer(is_last_, 0) != 0;
   const bool first = std::exchange(starts_episode_, is_last) || integer(is_first_, 0) != 0;
+  if (rewards_) return take_transition(first, is_last, rows);
   if (is_last) return false;
+  read_observation(first);
+  read_action();
+  append_columns(row_, rows);
+  return true;
+}
 
+bool StepReader::take_transition(bool first, bool is_last, std::vector<std::byte>& rows) {
+  const bool ends_task = is_last && !first && (pending_.terminal |= integer(is_terminal_, 0) != 0);
+  // What follows a real ending may be anything.
+  try {
+    read_observation(first);
+  } catch (const Error&) {
+    if (!ends_task) throw;
+    return finish_pending(false, rows);
+  }
+  const bool finished = finish_pending(!first, rows);
+  if (is_last) return finished;
+  read_action();
+  append_columns(row_, pending_.row);
+  float discount = 1;
+  if (example_.has(discount_) || discount_ != "discount") example_.read(discount_, {}, &discount);
+  example_.read(reward_, {}, &pending_.reward);
+  if (!std::isfinite(pending_.reward))
+    throw Error(fmt::format("its feature \"{}\" is not finite", reward_));
+  pending_.first = first;
+  pending_.terminal = discount == 0;
+  return finished;
+}
+
+/// Without a next observation, only a terminal step can be learned from.
+bool StepReader::finish_pending(bool has_next, std::vector<std::byte>& rows) {
+  const bool is_whole = !pending_.row.empty() && (has_next || pending_.terminal);
+  if (is_whole) {
+    const double limit =
+        env_->reward_clip > 0 ? env_->reward_clip : std::numeric_limits<double>::infinity();
+    const Outcome outcome{std::clamp<double>(pending_.reward, -limit, limit), pending_.terminal};
+    if (pending_.first && rewards_.value().ends_at_limit) return_ = 0;
+    rows.insert(rows.end(), pending_.row.begin(), pending_.row.end());
+    ByteWriter writer(rows);
+    for (const double value :
+         {pending_.first ? 1.0 : 0, outcome.reward, outcome.terminated ? 1.0 : 0})
+      writer.write(static_cast<float>(value));
+    writer.write(rewards_.value().add(return_, outcome));
+    if (has_next) {
+      append_columns(std::span(row_).first(row_.size() - 1), rows);
+    } else {
+      rows.insert(rows.end(), pending_.row.begin(),
+                  pending_.row.end() - std::ssize(row_.back().bytes));
+    }
+  }
+  pending_.row.clear();
+  return is_whole;
+}
+
+void StepReader::read_observation(bool first) {
   for (std::size_t i = 0; i < frames_.size(); ++i) {
     read_checked(names_[i], env_->fields[i].space, frames_[i]);
     env_->push_frame(frames_[i].bytes, frames_[i].type.dtype, row_[i].bytes.data(), first);
   }
   if (env_->mask_size > 0) read_checked(names_[frames_.size()], mask_space_, row_[frames_.size()]);
-  read_action();
-  return true;
 }
 
 void StepReader::read_action() {
@@ -145,7 +230,7 @@ void StepReader::read_action() {
     const std::span<float> values = action.as<float>();
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (!std::isfinite(values[i])) refuse(i, values[i], "is not finite");
-      const ActionScale scale(space.low(i), space.high(i));
+      const ActionScale scale(space, static_cast<std::int64_t>(i));
       double scaled = scale.radius > 0 ? (values[i] - scale.center) / scale.radius : 0;
       if (scale.bounded) {
         // Some programs record an action before they clip it, but not one this far out.

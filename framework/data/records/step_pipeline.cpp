@@ -11,16 +11,23 @@
 
 namespace troupe {
 
-DataSettings DataSettings::read(const Options& options, const EnvSetup& env, std::int64_t threads) {
+DataSettings DataSettings::read(const Options& options, const EnvSetup& env, std::int64_t threads,
+                                bool with_rewards) {
   DataSettings data{
       options.paths("files", "TFRecord files, plain or gzip; they may hold wildcards"),
-      our_feature_names(env)};
+      our_feature_names(env, with_rewards)};
   const Options features = options.section("features");
   for (auto& [ours, theirs] : data.features)
     theirs = features.text(ours, ours, "its name in the files");
   data.readers = options.integer("readers", 2, {1, 256}, "how many files are read at once");
-  data.min_after_dequeue = options.integer("min_after_dequeue", 10'000, {0, 1e9},
-                                           "the steps that stay in the queue, to be mixed");
+  // Values are learned from each other, so a part of the data must not be out of sight for long.
+  const auto fitting =
+      static_cast<std::int64_t>((512 << 20) / row_bytes(StepReader::row_columns(env, true)));
+  data.min_after_dequeue =
+      options.integer("min_after_dequeue",
+                      with_rewards ? std::min<std::int64_t>(fitting, 2'000'000) : 10'000, {0, 1e9},
+                      "the steps that stay in the queue, to be mixed; with rewards, up to "
+                      "2,000,000 or 512 MiB by default");
   data.capacity =
       options
           .optional_integer("capacity", {1, 2e9},
@@ -34,9 +41,11 @@ DataSettings DataSettings::read(const Options& options, const EnvSetup& env, std
 }
 
 std::vector<std::string> DataSettings::find_files() const {
-  if (paths.empty())
-    throw ConfigError("data.files must name the recorded steps; troupe record makes some");
+  if (paths.empty() && !converted)
+    throw ConfigError(
+        "data.files or data.minari must name the recorded steps; troupe record makes some");
   std::vector<std::string> files;
+  if (converted) files.push_back(converted());
   std::set<std::filesystem::path> known;
   for (const std::string& path : paths) {
     const std::vector<std::string> matches = expand_wildcards(path);
@@ -101,7 +110,8 @@ class StepPipeline::Epoch {
       reader.finished = index >= files_.size();
       if (reader.finished && --unfinished_ == 0) queue_.close();
       if (reader.finished) return;
-      reader.file.emplace(files_[index], *pipeline_->env_, settings_->features);
+      reader.file.emplace(files_[index], *pipeline_->env_, settings_->features,
+                          settings_->discounting);
     }
     reader.rows.clear();
     if (reader.file->read(count, reader.rows) < count) reader.file.reset();
@@ -159,7 +169,7 @@ StepPipeline::StepPipeline(const DataSettings& settings, const EnvSetup& env,
       files_(settings.find_files()),
       epochs_(epochs),
       random_(random),
-      row_bytes_(troupe::row_bytes(StepReader::row_columns(env))),
+      row_bytes_(troupe::row_bytes(StepReader::row_columns(env, settings.discounting.has_value()))),
       position_(start) {
   Random digest(settings.readers);
   for (const std::int64_t number : {settings.min_after_dequeue, settings.capacity})

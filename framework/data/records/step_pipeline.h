@@ -9,7 +9,8 @@ namespace troupe {
 
 /// The config's "data" section.
 struct DataSettings {
-  static DataSettings read(const Options& options, const EnvSetup& env, std::int64_t threads);
+  static DataSettings read(const Options& options, const EnvSetup& env, std::int64_t threads,
+                           bool with_rewards = false);
 
   /// The files that the paths and patterns name, each once. Throws `ConfigError` if one names none.
   std::vector<std::string> find_files() const;
@@ -21,6 +22,9 @@ struct DataSettings {
   std::int64_t capacity = 1;
   /// The readers take turns on the consumer's thread, rather than race on their own.
   bool reproducible = false;
+  RewardReading discounting;
+  /// If set, it gives one more file, which it may have to make first.
+  std::function<std::string()> converted;
 };
 
 /// Reads files of recorded steps, in a new order each epoch, through a shuffling queue. Its memory

@@ -18,27 +18,50 @@ class ReplayBuffer {
   /// The columns of a sample: these, then what was seen before, then what was seen after.
   enum Drawn : std::uint8_t { kAction, kReward, kDiscount, kWeight, kSeen };
   static constexpr const char* kNext = "next/";
-  static Columns sample_columns(const EnvSetup& env);
-  static double memory_needed(const EnvSetup& env, const ReplaySettings& settings);
+  /// For a network with a memory: its states, which are kept with each observation, and the steps
+  /// of each sequence that is drawn.
+  struct Sequences {
+    Columns states;
+    std::int64_t steps;
+  };
+
+  static Columns sample_columns(const EnvSetup& env, const Columns& states = {});
+  static double memory_needed(const EnvSetup& env, const ReplaySettings& settings,
+                              const Columns& states);
 
   /// `env` must outlive the buffer. `envs` is how many environments fill it at first.
-  ReplayBuffer(const EnvSetup& env, const ReplaySettings& settings, double gamma,
-               std::int64_t envs);
+  ReplayBuffer(const EnvSetup& env, const ReplaySettings& settings, double gamma, std::int64_t envs,
+               Sequences sequences = {{}, 1});
 
   /// Each actor's rollouts must come in order. `first_env` numbers the rollout's environments.
   void add(const Rollout& rollout, std::int64_t first_env);
   std::int64_t size() const { return log_.size(); }
   std::int64_t capacity() const { return settings_.buffer_size; }
 
-  /// Draws a batch, with replacement, and gives the numbers of its records. `into` has the columns
-  /// of a sample, and gets as many of the batch's rows as it holds, from `first_row`. `steps` is
-  /// where the run's schedules are.
+  /// Draws a batch, with replacement, and gives the numbers of its records, with -1 for padding.
+  /// `into` has the columns of a sample, and gets as many of the batch's rows as it holds, from
+  /// `first_row`. `steps` is where the run's schedules are.
   std::span<const std::int64_t> sample(std::int64_t steps, Random& random, Table& into,
                                        std::int64_t first_row = 0);
   /// Sets the priorities of records that were drawn since the last `add` from their errors.
   void set_priorities(std::span<const std::int64_t> numbers, std::span<const float> errors);
   /// Undoes every change of priority since the last `add`.
   void restore_priorities();
+
+  // A step goes by the number of the record that it led to.
+  /// The step after it in its episode, if that has been added.
+  std::optional<std::int64_t> step_after(std::int64_t number) const;
+  /// The step before it in its episode, if all of that is still here.
+  std::optional<std::int64_t> step_before(std::int64_t number) const;
+  bool is_terminal(std::int64_t number) const { return header(number).terminated != 0; }
+  /// One frame of a field, as it was seen after the step.
+  const std::byte* frame(std::int64_t number, std::size_t field) const {
+    return log_[number] + parts_[field].offset;
+  }
+  /// Fills a row of a sample, but for its weight, and gives the last step that it spans. If there
+  /// are `outcomes`, they replace those of its steps.
+  std::int64_t write_transition(std::int64_t number, Table& into, std::int64_t row,
+                                std::span<const Outcome> outcomes = {});
 
   /// The records. With `state` they make up the whole buffer.
   const RecordLog& log() const { return log_; }
@@ -56,26 +79,28 @@ class ReplayBuffer {
     float reward;
     std::uint32_t terminated;
   };
-  /// A field or the mask.
+  /// A field, the mask or a state.
   struct Part {
     std::size_t offset, elements, element_bytes, frames;
+    std::size_t column;  ///< In a rollout's `seen`.
   };
 
-  static std::vector<Part> parts_of(const EnvSetup& env);
-  static std::size_t record_bytes(const EnvSetup& env);
+  static std::vector<Part> parts_of(const EnvSetup& env, const Columns& states);
+  static std::size_t record_bytes(const EnvSetup& env, const Columns& states);
   Header header(std::int64_t number) const;
   std::size_t slot(std::int64_t number) const { return number % settings_.buffer_size; }
   std::byte* append(const Header& header, float priority);
   void store_frame(std::byte* record, std::size_t part, const std::byte* stack) const;
   bool is_whole(std::int64_t number) const;
-  std::int64_t draw(std::int64_t row, Random& random);
+  std::int64_t draw(std::int64_t share, Random& random);
   void unstack(std::int64_t number, HostTensor* columns, std::int64_t row);
-  void write_transition(std::int64_t number, Table& into, std::int64_t row);
+  void draw_sequence(std::int64_t sequence, std::int64_t width, Random& random);
   void change_priority(std::size_t slot, float priority);
 
   const EnvSetup* env_;
   ReplaySettings settings_;
   double gamma_;
+  Sequences sequences_;
   std::vector<Part> parts_;
   RecordLog log_;
   std::vector<std::uint32_t>
@@ -90,6 +115,7 @@ class ReplayBuffer {
   std::vector<float> restored_priorities_;  ///< In reverse order.
 
   std::vector<std::int64_t> drawn_;
+  std::vector<float> drawn_priorities_;  ///< For each row, that by which its sequence was drawn.
   std::vector<const std::byte*> frames_;
 };
 

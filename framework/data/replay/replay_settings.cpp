@@ -7,7 +7,7 @@ ReplaySettings ReplaySettings::read(const Options& options, const ReplaySettings
       options.integer("buffer_size", defaults.buffer_size, {2, 2e9}, "how many steps replay keeps"),
       options.integer("batch_size", defaults.batch_size, {1, 1e6}, "transitions in each update"),
       options.integer("warmup_steps", defaults.warmup_steps, {0},
-                      "steps of random play before the first update"),
+                      "steps of play before the first update"),
       options.number("updates_per_step", defaults.updates_per_step, {1e-6, 1000},
                      "held whichever side is faster"),
       options.integer("n_step", defaults.n_step, {1, 1000},
@@ -20,6 +20,8 @@ ReplaySettings ReplaySettings::read(const Options& options, const ReplaySettings
   replay.importance_exponent =
       by_priority.schedule("importance_exponent", defaults.importance_exponent.to, {0, 1},
                            "beta; 1 undoes all of the bias");
+  replay.random_warmup = options.flag("random_warmup", defaults.random_warmup,
+                                      "play the warm-up at random; false by default with --from");
   return replay;
 }
 

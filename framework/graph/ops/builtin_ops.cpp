@@ -11,8 +11,10 @@ OpRegistry builtin_ops() {
   add_layer_ops(ops);
   add_moment_ops(ops);
   add_movement_ops(ops);
+  add_recurrent_ops(ops);
   add_reduction_ops(ops);
   add_sampling_ops(ops);
+  add_sorting_ops(ops);
   return ops;
 }
 

@@ -21,8 +21,10 @@ void add_elementwise_ops(OpRegistry& ops);
 void add_layer_ops(OpRegistry& ops);
 void add_moment_ops(OpRegistry& ops);
 void add_movement_ops(OpRegistry& ops);
+void add_recurrent_ops(OpRegistry& ops);
 void add_reduction_ops(OpRegistry& ops);
 void add_sampling_ops(OpRegistry& ops);
+void add_sorting_ops(OpRegistry& ops);
 
 // Parts that the definitions share.
 
@@ -43,6 +45,9 @@ TensorType product_shape(const Call& call, bool transpose_a, bool transpose_b);
 Shape convolved(const TensorType& input, const Shape& filter, const Attributes& sliding);
 /// The gradient for input 0, the image, or input 1, the filter. `other_factor` is the other input.
 Expr convolution_gradient(const Backward& backward, int input, Expr other_factor, Expr gradient);
+/// `rows` rows of zeros, with each row of `values` added at its index. It is the gradient of
+/// `gather`.
+Expr scatter_add(Expr values, Expr indices, std::int64_t rows);
 /// Lets a gradient pass through the sign of `x` where that lies within [-1, 1].
 Expr straight_through(Expr x, Expr gradient);
 

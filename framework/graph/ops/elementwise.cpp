@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <cmath>
+#include <numbers>
 #include "builtin_ops.h"
 
 namespace troupe {
@@ -101,6 +103,10 @@ void add_unary_ops(OpRegistry& ops) {
   add("exp", "e^x", onnx_twin("Exp"), [](const Backward& b, int) { return b.gradient * b.output; });
   add("log", "the natural logarithm", onnx_twin("Log"),
       [](const Backward& b, int) { return b.gradient / b.inputs[0]; });
+  add("sin", "the sine", onnx_twin("Sin"),
+      [](const Backward& b, int) { return b.gradient * cos(b.inputs[0]); });
+  add("cos", "the cosine", onnx_twin("Cos"),
+      [](const Backward& b, int) { return -b.gradient * sin(b.inputs[0]); });
   add("softplus", "log(1 + e^x)", onnx_twin("Softplus"),
       [](const Backward& b, int) { return b.gradient * sigmoid(b.inputs[0]); });
 }
@@ -212,6 +218,25 @@ Expr sigmoid(Expr x) { return apply_op("sigmoid", {x}); }
 Expr relu(Expr x) { return apply_op("relu", {x}); }
 Expr elu(Expr x) { return apply_op("elu", {x}); }
 Expr softplus(Expr x) { return apply_op("softplus", {x}); }
+
+Expr sin(Expr x) { return apply_op("sin", {x}); }
+Expr cos(Expr x) { return apply_op("cos", {x}); }
+Expr silu(Expr x) { return x * sigmoid(x); }
+
+Expr gelu(Expr x) {
+  // (1 + tanh(u)) / 2 is the sigmoid of 2u.
+  const double slope = 2 * std::sqrt(2 / std::numbers::pi);
+  return x * sigmoid(x * (slope + slope * 0.044715 * square(x)));
+}
+
+Expr pow(Expr x, Operand exponent) {
+  const double whole = exponent.number.value_or(0.5);
+  if (whole != std::floor(whole) || std::abs(whole) > 1e6) return exp(exponent * log(x));
+  if (whole < 0) return 1 / pow(x, -whole);
+  if (whole < 2) return whole == 0 ? x.graph().constant(x.type(), {1}) : x;
+  const Expr even = square(pow(x, std::floor(whole / 2)));
+  return std::fmod(whole, 2) == 0 ? even : even * x;
+}
 
 Expr straight_through(Expr x, Expr gradient) { return where(less(1, abs(x)), 0, gradient); }
 

@@ -7,12 +7,16 @@
 namespace troupe {
 namespace {
 
+/// Whether the kernels of `dense` and `conv2d` can apply it themselves.
+bool is_fused(const std::string& activation) {
+  return [&]<class... Functions>(math::List<Functions...>) {
+    return ((activation == Functions::kName) || ...);
+  }(math::Activations{});
+}
+
 void check_activation(const Call& call) {
   const std::string& name = call.attributes.text("activation");
-  const auto is_one_of = [&]<class... Functions>(math::List<Functions...>) {
-    return ((name == Functions::kName) || ...);
-  };
-  if (!is_one_of(math::Activations{})) throw Error("there is no activation " + name);
+  if (!is_fused(name)) throw Error("there is no activation " + name);
 }
 
 /// The gradient before the activation that an op applied to its result.
@@ -106,46 +110,23 @@ TensorType max_pool_gradient_shape(const Call& call) {
   return call.inputs[0];
 }
 
-/// Checks what `lstm` and its gradient share, and gives the shape of the states of all rows.
-Shape lstm_states(const Call& call, std::int64_t batch) {
-  const Shape& sums = call.inputs[0].shape;
-  require(sums.size() == 2 && sums[1] % 4 == 0, "the sums are [rows, 4 units]");
-  require(call.inputs[1].shape == Shape{sums[1] / 4, sums[1]}, "the weights are [units, 4 units]");
-  require(call.inputs[3].shape == Shape{sums[0]}, "each row needs one reset flag");
-  require(batch > 0 && sums[0] % batch == 0, "the rows are not whole steps of the batch");
-  return {sums[0], sums[1] / 2};
+TensorType batched_shape(const Call& call) {
+  Call one = call;
+  for (TensorType& input : one.inputs) {
+    require(input.shape.size() == 3 && input.shape[0] == call.inputs[0].shape[0],
+            "it takes two equally long stacks of matrices");
+    input.shape.erase(input.shape.begin());
+  }
+  TensorType result = matmul_shape(one);
+  result.shape.insert(result.shape.begin(), call.inputs[0].shape[0]);
+  return result;
 }
 
-TensorType lstm_shape(const Call& call) {
-  const Shape& state = call.inputs[2].shape;
-  require(state.size() == 2, "the state is [batch, 2 units]");
-  const Shape states = lstm_states(call, state[0]);
-  require(state[1] == states[1], "the state is [batch, 2 units]");
-  return {call.inputs[0].dtype, states};
-}
-
-TensorType lstm_gradient_shape(const Call& call) {
-  const Shape states = lstm_states(call, call.attributes.integer("batch"));
-  require(call.inputs[2].shape == states && call.inputs[4].shape == states,
-          "the states and their gradient are [rows, 2 units]");
-  return call.inputs[0];
-}
-
-/// The forward pass keeps no gates. One large product recovers them for all steps.
-Expr lstm_gradient(const Backward& b, int input) {
-  require(input < 2, "op lstm has no gradient for its state; put that in stop_gradient");
-  const Expr recurrent = b.inputs[1];
-  const Expr resets = b.inputs[3];
-  const std::int64_t rows = b.output.size(0);
-  const std::int64_t batch = b.inputs[2].size(0);
-  std::vector<Expr> earlier{b.inputs[2]};
-  if (rows > batch) earlier.push_back(slice(b.output, 0, 0, rows - batch));
-  const Expr before = where(reshape(resets, {rows, 1}), 0, concat(earlier, 0));
-  const Expr hidden = slice(before, 1, 0, recurrent.size(0));
-  const Expr sums = b.inputs[0] + matmul(hidden, recurrent);
-  const Expr gradient =
-      apply_op("lstm_grad", {sums, recurrent, before, resets, b.gradient}, {{"batch", batch}});
-  return input == 0 ? gradient : matmul(hidden, gradient, true, false);
+std::string onnx_batched_matmul(const OnnxCall& c) {
+  const auto factor = [&](int input, const char* attribute) {
+    return c.integer(attribute) != 0 ? c.transposed(c.x[input], {0, 2, 1}) : c.x[input];
+  };
+  return c.graph.node("MatMul", {factor(0, "transpose_a"), factor(1, "transpose_b")});
 }
 
 std::optional<RowSplit> matmul_rows(const Call& call) {
@@ -159,10 +140,6 @@ double sliding_cost(const TensorType& maps, const TensorType& filter) {
          static_cast<double>(filter.size());
 }
 
-double lstm_cost(const Call& call) {
-  return static_cast<double>(call.output.shape[0]) * static_cast<double>(call.inputs[1].size());
-}
-
 std::string onnx_activated(const OnnxCall& c, const std::string& sums) {
   const std::string& activation = c.call.attributes.text("activation");
   return activation == "identity" ? sums : c.graph.node(capitalized(activation), {sums});
@@ -172,25 +149,6 @@ std::string onnx_matmul(const OnnxCall& c) {
   c.within_rows(c.integer("transpose_a") != 0 ? 0 : 1);
   return c.graph.node("Gemm", c.x,
                       {{"transA", c.integer("transpose_a")}, {"transB", c.integer("transpose_b")}});
-}
-
-/// Acting takes one step at a time, so no loop is needed.
-std::string onnx_lstm(const OnnxCall& c) {
-  if (c.call.inputs[2] != c.call.output)
-    throw ConfigError("op lstm has an ONNX form only for one step");
-  OnnxGraph& graph = c.graph;
-  const std::int64_t units = c.call.inputs[1].shape[0];
-  const auto part = [&](const std::string& of, int index) {
-    return graph.slice(of, 1, index * units, units);
-  };
-  const std::string before = graph.where(c.with_last_axis(c.x[3]), c.dtype(), c.scalar(0), c.x[2]);
-  const std::string sums = graph.node("Gemm", {part(before, 0), c.x[1], c.x[0]});
-  const auto gated = [&](int gate, const std::string& value) {
-    return graph.node("Mul", {graph.node("Sigmoid", {part(sums, gate)}), value});
-  };
-  const std::string cell =
-      graph.node("Add", {gated(1, part(before, 1)), gated(0, graph.node("Tanh", {part(sums, 2)}))});
-  return graph.concat({gated(3, graph.node("Tanh", {cell})), cell}, 1);
 }
 
 void add_image_ops(OpRegistry& ops) {
@@ -253,7 +211,7 @@ TensorType product_shape(const Call& call, bool transpose_a, bool transpose_b) {
 }
 
 double product_cost(const Call& call) {
-  return static_cast<double>(call.inputs[0].size()) * static_cast<double>(call.output.shape[1]);
+  return static_cast<double>(call.inputs[0].size()) * static_cast<double>(call.output.shape.back());
 }
 
 double convolution_cost(const Call& call) { return sliding_cost(call.output, call.inputs[1]); }
@@ -292,31 +250,37 @@ void add_layer_ops(OpRegistry& ops) {
              .row_split = rows_of_first_input,
              .multiply_adds = product_cost},
           {.onnx = [](const OnnxCall& c) { return onnx_activated(c, c.graph.node("Gemm", c.x)); }});
-  ops.add(Op{.name = "lstm",
-             .signature = "(sums: T, recurrent: T, state: T, resets: T) -> T",
-             .help = "the state of an LSTM after each step of a batch of sequences",
-             .shape_rule = lstm_shape,
-             .gradient = lstm_gradient,
-             .multiply_adds = lstm_cost},
-          {.onnx = onnx_lstm});
-  ops.add(Op{.name = "lstm_grad",
-             .signature = "(sums: T, recurrent: T, before: T, resets: T, gradient: T) -> T",
-             .attributes = {"batch"},
-             .help = "the gradient of lstm for the sums of its gates",
-             .shape_rule = lstm_gradient_shape,
-             .multiply_adds = lstm_cost});
+  ops.add(Op{.name = "batched_matmul",
+             .signature = "(a: T, b: T) -> T",
+             .attributes = {"transpose_a", "transpose_b"},
+             .help = "the matrix product of each pair from two stacks",
+             .shape_rule = batched_shape,
+             .gradient = matmul_gradient,
+             .row_split = row_by_row,
+             .multiply_adds = product_cost},
+          {.onnx = onnx_batched_matmul});
 }
 
 Expr matmul(Expr a, Expr b, bool transpose_a, bool transpose_b) {
-  return apply_op("matmul", {a, b},
+  return apply_op(a.shape().size() == 3 ? "batched_matmul" : "matmul", {a, b},
                   {{"transpose_a", transpose_a ? 1 : 0}, {"transpose_b", transpose_b ? 1 : 0}});
 }
 
+Expr activate(Expr x, const std::string& activation) {
+  if (activation == "gelu") return gelu(x);
+  if (activation == "silu") return silu(x);
+  if (!is_fused(activation)) throw Error("there is no activation " + activation);
+  return activation == "identity" ? x : apply_op(activation, {x});
+}
+
 Expr dense(Expr x, Expr weights, Expr bias, const std::string& activation) {
+  if (!is_fused(activation)) return activate(dense(x, weights, bias, "identity"), activation);
   return apply_op("dense", {x, weights, bias}, {{"activation", activation}});
 }
 
 Expr conv2d(Expr x, Expr filter, Expr bias, Sliding sliding, const std::string& activation) {
+  if (!is_fused(activation))
+    return activate(conv2d(x, filter, bias, sliding, "identity"), activation);
   return apply_op(
       "conv2d", {x, filter, bias},
       {{"stride", sliding.stride}, {"padding", sliding.padding}, {"activation", activation}});
@@ -325,10 +289,6 @@ Expr conv2d(Expr x, Expr filter, Expr bias, Sliding sliding, const std::string& 
 Expr max_pool(Expr x, std::int64_t size, Sliding sliding) {
   return apply_op("max_pool", {x},
                   {{"size", size}, {"stride", sliding.stride}, {"padding", sliding.padding}});
-}
-
-Expr lstm(Expr sums, Expr recurrent, Expr state, Expr resets) {
-  return apply_op("lstm", {sums, recurrent, state, resets});
 }
 
 }  // namespace troupe

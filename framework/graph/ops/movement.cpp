@@ -94,6 +94,14 @@ TensorType gather_shape(const Call& call) {
   return result;
 }
 
+TensorType scatter_shape(const Call& call) {
+  TensorType result = call.inputs[0];
+  require(!result.shape.empty() && call.inputs[1].shape == Shape{result.shape[0]},
+          "each row needs one index");
+  result.shape[0] = call.attributes.integer("rows");
+  return result;
+}
+
 TensorType pick_shape(const Call& call) {
   require(leading_shape(call) == call.inputs[1].shape, "each run needs one index");
   return {call.inputs[0].dtype, call.inputs[1].shape};
@@ -171,12 +179,25 @@ void add_view_ops(OpRegistry& ops) {
 }
 
 void add_index_ops(OpRegistry& ops) {
-  ops.add(Op{.name = "gather",
-             .signature = "(x: A, indices: i32) -> A",
-             .help = "the rows of x at the indices",
-             .shape_rule = gather_shape,
-             .row_split = rows_of_second_input},
-          {.onnx = onnx_gather, .reads_sparsely = true});
+  ops.add(
+      Op{.name = "gather",
+         .signature = "(x: A, indices: i32) -> A",
+         .help = "the rows of x at the indices",
+         .shape_rule = gather_shape,
+         .gradient = [](const Backward& b,
+                        int) { return scatter_add(b.gradient, b.inputs[1], b.inputs[0].size(0)); },
+         .row_split = rows_of_second_input},
+      {.onnx = onnx_gather, .reads_sparsely = true});
+  ops.add(Op{.name = "scatter_add",
+             .signature = "(values: T, indices: i32) -> T",
+             .attributes = {"rows"},
+             .help = "rows of zeros, with each row of the values added at its index",
+             .shape_rule = scatter_shape,
+             .gradient = [](const Backward& b, int) { return gather(b.gradient, b.inputs[1]); }});
+  ops.add(Op{.name = "first_places",
+             .signature = "(indices: i32) -> i32",
+             .help = "for each index, the place at which it first occurs",
+             .shape_rule = same_as_first});
   ops.add(Op{.name = "pick",
              .signature = "(x: T, indices: i32) -> T",
              .help = "one element from each run along the last axis",
@@ -207,6 +228,14 @@ void add_movement_ops(OpRegistry& ops) {
              .gradient = [](const Backward& b, int) { return b.gradient; },
              .row_split = row_by_row},
           {.onnx = onnx_twin("Identity")});
+  ops.add(
+      Op{.name = "print",
+         .signature = "(x: T) -> T",
+         .attributes = {"label"},
+         .help = "x, whose first value, mean and range it prints",
+         .shape_rule = same_as_first,
+         .gradient = [](const Backward& b, int) { return b.gradient; },
+         .portable = [](const std::vector<Expr>& inputs, const Attributes&) { return inputs[0]; }});
   ops.add(Op{.name = "concat",
              .signature = "(parts: A...) -> A",
              .attributes = {"axis"},
@@ -272,6 +301,10 @@ Expr swap_axes(Expr x, int axis) {
 }
 
 Expr gather(Expr x, Expr indices) { return apply_op("gather", {x, indices}); }
+Expr scatter_add(Expr values, Expr indices, std::int64_t rows) {
+  return apply_op("scatter_add", {values, indices}, {{"rows", rows}});
+}
+Expr print(Expr x, const std::string& label) { return apply_op("print", {x}, {{"label", label}}); }
 Expr pick(Expr x, Expr indices) { return apply_op("pick", {x, indices}); }
 
 Expr one_hot(Expr indices, std::int64_t depth) {

@@ -37,6 +37,9 @@ class OnnxGraph {
   /// Broadcasts to a shape, which may have the batch's size in it.
   virtual Name expand(const Name& x, const Shape& shape) = 0;
 
+  /// The i64 indices that sort an axis of this size. Equal values keep their order.
+  virtual Name ascending_order(const Name& x, std::int64_t axis, std::int64_t size) = 0;
+
   Name scalar(DType dtype, double value);
   Name integers(const std::vector<std::int64_t>& values);
   Name cast(const Name& x, Type to);

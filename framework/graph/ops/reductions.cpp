@@ -31,6 +31,16 @@ TensorType scan_shape(const Call& call) {
   return call.inputs[0];
 }
 
+/// y[t] takes the gradients of all later steps, which is a scan in the other direction.
+Expr scan_gradient(const Backward& b, int input) {
+  const std::int64_t steps = b.output.size(0);
+  if (steps == 1) return input == 0 ? b.gradient : Expr();
+  const Expr zeros = b.output.graph().constant(slice(b.output, 0, 0, 1).type(), {0});
+  const Expr total =
+      reverse_scan(b.gradient, concat({slice(b.inputs[1], 0, 1, steps - 1), zeros}, 0));
+  return input == 0 ? total : total * concat({zeros, slice(b.output, 0, 0, steps - 1)}, 0);
+}
+
 std::optional<RowSplit> sum_rows(const Call& call) {
   return call.attributes.integer("axis") != 0 ? row_by_row(call) : summed_over_rows(call);
 }
@@ -89,6 +99,11 @@ void add_reduction_ops(OpRegistry& ops) {
              .signature = "(x: T, factor: T) -> T",
              .help = "y[t] = x[t] + factor[t] y[t + 1] along the first axis",
              .shape_rule = scan_shape});
+  ops.add(Op{.name = "scan",
+             .signature = "(x: T, factor: T) -> T",
+             .help = "y[t] = x[t] + factor[t] y[t - 1] along the first axis",
+             .shape_rule = scan_shape,
+             .gradient = scan_gradient});
   ops.add(Op{
       .name = "spread",
       .signature = "(masses: T, places: T) -> T",
@@ -110,6 +125,8 @@ Expr mean(Expr x, int axis) { return sum(x, axis) / static_cast<double>(x.size(a
 Expr sum_squares(Expr x) { return apply_op("sum_squares", {x}); }
 Expr argmax(Expr x) { return apply_op("argmax", {x}); }
 Expr log_softmax(Expr x) { return apply_op("log_softmax", {x}); }
+Expr softmax(Expr x) { return exp(log_softmax(x)); }
+Expr scan(Expr x, Expr factor) { return x.size(0) == 1 ? x : apply_op("scan", {x, factor}); }
 Expr spread(Expr masses, Expr places) { return apply_op("spread", {masses, places}); }
 Expr reverse_scan(Expr x, Expr factor) { return apply_op("reverse_scan", {x, factor}); }
 

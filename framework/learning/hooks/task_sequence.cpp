@@ -19,8 +19,10 @@ class TaskSequence final : public LearnerHook {
   /// Each task is played for at least one rollout, however late it begins.
   bool between_rounds() override {
     const std::int64_t task = state_.task;
-    if (task == std::ssize(later_) || state_.played_task != task ||
-        state_.counters.steps < later_[task].start_step)
+    if (task == std::ssize(later_) || state_.played_task != task) return false;
+    const Task& next = later_[task];
+    if (!(next.start_step && state_.counters.steps >= next.start_step) &&
+        !(next.start_return && state_.episodes.settled_mean_return() >= next.start_return))
       return false;
     ++state_.task;
     return true;

@@ -17,7 +17,7 @@ class FromRecords final : public LearningKind {
       std::vector<std::byte> rows;
       for (const std::string& file : data.find_files()) {
         rows.clear();
-        StepReader(file, experiment.model.env, data.features).read(1, rows);
+        StepReader(file, experiment.model.env, data.features, data.discounting).read(1, rows);
       }
     } catch (const Error& error) {
       throw ConfigError(error.what());
@@ -39,8 +39,9 @@ class FromRecords final : public LearningKind {
 
   MemoryUse memory(const Experiment& experiment, const ActorSettings& actors) const override {
     MemoryUse use = LearningKind::memory(experiment, actors);
-    use.learner +=
-        step_bytes(experiment.model) * static_cast<double>(experiment.data.value().capacity);
+    use.learner += step_bytes(experiment.model) *
+                   static_cast<double>(experiment.data.value().capacity *
+                                       (experiment.model.traits.recorded_rewards ? 2 : 1));
     return use;
   }
 };

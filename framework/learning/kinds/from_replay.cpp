@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <deque>
+#include "learner_hook.h"
 #include "learning_kind.h"
 
 namespace troupe {
@@ -15,6 +16,10 @@ constexpr const char* kReplayTensor = "state/replay";
 /// Priorities change after so many updates, and at the end of a round. Only then need the host
 /// wait.
 constexpr std::int64_t kUpdatesBetweenPriorities = 32;
+
+ReplayBuffer::Sequences sequences_of(const Model& model) {
+  return {model.memories, model.drawn_steps()};
+}
 
 /// The host's memory for samples. If a device reads one late, the next is drawn into a second.
 class SampleTables {
@@ -54,15 +59,18 @@ class SampleTables {
 class ReplayUpdater final : public Updater {
  public:
   explicit ReplayUpdater(const UpdaterSetup& setup)
-      : settings_(setup.experiment.model.traits.replay.value()),
+      : experiment_(setup.experiment),
+        settings_(setup.experiment.model.traits.replay.value()),
         envs_each_(setup.experiment.actors.streams_each()),
         first_row_(setup.experiment.actors.learners.rank * setup.experiment.update_envs()),
         warmup_(std::max(settings_.warmup_steps, setup.experiment.round_steps())),
         runner_(setup.experiment.model, setup.store, setup.experiment.update_envs(),
                 UpdatePart::whole),
         replay_(setup.experiment.model.env, settings_, setup.experiment.model.traits.gamma,
-                setup.experiment.actors.of_all_learners() * envs_each_),
-        samples_(ReplayBuffer::sample_columns(setup.experiment.model.env),
+                setup.experiment.actors.of_all_learners() * envs_each_,
+                sequences_of(setup.experiment.model)),
+        samples_(ReplayBuffer::sample_columns(setup.experiment.model.env,
+                                              setup.experiment.model.memories),
                  setup.experiment.update_envs(), setup.store.device()),
         errors_(settings_.prioritized ? kUpdatesBetweenPriorities * settings_.batch_size : 0) {
     runner_.observe_updates(setup.after_updates);
@@ -74,6 +82,7 @@ class ReplayUpdater final : public Updater {
     // A buffer that was lost in a resume warms up again.
     const bool warm = first == 0 || replay_.size() >= std::min(warmup_, settings_.buffer_size);
     updates_ = warm && replay_.size() > 0 ? earned_by(round.position.steps_after) - first : 0;
+    if (updates_ > 0 && experiment_.model.hindsight) judge_by_task(round.batch.front()->role.task);
     for (std::int64_t update = first; update < first + updates_; ++update) {
       const RunPosition position{step_of(update), step_of(update + 1), update};
       const std::span<float> errors = load_sample(position.steps, random);
@@ -94,6 +103,8 @@ class ReplayUpdater final : public Updater {
       replay_.add(delivery->rollout(), delivery->actor * envs_each_);
     return updates_;
   }
+
+  void remember(const Rollout& rollout) override { replay_.add(rollout, 0); }
 
   void save(NamedTensors& checkpoint) const override {
     checkpoint[kReplayTensor] = tensor_of(DType::u8, replay_.state());
@@ -116,6 +127,12 @@ class ReplayUpdater final : public Updater {
   }
 
  private:
+  void judge_by_task(std::int64_t task) {
+    if (std::exchange(judged_task_, task) != task)
+      hindsight_.emplace(experiment_.model.hindsight.value(), experiment_.env_of(task),
+                         settings_.n_step);
+  }
+
   /// Gives the place for the sample's errors, which is empty without priorities.
   std::span<float> load_sample(std::int64_t steps, Random& random) {
     if (settings_.prioritized && drawn_.size() == errors_.size()) {
@@ -124,6 +141,9 @@ class ReplayUpdater final : public Updater {
     }
     auto& [table, mirrors] = samples_.next();
     const std::span<const std::int64_t> drawn = replay_.sample(steps, random, table, first_row_);
+    if (hindsight_)
+      hindsight_->relabel(replay_, drawn.subspan(first_row_, table[0].type.shape[0]), first_row_,
+                          Random(random.bits()), table);
     runner_.loader().load_sample(table, mirrors);
     if (!settings_.prioritized) return {};
     drawn_.insert(drawn_.end(), drawn.begin(), drawn.end());
@@ -146,12 +166,15 @@ class ReplayUpdater final : public Updater {
     return warmup_ + round_down(static_cast<double>(update) / settings_.updates_per_step);
   }
 
+  const Experiment& experiment_;
   ReplaySettings settings_;
   std::int64_t envs_each_, first_row_;
   std::int64_t warmup_;
   UpdateRunner runner_;
   ReplayBuffer replay_;
   SampleTables samples_;
+  std::optional<Hindsight> hindsight_;
+  std::int64_t judged_task_ = -1;
   std::vector<std::int64_t> drawn_;  ///< The records whose errors are awaited.
   std::vector<float> errors_;
   std::int64_t updates_ = 0;
@@ -160,6 +183,9 @@ class ReplayUpdater final : public Updater {
 class FromReplay final : public LearningKind {
   std::unique_ptr<Updater> make_updater(const UpdaterSetup& setup) const override {
     return std::make_unique<ReplayUpdater>(setup);
+  }
+  void add_hook(LearnerState& state, LearnerHooks& hooks) const override {
+    if (state.experiment.demonstrations) hooks.push_back(make_demonstrations(state));
   }
   bool learns_from_new_rollouts() const override { return false; }
   bool learns_from_stale_rollouts() const override { return true; }
@@ -171,8 +197,8 @@ class FromReplay final : public LearningKind {
 
   MemoryUse memory(const Experiment& experiment, const ActorSettings& actors) const override {
     MemoryUse use = LearningKind::memory(experiment, actors);
-    use.learner +=
-        ReplayBuffer::memory_needed(experiment.model.env, experiment.model.traits.replay.value());
+    use.learner += ReplayBuffer::memory_needed(
+        experiment.model.env, experiment.model.traits.replay.value(), experiment.model.memories);
     return use;
   }
 
@@ -184,6 +210,7 @@ class FromReplay final : public LearningKind {
         (updates + 2) * model.traits.rollout_steps + replay.n_step + model.env.frame_stack;
     replay.buffer_size =
         std::min(replay.buffer_size, 2 * steps_each * experiment.actors.streams_each());
+    experiment.demonstrations.reset();
     replay.warmup_steps = 0;
     replay.updates_per_step =
         experiment.actors.players / static_cast<double>(experiment.round_steps());
@@ -196,11 +223,11 @@ class FromReplay final : public LearningKind {
     const ReplaySettings settings{.buffer_size = 2 * rollout.envs * rollout.steps,
                                   .batch_size = envs,
                                   .n_step = model.traits.replay.value().n_step};
-    ReplayBuffer replay(model.env, settings, model.traits.gamma, rollout.envs);
+    ReplayBuffer replay(model.env, settings, model.traits.gamma, rollout.envs, sequences_of(model));
     replay.add(rollout, 0);
     Random random(1);
-    const auto sample =
-        std::make_shared<Table>(make_table(ReplayBuffer::sample_columns(model.env), envs));
+    const auto sample = std::make_shared<Table>(
+        make_table(ReplayBuffer::sample_columns(model.env, model.memories), envs));
     replay.sample(0, random, *sample);
     runner.loader().load_sample(*sample);
     return sample;

@@ -82,8 +82,7 @@ double update_bytes(const Model& model, std::int64_t envs, UpdatePart part) {
 }
 
 double step_bytes(const Model& model) {
-  return static_cast<double>(row_bytes(model.seen) +
-                             row_bytes(Rollout::acted_columns(model.env.action_type())));
+  return static_cast<double>(row_bytes(model.seen) + row_bytes(model.acted()));
 }
 
 double rollout_bytes(const Experiment& experiment) {

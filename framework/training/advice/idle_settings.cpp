@@ -18,7 +18,10 @@ void warn_of_idle_settings(const Experiment& experiment, const Notice& notice) {
   };
   if (experiment.averaging) warn_if_late("swa.start_step", experiment.averaging->start_step);
   if (!experiment.next_tasks.empty())
-    warn_if_late("the start_step of its last task", experiment.next_tasks.back().start_step);
+    warn_if_late("the start_step of its last task",
+                 experiment.next_tasks.back().start_return
+                     ? 0
+                     : experiment.next_tasks.back().start_step.value());
 }
 
 void warn_of_what_never_happened(const Experiment& experiment, const Progress& last,

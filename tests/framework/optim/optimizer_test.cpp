@@ -14,16 +14,17 @@ Expr add_update(Workbench& bench, const std::string& settings,
   ConfigReader reader(Config::parse(settings, "optimizer"));
   const Optimizer optimizer(reader.root(), {"rmsprop", 1, 0});
   reader.reject_leftovers();
-  std::vector<const Variable*> variables;
+  std::vector<Optimizer::Target> variables;
   for (const auto& [name, gradient] : updates) {
-    variables.push_back(&bench.layout.at(name));
+    variables.push_back({&bench.layout.at(name)});
     bench.trace.assign(
-        bench.trace.state(Layout::kGradients, variables.back()->offset, gradient.shape()),
+        bench.trace.state(Layout::kGradients, variables.back().variable->offset, gradient.shape()),
         gradient);
   }
   bench.trace.next_phase();
-  return optimizer.apply(bench.trace, variables,
-                         bench.trace.constant({}, {optimizer.learning_rate().to}), "optimizer");
+  return optimizer.apply(
+      bench.trace, variables,
+      [&](const Schedule& rate) { return bench.trace.constant({}, {rate.to}); }, "optimizer");
 }
 
 // rms starts at 1: 0.9 + 0.1 (4, 16) = (1.3, 2.5), and the step is 2 g / sqrt(rms + 1).

@@ -11,6 +11,10 @@ OBSERVATIONS = {
     "discrete": spaces.Discrete(5),
     "multi_discrete": spaces.MultiDiscrete([3, 4]),
     "multi_binary": spaces.MultiBinary(4),
+    "many": spaces.MultiDiscrete([3, 2000]),
+    "entities": spaces.Dict(
+        all=spaces.Box(-1, 2, (3, 2)), all_mask=spaces.MultiBinary(3), own=spaces.Discrete(2)
+    ),
     "image": spaces.Box(0, 255, (36, 40, 3), np.uint8),
     "planes": spaces.Box(0, 255, (3, 12, 14), np.uint8),
     "real_image": spaces.Box(0, 1, (12, 14, 1)),

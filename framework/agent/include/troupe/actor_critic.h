@@ -16,9 +16,12 @@ class ActorCritic {
     Expr value;  ///< [rows]
   };
 
-  explicit ActorCritic(const AgentSetup& setup);
+  explicit ActorCritic(const AgentSetup& setup,
+                       const Network::MlpDefaults& mlp = {{64, 64}, "tanh"});
 
   Heads operator()(const Observations& observations) const;
+  /// What the policy's head sees, [rows, features], for further heads. It is computed only once.
+  Expr features(const Observations& observations) const;
   /// Samples the policy, or takes its most likely action.
   Decision act(const Situation& situation) const;
   /// Applies `Update::at_next_step` to the batch's `values`, with this value function.
@@ -31,11 +34,14 @@ class ActorCritic {
   ActorCritic routed(const Network::Routing& routing) const;
 
  private:
+  Expr log_std(Expr mean) const;
+
   Network body_;
   std::string prefix_;
   Space action_space_;
   bool shared_;
   double initial_std_, min_std_;
+  ExplorationNoise noise_;
 };
 
 }  // namespace troupe

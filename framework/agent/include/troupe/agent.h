@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include <map>
 #include "troupe/batch.h"
 #include "troupe/distribution.h"
 #include "troupe/environment.h"
@@ -20,7 +21,7 @@ struct AgentSetup {
   Options network;  ///< Its "network" section.
   const EnvSpec& env;
   std::int64_t smallest_image_side;  ///< The shortest side of any observed image, or 0.
-  bool raw_rewards = false;          ///< Whether the config switches "normalize.rewards" off.
+  bool raw_rewards = false;          ///< Whether the config keeps rewards from being normalised.
   bool has_critic_only = false;      ///< Whether `Observations::critic_only` has any field.
 };
 
@@ -52,6 +53,8 @@ struct AgentTraits {
 
   bool normalize_images = false;
   bool learning_rate_falls = false;  ///< If set, it falls to 0 by stop.steps, if that is given.
+  /// Whether recorded steps come with their rewards, endings and next observations.
+  bool recorded_rewards = false;
 };
 
 /// Selects which of an agent's graphs to build. Only the agent interprets the numbers; see
@@ -75,9 +78,9 @@ struct Situation {
   Role role;
 };
 
-/// Gives 1 during replay's warm-up steps, and 0 from then on.
+/// Gives 1 during the steps that replay begins with at random, and 0 from then on.
 inline Expr warming_up(const Situation& situation, const ReplaySettings& replay) {
-  return less(0, situation.value_of({1, 0, replay.warmup_steps}));
+  return less(0, situation.value_of({1, 0, replay.random_warmup ? replay.warmup_steps : 0}));
 }
 
 /// What the agent does at one step. An output that nothing reads is never computed.
@@ -89,6 +92,9 @@ struct Decision {
   Expr value;     ///< [envs]; optional, and shown by `troupe predict`.
   /// Optional. Without it a trained policy has no probabilities, and takes no temperature.
   DistributionParameters distribution;
+  /// Anything else, by name, as f32 [envs, ...]. `troupe predict` shows it, and `Batch::output`
+  /// gives it to `learn`.
+  std::map<std::string, Expr> outputs;
 };
 
 /// A part of a batch. It holds whole sequences if the network is recurrent; otherwise its rows are
@@ -133,6 +139,9 @@ class Update {
   /// epoch; the last of an epoch may be smaller. What was computed before stays fixed meanwhile.
   virtual void for_each_minibatch(std::int64_t epochs, std::int64_t size,
                                   const std::function<void(const Minibatch&)>& body) = 0;
+  /// Call it within that body, before `minimize`. If the scalar `condition` is not 0, neither that
+  /// step nor any later minibatch of the loop is taken. A GPU then waits for each minibatch.
+  virtual void end_minibatches_if(Expr condition) = 0;
 
   /// Moves every target weight towards its variable by the fraction `rate`, and ends the phase. See
   /// `Graph::with_target_weights`.
@@ -143,7 +152,7 @@ class Update {
   virtual void every_batches(std::int64_t period, const std::function<void()>& body) = 0;
   virtual void every_steps(std::int64_t period, const std::function<void()>& body) = 0;
 
-  /// Logs the mean of `value` in the run's metrics.
+  /// Logs the mean of `value` in the run's metrics, whenever that is finite.
   virtual void report(const std::string& name, Expr value) = 0;
   /// Undoes the normalisation of rewards, for reporting a value or a return.
   virtual Expr in_env_units(Expr values) const = 0;

@@ -15,9 +15,12 @@ struct Batch {
   Expr rewards;     ///< [rows], clipped and normalised if the config says so.
   Expr terminated;  ///< [rows], 1 where the task ended with this step.
   Expr truncated;   ///< [rows], 1 where the episode was cut short; both can be 1.
+  /// Gives what the agent had in `Decision::outputs` under this name when it acted.
+  std::function<Expr(const std::string& name)> output;
 };
 
-/// Unrelated transitions drawn from replay. Each spans n steps, or fewer where its episode ends.
+/// Transitions drawn from replay. Each spans n steps, or fewer where its episode ends. They are
+/// unrelated, unless the network has a memory: then they are time-major sequences, as in a `Batch`.
 struct Transitions {
   Observations observations;
   Expr actions;  ///< [rows, parts], of the first step.
@@ -25,7 +28,7 @@ struct Transitions {
   /// The observations after the last step. At a time limit they are the episode's final ones.
   Observations next_observations;
   Expr discounts;  ///< [rows], gamma to the power of the steps; 0 if the task ended.
-  Expr weights;    ///< [rows], at most 1, to undo the bias of drawing by priority.
+  Expr weights;    ///< [rows], at most 1, to undo the bias of drawing by priority; 0 for padding.
 };
 
 }  // namespace troupe

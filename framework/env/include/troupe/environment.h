@@ -17,6 +17,12 @@ namespace troupe {
 
 struct GameSpec;
 
+struct Outcome {
+  double reward = 0;
+  bool terminated = false;  ///< The task itself ended, so no reward can follow.
+  bool truncated = false;   ///< It was cut short. The framework sets this at the time limit.
+};
+
 struct EnvSpec {
   Space observation;
   Space action;                          ///< Anything but a Dict or a Tuple.
@@ -24,6 +30,11 @@ struct EnvSpec {
   bool action_masks = false;             ///< Whether every observation comes with a mask.
   std::vector<std::string> metrics;      ///< Names for what `Environment::metrics` reports.
   std::shared_ptr<const GameSpec> game;  ///< Set for several players; see troupe/game.h.
+  /// For "agent.her", where the observation is a Dict with "achieved_goal" and "desired_goal". It
+  /// gives the reward of a step that achieves the one while the other is desired, and whether that
+  /// ends the task. Any thread may call it.
+  std::function<Outcome(std::span<const float> achieved, std::span<const float> desired)>
+      judge_goal;
 };
 
 /// Where one environment writes an observation. Write all of it every time.
@@ -73,12 +84,6 @@ class Observation {
 struct Action {
   std::span<const std::int32_t> choices;  ///< For Discrete, MultiDiscrete and MultiBinary.
   std::span<const float> values;          ///< For a Box.
-};
-
-struct Outcome {
-  double reward = 0;
-  bool terminated = false;  ///< The task itself ended, so no reward can follow.
-  bool truncated = false;   ///< It was cut short. The framework sets this at the time limit.
 };
 
 /// What an environment looks like, for `troupe render`.

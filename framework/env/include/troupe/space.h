@@ -23,6 +23,9 @@ class Space {
                               std::vector<std::int64_t> starts = {});
   /// Values of 0 or 1: u8 in an observation, i32 in an action.
   static Space multi_binary(Shape shape);
+  /// For actions with both discrete and real parts. It is a flat f32 Box with the elements of all
+  /// the parts, in which a choice is a whole number.
+  static Space mixed(const std::vector<Space>& parts);
   static Space dict(const std::vector<std::pair<std::string, Space>>& parts);
   static Space tuple(const std::vector<Space>& parts);
 
@@ -35,6 +38,9 @@ class Space {
   double high(std::int64_t element) const { return high_[high_.size() == 1 ? 0 : element]; }
   /// How many values each element can take; empty for a Box.
   std::vector<std::int64_t> counts() const;
+  bool is_mixed() const { return !choices_.empty(); }
+  /// How many values an element of a mixed Box can take. It is 0 for any other.
+  std::int64_t choices(std::int64_t element) const { return is_mixed() ? choices_[element] : 0; }
 
   /// The keys of a Dict, or "0", "1", ... for a Tuple, and the spaces that go with them.
   const std::vector<std::string>& keys() const { return keys_; }
@@ -46,6 +52,7 @@ class Space {
   Kind kind_;
   TensorType type_;
   std::vector<double> low_, high_;
+  std::vector<std::int64_t> choices_;
   std::vector<std::string> keys_;
   std::vector<Space> parts_;
 };

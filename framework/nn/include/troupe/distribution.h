@@ -3,7 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "troupe/graph.h"
+#include "troupe/observations.h"
+#include "troupe/options.h"
 
 namespace troupe {
 
@@ -50,5 +51,21 @@ struct SquashedSample {
 };
 /// The tanh of a Gaussian sample. Gradients flow through it to `mean` and `log_std`.
 SquashedSample sample_squashed(Expr mean, Expr log_std);
+
+/// The noise that explores continuous actions while acting. Each value is standard normal, but may
+/// be correlated with those of the steps before.
+class ExplorationNoise {
+ public:
+  /// Reads "noise".
+  explicit ExplorationNoise(const Options& options);
+
+  bool is_white() const { return persistences_.empty(); }
+  /// Gives [envs, parts].
+  Expr draw(const Observations& seen, std::int64_t parts) const;
+
+ private:
+  /// The noise is a sum of processes. Each keeps this share of its value from step to step.
+  std::vector<double> persistences_;
+};
 
 }  // namespace troupe

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <string>
 
+#include "troupe/observations.h"
 #include "troupe/ops.h"
 
 namespace troupe {
@@ -11,6 +12,7 @@ namespace troupe {
 Initializer filled(double value);
 /// Orthonormal rows or columns times `gain`, with the last axis as the columns. A matrix too large
 /// to factorise quickly, from about 1000 x 1000, gets normal values of the same variance.
+/// The config's "network.initializer" can put another in its place.
 Initializer orthogonal(double gain);
 
 /// Which operands of a layer are reduced to their signs; see `binary_conv2d`.
@@ -44,5 +46,23 @@ Expr conv_layer(Expr x, const std::string& name, const ConvLayer& layer);
 /// Standardises all the values of each row together. Each place along the last axis then has a
 /// factor, `name`/gain, and an offset, `name`/bias.
 Expr layer_norm(Expr x, const std::string& name);
+
+/// Zeroes each value with the chance `rate`, and scales the others up to keep the mean.
+Expr dropout(Expr x, double rate);
+
+/// A learned vector for each of the i32 `indices`, which are below `count`, along a new last axis.
+/// They are the rows of `name`/table. Above 1,000 rows, an update changes only those that it used.
+Expr embedding_layer(Expr indices, const std::string& name, std::int64_t count, std::int64_t units);
+
+/// Multi-head attention among the entities of each row of x, [rows, entities, features]. Nothing
+/// attends to those whose `present`, [rows, entities], is 0. The result has the shape of x.
+Expr attention_layer(Expr x, Expr present, const std::string& name, std::int64_t heads);
+
+// Recurrent layers, for x [rows, features] of these observations. Each gives [rows, units].
+Expr lstm_layer(Expr x, const std::string& name, std::int64_t units, const Observations& seen);
+Expr gru_layer(Expr x, const std::string& name, std::int64_t units, const Observations& seen);
+/// Its gates see only the input (Feng et al. 2024), so one product serves all steps. A third gate
+/// mixes the input back into the result.
+Expr min_gru_layer(Expr x, const std::string& name, std::int64_t units, const Observations& seen);
 
 }  // namespace troupe

@@ -13,15 +13,16 @@ namespace troupe {
 struct NetworkLayers;
 
 /// The body that the config's "network" section describes: it turns observations into features,
-/// to which an agent adds its heads. Each image passes through the image layers; the results and
-/// the other fields are then joined, and pass through the dense layers, the memory and the
-/// branches.
+/// to which an agent adds its heads. Each image passes through the image layers, and each set
+/// through attention; the results and the other fields are then joined, and pass through the dense
+/// layers, the memory and the branches.
 class Network {
  public:
   /// An agent's defaults for the network type "mlp".
   struct MlpDefaults {
     Shape hidden;
     std::string activation;
+    bool layer_norm;  ///< This one holds for every type.
   };
   using DenseMaker = std::function<Expr(Expr x, const std::string& name, const DenseLayer& layer)>;
 
@@ -44,6 +45,7 @@ class Network {
                   const DenseMaker& make_dense = dense_layer) const;
 
   bool is_convolutional() const;
+  bool has_memory() const;
   /// The number of layers that `Routing::combine` replaces.
   std::int64_t depth() const;
   Network routed(Routing routing) const;

@@ -20,6 +20,13 @@ struct Observations {
     std::string name;
     Expr value;
     std::int64_t choices = 0;  ///< A Discrete field's size, else 0. Its newest frame is the last.
+    /// Set for a discrete field that is too large to be used one-hot: i32 [rows, values], each
+    /// below `vocabulary`.
+    Expr indices;
+    std::int64_t vocabulary = 0;
+    /// Set for a set of entities, whose `value` is [rows, entities, features]: f32 [rows,
+    /// entities], which is 0 for padding.
+    Expr present;
   };
 
   std::vector<Field> fields;

@@ -28,8 +28,9 @@ class TrainedPolicy {
     double temperature = 0;  ///< Above 0, samples with this temperature instead.
     bool value = false;      ///< Whether to compute the values.
   };
-  /// By name: "action", in the environment's units; "value" if it was asked for; and those of
-  /// "probabilities", "q_values", "mean" and "deviation" that the agent has.
+  /// By name: "action", in the environment's units; "value" and each "output/NAME" of the agent's,
+  /// if values were asked for; and those of "probabilities", "q_values", "mean" and "deviation"
+  /// that the agent has.
   using Answer = std::map<std::string, std::vector<float>>;
 
   struct Weights {

@@ -18,6 +18,7 @@ struct ReplaySettings {
   bool prioritized = false;
   double priority_exponent = 0.5;
   Schedule importance_exponent = Schedule::constant(0.5);
+  bool random_warmup = true;  ///< If not, the policy plays the warm-up steps.
 };
 
 }  // namespace troupe

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.16)
+project(curiosity CXX)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(Troupe REQUIRED)
+add_library(plugin MODULE curiosity.cpp)
+set_target_properties(plugin PROPERTIES OUTPUT_NAME curiosity)
+target_link_libraries(plugin PRIVATE Troupe::troupe)
