@@ -59,7 +59,8 @@ target_link_libraries(framework_tests PRIVATE
 troupe_tests(thread_tests
   framework/learning/threads_test.cpp framework/data/records/shuffle_queue_test.cpp
   framework/data/records/step_pipeline_test.cpp framework/bridge/channel_test.cpp
-  framework/graph/compile/tiling_test.cpp framework/learning/peers_test.cpp)
+  framework/graph/compile/tiling_test.cpp framework/learning/peers_test.cpp
+  kernels/spinning_test.cpp)
 
 troupe_tests(process_tests
   framework/cli/commands_test.cpp framework/training/resume_test.cpp

@@ -16,6 +16,8 @@
 #include <mutex>
 #include <thread>
 
+#include "cpu/spinning.h"
+
 namespace troupe {
 namespace {
 
@@ -102,16 +104,21 @@ struct Channel::Parts {
   /// Being woken takes longer than many a step does, so it keeps looking for a moment after a send,
   /// unless the last answer was slow. It yields meanwhile, in case the peer is on the same core.
   std::optional<wire::Message> read_soon(std::size_t limit) {
-    for (;; std::this_thread::yield()) {
+    const auto begin = std::chrono::steady_clock::now();
+    for (bool spun = false;; spun = true, std::this_thread::yield()) {
       const std::optional<wire::Message> message = read(limit);
-      const bool soon = std::chrono::steady_clock::now() < sent + kSpin;
+      const auto now = std::chrono::steady_clock::now();
+      const bool soon = now < sent + kSpin;
       if (message) answers_soon = soon;
-      if (message || !soon || !answers_soon) return message;
+      if (!message && soon && answers_soon && crowding.allows_spinning(now)) continue;
+      if (spun) crowding.note_spin(begin, now);
+      return message;
     }
   }
 
   std::chrono::steady_clock::time_point sent;
   bool answers_soon = true;
+  Crowding crowding;
   std::shared_ptr<Reactor> reactor = Reactor::get();
   asio::generic::stream_protocol::socket socket{reactor->context};
   asio::steady_timer timer{reactor->context};

@@ -75,11 +75,21 @@ class JobQueue {
     while (!lock.try_lock()) std::this_thread::yield();
   }
 
+  /// Gives whether there may be work.
   bool spin() const {
+    thread_local Crowding crowding;
+    const Clock::time_point begin = Clock::now();
+    if (!crowding.allows_spinning(begin)) return false;
+    const bool sighted = spin_from(begin);
+    crowding.note_spin(begin, Clock::now());
+    return sighted;
+  }
+
+  bool spin_from(Clock::time_point begin) const {
     constexpr std::chrono::microseconds kPatience{300};
     // An actor usually sends last, so others wait briefly: its thread has the data in its cache.
     constexpr std::chrono::microseconds kCourtesy{3};
-    const Clock::time_point deadline = Clock::now() + kPatience;
+    const Clock::time_point deadline = begin + kPatience;
     const auto stirs = [&] { return team.has_work() || size_.load(std::memory_order_relaxed) > 0; };
     for (std::optional<Clock::time_point> first_seen; !team.has_work(); spin_once(stirs)) {
       const Clock::time_point now = Clock::now();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <thread>
 
 namespace troupe {
@@ -17,5 +19,26 @@ void spin_once(Ready ready) {
   }
   std::this_thread::yield();
 }
+
+/// Notices when other programs want the core. A thread that yields to them waits out a whole time
+/// slice, whereas one that sleeps is woken at once, so for a while it should not spin.
+class Crowding {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  bool allows_spinning(Clock::time_point now) const { return now >= crowded_until_; }
+
+  /// One long wait now and then is no sign, for the run's own learner causes those.
+  void note_spin(Clock::time_point begin, Clock::time_point end) {
+    constexpr std::chrono::milliseconds kTimeSlice{1}, kPause{100};
+    constexpr int kLongWait = 8, kEnough = 2 * kLongWait;
+    signs_ = std::clamp(signs_ + (end - begin > kTimeSlice ? kLongWait : -1), 0, kEnough);
+    if (signs_ == kEnough) crowded_until_ = end + kPause;
+  }
+
+ private:
+  int signs_ = 0;
+  Clock::time_point crowded_until_;
+};
 
 }  // namespace troupe

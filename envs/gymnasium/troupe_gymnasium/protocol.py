@@ -14,7 +14,8 @@ SOCKET, SHARED_MEMORY = 3, 4  # the descriptors that an environment process is s
 HEADER = struct.Struct("<II")
 STEP, RESET = 1, 2
 TERMINATED, TRUNCATED = 1, 2
-SPIN_SECONDS = 300e-6
+SPIN_SECONDS, TIME_SLICE_SECONDS, PAUSE_SECONDS = 300e-6, 1e-3, 0.1
+LONG_WAIT, CROWDED = 8, 16  # a long wait counts as so many signs of a crowded core
 
 
 class Kind(IntEnum):
@@ -42,6 +43,7 @@ class Connection:
         self._memory = memory
         self._arrivals = select.poll()
         self._arrivals.register(self._socket, select.POLLIN)
+        self._signs, self._crowded_until = 0, 0.0
 
     def receive(self, kind: Kind) -> bytearray:
         header = bytearray(HEADER.size)
@@ -53,11 +55,23 @@ class Connection:
         self.fill(body)
         return body
 
-    def fill(self, buffer: bytearray) -> None:
-        # Falling asleep and waking would take longer than many a step does.
-        deadline = time.monotonic() + SPIN_SECONDS
-        while not self._arrivals.poll(0) and time.monotonic() < deadline:
+    def _spin(self) -> None:
+        """Sleeping takes longer than many a step does, unless other programs want the core."""
+        begin = now = time.monotonic()
+        if begin < self._crowded_until:
+            return
+        while now < begin + SPIN_SECONDS and not self._arrivals.poll(0):
             os.sched_yield()
+            now = time.monotonic()
+        if now > begin + TIME_SLICE_SECONDS:
+            self._signs = min(self._signs + LONG_WAIT, CROWDED)
+            if self._signs == CROWDED:
+                self._crowded_until = now + PAUSE_SECONDS
+        elif self._signs:
+            self._signs -= 1
+
+    def fill(self, buffer: bytearray) -> None:
+        self._spin()
         try:
             filled = received = self._socket.recv_into(buffer)
             while received and filled < len(buffer):
