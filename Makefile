@@ -48,9 +48,9 @@ test-full: test $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/r
 	cmake --preset debug $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build-debug -j $(JOBS)
 	$(VENV)/tensorflow/bin/pytest -q tests/full/test_with_tensorflow.py
-	$(VENV)/peers/bin/pytest -q tests/full/test_stable_baselines3.py
+	$(VENV)/peers/bin/pytest -q tests/full/stable_baselines3_page
 	$(VENV)/gymnasium/bin/pytest -q tests/full --ignore tests/full/test_with_tensorflow.py \
-	  --ignore tests/full/test_stable_baselines3.py
+	  --ignore tests/full/stable_baselines3_page
 	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py
 	python3 tests/bench/binary_layers.py
 	python3 tests/bench/navigation.py
