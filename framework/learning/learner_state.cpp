@@ -20,6 +20,16 @@ const HostTensor& episodes_in(const NamedTensors& checkpoint) {
   return episodes;
 }
 
+NamedTensors fitting_statistics(RunningStatistics& statistics, const NamedTensors& checkpoint) {
+  NamedTensors own, fitting;
+  statistics.save(own);
+  for (const auto& [name, tensor] : own) {
+    const auto found = checkpoint.find(name);
+    if (found != checkpoint.end() && found->second.type == tensor.type) fitting.insert(*found);
+  }
+  return fitting;
+}
+
 }  // namespace
 
 LearnerState::LearnerState(const Experiment& its_experiment, Device& device)
@@ -43,7 +53,7 @@ void LearnerState::take_weights(const NamedTensors& checkpoint, bool may_lack) {
   }
   store.reset_targets();
   // The weights mean nothing without the statistics of the observations that they learned from.
-  statistics->load(checkpoint);
+  statistics->load(may_lack ? fitting_statistics(*statistics, checkpoint) : checkpoint);
   statistics->write();
 }
 

@@ -21,7 +21,7 @@ struct LearnerState {
   LearnerState(const Experiment& its_experiment, Device& device);
 
   /// Takes the network and its statistics from a checkpoint of any run.
-  /// With `may_lack`, a variable that it does not have in the same shape stays as it is.
+  /// With `may_lack`, whatever it does not have in the same shape stays as it is.
   void take_weights(const NamedTensors& checkpoint, bool may_lack = false);
   NamedTensors save();
   /// Takes all but the counters and the actors' states. Throws `Error` if it does not fit.

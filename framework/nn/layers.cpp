@@ -73,8 +73,9 @@ Expr dropout(Expr x, double rate) {
 
 Expr embedding_layer(Expr indices, const std::string& name, std::int64_t count,
                      std::int64_t units) {
+  // Small rows soon hold more of what was learned than of chance.
   const auto uniform = [](std::span<float> values, const Shape&, Random& random) {
-    std::ranges::generate(values, [&] { return static_cast<float>(random.uniform(-1, 1)); });
+    std::ranges::generate(values, [&] { return static_cast<float>(random.uniform(-0.1, 0.1)); });
   };
   const Expr table = indices.graph().variable(name + "/table", {count, units}, uniform, true);
   Shape shape = indices.shape();

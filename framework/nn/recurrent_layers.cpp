@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "troupe/layers.h"
 
 namespace troupe {
@@ -11,17 +14,19 @@ Expr matrix(Expr x, const std::string& name, const Shape& shape) {
   return x.graph().variable(name, shape, orthogonal(1), true);
 }
 
-/// A bias of 1 for the second gate makes a cell keep its content until it learns otherwise.
-Expr keeping_bias(Expr x, const std::string& name, std::int64_t gates, std::int64_t units) {
-  const auto open_second_gate = [units](std::span<float> bias, const Shape&, Random&) {
-    for (std::int64_t i = 0; i < std::ssize(bias); ++i) bias[i] = i / units == 1 ? 1 : 0;
+/// The second gate keeps a cell's content, until it learns otherwise. Its bias rises evenly from 1
+/// in the first unit towards `most_bias` in the last.
+Expr gate_sums(Expr x, const std::string& name, std::int64_t gates, std::int64_t units,
+               float most_bias = 1) {
+  const auto open_second_gate = [=](std::span<float> bias, const Shape&, Random&) {
+    std::ranges::fill(bias, 0);
+    for (std::int64_t i = 0; i < units; ++i)
+      bias[units + i] =
+          std::lerp(1.0F, most_bias, static_cast<float>(i) / static_cast<float>(units));
   };
-  return x.graph().variable(name + "/bias", {gates * units}, open_second_gate, true);
-}
-
-Expr gate_sums(Expr x, const std::string& name, std::int64_t gates, std::int64_t units) {
   const Expr weights = matrix(x, name + "/weights", {x.size(1), gates * units});
-  return dense(x, weights, keeping_bias(x, name, gates, units), "identity");
+  const Expr bias = x.graph().variable(name + "/bias", {gates * units}, open_second_gate, true);
+  return dense(x, weights, bias, "identity");
 }
 
 }  // namespace
@@ -51,7 +56,8 @@ Expr gru_layer(Expr x, const std::string& name, std::int64_t units, const Observ
 
 Expr min_gru_layer(Expr x, const std::string& name, std::int64_t units, const Observations& seen) {
   if (x.size(1) != units) x = dense_layer(x, name + "/input", {.units = units, .gain = 1});
-  const Expr sums = gate_sums(x, name, 3, units);
+  // No weights feed the state back, so only this gate holds it: at first for 4 to 150 steps.
+  const Expr sums = gate_sums(x, name, 3, units, 5);
   const auto block = [&](int number) { return slice(sums, 1, number * units, units); };
   const Expr keep = sigmoid(block(1));
   const Expr factors = keep * reshape(1 - seen.first, {-1, 1});

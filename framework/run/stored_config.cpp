@@ -58,6 +58,7 @@ Config with_defaults_of_weights(Config config, const Json& stored) {
       value_at(stored, "normalize.images") == true)
     fill_in(config, stored, {"normalize.form"});
   fill_in(config, stored, {"normalize.observations", "normalize.images"});
+  if (has_same(config, stored, "env.id")) fill_in(config, stored, {"env.max_entities"});
   // The critic's values are in the units that it learned in. An agent that reads data has none.
   if (value_at(stored, "normalize.rewards") == false && config.given("data").is_null())
     fill_in(config, stored, {"normalize.rewards"});

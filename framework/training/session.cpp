@@ -82,8 +82,9 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
     const Checkpoint source = find_weights(run, from->weights, notice);
     const NamedTensors weights = weights_by_player(*experiment, source, from->name());
     // These change which variables there are, and not what the others mean.
-    require_same_network(source.config, *experiment, from->name(),
-                         {"network.hidden", "network.memory", "network.memory_units"});
+    require_same_network(
+        source.config, *experiment, from->name(),
+        {"network.hidden", "network.memory", "network.memory_units", "env.max_entities"});
     tell_what_fits(experiment->model.layout, weights, from->name(), notice);
     warn_of_changed_code(source, *experiment, notice);
     require_one_task(*experiment, source.tensors, from->run, notice);

@@ -14,7 +14,8 @@ const std::vector<std::pair<std::string, Settings>> kFusedSteps{
     {"PickOrder-v0", {"optimizer.type=rmsprop", "optimizer.centered=true"}},
     {"Pendulum-v1", {"normalize.observations=true"}},
     {"MountainCarContinuous-v0", {"env.frame_stack=2", "optimizer.type=sgd"}},
-    {"Mixed", {"optimizer.clip=per_variable", "env.options.actions=box"}},
+    {"Mixed",
+     {"optimizer.clip=per_variable", "optimizer.clip_norm=0.5", "env.options.actions=box"}},
     {"PaddleDuelSmall-v0", {"normalize.images=true"}},
     {"PaddleDuelSmall-v0", {"env.frame_stack=4", "optimizer.type=rmsprop"}}};
 

@@ -289,7 +289,10 @@ def test_noise_of_one_either_way_moves_an_action_by_twice_its_deviation(troupe, 
     inside = (above["action"] < space.high) & (below["action"] > space.low)
     assert inside.sum() >= 5
     distances = above["action"] - below["action"]
-    np.testing.assert_allclose(distances[inside], 2 * above["deviation"][inside], rtol=1e-3)
+    rounding = 2 * np.spacing(np.abs([space.low, space.high]).max())  # of the two actions
+    np.testing.assert_allclose(
+        distances[inside], 2 * above["deviation"][inside], rtol=1e-3, atol=rounding
+    )
 
 
 def test_a_cloned_policy(troupe):

@@ -46,7 +46,7 @@ def test_a_sequence_is_read_as_a_set(troupe):
     assert "as a set" in told
     assert troupe.score("--episodes", "500")["mean_return"] > 0.93  # the majority's colour has 0.82
     error = train(
-        troupe, "gymnasium:methods:Largest", "ppo", 999, "env.max_entities=4", status=1, out="b"
+        troupe, "gymnasium:methods:Largest", "ppo", 999, "env.max_entities=4", status=2, out="b"
     )
     assert "5 elements, and env.max_entities is 4" in error.stderr
 

@@ -87,7 +87,7 @@ std::optional<Settings> Rig::configure_small(const std::string& env, const std::
   } catch (const ConfigError& error) {
     const std::string reason = error.what();
     for (const char* refusal : {"needs Discrete actions", "needs a Box", "can have no memory",
-                                "the agent plays", "learns from rewards"}) {
+                                "the agent plays", "learns from rewards", "learns from rollouts"}) {
       if (reason.find(refusal) != std::string::npos) return std::nullopt;
     }
     throw;

@@ -20,6 +20,10 @@ inline const Settings kRainbow{"agent.double=true",         "agent.dueling=true"
 /// For tests that derive their values from raw numbers.
 inline const std::string kRaw = R"(normalize={"observations": false, "rewards": false})";
 
+inline bool learns_from_records(const std::string& agent) {
+  return agent == "bc" || agent == "iql";
+}
+
 /// An environment from a function of the episode's step, which is 0 at a reset.
 using Script =
     std::function<Outcome(int step, Action action, Random& random, Observation observation)>;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "schedule_inputs.h"
 #include "text.h"
@@ -46,12 +47,22 @@ class DivergenceSearch {
     };
     const auto root = std::ranges::find_if(roots_, is_faulty);
     if (root == roots_.end()) return std::nullopt;
-    for (int id = *root;;) {
-      const std::vector<int>& inputs = kept_.at(id).node.inputs;
-      const auto earlier = std::ranges::find_if(inputs, is_faulty);
-      if (earlier == inputs.end()) return describe(kept_.at(id));
-      id = *earlier;
+    // A faulty input was made elsewhere, as in acting, so an op of this update says more.
+    std::optional<int> input;
+    std::set<int> seen;
+    for (std::vector<int> pending{*root}; !pending.empty();) {
+      const int id = pending.back();
+      pending.pop_back();
+      if (!seen.insert(id).second) continue;
+      const Node& node = kept_.at(id).node;
+      const std::size_t others = pending.size();
+      std::copy_if(node.inputs.rbegin(), node.inputs.rend(), std::back_inserter(pending),
+                   is_faulty);
+      if (pending.size() > others) continue;
+      if (node.op != nullptr || node.kind == Node::Kind::state) return describe(kept_.at(id));
+      input = input.value_or(id);
     }
+    return describe(kept_.at(input.value()));
   }
 
  private:

@@ -92,15 +92,20 @@ TEST_F(Commands, FromStartsWithAnotherRunsWeightsAndStatistics) {
     arguments.insert(arguments.end(), {"--from", from});
     return troupe_command(arguments);
   };
-  EXPECT_THAT(start("network.hidden=[8]"), Exits(2, "network.hidden"));
   EXPECT_THAT(start("network.activation=relu"), Exits(2, "network.activation differs"));
-  EXPECT_THAT(start("env.id=MountainCarContinuous-v0"),
-              Exits(2, "f32[3, 64], but f32[2, 64] is needed"));
   EXPECT_THAT(start("normalize.observations=false"), Exits(2, "normalize.observations differs"));
   ASSERT_THAT(start("agent.rollout_steps=4"), Exits(0, ""));
   for (const char* name : {"policy/dense1/weights", "normalize/observation/deviation"}) {
     EXPECT_TRUE(checkpoint("previous").tensors.at(name) == source.at(name)) << name;
   }
+
+  // Other observations have a first layer and statistics of their own.
+  run_ = folder_ / "climber";
+  ASSERT_THAT(start("env.id=MountainCarContinuous-v0"),
+              Exits(0, "start anew: policy/dense0/weights, value/dense0/weights"));
+  const NamedTensors first = checkpoint("previous").tensors;
+  EXPECT_TRUE(first.at("policy/dense1/weights") == source.at("policy/dense1/weights"));
+  EXPECT_THAT(first.at("state/moments/observation").values(), testing::Each(0));
 }
 
 TEST_F(Commands, EvalIsRepeatableAndTakesItsFlags) {

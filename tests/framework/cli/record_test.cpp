@@ -114,7 +114,7 @@ TEST_F(RecordCommand, CloningStopsAfterItsEpochsAndCanBeGivenMore) {
 
 TEST_F(RecordCommand, CloningRefusesDataThatItCannotStartOnAndFailsOnLaterDamage) {
   const std::string file = folder_ / "steps";
-  EXPECT_THAT(train("Counter", "bc", {}), Exits(2, "data.files must name"));
+  EXPECT_THAT(train("Counter", "bc", {}), Exits(2, "data.files or data.minari must name"));
   EXPECT_THAT(train("Counter", "bc", {"data.files=" + file + "*"}), Exits(2, "there is no file"));
   EXPECT_THAT(train("Counter", "bc", {"data.files=" + folder_ / "."}),
               Exits(2, "not an ordinary file"));

@@ -148,7 +148,11 @@ TEST(Plans, AllocateNothingWhileTheyRun) {
     std::vector<Expr> inputs;
     for (HostTensor& tensor : op_case.make_inputs(DType::f32)) {
       const bool written = signature.returns_void() && signature.inputs[inputs.size()].in_place;
-      inputs.push_back(written ? bench.variable(std::to_string(inputs.size()), tensor.values())
+      const auto zeros = [](std::span<float> to, const Shape&, Random&) {
+        std::ranges::fill(to, 0);
+      };
+      inputs.push_back(written ? bench.trace.variable(std::to_string(inputs.size()),
+                                                      tensor.type.shape, zeros, true)
                                : bench.feed(std::move(tensor)));
     }
     const Expr result = bench.trace.call(op_case.op, inputs, op_case.attributes);

@@ -83,8 +83,9 @@ TEST(GameRuns, ResumeExactlyWithEveryAgent) {
   for (const auto& [agent, entry] : rig.catalog.agents()) {
     for (auto [env, settings] : cases) {
       SCOPED_TRACE(agent + " on " + env + " with " + settings.back());
-      const bool is_refused = agent == "bc" || (agent == "pathnet" &&
-                                                (env == "PaddleMatch-v0" || env == "TicTacToe-v0"));
+      const bool is_refused =
+          learns_from_records(agent) ||
+          (agent == "pathnet" && (env == "PaddleMatch-v0" || env == "TicTacToe-v0"));
       settings.insert(settings.begin(), "actors.sync=lockstep");
       if (is_refused || !rig.configure_small(env, agent, settings)) continue;
       const NamedTensors unbroken = after(rig, 9);

@@ -63,7 +63,7 @@ TEST(WeightAverage, LeavesEveryAgentsTrainingAsItWasAndResumesExactly) {
     const char* env = rig.configure_small("CartPole-v1", agent) ? "CartPole-v1" : "Pendulum-v1";
     const auto trained = [&, name = agent](Settings settings, int rounds,
                                            const NamedTensors* from = nullptr) {
-      if (name != "bc")
+      if (!learns_from_records(name))
         settings.emplace_back("actors.sync=lockstep");  // async does not resume exactly
       rig.configure_small(env, name, settings);
       rig.start({.resume = from});

@@ -102,7 +102,8 @@ TEST_F(ReplayRuns, RefuseWhatCannotWorkBeforeTheStart) {
   EXPECT_THAT(train("PaddleDuel-v0", "dqn", {"agent.buffer_size=2e9"}),
               Exits(2, "agent.buffer_size"));
   EXPECT_THAT(train_dqn({"actors.envs_each=200"}), Exits(2, "must be at least 800"));
-  EXPECT_THAT(train_dqn({"network.memory=lstm"}), Exits(2, "can have no memory"));
+  EXPECT_THAT(train_dqn({"network.memory=lstm", "agent.batch_size=20"}),
+              Exits(2, "agent.sequence_steps must divide"));
   EXPECT_THAT(train("Pendulum-v1", "dqn", {}), Exits(2, "needs Discrete actions"));
   EXPECT_THAT(train("CartPole-v1", "sac", {}), Exits(2, "needs a Box"));
   EXPECT_FALSE(has(""));

@@ -51,7 +51,7 @@ TEST_F(Resume, EveryAgentEndsWithTheBitsOfAnUnbrokenRun) {
     for (auto [env, settings] : variants) {
       if (agent == "pathnet")
         settings.insert(settings.end(), {"actors.sync=lockstep", "agent.episodes=1"});
-      if (agent == "bc")
+      if (learns_from_records(agent))
         std::erase_if(settings,
                       [](const std::string& each) { return each.starts_with("actors."); });
       settings.emplace_back(
