@@ -71,7 +71,7 @@ pong: build $(VENV)/gymnasium/ready
 reference: build
 	python3 scripts/config_reference.py build/bin/troupe > docs/reference.md
 
-bench: wheel $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready $(VENV)/tools/ready
+bench: wheel $(VENV)/peers/ready $(VENV)/rllib/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready $(VENV)/tools/ready
 	@scripts/install-packages browser
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS) --target troupe learner_benchmark op_benchmarks pipeline_benchmark policy_benchmark fragile
@@ -84,6 +84,7 @@ bench: wheel $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/read
 	$(VENV)/gymnasium/bin/python tests/bench/bridge.py docs/benchmarks/speed.md
 	$(VENV)/tools/bin/python tests/bench/watching.py docs/benchmarks/speed.md
 	python3 tests/bench/many_workers.py docs/benchmarks/cluster.md
+	$(VENV)/rllib/bin/python tests/bench/rllib_spread.py docs/benchmarks/games.md
 
 gpu-bundle: test-packages
 	@scripts/install-packages cluster

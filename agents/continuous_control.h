@@ -56,6 +56,11 @@ class ContinuousControl {
     return reshape(critic(index, seen, actions, 1), {-1});
   }
 
+  /// The mean over a batch's rows, to which the padding of a memory's sequences adds nothing.
+  Expr mean_of_steps(const Transitions& drawn, Expr per_row) const {
+    return mean(body_.has_memory() ? where(less(0, drawn.weights), per_row, 0) : per_row);
+  }
+
   /// Uniform actions during the warm-up, and then the given ones.
   Expr after_warmup(const Situation& situation, Expr actions) const {
     return where(warming_up(situation, replay),

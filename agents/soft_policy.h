@@ -59,16 +59,16 @@ class SoftPolicy {
 
   /// Takes a step for the policy and one for the temperature, and moves the critics' targets.
   void improve(Update& update, const Critic& critic) const {
-    const Observations& seen = update.transitions().observations;
-    const SquashedSample own = sample(seen);
-    const Expr entropy = -mean(own.log_prob);
-    Graph& graph = entropy.graph();
-    update.report("entropy", entropy);
+    const Transitions& drawn = update.transitions();
+    const SquashedSample own = sample(drawn.observations);
+    const Expr surplus = networks.mean_of_steps(drawn, -own.log_prob - target_entropy_);
+    Graph& graph = surplus.graph();
+    update.report("entropy", -own.log_prob);
     update.report("temperature", temperature(graph));
-    update.minimize(-temperature(graph) * entropy - mean(critic(seen, own.action)), "policy");
+    const Expr soft_values = critic(drawn.observations, own.action) + bonus(own);
+    update.minimize(-networks.mean_of_steps(drawn, soft_values), "policy");
 
-    if (learns_temperature_)
-      update.minimize(log_temperature(graph) * (entropy - target_entropy_), "temperature");
+    if (learns_temperature_) update.minimize(log_temperature(graph) * surplus, "temperature");
     update.move_targets(networks.target_rate);
   }
 

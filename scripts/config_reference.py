@@ -41,7 +41,8 @@ def values(option: Schema) -> str:
     if "minimum" in option:
         most = f" to {option['maximum']:,g}" if "maximum" in option else ""
         kinds[0] += f" from {option['minimum']:,g}{most}"
-    return " or ".join(kinds).replace("or object", "or schedule")
+    text = " or ".join(kinds)
+    return text.replace("or object", "or schedule") if text.startswith("number") else text
 
 
 def rows(schema: Schema, path: str = "") -> Iterator[list[str]]:
@@ -86,7 +87,10 @@ def reference(troupe: str) -> str:
         for section, condition in rule["if"].get("properties", {}).items():
             ((key, wanted),) = condition["properties"].items()
             own = rows(rule["then"]["properties"][section], section)
-            if lines := [line for line in own if line[0] != f"`{section}.{key}`"]:
+            lines = [line for line in own if line[0] != f"`{section}.{key}`"]
+            if not any(line[0] == "`agent.buffer_size`" for line in lines):
+                lines = [line for line in lines if "only if the agent has replay" not in line[3]]
+            if lines:
                 name = wanted["const"]
                 parts.append(f"## {section} {name}\n\n`{name}`: {helps[name]}.\n\n{table(lines)}")
     return "\n".join(parts)

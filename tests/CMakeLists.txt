@@ -45,7 +45,7 @@ troupe_tests(framework_tests
   framework/config/config_test.cpp framework/env/env_runner_test.cpp envs/envs_test.cpp
   framework/env/image_layout_test.cpp
   framework/acting/acting_test.cpp framework/learning/credits_test.cpp
-  framework/learning/learning_test.cpp framework/run/checkpoint_test.cpp
+  framework/learning/learning_test.cpp framework/run/checkpoint_test.cpp framework/run/stored_config_test.cpp
   framework/data/records/records_test.cpp framework/data/replay/replay_buffer_test.cpp framework/run/fuzz_test.cpp
   framework/system/machine_test.cpp framework/acting/recovery_test.cpp framework/bridge/wire_test.cpp
   framework/training/advice/bottleneck_test.cpp

@@ -53,7 +53,8 @@ namespace {
 
 class A3c final : public Agent {
  public:
-  explicit A3c(const AgentSetup& setup) : network_(setup), rule_(setup) {}
+  explicit A3c(const AgentSetup& setup)
+      : network_(ActorCritic::with_noise_option(setup)), rule_(setup) {}
 
   AgentTraits traits() const override { return rule_.traits(); }
   Decision act(const Situation& situation) const override { return network_.act(situation); }

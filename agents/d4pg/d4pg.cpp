@@ -41,7 +41,7 @@ class D4pg final : public Agent {
 
     const Expr values = atoms_.expectation(logits(seen, policy(seen)));
     update.report("value", update.in_env_units(values));
-    update.minimize(-mean(values), "policy");
+    update.minimize(-networks_.mean_of_steps(drawn, values), "policy");
     update.move_targets(networks_.target_rate);
   }
 

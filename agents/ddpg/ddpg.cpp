@@ -48,8 +48,8 @@ class Ddpg final : public Agent {
     update.minimize(mean(drawn.weights * squared_errors), "critic");
 
     update.every_batches(policy_delay_, [&] {
-      update.minimize(-mean(networks_.value(0, drawn.observations, policy(drawn.observations))),
-                      "policy");
+      const Expr own_values = networks_.value(0, drawn.observations, policy(drawn.observations));
+      update.minimize(-networks_.mean_of_steps(drawn, own_values), "policy");
       update.move_targets(networks_.target_rate);
     });
   }

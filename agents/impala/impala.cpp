@@ -9,7 +9,7 @@ namespace {
 
 class Impala final : public Agent {
  public:
-  explicit Impala(const AgentSetup& setup) : network_(setup) {
+  explicit Impala(const AgentSetup& setup) : network_(ActorCritic::with_noise_option(setup)) {
     const Options& options = setup.options;
     vtrace_ = {
         .gamma = options.number("gamma", 0.99, {0, 1}, "the discount"),

@@ -9,7 +9,7 @@ namespace {
 
 class Ppo final : public Agent {
  public:
-  explicit Ppo(const AgentSetup& setup) : network_(setup) {
+  explicit Ppo(const AgentSetup& setup) : network_(ActorCritic::with_noise_option(setup)) {
     const Options& options = setup.options;
     gamma_ = options.number("gamma", 0.995, {0, 1}, "the discount");
     lambda_ =
@@ -49,18 +49,29 @@ class Ppo final : public Agent {
 
   void learn(Update& update) const override {
     const Batch& batch = update.batch();
-    const Expr values = network_(batch.observations).value;
+    const ActorCritic::Heads first = network_(batch.observations);
+    const Expr values = first.value;
+    // The actors may have played an older policy, which is no step of this round.
+    const Expr first_log_probs = target_kl_ ? first.policy->log_prob(batch.actions) : Expr();
     const Estimates estimates = generalized_advantages(
         batch, values, network_.next_values(update, values), gamma_, lambda_);
     update.report("explained_variance", explained_variance(values, estimates.targets));
 
     update.for_each_minibatch(epochs_, minibatch_size_, [&](const Minibatch& part) {
+      if (target_kl_) end_if_far(update, part, part.select(first_log_probs));
       descend(update, part, part.select(values),
               {part.select(estimates.targets), part.select(estimates.advantages)});
     });
   }
 
  private:
+  void end_if_far(Update& update, Batch part, Expr first_log_probs) const {
+    part.log_probs = first_log_probs;
+    const Expr kl =
+        approximate_kl(part, network_(part.observations).policy->log_prob(part.actions));
+    update.end_minibatches_if(less(1.5 * target_kl_.value(), mean(kl.graph().of_all_learners(kl))));
+  }
+
   void descend(Update& update, const Batch& part, Expr old_values, Estimates estimates) const {
     auto [targets, advantages] = estimates;
     if (normalize_advantages_) advantages = standardize(advantages);
@@ -83,10 +94,7 @@ class Ppo final : public Agent {
     update.report("policy_loss", policy_loss);
     update.report("value_loss", value_loss);
     update.report("entropy", entropy);
-    const Expr kl = approximate_kl(part, log_probs);
-    update.report("kl", kl);
-    if (target_kl_)
-      update.end_minibatches_if(less(1.5 * *target_kl_, mean(kl.graph().of_all_learners(kl))));
+    update.report("kl", approximate_kl(part, log_probs));
     update.report("clip_fraction", less(clip, abs(ratios - 1)));
     update.minimize(policy_loss + value_weight_ * value_loss -
                     update.value_of(entropy_weight_) * entropy);

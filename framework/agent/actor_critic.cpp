@@ -22,10 +22,7 @@ ActorCritic::ActorCritic(const AgentSetup& setup, const Network::MlpDefaults& ml
     : body_(setup.network, setup.smallest_image_side, mlp),
       action_space_(setup.env.action),
       shared_(setup.network.flag("shared", body_.is_convolutional() && !setup.has_critic_only,
-                                 "one body for policy and value; the default with convolutions")),
-      noise_(setup.options.only_if(
-          action_space_.kind() == Space::Kind::box && !action_space_.is_mixed(),
-          "the actions are a Box")) {
+                                 "one body for policy and value; the default with convolutions")) {
   if (shared_ && setup.has_critic_only)
     setup.network.refuse("shared", "would show the policy what is in env.critic_only");
   const Options gaussian =
@@ -37,6 +34,15 @@ ActorCritic::ActorCritic(const AgentSetup& setup, const Network::MlpDefaults& ml
                                  "1; by default 1 / sqrt(parts), but at least 0.5");
   min_std_ = gaussian.number("min_std", initial_std_ / 100, {0, initial_std_},
                              "its least; by default a hundredth of the first");
+}
+
+ActorCritic ActorCritic::with_noise_option(const AgentSetup& setup) {
+  ActorCritic network(setup);
+  const Space& actions = setup.env.action;
+  network.noise_ = ExplorationNoise(
+      setup.options.only_if(actions.kind() == Space::Kind::box && !actions.is_mixed(),
+                            "all parts of the action are real"));
+  return network;
 }
 
 Expr ActorCritic::features(const Observations& observations) const {

@@ -47,6 +47,7 @@ std::string ProgressDisplay::describe(const Progress& progress, bool ongoing) co
   std::string line =
       fmt::format("steps {} | return {} | {} steps/s | lag {:.1f}", with_commas(progress.steps),
                   mean_return, with_commas(std::llround(speed)), progress.mean_lag);
+  if (progress.task) line += fmt::format(" | task {}", *progress.task);
   // As when nobody plays: the loss is all there is to see.
   for (const auto& [name, value] : progress.learning) {
     if (name == "loss" && progress.episodes == 0) line += fmt::format(" | loss {:.3g}", value);

@@ -159,7 +159,9 @@ class OptionReading {
   }
 
  private:
-  std::string pointer() const { return section_.pointer + "/" + name_; }
+  std::string pointer() const {
+    return section_.pointer + (Json::json_pointer() / name_).to_string();
+  }
 
   const Options& options_;
   ConfigSection& section_;

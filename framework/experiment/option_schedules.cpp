@@ -61,7 +61,9 @@ Config with_tasks_for_schedules(Config config) {
   }
   if (changes.empty()) return config;
   if (!config.given("next_tasks").empty())
-    throw ConfigError(config.source() + ": next_tasks cannot go with a schedule in env.options");
+    throw ConfigError(config.source() +
+                      ": next_tasks cannot go with a schedule in env.options, which stands for "
+                      "such a list; in a resume, change the list");
   Json tasks = Json::array();
   for (const auto& [step, values] : changes) {
     lay_over(env, {{"options", values}});

@@ -116,6 +116,19 @@ std::pair<std::string, Model> read_model(const PolicyOptions& options, const Cat
                 read_initializer(options.network), traits.replay ? sequence_steps : 1, hindsight}};
 }
 
+/// The step from which the learning rates of all scopes have fallen to 0 for good, if they do.
+std::optional<std::int64_t> end_of_learning(const Experiment& experiment) {
+  std::optional<std::int64_t> end;
+  for (const auto& [key, rate] : experiment.schedules) {
+    if (!key.starts_with("optimizer.") || !key.ends_with(".learning_rate")) continue;
+    if (rate.is_constant() && rate.from == 0) continue;
+    if (rate.is_constant() || rate.to != 0 || rate.curve == Schedule::Curve::cyclic)
+      return std::nullopt;
+    end = std::max(end.value_or(0), rate.steps);
+  }
+  return end;
+}
+
 void complete_model(Experiment& experiment, const NormalizeSettings& normalize,
                     const std::optional<Role>& only_role);
 
@@ -254,7 +267,7 @@ Experiment read_options(ConfigReader& reader, const Config& inherited, const Cat
       read_model({root.section("agent"), on_change(root, change::kWeights).section("network"),
                   root.section("optimizer"), root.section("normalize")},
                  catalog, std::move(env), later != nullptr && !later->empty());
-  const AgentTraits traits = model.traits;
+  AgentTraits traits = model.traits;
   const bool is_directed = as_directed(*model.agent) != nullptr;
   Experiment experiment{.seed = seed,
                         .device = device,
@@ -263,6 +276,10 @@ Experiment read_options(ConfigReader& reader, const Config& inherited, const Cat
                         .stop = stop,
                         .agent_type = type,
                         .model = std::move(model)};
+  experiment.next_tasks =
+      read_next_tasks(root.only_if(!traits.recorded_batch_size, "the agent plays"),
+                      experiment.model.env, catalog, context);
+  if (!experiment.next_tasks.empty() && traits.sync == "pipelined") traits.sync = "lockstep";
   // Apart, since g++ 12 destroys the model twice if a later initializer throws.
   experiment.actors =
       traits.recorded_batch_size
@@ -271,9 +288,6 @@ Experiment read_options(ConfigReader& reader, const Config& inherited, const Cat
   experiment.actors.own_variants = is_directed;
   experiment.every = read_periods(root);
   experiment.averaging = WeightAverage::Settings::read(root.section("swa"));
-  experiment.next_tasks =
-      read_next_tasks(root.only_if(!traits.recorded_batch_size, "the agent plays"),
-                      experiment.model.env, catalog, context);
   for (const Task& task : experiment.next_tasks) {
     if (const auto reason =
             experiment.model.hindsight ? HindsightSettings::unfit_because(task.env) : std::nullopt)
@@ -470,11 +484,7 @@ ExperimentPtr read_experiment(const Config& config, const Catalog& catalog,
     policy.experiment = own;
   }
   experiment->schedules = reader.schedules();
-  for (const auto& [key, schedule] : experiment->schedules) {
-    if (key == "optimizer.learning_rate" && schedule.to == 0 && !schedule.is_constant() &&
-        schedule.curve != Schedule::Curve::cyclic)
-      experiment->stop.rate_is_zero = schedule.steps;
-  }
+  experiment->stop.rate_is_zero = end_of_learning(*experiment);
   return experiment;
 }
 

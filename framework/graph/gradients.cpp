@@ -39,7 +39,8 @@ Expr input_gradient(const Op& op, const Backward& backward, int index) {
 }  // namespace
 
 std::vector<Expr> gradients(Trace& trace, Expr loss, const std::vector<Expr>& sources) {
-  if (loss.size() != 1) throw Error("a loss must be one number, not " + to_string(loss.type()));
+  if (loss.size() != 1)
+    throw Error("a loss must be one number, not " + to_string(loss.type()) + "; take its mean");
   const std::vector<bool> depends = dependents(trace, sources);
   std::vector<Expr> totals(depends.size());
   if (depends[Trace::id_of(loss)]) totals[Trace::id_of(loss)] = trace.constant(loss.type(), {1});
@@ -47,6 +48,7 @@ std::vector<Expr> gradients(Trace& trace, Expr loss, const std::vector<Expr>& so
   for (int id = Trace::id_of(loss); id >= 0; --id) {
     const Node& node = trace.nodes()[id];
     if (!totals[id] || node.op == nullptr) continue;
+    trace.set_differentiating(id);
     Backward backward{
         .attributes = node.attributes, .output = trace.expr_of(id), .gradient = totals[id]};
     for (const int input : node.inputs) backward.inputs.push_back(trace.expr_of(input));
@@ -58,6 +60,7 @@ std::vector<Expr> gradients(Trace& trace, Expr loss, const std::vector<Expr>& so
       }
     }
   }
+  trace.set_differentiating(std::nullopt);
 
   std::vector<Expr> result;
   result.reserve(sources.size());

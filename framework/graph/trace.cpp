@@ -27,7 +27,8 @@ Expr Trace::add(Node node) {
   }
   const int id = static_cast<int>(nodes_.size());
   ids_by_hash_.emplace(hash, id);
-  if (keeps_sites_) sites_[id] = CallSite::here(origin_);
+  if (keeps_sites_)
+    sites_[id] = differentiating_ ? site_of(*differentiating_) : CallSite::here(origin_);
   nodes_.push_back(std::move(node));
   return {*this, id};
 }

@@ -73,6 +73,8 @@ class Trace final : public Graph {
 
   /// From now on, `site_of` knows where each node was made.
   void keep_call_sites() { keeps_sites_ = true; }
+  /// New nodes are part of this node's gradient, and so take its site.
+  void set_differentiating(std::optional<int> id) { differentiating_ = id; }
   CallSite site_of(int id) const { return sites_.contains(id) ? sites_.at(id) : CallSite(); }
 
   const OpRegistry& ops() const { return *ops_; }
@@ -106,6 +108,7 @@ class Trace final : public Graph {
   CallSite origin_ = CallSite::here();
   bool keeps_sites_ = false;
   std::map<int, CallSite> sites_;
+  std::optional<int> differentiating_;
 };
 
 /// The gradient of the scalar `loss` for each of `sources`, or an empty `Expr` for a source that

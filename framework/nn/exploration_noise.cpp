@@ -1,13 +1,15 @@
 #include <cmath>
 
+#include "change_rules.h"
 #include "troupe/distribution.h"
 #include "troupe/ops.h"
 
 namespace troupe {
 
 ExplorationNoise::ExplorationNoise(const Options& options) {
-  const std::string kind = options.choice("noise", "white", {"white", "pink", "ornstein_uhlenbeck"},
-                                          "how the noise on actions is correlated in time");
+  const std::string kind = on_change(options, change::kRefusedAfterCheckpoint)
+                               .choice("noise", "white", {"white", "pink", "ornstein_uhlenbeck"},
+                                       "how the noise on actions is correlated in time");
   if (kind == "ornstein_uhlenbeck") persistences_ = {0.85};
   // Equal power at time scales that lie a constant factor apart makes a spectrum of 1 / f.
   for (int steps = 1; kind == "pink" && steps <= 256; steps *= 4)

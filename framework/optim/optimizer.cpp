@@ -105,9 +105,10 @@ void Optimizer::read_scopes(const Options& options, const Defaults& defaults,
                                          : "the size of a step"),
                   read_decay(options, type == "adamw" || type == "muon" ? 0.01 : 0)};
   scopes_ = {all};
-  for (const Options& own : options.sections(
-           "scopes",
-           "each has settings for some of the variables; a later one overrules an earlier")) {
+  for (const Options& own :
+       options.sections("scopes",
+                        "each has a name, and a learning_rate or weight_decay for its variables; a "
+                        "later one overrules an earlier")) {
     Scope& scope = scopes_.emplace_back(all);
     scope.name =
         own.text("name", "", "the start of the variables' names, such as policy or critic/0");

@@ -1,5 +1,7 @@
 #include "stored_config.h"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "config_changes.h"
@@ -15,12 +17,29 @@ void fill_in(Config& config, const Json& stored, std::initializer_list<std::stri
   }
 }
 
+/// Release 0.1 stored a key such as "observation/goal" as one section within another.
+Json with_whole_names(const Json& features) {
+  Json whole = Json::object();
+  for (const auto& [name, value] : features.items()) {
+    if (!value.is_object()) {
+      whole[name] = value;
+      continue;
+    }
+    const Json inner = with_whole_names(value);
+    for (const auto& [rest, theirs] : inner.items())
+      whole[fmt::format("{}/{}", name, rest)] = theirs;
+  }
+  return whole;
+}
+
 }  // namespace
 
 Json with_later_keys(Json stored) {
   if (!value_at(stored, "normalize").is_object() || stored["normalize"].contains("form"))
     return stored;
   stored["normalize"]["form"] = "clipped";
+  if (const Json features = value_at(stored, "data.features"); features.is_object())
+    stored["data"]["features"] = with_whole_names(features);
   if (has_key(stored, "env.wrappers")) stored["env"]["max_entities"] = 0;
   if (has_key(stored, "actors.device") && stored["actors"]["device"] != "cpu")
     stored["actors"]["double_buffer"] = false;

@@ -201,7 +201,7 @@ void require_distribution(const Experiment& experiment) {
   if (lower_acting(experiment.model, layout, 1, mode).lowered.inputs.contains(kNoiseInput)) return;
   throw ConfigError(
       fmt::format("the agent {} has no probabilities and takes no temperature, since its act does "
-                  "not set Decision::distribution",
+                  "not set Decision::distribution; no built-in agent does for mixed actions",
                   experiment.agent_type));
 }
 

@@ -18,7 +18,7 @@ FarInputs::FarInputs(const Model& model, const NamedTensors& checkpoint) {
     const Moments& moments = normalizer.moments()[i];
     if (!column.field || !column.unit_free || moments.count == 0) continue;
     if (column.for_each_task && !in_last_task) continue;  // the checkpoint has only the last task's
-    Known& known = known_.emplace_back(Known{&column, moments.low, moments.high});
+    Known& known = known_.emplace_back(Known{&column, &model.env, moments.low, moments.high});
     if (!model.env.fields[*column.field].image) continue;
     // What was seen anywhere in an image is no surprise elsewhere in it.
     std::ranges::fill(known.low, std::ranges::min(moments.low));
@@ -29,7 +29,16 @@ FarInputs::FarInputs(const Model& model, const NamedTensors& checkpoint) {
 void FarInputs::add(const Table& seen) {
   for (std::int64_t row = 0; row < seen.at(0).type.shape[0]; ++row, ++all_) {
     const auto has_far = [&](const Known& known) {
-      return is_far(known, seen[known.column->field.value()], row);
+      const std::size_t index = known.column->field.value();
+      const Field& field = known.env->fields[index];
+      const std::int64_t entities = field.is_set() ? field.stacked.shape[0] : 1;
+      const std::vector<double> mask =
+          field.mask_field ? seen[*field.mask_field].values() : std::vector<double>();
+      for (std::int64_t i = row * entities; i < (row + 1) * entities; ++i) {
+        const bool is_present = mask.empty() || mask[(i + 1) * known.env->frame_stack - 1] != 0;
+        if (is_present && is_far(known, seen[index], i)) return true;
+      }
+      return false;
     };
     if (std::ranges::any_of(known_, has_far)) ++count_;
   }

@@ -21,6 +21,7 @@ class FarInputs {
  private:
   struct Known {
     const NormalizedColumn* column;
+    const EnvSetup* env;
     std::vector<double> low, high;
   };
 

@@ -96,7 +96,8 @@ void explain_schedules(const Experiment& experiment, const Keys& changed, std::i
                          schedule.at(steps), schedule.to, schedule.steps));
     } else if (first_within(changed, {"stop"}) &&
                experiment.stop.steps.value_or(INT64_MAX) > schedule.steps) {
-      const bool ends = key == "optimizer.learning_rate" && experiment.stop.rate_is_zero;
+      const bool ends =
+          key == "optimizer.learning_rate" && experiment.stop.rate_is_zero == schedule.steps;
       notice(fmt::format("{0} reaches {1} at step {2} and {3}; set {0}.steps to stretch it", key,
                          schedule.to, schedule.steps,
                          ends ? "the run ends there" : "then stays there"));
@@ -191,6 +192,10 @@ Session resume_run(const ExperimentPtr& experiment, const Path& folder, const No
   if (checkpoint) {
     const ChangeRules& rules = experiment->change_rules;
     const std::optional<std::string> other_task = rules.first_with(change::kOtherReturns, changed);
+    if (other_task && other_task->starts_with("env.") && tasks_begun_in(checkpoint->tensors) > 1) {
+      throw ConfigError(*other_task +
+                        " belongs to task 0, which is over; add a task to next_tasks instead");
+    }
     reshaped = other_task ? other_task : rules.first_with(change::kNewEpisodes, changed);
     if (const auto key = check_resumed_roles(*experiment, before, checkpoint->tensors))
       reshaped = key;

@@ -37,8 +37,10 @@ void tell_what_fits(const Layout& layout, const NamedTensors& weights, const std
         "the checkpoint of {} does not fit this config: it has none of its variables, such as {}",
         from, fresh.at(0)));
   if (!fresh.empty())
-    notice(fmt::format("warning: {} does not have these in the same shape, so they start anew: {}",
-                       from, join(fresh)));
+    notice(
+        fmt::format("warning: {} lacks some variables in their shape, so the layers that they feed "
+                    "have to learn again. These start anew: {}",
+                    from, join(fresh)));
   if (!left.empty())
     notice(fmt::format("these variables of {} are left behind: {}", from, join(left)));
 }
@@ -82,9 +84,9 @@ Session start_run(const ExperimentPtr& experiment, const std::function<Path()>& 
     const Checkpoint source = find_weights(run, from->weights, notice);
     const NamedTensors weights = weights_by_player(*experiment, source, from->name());
     // These change which variables there are, and not what the others mean.
-    require_same_network(
-        source.config, *experiment, from->name(),
-        {"network.hidden", "network.memory", "network.memory_units", "env.max_entities"});
+    require_same_network(source.config, *experiment, from->name(),
+                         {"network.hidden", "network.memory", "network.memory_units",
+                          "network.shared", "env.max_entities"});
     tell_what_fits(experiment->model.layout, weights, from->name(), notice);
     warn_of_changed_code(source, *experiment, notice);
     require_one_task(*experiment, source.tensors, from->run, notice);

@@ -31,6 +31,7 @@ class Row:
     settings: str = ""
     measure: str = "mean_return"
     episodes: int = 100
+    seeds: int = 5
 
     @property
     def name(self) -> str:
@@ -101,6 +102,8 @@ ROWS = [
     Row("frozenlake_ppo", 0.5, episodes=1000),
     Row("blackjack_ppo", -0.1, episodes=20_000),
     Row("minigrid_ppo", 0.8),
+    Row("pointmaze_her", 0.9, measure="env/success"),
+    Row("halfcheetah_tqc", 7500, episodes=20, seeds=3),
 ]
 # Other scripts in this folder measure these.
 ELSEWHERE = {"games_pathnet", "navigation_a3c", "paddle_small_binary", "paddle_small_xnor"}
@@ -162,7 +165,8 @@ def random_play(row: Row) -> float | None:
 
 
 def table_line(troupe: Path, row: Row) -> tuple[str, bool]:
-    runs = [run_once(troupe, row, seed) for seed in range(1, 6 if row.collapse is None else 21)]
+    seeds = row.seeds if row.collapse is None else 20
+    runs = [run_once(troupe, row, seed) for seed in range(1, seeds + 1)]
     scores = sorted(run[row.measure] for run in runs)
     median = statistics.median(scores)
     digits = 1 if abs(median) > 1 else 2

@@ -162,6 +162,7 @@ def test_the_curious_agent_starts_from_ppo_and_names_the_line_of_a_fault(shell, 
     for fault, op in (
         ("seen.first + reshape(seen.first, {-1, 1})", "add"),
         ("log(seen.first - 2)", "log"),
+        ("sqrt(0 * hope(seen))", "divide"),  # only in the gradient
     ):
         source.write_text(
             sound.replace(old, f"const Expr bad = {fault};\nreturn bad + mean(square(")

@@ -57,9 +57,15 @@ def rank_process(mpirun, rank):
     return next(int(x) for x in children if mark in Path(f"/proc/{x}/environ").read_bytes())
 
 
-@pytest.mark.parametrize("agent", [SMALL["agent"], REPLAY], ids=["ppo", "ddpg"])
-def test_two_learn_as_one_on_the_joined_batch_and_resume_exactly(troupe, job, agent):
-    config = SMALL | {"agent": agent}
+EMBEDDED = {
+    "env": {"id": "gymnasium:methods:Lookup", "python_path": [str(ROOT / "tests/python/envs")]},
+    "agent": SMALL["agent"] | {"target_kl": 1e-6},
+}
+
+
+@pytest.mark.parametrize("changes", [{}, {"agent": REPLAY}, EMBEDDED], ids=["ppo", "ddpg", "table"])
+def test_two_learn_as_one_on_the_joined_batch_and_resume_exactly(troupe, job, changes):
+    config = SMALL | changes
     troupe.finish(job(config, 1, "--set", "actors.count=2", out="alone"))
     assert troupe.finish(job(config, 2, out="unbroken")).stdout == "unbroken\n"
     troupe.finish(job(config, 2, "--set", "stop.steps=240"))

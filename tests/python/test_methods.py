@@ -28,9 +28,34 @@ def test_hindsight_solves_a_sparse_task_that_plain_replay_does_not(troupe):
 
 
 def test_hindsight_asks_a_python_environment_for_rewards_and_endings(troupe):
-    settings = "agent.her=true", "agent.n_step=1", "agent.gamma=0.9", "agent.exploration_steps=3000"
+    settings = "agent.her=true", "agent.gamma=0.9", "agent.exploration_steps=3000"
     train(troupe, "gymnasium:methods:Bits", "dqn", 20_000, *settings)
     assert troupe.score()["env/is_success"] > 0.9  # random play has about 0.01
+
+
+def test_hindsight_takes_rewards_in_batches_only_but_not_in_other_units(troupe):
+    env, her = "gymnasium:methods:BitsInBatches", "agent.her=true"
+    train(troupe, env, "dqn", 4000, her, SMALL, "agent.exploration_steps=2000")
+    assert troupe.score()["env/is_success"] > 0.9
+    error = train(troupe, env, "dqn", 4000, her, "env.options.scale=100", status=1, out="scaled")
+    assert "paid -100 for a step, but gives -1" in error.stderr
+    error = train(troupe, "gymnasium:methods:StubbornBits", "dqn", 9000, her, status=1, out="own")
+    assert "use the goal that it is given" in error.stderr
+
+
+def test_a_run_goes_on_while_any_scope_has_a_rate(troupe):
+    falling = '{{"schedule": "linear", "from": 0.001, "to": 0, "steps": {}}}'.format
+    for rate, steps in {"0.001": 10_240, falling(6000): 6144, "0": 4096}.items():
+        scopes = f'optimizer.scopes=[{{"name": "value", "learning_rate": {rate}}}]'
+        main = f"optimizer.learning_rate={falling(3000)}"
+        train(troupe, "CartPole-v1", "ppo", 10_000, main, scopes, out=str(steps))
+        assert json.loads((troupe.folder / f"{steps}/summary.json").read_text())["steps"] == steps
+
+
+def test_target_kl_does_not_count_the_lag_of_the_actors(troupe):
+    """No step is small enough, so each of the 5 rounds takes its first and no other."""
+    train(troupe, "Pendulum-v1", "ppo", 10_000, "agent.target_kl=1e-9", "actors.sync=pipelined")
+    assert troupe.summary()["updates"] == 5
 
 
 @pytest.mark.parametrize("memory", ["lstm", "gru", "min_gru"])
@@ -44,6 +69,7 @@ def test_each_memory_solves_the_corridor(troupe, agent, steps, memory):
 def test_a_sequence_is_read_as_a_set(troupe):
     told = train(troupe, "gymnasium:methods:Largest", "ppo", 60_000, "env.max_entities=6").stderr
     assert "as a set" in told
+    assert "far outside" not in troupe("eval", "run").stderr
     assert troupe.score("--episodes", "500")["mean_return"] > 0.93  # the majority's colour has 0.82
     error = train(
         troupe, "gymnasium:methods:Largest", "ppo", 999, "env.max_entities=4", status=2, out="b"
@@ -89,6 +115,8 @@ def test_a_task_begins_at_a_score(troupe, agent):
     train(troupe, "gymnasium:methods:Wage", agent, 1500, "actors.sync=lockstep", *settings)
     assert returns_by_task(troupe) == {0: 1, 1: 2}
     assert 100 <= max(line["steps"] for line in troupe.log() if line["task"] == 0) < 200
+    refusal = troupe("resume", "run", "--set", "env.options.wage=5", status=2)
+    assert "belongs to task 0, which is over" in refusal.stderr
 
 
 def test_an_option_of_the_environment_follows_a_schedule(troupe):

@@ -91,3 +91,11 @@ def test_a_dataset_that_is_missing_or_of_other_spaces_is_refused(troupe, dataset
     ]:
         assert message in train(troupe, env, "iql", 9, f"data.minari={name}", status=2).stderr
         assert not troupe.run.exists()
+
+
+def test_a_run_that_read_a_dict_observation_opens_again(troupe):
+    train(troupe, "Reach-v0", "ppo", 1, out="teacher")
+    troupe("record", "teacher", "--episodes", "3", "--out", "steps.tfrecord")
+    train(troupe, "Reach-v0", "bc", 300, "data.files=steps.tfrecord")
+    troupe("resume", "run", "--set", "stop.steps=600")
+    assert mean_return(troupe, "run") < 0

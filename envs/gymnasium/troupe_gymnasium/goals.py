@@ -42,6 +42,13 @@ class GoalFunction:
             return self(achieved, desired)
         except KeyError as error:
             raise Refusal(f"{self._name} reads {error}, but replay keeps no info") from None
+        except (IndexError, ValueError) as error:  # as for an axis that only a batch has
+            try:
+                values = self._at_once(self._method, achieved, desired)
+            except Exception:
+                raise error from None
+            self._takes_batches = True
+            return values
         values = np.asarray(each, float).reshape(len(achieved))
         if self._takes_batches is None and len(achieved) > 1:
             try:

@@ -256,7 +256,8 @@ class UpdateTracer final : public Update {
     return targets;
   }
 
-  /// One exchange covers them all. What lies between them is not read before it is written again.
+  /// One exchange covers each run of dense ones. What lies between them is not read before it is
+  /// written again.
   void pool_gradients(std::vector<Optimizer::Target>& targets) {
     for (auto& [variable, rows, row_gradients] : targets) {
       if (!rows) continue;
@@ -264,12 +265,18 @@ class UpdateTracer final : public Update {
       row_gradients = trace_.of_all_learners(row_gradients) /
                       (model_.optimizer.sums_loss() ? 1 : trace_.learners());
     }
-    const std::size_t begin = targets.front().variable->offset;
-    const Expr own =
-        trace_.state(Layout::kGradients, begin,
-                     {static_cast<std::int64_t>(targets.back().variable->end - begin)});
-    const Expr total = trace_.call("sum_over_learners", {own}, {});
-    trace_.assign(own, model_.optimizer.sums_loss() ? total : total / trace_.learners());
+    for (auto run = targets.begin(); run != targets.end();) {
+      const auto end = std::find_if(run, targets.end(),
+                                    [](const auto& each) { return static_cast<bool>(each.rows); });
+      if (end != run) {
+        const std::size_t begin = run->variable->offset;
+        const Expr own = trace_.state(Layout::kGradients, begin,
+                                      {static_cast<std::int64_t>(end[-1].variable->end - begin)});
+        const Expr total = trace_.call("sum_over_learners", {own}, {});
+        trace_.assign(own, model_.optimizer.sums_loss() ? total : total / trace_.learners());
+      }
+      run = end == run ? end + 1 : end;
+    }
     trace_.next_phase();
   }
 

@@ -101,6 +101,25 @@ void Hindsight::write_goal(const std::byte* goal, HostTensor& column, std::int64
                  element);
 }
 
+void Hindsight::check_judge(double paid, double judged, double if_met) {
+  constexpr int kMostDisagreement = 20, kMostIndifference = 1000;
+  heeds_goal_ = heeds_goal_ || judged != if_met;
+  if (!heeds_goal_ && ++indifference_ == kMostIndifference) {
+    throw Error(fmt::format(
+        "{} gives the same reward whether or not the goal that it is asked about is met; "
+        "agent.her needs it to use the goal that it is given, and not its own",
+        env_->id));
+  }
+  // These may differ now and then, as after a crash, or where a met goal gives way to the next.
+  const bool differ = std::abs(paid - judged) > 1e-3 * (1 + std::abs(paid));
+  disagreement_ = std::max(0, disagreement_ + (differ ? 1 : -2));
+  if (disagreement_ < kMostDisagreement) return;
+  throw Error(fmt::format(
+      "{} paid {:g} for a step, but gives {:g} when it is asked about that step's own goal; "
+      "agent.her needs the two to agree, so put any scale or cost into both",
+      env_->id, paid, judged));
+}
+
 void Hindsight::relabel(ReplayBuffer& replay, std::span<const std::int64_t> drawn,
                         std::int64_t first_row, const Random& random, Table& sample) {
   relabelled_.clear();
@@ -121,6 +140,9 @@ void Hindsight::relabel(ReplayBuffer& replay, std::span<const std::int64_t> draw
     }
   }
   if (relabelled_.empty()) return;
+  const std::byte* const probe = replay.frame(drawn[0], achieved_field_);
+  ask(probe, probe);
+  ask(probe, replay.frame(drawn[0], desired_field_));
   judge_(achieved_, desired_, outcomes_);
 
   for (Outcome& outcome : outcomes_) {
@@ -130,6 +152,7 @@ void Hindsight::relabel(ReplayBuffer& replay, std::span<const std::int64_t> draw
     if (env_->reward_clip > 0)
       outcome.reward = std::clamp(outcome.reward, -env_->reward_clip, env_->reward_clip);
   }
+  check_judge(replay.reward(drawn[0]), outcomes_.back().reward, outcomes_.end()[-2].reward);
   const std::size_t before = ReplayBuffer::kSeen + desired_field_,
                     after = before + (sample.size() - ReplayBuffer::kSeen) / 2;
   for (const Relabelled& each : relabelled_) {

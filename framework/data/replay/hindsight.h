@@ -44,6 +44,9 @@ class Hindsight {
 
   std::int64_t choose_goal(const ReplayBuffer& replay, std::int64_t step, Random& random);
   void ask(const std::byte* achieved, const std::byte* desired);
+  /// Throws `Error` once the judge has often been wrong. It gets one step's real reward, and the
+  /// judge's for the real goal and for the one that was achieved.
+  void check_judge(double paid, double judged, double if_met);
   void write_goal(const std::byte* goal, HostTensor& column, std::int64_t row) const;
 
   HindsightSettings settings_;
@@ -51,6 +54,8 @@ class Hindsight {
   std::int64_t n_step_;
   std::size_t achieved_field_, desired_field_;
   GoalJudge judge_;
+  int disagreement_ = 0, indifference_ = 0;
+  bool heeds_goal_ = false;
   // These are reused, to avoid allocations.
   std::vector<std::int64_t> candidates_;
   std::vector<Relabelled> relabelled_;

@@ -53,6 +53,7 @@ class ReplayBuffer {
   std::optional<std::int64_t> step_after(std::int64_t number) const;
   /// The step before it in its episode, if all of that is still here.
   std::optional<std::int64_t> step_before(std::int64_t number) const;
+  double reward(std::int64_t number) const { return header(number).reward; }
   bool is_terminal(std::int64_t number) const { return header(number).terminated != 0; }
   /// One frame of a field, as it was seen after the step.
   const std::byte* frame(std::int64_t number, std::size_t field) const {

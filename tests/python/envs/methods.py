@@ -121,3 +121,21 @@ class Homing(gymnasium.Env):
         self.steps += 1
         ended = self.steps == 6
         return np.float32([self.place, self.steps]), -abs(self.place) * ended, ended, False, {}
+
+
+class BitsInBatches(Bits):
+    def __init__(self, scale=1):
+        super().__init__(4)
+        self.scale = scale
+
+    def compute_reward(self, achieved_goal, desired_goal, info):
+        return (achieved_goal == desired_goal).all(axis=1) - 1.0
+
+    def step(self, action):
+        seen, reward, *rest = super().step(action)
+        return seen, self.scale * reward, *rest
+
+
+class StubbornBits(Bits):
+    def compute_reward(self, achieved_goal, desired_goal, info):
+        return np.array_equal(achieved_goal, self.goal) - 1

@@ -18,6 +18,8 @@ class ActorCritic {
 
   explicit ActorCritic(const AgentSetup& setup,
                        const Network::MlpDefaults& mlp = {{64, 64}, "tanh"});
+  /// Also reads the agent's option "noise", as `ExplorationNoise` does.
+  static ActorCritic with_noise_option(const AgentSetup& setup);
 
   Heads operator()(const Observations& observations) const;
   /// What the policy's head sees, [rows, features], for further heads. It is computed only once.

@@ -56,6 +56,8 @@ SquashedSample sample_squashed(Expr mean, Expr log_std);
 /// be correlated with those of the steps before.
 class ExplorationNoise {
  public:
+  /// White noise.
+  ExplorationNoise() = default;
   /// Reads "noise".
   explicit ExplorationNoise(const Options& options);
 
