@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "image_layout.h"
+#include "json.h"
 #include "learner_group.h"
 #include "notice.h"
 
@@ -46,6 +47,7 @@ struct ReadingContext {
   std::vector<std::string> run_working_folder;  ///< That run's env.working_folder, if it is known.
   /// Whether that run has taken steps. It must then open, even with a fault that is now refused.
   bool has_trained = false;
+  std::shared_ptr<const Json> run_config;  ///< What that run stored, if it has taken steps.
   Convolutions convolutions = Convolutions::if_there_is_an_image;  ///< The reader sets it.
   /// If set, Python is asked only once about the same environment.
   std::shared_ptr<Reports> known_reports;

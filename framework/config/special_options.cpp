@@ -118,6 +118,12 @@ Options read_inherited_section(const Options& options, std::string_view name, co
 
 Json resolved_section(const Options& options) { return OptionReading::resolved(options); }
 
+Json value_in(const Json& config, const Options& options, std::string_view name) {
+  const Json::json_pointer place =
+      Json::json_pointer(OptionReading::section_of(options).pointer) / std::string(name);
+  return config.contains(place) ? config.at(place) : Json();
+}
+
 void record_as(const Options& options, std::string_view name, const Json& value) {
   OptionReading(options, name, {}).resolve(value);
 }

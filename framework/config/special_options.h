@@ -65,6 +65,9 @@ Options read_inherited_section(const Options& options, std::string_view name, co
 /// The resolved values of the section's options that have been read so far.
 Json resolved_section(const Options& options);
 
+/// What another config has in the place of this option, or null.
+Json value_in(const Json& config, const Options& options, std::string_view name);
+
 /// Replaces what the run's config records for an option that has been read.
 void record_as(const Options& options, std::string_view name, const Json& value);
 

@@ -155,8 +155,14 @@ std::map<std::string, std::string> stated_layouts(const EnvSetup& env, const Opt
 
 }  // namespace
 
-void read_layouts(EnvSetup& env, const Options& options, Convolutions convolutions, bool stored) {
-  const std::map<std::string, std::string> stated = stated_layouts(env, options);
+void read_layouts(EnvSetup& env, const Options& options, Convolutions convolutions, bool stored,
+                  const Json* run_config) {
+  std::map<std::string, std::string> stated = stated_layouts(env, options);
+  const Json of_run = run_config != nullptr ? value_in(*run_config, options, "layout") : Json();
+  for (const Field& field : env.fields) {
+    const Json layout = of_run.is_object() ? of_run.value(field.name, Json()) : of_run;
+    if (layout.is_string() && fits(layout, field.space)) stated.emplace(field.name, layout);
+  }
   const auto has_image = [](const Field& field) {
     return guess_of_first_release(field.space) != kFlat;
   };

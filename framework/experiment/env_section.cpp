@@ -98,7 +98,8 @@ EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingC
     options.refuse("critic_only", "names no field in " + excerpt(name) + suggest(name, names));
   if (std::ranges::all_of(env.fields, &Field::for_critic))
     options.refuse("critic_only", "leaves the policy nothing to see");
-  read_layouts(env, options, context.convolutions, context.has_trained || context.permits);
+  read_layouts(env, options, context.convolutions, context.has_trained || context.permits,
+               context.run_config.get());
   return env;
 }
 

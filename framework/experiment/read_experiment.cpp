@@ -116,17 +116,14 @@ std::pair<std::string, Model> read_model(const PolicyOptions& options, const Cat
                 read_initializer(options.network), traits.replay ? sequence_steps : 1, hindsight}};
 }
 
-/// The step from which the learning rates of all scopes have fallen to 0 for good, if they do.
+/// The step from which no policy learns any more. A run whose rates were always 0 has none.
 std::optional<std::int64_t> end_of_learning(const Experiment& experiment) {
-  std::optional<std::int64_t> end;
-  for (const auto& [key, rate] : experiment.schedules) {
-    if (!key.starts_with("optimizer.") || !key.ends_with(".learning_rate")) continue;
-    if (rate.is_constant() && rate.from == 0) continue;
-    if (rate.is_constant() || rate.to != 0 || rate.curve == Schedule::Curve::cyclic)
-      return std::nullopt;
-    end = std::max(end.value_or(0), rate.steps);
+  std::int64_t end = experiment.model.optimizer.end_of_learning();
+  for (const GamePolicy& policy : experiment.policies) {
+    if (policy.experiment && policy.frozen_run.empty())
+      end = std::max(end, policy.experiment->model.optimizer.end_of_learning());
   }
-  return end;
+  return end > 0 && end < INT64_MAX ? std::optional(end) : std::nullopt;
 }
 
 void complete_model(Experiment& experiment, const NormalizeSettings& normalize,
@@ -144,7 +141,8 @@ ExperimentPtr read_other_policy(const Experiment& main, const PolicyGroup& group
   const PolicyOptions options{section(0), section(1, change::kWeights), section(2),
                               section(3, change::kRefusedAfterCheckpoint | change::kRetiresBest)};
   EnvSetup env = view_of_player(main.model.env, group.players[0]);
-  read_layouts(env, own, convolutions_in(options.network), context.has_trained || context.permits);
+  read_layouts(env, own, convolutions_in(options.network), context.has_trained || context.permits,
+               context.run_config.get());
   const auto experiment = std::make_shared<Experiment>(main);
   std::tie(experiment->agent_type, experiment->model) =
       read_model(options, catalog, std::move(env), false);

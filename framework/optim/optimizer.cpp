@@ -124,6 +124,18 @@ void Optimizer::read_scopes(const Options& options, const Defaults& defaults,
   }
 }
 
+std::int64_t Optimizer::end_of_learning() const {
+  std::int64_t end = 0;
+  for (const Scope& scope : scopes_) {
+    const Schedule& rate = scope.learning_rate;
+    if (rate.is_constant() && rate.from == 0) continue;
+    if (rate.is_constant() || rate.to != 0 || rate.curve == Schedule::Curve::cyclic)
+      return INT64_MAX;
+    end = std::max(end, rate.steps);
+  }
+  return end;
+}
+
 void Optimizer::require_scopes_in(const Layout& layout) const {
   std::vector<std::string> networks;
   for (const Variable& variable : layout.variables()) {

@@ -22,6 +22,8 @@ class Optimizer {
   Optimizer(const Options& options, const Defaults& defaults);
 
   const Schedule& learning_rate() const { return scopes_[0].learning_rate; }
+  /// The step from which the rates of all scopes are 0 for good, or `INT64_MAX` if there is none.
+  std::int64_t end_of_learning() const;
   /// Whether to descend the sum of the loss over the batch, rather than its mean.
   bool sums_loss() const { return sums_loss_; }
 

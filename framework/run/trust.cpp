@@ -24,6 +24,7 @@ ReadingContext for_existing_run(const RunReader& run, ReadingContext context) {
   context.run_module_folders.emplace();
   context.has_trained = !run.provenance() || (run.folder().has(kMetricsFile) &&
                                               run.folder().open(kMetricsFile, O_RDONLY).size() > 0);
+  if (context.has_trained) context.run_config = std::make_shared<Json>(run.config().json());
   return context;
 }
 

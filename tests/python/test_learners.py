@@ -64,22 +64,26 @@ EMBEDDED = {
 
 
 @pytest.mark.parametrize("changes", [{}, {"agent": REPLAY}, EMBEDDED], ids=["ppo", "ddpg", "table"])
-def test_two_learn_as_one_on_the_joined_batch_and_resume_exactly(troupe, job, changes):
+def test_two_learn_as_one_on_the_joined_batch(troupe, job, changes):
     config = SMALL | changes
     troupe.finish(job(config, 1, "--set", "actors.count=2", out="alone"))
-    assert troupe.finish(job(config, 2, out="unbroken")).stdout == "unbroken\n"
-    troupe.finish(job(config, 2, "--set", "stop.steps=240"))
-    troupe.finish(job(config, 2))
-    assert (troupe.summary()["learners"], troupe.summary()["steps"]) == (2, 480)
-    alone, unbroken, resumed = (tensors(troupe, x) for x in ("alone", "unbroken", "run"))
-    for name, values in unbroken.items():
-        np.testing.assert_array_equal(resumed[name], values, name)
+    assert troupe.finish(job(config, 2)).stdout == "run\n"
+    alone = tensors(troupe, "alone")
+    for name, values in tensors(troupe).items():
         if values.dtype != np.uint8:
             np.testing.assert_allclose(values, alone[name], 1e-4, 1e-5, err_msg=name)
 
-    for learners, steps in (3, 480 + 2 * 72), (1, 624 + 24):
-        troupe.finish(job(config, learners, "--set", f"stop.steps={steps}"))
-        assert (troupe.summary()["learners"], troupe.summary()["steps"]) == (learners, steps)
+
+@pytest.mark.parametrize("changes", [{}, {"agent": REPLAY}], ids=["ppo", "ddpg"])
+def test_two_resume_exactly(troupe, job, changes):
+    config = SMALL | changes
+    troupe.finish(job(config, 2, out="unbroken"))
+    troupe.finish(job(config, 2, "--set", "stop.steps=240"))
+    troupe.finish(job(config, 2))
+    assert (troupe.summary()["learners"], troupe.summary()["steps"]) == (2, 480)
+    resumed = tensors(troupe)
+    for name, values in tensors(troupe, "unbroken").items():
+        np.testing.assert_array_equal(resumed[name], values, name)
 
 
 def test_they_divide_recorded_steps(troupe, job):

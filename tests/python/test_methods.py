@@ -182,8 +182,26 @@ def test_from_takes_what_fits_and_says_what_it_left(troupe):
         ("Reach-v0", "sac", ["network.memory=gru", "agent.batch_size=20"], "must divide"),
         ("Reach-v0", "sac", ['optimizer.scopes=[{"name": "actor"}]'], "scopes are policy, critic"),
         ("CueCorridor-v0", "ppo", [LONGER, "env.options.length.stages=1"], "from 2 to 100 stages"),
-        ("CartPole-v1", "ppo", ["agent.noise=pink"], "the actions are a Box"),
+        ("CartPole-v1", "ppo", ["agent.noise=pink"], "all parts of the action are real"),
     ],
 )
 def test_what_cannot_work_is_refused(troupe, env, agent, settings, message):
     assert message in train(troupe, env, agent, 10, *settings, status=2).stderr
+
+
+def test_the_users_own_config_resumes_a_run_whose_layout_was_chosen(troupe):
+    (troupe.folder / "own.json").write_text(
+        '{"env": {"id": "BestCoin-v0"}, "agent": {"type": "a3c"}}'
+    )
+    for steps in 1000, 3000:
+        troupe(
+            "train",
+            "own.json",
+            "--out",
+            "run",
+            "--resume-if-exists",
+            "--set",
+            f"stop.steps={steps}",
+        )
+    assert troupe.summary()["steps"] >= 3000
+    assert "set" in json.loads((troupe.run / "config.json").read_text())["env"]["layout"].values()
