@@ -85,6 +85,10 @@ def test_two_resume_exactly(troupe, job, changes):
     for name, values in tensors(troupe, "unbroken").items():
         np.testing.assert_array_equal(resumed[name], values, name)
 
+    for learners, steps in (3, 480 + 2 * 72), (1, 624 + 24):
+        troupe.finish(job(config, learners, "--set", f"stop.steps={steps}"))
+        assert (troupe.summary()["learners"], troupe.summary()["steps"]) == (learners, steps)
+
 
 def test_they_divide_recorded_steps(troupe, job):
     troupe.finish(job(SMALL, 1, out="teacher"))
