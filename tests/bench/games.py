@@ -15,8 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from comparing import SEEDS, remembered, spread, table, table_arguments
-from measuring import ROOT, write_section
+from comparing import SEEDS, remembered, spread, table_arguments
+from measuring import ROOT, write_row
 
 sys.path.append(str(ROOT / "tests/python"))
 import judges
@@ -32,6 +32,10 @@ class Row:
     mark: float
     lower_is_better: bool = False
     seeds: range = SEEDS
+
+    @property
+    def name(self) -> str:
+        return f"`{self.config}`: {self.measure}"
 
 
 def mean_return(troupe: Command, run: str) -> float:
@@ -84,7 +88,7 @@ def run_once(program: Path, config: str, seed: int) -> dict[str, Any]:
 
 def main() -> int:
     arguments = table_arguments(__doc__)
-    lines, missed = [], 0
+    missed = 0
     for row in filter(lambda row: re.search(arguments.only, row.config), ROWS):
         runs = [run_once(arguments.troupe, row.config, seed) for seed in row.seeds]
         results = [run[row.measure] for run in runs]
@@ -92,12 +96,10 @@ def main() -> int:
         missed += median > row.mark if row.lower_is_better else median < row.mark
         seconds = statistics.median(run["seconds"] for run in runs)
         sizes = [str(len(runs)), f"{runs[0]['steps']:,}", f"{seconds:.0f}"]
-        lines.append(
-            [f"`{row.config}`", *sizes, row.measure, spread(results, ".3g"), f"{row.mark:g}"]
-        )
-    text = table(["experiment", "seeds", "steps", "seconds", "measure", "result", "mark"], lines)
-    if arguments.write:
-        write_section(arguments.write, "games", text)
+        cells = [row.name, *sizes, spread(results, ".3g"), f"{row.mark:g}"]
+        print(*cells, sep=" | ", flush=True)
+        if arguments.write:
+            write_row(arguments.write, "games", cells, [each.name for each in ROWS])
     return 1 if missed else 0
 
 

@@ -18,7 +18,7 @@ from typing import Any
 
 import gymnasium
 from comparing import remembered, table_arguments
-from measuring import ROOT, read_section, write_section
+from measuring import ROOT, write_row
 
 CLASSIC_RANDOM_PLAY = {"cartpole": 22, "acrobot": -500, "mountaincar": -200, "pendulum": -1230}
 
@@ -164,7 +164,7 @@ def random_play(row: Row) -> float | None:
     return total / row.episodes
 
 
-def table_line(troupe: Path, row: Row) -> tuple[str, bool]:
+def table_row(troupe: Path, row: Row) -> tuple[list[str], bool]:
     seeds = row.seeds if row.collapse is None else 20
     runs = [run_once(troupe, row, seed) for seed in range(1, seeds + 1)]
     scores = sorted(run[row.measure] for run in runs)
@@ -187,17 +187,7 @@ def table_line(troupe: Path, row: Row) -> tuple[str, bool]:
         f"{scores[0]:.{digits}f} to {scores[-1]:.{digits}f}" + " (collapsed)" * collapsed,
         row.published if chance is None else f"random play: {chance:.{digits}f}",
     ]
-    return f"| {' | '.join(cells)} |\n", not collapsed and not warnings
-
-
-def write_table(page: Path, new_lines: dict[str, str]) -> None:
-    """Rows that were not run stay as they are."""
-    table = read_section(page, "results")
-    lines = {line.split("|")[1].strip(): line for line in table.splitlines(True)} | new_lines
-    table = "| experiment | steps | seconds | result | worst to best | compare |\n"
-    table += "| --- | ---: | ---: | ---: | ---: | ---: |\n"
-    table += "".join(lines.get(row.name, "") for row in ROWS)
-    write_section(page, "results", table)
+    return cells, not collapsed and not warnings
 
 
 def main() -> int:
@@ -206,13 +196,13 @@ def main() -> int:
     if unlisted := unlisted - ELSEWHERE:
         sys.exit(f"these experiments have no row: {', '.join(sorted(unlisted))}")
 
-    lines, missed = {}, 0
+    missed = 0
     for row in filter(lambda row: re.search(arguments.only, row.config), ROWS):
-        lines[row.name], reached = table_line(arguments.troupe, row)
-        print(lines[row.name], end="", flush=True)
+        cells, reached = table_row(arguments.troupe, row)
+        print(*cells, sep=" | ", flush=True)
         missed += not reached
-    if arguments.write:
-        write_table(arguments.write, lines)
+        if arguments.write:
+            write_row(arguments.write, "results", cells, [each.name for each in ROWS])
     return 1 if missed else 0
 
 
