@@ -173,7 +173,7 @@ class Learner(Network):
 
     def record(self, task: str, agent: Case, inputs: dict[str, Tensor], **losses: Tensor) -> Case:
         """Each loss is named after the scope that it trains, or else is "all"."""
-        gradients = {}
+        gradients: dict[str, Tensor] = {}
         for scope, loss in losses.items():
             own = {k: w for k, w in self.weights.items() if scope == "all" or k.startswith(scope)}
             found = torch.autograd.grad(loss, list(own.values()), retain_graph=True)

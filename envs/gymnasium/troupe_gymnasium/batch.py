@@ -48,7 +48,7 @@ class Batch:
         spec = self._game_spec(envs) if isinstance(envs, GameEnvs) else self._spec(envs)
         hello = {"protocol": protocol.VERSION, "envs": setup["envs"], "spec": spec}
         self._connection.send(Kind.HELLO, json.dumps(hello).encode())
-        if setup.get("judges_goals"):
+        if isinstance(envs, SingleEnvs) and setup.get("judges_goals"):
             self._judge = GoalJudge(envs.envs[0])
         elif isinstance(envs, GameEnvs):
             self._exchange, self._draws = envs.open_exchange(self._connection), setup.get("draws")

@@ -56,7 +56,7 @@ def send_dataset(setup: dict[str, Any], connection: Connection) -> None:
             holder = episode.observations if seen.has_mask else episode.infos or {}
             masks = holder.get(MASK, np.ones((steps + 1, actions.mask_size)))
             leaves += np.asarray(masks, np.uint8).tobytes()
-        body = [
+        body: list[bytes | bytearray] = [
             struct.pack("<q?", steps, episode.terminations[-1]),
             np.asarray(episode.rewards, "<f4").tobytes(),
             chosen.astype("<f4" if actions.continuous else "<i4").tobytes(),

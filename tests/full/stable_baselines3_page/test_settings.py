@@ -66,10 +66,12 @@ def test_every_name_said_to_be_sb3s_exists():
     titles = re.findall(r"^#+ (.*)\n(?:[^#|\n].*\n|\n)*\|.* in SB3 \|", PAGE, re.M)
     assert len(titles) == 8
     known = names_in_sb3() | {"max", "exp", "half_range", "False", "pi", "vf"}
+    owners = {"model": sb3.PPO, "PPO": sb3.PPO, "policy": sb3.PPO.policy_aliases["MlpPolicy"]}
     for row in (row for title in titles for row in table(title)):
         for code in quoted(row["in SB3"]):
-            if code.startswith("model."):
-                assert hasattr(sb3.PPO, code.removeprefix("model."))
+            owner, _, method = code.partition(".")
+            if owner in owners and method:
+                assert hasattr(owners[owner], method)
             else:
                 assert set(re.findall(r"\b[A-Za-z]\w*", re.sub('".*"', "", code))) <= known
 
@@ -98,8 +100,10 @@ def test_a_column_of_defaults_is_right_and_complete(algorithm, train):
 
 
 def examples():
-    """Each script of the page as a model and its steps, with the config that follows it."""
-    for script, config in re.findall(r"```python\n(.*?)```.*?```json\n(.*?)```", PAGE, re.S):
+    """Each script that a config follows, as a model and its steps, with that config."""
+    for script, config in re.findall(
+        r"```python\n([^`]*)```(?:(?!```).)*```json\n(.*?)```", PAGE, re.S
+    ):
         setup, steps = re.fullmatch(r"(.*)model\.learn\((\w+)\)\n", script, re.S).groups()
         names = vars(sb3) | {
             "make_vec_env": lambda _, n_envs=1: make_vec_env("CartPole-v1", n_envs)  # no Box2D
