@@ -30,7 +30,9 @@ class ContinuousControl {
             .normalize_rewards = true,
             .replay = replay,
             .normalize_images = true,
-            .learning_rate_falls = true};
+            .learning_rate_falls = true,
+            // With normalised rewards, a policy's gradients are near 1e-6.
+            .adam_epsilon = 1e-8};
   }
 
   /// [rows, units], from the variables "policy/...".

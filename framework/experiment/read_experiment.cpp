@@ -110,7 +110,7 @@ std::pair<std::string, Model> read_model(const PolicyOptions& options, const Cat
       "sequence_steps", 16, {1, 4096}, "with a memory, the steps of each sequence that is drawn");
   const Optimizer optimizer(options.optimizer,
                             {traits.optimizer, traits.learning_rate, traits.clip_norm,
-                             traits.learning_rate_falls && !rate_holds});
+                             traits.learning_rate_falls && !rate_holds, traits.adam_epsilon});
   return {type,
           Model{catalog.ops(), std::move(env), agent, traits, optimizer,
                 read_initializer(options.network), traits.replay ? sequence_steps : 1, hindsight}};

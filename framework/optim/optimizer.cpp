@@ -82,7 +82,7 @@ Optimizer::Optimizer(const Options& options, const Defaults& defaults) {
                   "whether the norm is of all gradients together or of each one") == "per_variable";
   sums_loss_ = options.choice("loss", "mean", {"mean", "sum"},
                               "whether the loss is averaged or summed over a batch") == "sum";
-  read_rule(options, type);
+  read_rule(options, defaults, type);
 }
 
 void Optimizer::read_scopes(const Options& options, const Defaults& defaults,
@@ -166,7 +166,8 @@ bool Optimizer::takes_muon(const Variable& variable) const {
          variable.type().size() >= kLeastSide * variable.shape.back();
 }
 
-void Optimizer::read_rule(const Options& options, const std::string& type) {
+void Optimizer::read_rule(const Options& options, const Defaults& defaults,
+                          const std::string& type) {
   const bool has_adam = type != "rmsprop" && type != "sgd";
   const double momentum =
       options.only_if(!type.starts_with("adam"), "optimizer.type is rmsprop, sgd or muon")
@@ -193,7 +194,8 @@ void Optimizer::read_rule(const Options& options, const std::string& type) {
   const Options adam = options.only_if(has_adam, "optimizer.type is adam, adamw or muon");
   const double beta1 = adam.number("beta1", 0.9, kDecay, "the memory of the mean gradient");
   const double beta2 = adam.number("beta2", 0.999, kDecay, "the memory of the mean square");
-  adam_epsilon_ = adam.number("epsilon", 1e-5, kEpsilon, "keeps the divisor from 0");
+  adam_epsilon_ =
+      adam.number("epsilon", defaults.adam_epsilon, kEpsilon, "keeps the divisor from 0");
 
   op_ = centered ? "apply_centered_rmsprop" : has_adam ? "apply_adam" : "apply_" + type;
   if (type == "rmsprop") {

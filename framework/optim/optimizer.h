@@ -17,6 +17,7 @@ class Optimizer {
     double learning_rate;
     double clip_norm;
     bool learning_rate_falls = false;
+    double adam_epsilon = 1e-5;
   };
 
   Optimizer(const Options& options, const Defaults& defaults);
@@ -63,7 +64,7 @@ class Optimizer {
   bool takes_muon(const Variable& variable) const;
   void decay_weights(Trace& trace, const std::vector<Target>& targets,
                      const ScheduleValue& value_of) const;
-  void read_rule(const Options& options, const std::string& type);
+  void read_rule(const Options& options, const Defaults& defaults, const std::string& type);
   /// Advances the rule's step count. The result gives the applier's scalars for a learning rate.
   std::function<std::vector<Expr>(Expr rate)> begin_step(Trace& trace,
                                                          const std::string& name) const;

@@ -55,6 +55,7 @@ struct AgentTraits {
   bool learning_rate_falls = false;  ///< If set, it falls to 0 by stop.steps, if that is given.
   /// Whether recorded steps come with their rewards, endings and next observations.
   bool recorded_rewards = false;
+  double adam_epsilon = 1e-5;  ///< Weights whose gradients stay below this learn slowly.
 };
 
 /// Selects which of an agent's graphs to build. Only the agent interprets the numbers; see
