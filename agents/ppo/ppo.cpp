@@ -20,6 +20,9 @@ class Ppo final : public Agent {
     epochs_ = options.integer("epochs", continuous ? 10 : 4, {1, 1000},
                               "passes over each batch; 10 by default for continuous actions");
     minibatch_size_ = options.integer("minibatch_size", 256, {1}, "steps in each update");
+    sequence_steps_ = options.optional_integer(
+        "sequence_steps", {1, 1e6},
+        "with a memory, the steps of each sequence of a minibatch; by default a whole rollout");
     clip_ = options.schedule("clip_range", 0.2, {0, 100}, "how far the ratio may move from 1");
     value_clip_ = options.optional_number("value_clip", {0}, "how far a value may move in a round");
     // Normalised errors are small, and the clipping of all gradients together would starve a
@@ -42,7 +45,8 @@ class Ppo final : public Agent {
             .normalize_observations = true,
             .normalize_rewards = true,
             .normalize_images = true,
-            .learning_rate_falls = true};
+            .learning_rate_falls = true,
+            .sequence_steps = sequence_steps_};
   }
 
   Decision act(const Situation& situation) const override { return network_.act(situation); }
@@ -102,6 +106,7 @@ class Ppo final : public Agent {
 
   ActorCritic network_;
   std::int64_t rollout_steps_, epochs_, minibatch_size_;
+  std::optional<std::int64_t> sequence_steps_;
   double gamma_, lambda_, value_weight_;
   std::optional<double> value_clip_, target_kl_;
   Schedule clip_, entropy_weight_;

@@ -21,6 +21,9 @@ class Pqn final : public Agent {
         options.integer("rollout_steps", 32, {1, 1e6}, "steps of each environment a round");
     epochs_ = options.integer("epochs", 4, {1, 1000}, "passes over each batch");
     minibatch_size_ = options.integer("minibatch_size", 128, {1}, "steps in each update");
+    sequence_steps_ = options.optional_integer(
+        "sequence_steps", {1, 1e6},
+        "with a memory, the steps of each sequence of a minibatch; by default a whole rollout");
     epsilon_ = {
         1, options.number("final_epsilon", 0.05, {0, 1}, "the share of random actions in the end"),
         options.integer("exploration_steps", 100'000, {1},
@@ -36,7 +39,8 @@ class Pqn final : public Agent {
             .normalize_observations = true,
             .normalize_rewards = true,
             .normalize_images = true,
-            .learning_rate_falls = true};
+            .learning_rate_falls = true,
+            .sequence_steps = sequence_steps_};
   }
 
   Decision act(const Situation& situation) const override {
@@ -73,6 +77,7 @@ class Pqn final : public Agent {
   Network body_;
   double gamma_, lambda_;
   std::int64_t rollout_steps_, epochs_, minibatch_size_;
+  std::optional<std::int64_t> sequence_steps_;
   Schedule epsilon_;
 };
 

@@ -39,7 +39,7 @@ struct Model {
   bool keeps_final(const Outcome& outcome) const {
     return outcome.terminated ? hindsight.has_value() : outcome.truncated;
   }
-  /// The steps of each sequence that replay draws.
+  /// The steps of each sequence that replay draws, or that a minibatch holds.
   std::int64_t drawn_steps() const { return is_recurrent() ? sequence_steps : 1; }
   /// The columns of `Rollout::acted`.
   Columns acted() const { return Rollout::acted_columns(env.action_type(), kept_outputs); }

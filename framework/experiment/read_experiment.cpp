@@ -106,14 +106,16 @@ std::pair<std::string, Model> read_model(const PolicyOptions& options, const Cat
       options.agent.refuse("her", *reason);
     traits.normalize_rewards = false;
   }
-  const std::int64_t sequence_steps = with_replay.integer(
-      "sequence_steps", 16, {1, 4096}, "with a memory, the steps of each sequence that is drawn");
+  const std::int64_t sequence_steps =
+      traits.replay
+          ? options.agent.integer("sequence_steps", 16, {1, 4096},
+                                  "with a memory, the steps of each sequence that is drawn")
+          : traits.sequence_steps.value_or(traits.rollout_steps);
   const Optimizer optimizer(options.optimizer,
                             {traits.optimizer, traits.learning_rate, traits.clip_norm,
                              traits.learning_rate_falls && !rate_holds, traits.adam_epsilon});
-  return {type,
-          Model{catalog.ops(), std::move(env), agent, traits, optimizer,
-                read_initializer(options.network), traits.replay ? sequence_steps : 1, hindsight}};
+  return {type, Model{catalog.ops(), std::move(env), agent, traits, optimizer,
+                      read_initializer(options.network), sequence_steps, hindsight}};
 }
 
 /// The step from which no policy learns any more. A run whose rates were always 0 has none.

@@ -56,8 +56,8 @@ Kernel bind_deal(const Call& call) {
     const auto* draw = operands.in<std::uint64_t>(0);
     const Random random(draw[0]);
     auto* to = operands.out<std::int32_t>();
-    for (int i = 0; i < count; ++i) to[i] = dealer.unit(random, draw[1], i);
-    for (Index i = count; i < size; ++i) to[i] = to[i - count] + dealer.units();
+    for (int i = 0; i < count; ++i) to[i] = dealer.first_row(dealer.unit(random, draw[1], i));
+    for (Index i = count; i < size; ++i) to[i] = to[i - count] + dealer.envs();
   }};
 }
 

@@ -81,8 +81,8 @@ __device__ inline void perform(const Draw& fused, int index) {
 }
 
 __device__ inline void perform(const Deal& fused, int index) {
-  fused.to[index] = index / fused.count * fused.dealer.units() +
-                    fused.dealer.unit(Random(fused.draw[0]), fused.draw[1], index % fused.count);
+  const int unit = fused.dealer.unit(Random(fused.draw[0]), fused.draw[1], index % fused.count);
+  fused.to[index] = fused.dealer.first_row(unit) + index / fused.count * fused.dealer.envs();
 }
 
 template <class Rule, int kState, int kScalars, int... kStates, int... kGiven>

@@ -18,6 +18,8 @@ class Dealer {
   explicit Dealer(const Attributes& attributes)
       : units_(static_cast<int>(attributes.integer("units"))),
         groups_(static_cast<int>(attributes.integer("size"))),
+        steps_(static_cast<int>(attributes.integer("steps"))),
+        envs_(static_cast<int>(attributes.integer("envs"))),
         whole_(units_ / groups_),
         rest_(units_ % groups_) {
     int bits = 0;
@@ -25,8 +27,6 @@ class Dealer {
     mask_ = (1U << bits) - 1;
     shift_ = (bits + 1) / 2;
   }
-
-  constexpr int units() const { return units_; }
 
   /// The unit that `group` gives to a minibatch, in the epoch that `random` stands for.
   constexpr int unit(const Random& random, std::uint64_t minibatch, int group) const {
@@ -45,6 +45,12 @@ class Dealer {
     return static_cast<int>(turned(first + place, random.at(0), units_));
   }
 
+  /// The row of the batch at which a unit begins. Each further step lies `envs` rows later.
+  constexpr int first_row(int unit) const {
+    return steps_ == 1 ? unit : unit / envs_ * steps_ * envs_ + unit % envs_;
+  }
+  constexpr int envs() const { return envs_; }
+
  private:
   /// Adds a random number, modulo `count`.
   static constexpr unsigned turned(unsigned place, std::uint64_t bits, unsigned count) {
@@ -52,7 +58,7 @@ class Dealer {
     return place < count ? place : place - count;
   }
 
-  int units_, groups_, whole_, rest_;
+  int units_, groups_, steps_, envs_, whole_, rest_;
   unsigned mask_;
   int shift_;
 };

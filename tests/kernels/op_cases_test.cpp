@@ -49,7 +49,7 @@ TEST(OpCases, EveryInstructionSetAgreesWithDoublePrecision) {
 TEST(Dealing, UsesEveryUnitOnceAnEpochAndFavoursNone) {
   constexpr int kEpochs = 3000;
   for (const auto& [units, size] : {std::pair(37, 7), {16, 4}, {5, 5}, {9, 1}, {11, 6}}) {
-    const math::Dealer dealer({{"units", units}, {"size", size}});
+    const math::Dealer dealer({{"units", units}, {"size", size}, {"steps", 1}, {"envs", 1}});
     const int last = (units - 1) / size;
     Values in_first(units), in_last(units);
     for (int epoch = 0; epoch < kEpochs; ++epoch) {

@@ -85,10 +85,10 @@ void add_arranging_cases(Cases& cases) {
   cases.push_back({"reverse_scan", {real({6, 19}), real({6, 19}, 0, 1)}});
   cases.push_back({"spread", {real({9, 11}, 0, 1), real({9, 11}, -2, 12)}});
   cases.push_back({"choose", {real({9, 4}, 0, 0.5), real({9}, 0, 1)}});
-  for (const int count : {7, 2}) {
+  for (const auto& [count, envs] : {std::pair(7, 38), {2, 38}, {7, 2}}) {
     cases.push_back({"deal",
                      {integers({2}, 6, DType::i64)},
-                     {{"units", 37}, {"size", 7}, {"count", count}, {"steps", 3}}});
+                     {{"units", 38}, {"size", 7}, {"count", count}, {"steps", 3}, {"envs", envs}}});
   }
   cases.push_back({"moments", {real({37, 3})}, {{"parts", 5}}});
   cases.push_back({"moments", {{{37, 1}, -1, 1, DType::f64}}, {{"parts", 1}}});

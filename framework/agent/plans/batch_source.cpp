@@ -38,9 +38,14 @@ class ReplaySource final : public BatchSource {
 
 UpdateInputs BatchSource::inputs(const Model& model, Trace& trace, std::int64_t width) const {
   const std::int64_t steps = model.traits.rollout_steps, rows = steps * width;
-  return {
-      .batch = trace_batch(model, steps, width, inputs_of(trace, rows), inputs_of(trace, width)),
-      .rows = rows};
+  const std::int64_t state_rows =
+      model.is_recurrent() && model.sequence_steps < steps ? rows : width;
+  const auto first_states = [states = inputs_of(trace, state_rows), width](const Column& column) {
+    return slice(states(column), 0, 0, width);
+  };
+  return {.batch = trace_batch(model, steps, width, inputs_of(trace, rows), first_states),
+          .rows = rows,
+          .state_rows = state_rows};
 }
 
 const BatchSource& batch_source(const AgentTraits& traits) {

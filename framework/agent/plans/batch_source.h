@@ -10,7 +10,8 @@ struct UpdateInputs {
   Batch batch;
   Transitions transitions;
   std::int64_t rows = 0;
-  bool wants_errors = false;  ///< Whether `learn` must give priorities back.
+  std::int64_t state_rows = 0;  ///< How many of a batch's first rows come with recurrent states.
+  bool wants_errors = false;    ///< Whether `learn` must give priorities back.
 };
 
 /// This class itself gives consecutive steps.

@@ -111,8 +111,9 @@ class UpdateTracer final : public Update {
     if (epochs < 1 || size < 1) throw Error("a minibatch loop needs an epoch and a row at least");
     program_.loops.push_back({.stages = {close_stage()}});
     in_loop_ = in_minibatch_ = true;
-    UpdateProgram::Loop loop{.epochs = epochs,
-                             .unit_steps = model_.is_recurrent() ? batch().steps : 1};
+    UpdateProgram::Loop loop{.epochs = epochs, .unit_steps = model_.drawn_steps()};
+    if (batch().steps % loop.unit_steps != 0)
+      throw Error("with a memory, agent.sequence_steps must divide agent.rollout_steps");
     loop.units = batch().steps * inputs_.batch.envs / loop.unit_steps;
     const std::int64_t each = std::clamp<std::int64_t>(size / loop.unit_steps, 1, loop.units);
     for (const auto& [units, repeats] :
@@ -183,19 +184,19 @@ class UpdateTracer final : public Update {
   Minibatch open_minibatch(const UpdateProgram::Loop& loop, std::int64_t each, std::int64_t units) {
     const std::int64_t unit_steps = loop.unit_steps;
     loss_rows_ = units * unit_steps;
-    const auto deal = [&](std::int64_t steps) {
-      return trace_.call(
-          "deal", {trace_.input(kMinibatchDraw, {DType::i64, {2}})},
-          {{"units", loop.units}, {"size", each}, {"count", units}, {"steps", steps}});
-    };
-    const Expr rows = deal(unit_steps), sequences = deal(1);
+    const Expr rows = trace_.call("deal", {trace_.input(kMinibatchDraw, {DType::i64, {2}})},
+                                  {{"units", loop.units},
+                                   {"size", each},
+                                   {"count", units},
+                                   {"steps", unit_steps},
+                                   {"envs", inputs_.batch.envs}});
     const auto selected = [&](std::int64_t count, Expr indices) {
       return [whole = inputs_of(trace_, count), indices](const Column& column) {
         return gather(whole(column), indices);
       };
     };
     Minibatch minibatch{trace_batch(model_, unit_steps, units, selected(inputs_.rows, rows),
-                                    selected(inputs_.batch.envs, sequences))};
+                                    selected(inputs_.state_rows, slice(rows, 0, 0, units)))};
     minibatch.select = [rows, count = inputs_.rows](Expr per_row) {
       if (per_row.size(0) != count) throw Error("select takes one row for each row of the batch");
       return gather(per_row, rows);

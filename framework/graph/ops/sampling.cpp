@@ -18,13 +18,14 @@ std::string onnx_choose(const OnnxCall& c) {
       OnnxGraph::Type::i32);
 }
 
-/// A batch is [steps, units], and the result is [steps, count]. `draw` has the key of the epoch and
-/// the number of the minibatch.
+/// A batch is [units / envs, steps, envs], and the result is [steps, count]. `draw` has the key of
+/// the epoch and the number of the minibatch.
 TensorType dealt_shape(const Call& call) {
   const auto given = [&](const char* name) { return call.attributes.integer(name); };
   require(call.inputs[0].size() == 2, "the draw is two numbers");
   require(given("count") >= 1 && given("count") <= given("size") && given("size") <= given("units"),
           "there are too few units");
+  require(given("envs") >= 1 && given("units") % given("envs") == 0, "envs must divide the units");
   return {DType::i32, {given("steps") * given("count")}};
 }
 
@@ -45,7 +46,7 @@ void add_sampling_ops(OpRegistry& ops) {
   add_random("random_normal", "standard normal numbers, fixed by the key and the stream");
   ops.add(Op{.name = "deal",
              .signature = "(draw: i64) -> i32",
-             .attributes = {"units", "size", "count", "steps"},
+             .attributes = {"units", "size", "count", "steps", "envs"},
              .help = "the rows of one random minibatch of an epoch",
              .shape_rule = dealt_shape});
   ops.add(Op{.name = "choose",

@@ -118,6 +118,22 @@ TEST(Minibatches, UseEveryRowOnceAnEpochInANewOrder) {
   EXPECT_EQ(rig.probed(), expected);
 }
 
+// The weights hold still, so each chunk gives the actors' own probabilities, provided that it has
+// the right rows and starts from the right state.
+TEST(Minibatches, OfShortSequencesStartFromTheStatesThatTheActorsHad) {
+  for (const std::string memory : {"lstm", "gru", "min_gru"}) {
+    Rig rig;
+    rig.configure("Pendulum-v1", "ppo",
+                  {"agent.rollout_steps=12", "agent.sequence_steps=3", "agent.minibatch_size=15",
+                   "actors.envs_each=3", "env.time_limit=7", "network.memory=" + memory,
+                   "network.memory_units=8", "network.initial_std=0.001", "network.min_std=0",
+                   "normalize.observations=false", "optimizer.learning_rate=0"});
+    rig.start();
+    rig.rounds(3);
+    EXPECT_NEAR(rig.metric("kl"), 0, 1e-7) << memory;
+  }
+}
+
 TEST(Updates, OfSeparateScopesRunInOrderAndTouchOnlyTheirOwn) {
   Rig rig;
   rig.probe({.learn = [](Update& update) {

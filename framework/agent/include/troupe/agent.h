@@ -56,6 +56,8 @@ struct AgentTraits {
   /// Whether recorded steps come with their rewards, endings and next observations.
   bool recorded_rewards = false;
   double adam_epsilon = 1e-5;  ///< Weights whose gradients stay below this learn slowly.
+  /// With a memory, minibatches hold sequences of this many steps, and not whole rollouts.
+  std::optional<std::int64_t> sequence_steps;
 };
 
 /// Selects which of an agent's graphs to build. Only the agent interprets the numbers; see
@@ -98,7 +100,7 @@ struct Decision {
   std::map<std::string, Expr> outputs;
 };
 
-/// A part of a batch. It holds whole sequences if the network is recurrent; otherwise its rows are
+/// A part of a batch. It holds sequences if the network is recurrent; otherwise its rows are
 /// unrelated, and `steps` is 1.
 struct Minibatch : Batch {
   /// This minibatch's rows of something that was computed for the whole batch.
