@@ -59,15 +59,16 @@ def wins(plies: int) -> Callable[[Command, str], float]:
     return lambda troupe, run: float(judges.connect_four_results(troupe, run, plies)[0])
 
 
+FEW = range(1, 4)  # for those that take several minutes
 ROWS = [
     Row("tictactoe_ppo", "lines of play that it loses", lost_lines, 0, True),
     Row("kuhn_ppo", "exploitability", exploitability("kuhn_poker"), 0.03, True),
-    Row("leduc_ppo", "exploitability", exploitability("leduc_poker"), 0.4, True),
+    Row("leduc_ppo", "exploitability", exploitability("leduc_poker"), 0.4, True, FEW),
     Row("spread_builtin_mappo", "return", mean_return, -10),
-    Row("spread_mappo", "return", mean_return, -10),
-    Row("speaker_listener_ppo", "return", mean_return, -11),
-    Row("connect_four_ppo", "share won against random play", wins(0), 0.99),
-    Row("connect_four_ppo", "share won against a search of 4 plies", wins(4), 0.6),
+    Row("spread_mappo", "return", mean_return, -10, seeds=FEW),
+    Row("speaker_listener_ppo", "return", mean_return, -11, seeds=FEW),
+    Row("connect_four_ppo", "share won against random play", wins(0), 0.99, seeds=FEW),
+    Row("connect_four_ppo", "share won against a search of 4 plies", wins(4), 0.6, seeds=FEW),
 ]
 
 
