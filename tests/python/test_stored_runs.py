@@ -35,13 +35,12 @@ def test_it_answers_as_onnx_runtime_did_and_goes_on(troupe, name):
 
 
 UNCHANGED = {"form": "clipped", "images": False}
-LATER = {
-    "target_kl": None,
-    "her": False,
-    "noise": "white",
-    "random_warmup": True,
-    "sequence_steps": 16,
-}
+
+
+def with_later_options(agent):
+    """With the defaults of the options that 0.1 did not have."""
+    later = {"target_kl": None, "her": False, "noise": "white", "random_warmup": True}
+    return later | {"sequence_steps": None if agent["type"] == "ppo" else 16} | agent
 
 
 def plain_config(troupe, name, *left_out):
@@ -70,7 +69,7 @@ def test_it_keeps_its_defaults_when_its_own_config_resumes_it(troupe, name, left
     stored = plain_config(troupe, name, *left_out)
     troupe("train", "mine.json", "--out", "run", "--resume-if-exists")
     now = json.loads((troupe.run / "config.json").read_text())
-    assert LATER | now["agent"] == LATER | stored["agent"]
+    assert with_later_options(now["agent"]) == with_later_options(stored["agent"])
     assert now["optimizer"] == stored["optimizer"] | {"weight_decay": 0, "scopes": []}
     assert {"images": False} | now["normalize"] == stored["normalize"] | UNCHANGED
 
@@ -81,7 +80,8 @@ def test_a_new_run_takes_its_weights_with_the_inputs_that_they_know(troupe, name
     for _ in range(2):
         troupe("train", "mine.json", "--from", "run", "--out", "next", "--resume-if-exists")
     now = json.loads((troupe.folder / "next/config.json").read_text())
-    assert LATER | now["agent"] | {"random_warmup": True} == LATER | stored["agent"]
+    agent = with_later_options(now["agent"]) | {"random_warmup": True}
+    assert agent == with_later_options(stored["agent"])
     assert now["normalize"]["observations"] == stored["normalize"]["observations"]
     assert now["normalize"]["rewards"] == stored["normalize"]["rewards"]
 
