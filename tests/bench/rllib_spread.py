@@ -3,7 +3,7 @@
 All do the same work: three players share a 64-64 policy and a separate value network, and each
 batch of 2,048 steps of the game is learned from four times, in minibatches of 256. RLlib gets the
 better of two set-ups: one process with both cores, or two processes that play.
-Starting is not timed.
+Troupe's time includes starting its environments, and RLlib's does not.
 """
 
 import json
@@ -23,7 +23,7 @@ from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
 from ray.tune import register_env
 
-ENVS, BATCH, BATCHES, REPEATS = 16, 2048, 3, 3
+ENVS, BATCH, BATCHES, REPEATS = 16, 2048, 3, 5
 
 
 def troupe_speed(env: str, batches: int) -> float:
@@ -76,7 +76,7 @@ def main() -> None:
     ray.init(num_cpus=3, include_dashboard=False)  # it counts one for the learner
     register_env("spread", lambda _: ParallelPettingZooEnv(mpe2.simple_spread_v4.parallel_env()))
     peers = [rllib_with(runners) for runners in (0, 2)]
-    tasks = {"pettingzoo:mpe/simple_spread-v4": 10, "Spread-v0": 100}
+    tasks = {"pettingzoo:mpe/simple_spread-v4": 20, "Spread-v0": 100}
     own: dict[str, list[float]] = {env: [] for env in tasks}
     theirs = []
     for _ in range(REPEATS):

@@ -1,10 +1,12 @@
 """PettingZoo's two interfaces, as games. Its "agents" are Troupe's players."""
 
+import functools
 import importlib
 from typing import Any
 
 import pettingzoo
 from pettingzoo.env_registry.exceptions import PettingZooRegistryError
+from pettingzoo.utils.conversions import aec_to_parallel_wrapper
 
 from .failures import Misuse, Refusal, require_tuple
 from .game import ACTS, TERMINATED, TRUNCATED, WAITS, Game
@@ -79,6 +81,11 @@ class PettingZooGame(Game):
 
 
 class ParallelGame(PettingZooGame):
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        if type(env) is aec_to_parallel_wrapper:  # it asks for an observation a turn, and drops it
+            env.aec_env.last = functools.partial(env.aec_env.last, observe=False)
+
     def reset(self, seed: int | None) -> None:
         result = self.env.reset(seed=seed)
         require_tuple(result, "reset", "observations, infos")
