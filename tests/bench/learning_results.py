@@ -150,7 +150,7 @@ def run_once(troupe: Path, row: Row, seed: int) -> dict[str, Any]:
 def random_play(row: Row) -> float | None:
     """For Gymnasium's environments, in Gymnasium alone. It keeps to the masks."""
     names = re.findall(r'"gymnasium:(.*?)"', config_text(row))
-    if not names:
+    if not names or row.measure != "mean_return":
         return None
     env = gymnasium.make(("minigrid:" if names[0].startswith("MiniGrid") else "") + names[0])
     env.action_space.seed(0)
