@@ -17,14 +17,15 @@ TEST(TimeSplit, IsWhatAnActorWouldSee) {
     return result;
   };
   // Two actors at once play for 2 s and act for 1 s each; the learner then takes 4 s.
-  const TimeSplit in_turn = split({4, 2, 0, 4}, {"threads=2"});
+  const TimeSplit in_turn = split({4, 2, 0, 4}, {"threads=2", "actors.count=2"});
   EXPECT_THAT(in_turn.shares, testing::ElementsAre(0.25, 0.125, 0.5, 0.125));
   EXPECT_THAT(in_turn.advice, testing::HasSubstr("actors.sync=pipelined"));
   // On one thread they take turns.
-  EXPECT_THAT(split({4, 2, 0, 1}, {"threads=1"}).shares,
+  EXPECT_THAT(split({4, 2, 0, 1}, {"threads=1", "actors.count=2"}).shares,
               testing::ElementsAre(0.5, 0.25, 0.125, 0.125));
   // A learner that works beside busy actors holds nobody up.
-  const TimeSplit beside = split({14, 2, 0, 4}, {"threads=4", "actors.sync=async"});
+  const TimeSplit beside =
+      split({14, 2, 0, 4}, {"threads=4", "actors.count=2", "actors.sync=async"});
   EXPECT_THAT(beside.shares, testing::ElementsAre(0.875, 0.125, 0, 0));
   EXPECT_THAT(beside.advice, testing::HasSubstr("actors.count"));
   // Four remote actors play for 4 s each.
