@@ -10,13 +10,7 @@ namespace {
 
 // A tile of the result stays in registers while the depth is summed. It is up to `kTileVectors`
 // wide, and as tall as the registers then allow.
-#ifdef __AVX512F__
-constexpr int kTileVectors = 4;
-constexpr int tile_rows(int vectors) { return vectors == 4 ? 6 : 8; }
-#else
-constexpr int kTileVectors = 2;
-constexpr int tile_rows(int vectors) { return vectors == 2 ? 6 : 8; }
-#endif
+constexpr int tile_rows(int vectors) { return vectors == kTileVectors ? 6 : 8; }
 
 // A block of the left operand, kBlockRows x kBlockDepth, stays in the second-level cache.
 constexpr Index kBlockDepth = 256;
@@ -158,7 +152,9 @@ void multiply_panel(Index vectors, const Panel<T>& panel, const Left& left, Inde
       }
     }
     constexpr int kRows = tile_rows(kVectors);
-    for (; row + kRows <= end; row += kRows) multiply_tile<kRows, kVectors>(panel, left, row);
+    // Two rows have too few sums to hide the latency of each, so 4 + 4 is quicker than 6 + 2.
+    for (; row + kRows <= end && row + kRows + 2 != end; row += kRows)
+      multiply_tile<kRows, kVectors>(panel, left, row);
     for (; row + 4 <= end; row += 4) multiply_tile<4, kVectors>(panel, left, row);
     for (; row + 2 <= end; row += 2) multiply_tile<2, kVectors>(panel, left, row);
   }
@@ -208,14 +204,24 @@ void pack(T* to, Index stride, const Strided<T>& from, Index rows, Index columns
   }
 }
 
+template <class T>
+Panels<T> Panels<T>::of(const Strided<T>& from, Index depth, Index columns, T* to) {
+  constexpr Index kWidth = kPanelWidth<T>, kCostOfElement = 16;
+  const Index count = (columns + kWidth - 1) / kWidth;
+  in_parallel(count, depth * columns * kCostOfElement, [&](Index first, Index end) {
+    for (Index j = first * kWidth; j < end * kWidth; j += kWidth) {
+      pack(to + j * depth, kWidth, {from.data + from.column(j), from.row_stride, from.column_stride},
+           depth, std::min(kWidth, columns - j));
+    }
+  });
+  return {to, depth};
+}
+
 namespace {
 
-template <class T>
-constexpr Index kPanelWidth = kTileVectors* Lanes<T>::kCount;
-
 /// The block of the result from `row` and `column`, for the whole depth.
-template <class T, class Left>
-void multiply_block(const Product<T>& c, const Left& a, const Strided<T>& b, Index row,
+template <class T, class Left, class Right>
+void multiply_block(const Product<T>& c, const Left& a, const Right& b, Index row,
                     Index column) {
   constexpr Index kLanes = Lanes<T>::kCount;
   alignas(64) T packed[kBlockDepth * kPanelWidth<T>];
@@ -265,8 +271,8 @@ void multiply_block(const Product<T>& c, const Left& a, const Strided<T>& b, Ind
 
 }  // namespace
 
-template <class T, class Left>
-void multiply(const Product<T>& c, const Left& a, const Strided<T>& b) {
+template <class T, class Left, class Right>
+void multiply(const Product<T>& c, const Left& a, const Right& b) {
   const Index across = (c.columns + kPanelWidth<T> - 1) / kPanelWidth<T>;
   const Index down = (c.rows + kBlockRows - 1) / kBlockRows;
   in_parallel(down * across, c.rows * c.columns * c.depth, [&](Index block, Index end) {
@@ -278,6 +284,10 @@ void multiply(const Product<T>& c, const Left& a, const Strided<T>& b) {
 
 template void pack(float*, Index, const Strided<float>&, Index, Index);
 template void pack(double*, Index, const Strided<double>&, Index, Index);
+template struct Panels<float>;
+template struct Panels<double>;
+template void multiply(const Product<float>&, const Strided<float>&, const Panels<float>&);
+template void multiply(const Product<double>&, const Strided<double>&, const Panels<double>&);
 template void multiply(const Product<float>&, const Strided<float>&, const Strided<float>&);
 template void multiply(const Product<float>&, const Indexed<float>&, const Strided<float>&);
 template void multiply(const Product<double>&, const Strided<double>&, const Strided<double>&);

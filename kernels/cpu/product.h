@@ -33,6 +33,32 @@ struct Indexed {
   const Index* columns;
 };
 
+#ifdef __AVX512F__
+constexpr int kTileVectors = 4;
+#else
+constexpr int kTileVectors = 2;
+#endif
+
+/// A product takes this many columns of its right operand at a time.
+template <class T>
+constexpr Index kPanelWidth = kTileVectors* Lanes<T>::kCount;
+
+/// A right operand that has been copied panel by panel, so that products read it straight through.
+template <class T>
+struct Panels {
+  static Index size(Index depth, Index columns) { return depth * (columns + kPanelWidth<T>); }
+  /// Copies `from`, a [depth, columns] matrix, to `size(depth, columns)` elements at `to`.
+  static Panels of(const Strided<T>& from, Index depth, Index columns, T* to);
+
+  const T* row(Index i) const { return data + i * row_stride; }
+  /// `j` is the first column of a panel.
+  Index column(Index j) const { return j * depth; }
+
+  static constexpr Index row_stride = kPanelWidth<T>, column_stride = 1;
+  const T* data;
+  Index depth;
+};
+
 /// Where a product goes: a dense [rows, columns] matrix, summed over `depth`.
 template <class T>
 struct Product {
@@ -46,8 +72,8 @@ struct Product {
 };
 
 /// c = a b. It allocates nothing, and the order of its sums depends on the sizes alone.
-template <class T, class Left>
-void multiply(const Product<T>& c, const Left& a, const Strided<T>& b);
+template <class T, class Left, class Right>
+void multiply(const Product<T>& c, const Left& a, const Right& b);
 
 /// Writes `from`, a [rows, columns] matrix, densely with `stride` elements from row to row.
 template <class T>

@@ -115,8 +115,18 @@ struct Lanes<float> {
   static Floats load_part(const float* from, Index count) {
     return Floats::of(_mm256_maskload_ps(from, first(count)));
   }
+  /// A masked store takes some twenty cycles on AMD's processors.
   static void store_part(float* to, Floats value, Index count) {
-    _mm256_maskstore_ps(to, first(count), value.lanes);
+    __m128 rest = _mm256_castps256_ps128(value.lanes);
+    if ((count & 4) != 0) {
+      _mm_storeu_ps(to, rest);
+      rest = _mm256_extractf128_ps(value.lanes, 1);
+    }
+    if ((count & 2) != 0) {
+      _mm_storeu_si64(to + (count & 4), _mm_castps_si128(rest));
+      rest = _mm_movehl_ps(rest, rest);
+    }
+    if ((count & 1) != 0) _mm_store_ss(to + (count & 6), rest);
   }
 #else
   static Floats load_part(const float* from, Index count) {
