@@ -210,8 +210,9 @@ Panels<T> Panels<T>::of(const Strided<T>& from, Index depth, Index columns, T* t
   const Index count = (columns + kWidth - 1) / kWidth;
   in_parallel(count, depth * columns * kCostOfElement, [&](Index first, Index end) {
     for (Index j = first * kWidth; j < end * kWidth; j += kWidth) {
-      pack(to + j * depth, kWidth, {from.data + from.column(j), from.row_stride, from.column_stride},
-           depth, std::min(kWidth, columns - j));
+      pack(to + j * depth, kWidth,
+           {from.data + from.column(j), from.row_stride, from.column_stride}, depth,
+           std::min(kWidth, columns - j));
     }
   });
   return {to, depth};
@@ -221,8 +222,7 @@ namespace {
 
 /// The block of the result from `row` and `column`, for the whole depth.
 template <class T, class Left, class Right>
-void multiply_block(const Product<T>& c, const Left& a, const Right& b, Index row,
-                    Index column) {
+void multiply_block(const Product<T>& c, const Left& a, const Right& b, Index row, Index column) {
   constexpr Index kLanes = Lanes<T>::kCount;
   alignas(64) T packed[kBlockDepth * kPanelWidth<T>];
   const Index rows = std::min(kBlockRows, c.rows - row);

@@ -17,6 +17,8 @@ constexpr double kLeastCost = 3e6;
 /// rows to make up for the cost of each call.
 constexpr std::size_t kTileBytes = 256 << 10, kSmallTileBytes = 26 << 10;
 constexpr std::int64_t kRowsForEachCall = 3;
+/// That of a dense layer with 48 rows.
+constexpr double kCostForEachReusedByte = 12;
 /// Larger weights would be fetched again for each tile. Their products split themselves instead.
 constexpr std::size_t kMostReusedBytes = 512 << 10;
 
@@ -81,7 +83,11 @@ void Region::choose_tiles(std::int64_t calls) {
   const auto divided = [](std::int64_t whole, std::int64_t by) { return (whole + by - 1) / by; };
   // Each shard has its own sums to be added, so their number grows more slowly than the work.
   const auto worth = static_cast<std::uint64_t>(2 * std::sqrt(cost / kLeastCost));
-  const std::int64_t wanted = std::min<std::int64_t>(std::bit_floor(worth), SharedWork::kMostParts);
+  // Each also packs the weights for itself, which must stay small beside its products.
+  const auto affordable = static_cast<std::uint64_t>(
+      std::max(cost / (kCostForEachReusedByte * static_cast<double>(reused_bytes + 1)), 2.0));
+  const std::int64_t wanted =
+      std::min<std::int64_t>(std::bit_floor(std::min(worth, affordable)), SharedWork::kMostParts);
   const auto rows_in = [&](std::size_t bytes) {
     return static_cast<std::int64_t>(bytes / std::max<std::size_t>(row_bytes, 1));
   };
