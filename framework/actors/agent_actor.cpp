@@ -4,7 +4,16 @@
 namespace troupe::actors {
 namespace {
 
-/// The agent actor of the framework. It gives up its thread while environments work elsewhere.
+/// Whether there is a thread for everything that can have work while the agent actors play.
+bool has_thread_of_its_own(const Experiment& experiment) {
+  const ActorSettings& actors = experiment.actors;
+  const int others =
+      (actors.sync != Sync::lockstep ? 1 : 0) + (experiment.evaluation.every_steps > 0 ? 1 : 0);
+  return !actors.double_buffer && actors.count + others <= experiment.threads;
+}
+
+/// The agent actor of the framework. It gives up its thread while environments work elsewhere,
+/// if another actor may need it.
 class AgentActor final : public SupervisedActor {
  public:
   AgentActor(caf::actor_config& config, RunContextPtr context, caf::actor supervisor,
@@ -52,8 +61,10 @@ class AgentActor final : public SupervisedActor {
   }
 
   void set_up() {
-    collector_ = collector_for({context_->experiment, start_.index, start_.generation,
-                                hooks(context_->heartbeats[start_.place]), start_.place});
+    EnvHooks own = hooks(context_->heartbeats[start_.place]);
+    own.keeps_thread = has_thread_of_its_own(*context_->experiment);
+    collector_ =
+        collector_for({context_->experiment, start_.index, start_.generation, own, start_.place});
     if (const auto notice =
             start_.state.empty() ? std::nullopt : collector_->restore(start_.state)) {
       send(supervisor_, ShowNotice{*notice, true});

@@ -25,6 +25,7 @@ namespace asio = boost::asio;
 using ErrorCode = boost::system::error_code;
 
 constexpr std::chrono::microseconds kSpin{300};
+constexpr int kBlockMilliseconds = 20;
 
 bool is_blocked(int output) {
   pollfd events{output, POLLOUT};
@@ -116,8 +117,15 @@ struct Channel::Parts {
     }
   }
 
+  /// Gives whether there is something to read or room to write. A negative time has no end.
+  bool block(int milliseconds) {
+    pollfd events{socket.native_handle(), POLLIN};
+    if (!output.empty()) events.events |= POLLOUT;
+    return poll(&events, 1, milliseconds) > 0;
+  }
+
   std::chrono::steady_clock::time_point sent;
-  bool answers_soon = true;
+  bool answers_soon = true, keeps_thread = false;
   Crowding crowding;
   std::shared_ptr<Reactor> reactor = Reactor::get();
   asio::generic::stream_protocol::socket socket{reactor->context};
@@ -146,6 +154,9 @@ std::optional<wire::Message> Channel::receive(std::size_t limit, Timeout& timeou
                                               const Wake& wake) {
   Parts& parts = *parts_;
   if (const auto message = parts.read_soon(limit)) return message;
+  if (parts.keeps_thread && parts.block(kBlockMilliseconds)) {
+    if (const auto message = parts.read_soon(limit)) return message;
+  }
   // An environment process that prints shares our standard error, and so waits while a terminal is
   // stopped.
   if (timeout.seconds_left() <= 0 && is_blocked(STDERR_FILENO)) timeout.start_again();
@@ -173,6 +184,8 @@ std::optional<wire::Message> Channel::receive(std::size_t limit, Timeout& timeou
   return std::nullopt;
 }
 
+void Channel::keep_thread() { parts_->keeps_thread = true; }
+
 bool Channel::is_quiet() {
   try {
     return !parts_->read(0);
@@ -188,9 +201,7 @@ std::optional<std::string> Channel::outsider(Audience audience) const {
 wire::Message Channel::await(std::size_t limit) {
   for (;;) {
     if (const auto message = parts_->read_soon(limit)) return *message;
-    pollfd events{parts_->socket.native_handle(), POLLIN};
-    if (!parts_->output.empty()) events.events |= POLLOUT;
-    poll(&events, 1, -1);
+    parts_->block(-1);
   }
 }
 

@@ -35,6 +35,8 @@ class Channel {
   /// Returns the next message, valid until the next call, or else arranges for `wake` to be called
   /// when there may be one. Throws `ChannelClosed`, `ChannelTimeout` or what `Splitter` throws.
   std::optional<wire::Message> receive(std::size_t limit, Timeout& timeout, const Wake& wake);
+  /// From now on, `receive` first blocks for up to 20 ms. That spares two threads a wakeup.
+  void keep_thread();
   /// Whether it is still open and nothing has arrived.
   bool is_quiet();
   /// As `outsider_at`, for a TCP connection.

@@ -59,6 +59,7 @@ class ProcessPeer final : public Peer {
   std::string name() const override { return "the environment process"; }
   std::string how_it_left() override { return process_.how_it_ended(); }
   void dismiss(const std::string& /*reason*/) override { process_.abort(); }
+  void keep_thread() { channel_.keep_thread(); }
 
   std::optional<wire::Hello> hello;
   Json report;
@@ -133,8 +134,9 @@ void play_in_subprocesses(EnvSetup& env, EnvProcessRecipe recipe) {
     own.setup["seed"] = batch.seed;
     const wire::Hello hello{spec, batch.count};
     const wire::Format format(hello, true);
-    return remote_batch(std::make_unique<ProcessPeer>(std::move(own), hello, format.shared_bytes()),
-                        hello, format, recipe.timeout_seconds);
+    auto peer = std::make_unique<ProcessPeer>(std::move(own), hello, format.shared_bytes());
+    if (batch.keeps_thread) peer->keep_thread();
+    return remote_batch(std::move(peer), hello, format, recipe.timeout_seconds);
   };
 }
 

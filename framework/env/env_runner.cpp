@@ -86,7 +86,8 @@ void EnvRunner::make_batch() {
   guarded(kWholeBatch, [&] {
     batch_ = setup_->start_process
                  ? setup_->start_process({group_.count, group_.first_index,
-                                          group_.seed.fork(group_.first).fork(0).bits()})
+                                          group_.seed.fork(group_.first).fork(0).bits(),
+                                          group_.hooks.keeps_thread || !group_.hooks.wake})
                  : setup_->factory.make(group_.count);
     for (const int env : all_) batch_->take_place(env, group_.first_place + env, group_.places);
   });

@@ -37,6 +37,8 @@ struct EnvHooks {
   /// Called from any thread when a call that returned false is worth repeating. Without it, such a
   /// call first waits for a while itself.
   std::function<void()> wake;
+  /// Whether such a call may wait for a while even so, as nothing else needs the thread.
+  bool keeps_thread = false;
 };
 
 /// Which environments of a run a batch holds.

@@ -76,6 +76,7 @@ struct ProcessBatch {
   int count;
   int first_index;     ///< No two environments that a command has at once share an index.
   std::uint64_t seed;  ///< Seeds what the environments' constructors draw.
+  bool keeps_thread;   ///< Whether the caller may block while the process works.
 };
 
 /// The config's "env" section: an environment and what the framework wraps around it.
