@@ -4,7 +4,7 @@ function(troupe_cpu_module instruction_set)
   set(target troupe_cpu_${instruction_set})
   add_library(${target}_kernels OBJECT
     appliers.cpp binary.cpp convolution.cpp dense.cpp elementwise.cpp module.cpp
-    moments.cpp movement.cpp narrow_dense.cpp pooling.cpp product.cpp recurrent.cpp reductions.cpp sampling.cpp xnor.cpp)
+    moments.cpp movement.cpp narrow_dense.cpp pooling.cpp product.cpp sparse_product.cpp recurrent.cpp reductions.cpp sampling.cpp xnor.cpp)
   target_link_libraries(${target}_kernels PRIVATE troupe_tensor Eigen3::Eigen)
   target_compile_definitions(${target}_kernels PRIVATE EIGEN_FAST_MATH=0) # exact square roots
   target_compile_options(${target}_kernels PRIVATE ${ARGN} -fno-math-errno -ffp-contract=fast

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "parallel.h"
+#include "sparse_product.h"
 
 namespace troupe::cpu {
 namespace {
@@ -29,13 +30,6 @@ struct Panel {
   const T* start;  ///< What the sums start from, or null for zero.
   Index start_stride;
 };
-
-/// Keeps a pointer in a register of its own, where the compiler would split it into base and index.
-template <class T>
-const T* pinned(const T* pointer) {
-  asm("" : "+r"(pointer));
-  return pointer;
-}
 
 template <int kRows, int kVectors, class T, class Left>
 [[gnu::noinline, gnu::flatten]] void multiply_tile(const Panel<T>& panel, const Left left,
@@ -273,6 +267,9 @@ void multiply_block(const Product<T>& c, const Left& a, const Right& b, Index ro
 
 template <class T, class Left, class Right>
 void multiply(const Product<T>& c, const Left& a, const Right& b) {
+  if constexpr (std::is_same_v<Right, Strided<float>>) {
+    if (sparse::try_multiply(c, a, b)) return;
+  }
   const Index across = (c.columns + kPanelWidth<T> - 1) / kPanelWidth<T>;
   const Index down = (c.rows + kBlockRows - 1) / kBlockRows;
   in_parallel(down * across, c.rows * c.columns * c.depth, [&](Index block, Index end) {

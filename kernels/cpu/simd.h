@@ -90,6 +90,19 @@ struct Lanes<float> {
   static void store(float* to, Floats value) { packets::pstoreu(to, value.lanes); }
   static float sum(Floats value) { return packets::predux(value.lanes); }
 
+  /// A bit for each lane, which is set unless that holds zero.
+  static unsigned nonzero(Floats value) {
+#if defined(__AVX512F__)
+    return _mm512_cmp_ps_mask(value.lanes, _mm512_setzero_ps(), _CMP_NEQ_UQ);
+#elif defined(__AVX2__)
+    return _mm256_movemask_ps(_mm256_cmp_ps(value.lanes, _mm256_setzero_ps(), _CMP_NEQ_UQ));
+#else
+    unsigned bits = 0;
+    for (Index i = 0; i < kCount; ++i) bits |= static_cast<unsigned>(value.lanes[i] != 0) << i;
+    return bits;
+#endif
+  }
+
   /// These touch only the first `count` elements; the other lanes load as zero.
   static Floats load(const float* from, Index count) {
     return count == kCount ? load(from) : load_part(from, count);
@@ -144,6 +157,13 @@ struct Lanes<float> {
 
 template <class T>
 using Vector = typename Lanes<T>::Vector;
+
+/// Keeps a pointer in a register of its own, where the compiler would split it into base and index.
+template <class T>
+const T* pinned(const T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
 
 /// Calls `body(offset, count)` for each vector of a run of elements. The count is a constant for
 /// all but the last, so their loads and stores compile without a mask.
