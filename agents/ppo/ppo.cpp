@@ -54,7 +54,8 @@ class Ppo final : public Agent {
   void learn(Update& update) const override {
     const Batch& batch = update.batch();
     const ActorCritic::Heads first = network_(batch.observations);
-    const Expr values = first.value;
+    // With a shared body, acting gets the values for next to nothing.
+    const Expr values = network_.is_shared() && batch.values ? batch.values : first.value;
     // The actors may have played an older policy, which is no step of this round.
     const Expr first_log_probs = target_kl_ ? first.policy->log_prob(batch.actions) : Expr();
     const Estimates estimates = generalized_advantages(

@@ -42,7 +42,9 @@ void add_learning(Model& model, const TraceSettings& settings) {
   const UpdateProgram update =
       trace_update(model, model.layout, settings.update_envs, UpdatePart::whole);
   model.learns_from_log_probs |= update.lowered.inputs.contains("log_prob");
-  for (const Column& output : model.outputs) {
+  Columns offered = model.outputs;
+  offered.push_back(kActedValue);
+  for (const Column& output : offered) {
     if (update.lowered.inputs.contains(output.name) &&
         std::ranges::count(model.kept_outputs, output.name, &Column::name) == 0)
       model.kept_outputs.push_back(output);

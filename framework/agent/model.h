@@ -17,6 +17,8 @@ namespace troupe {
 
 /// Before the name of each of `Decision::outputs`, as a column.
 inline constexpr const char* kOutputPrefix = "output/";
+/// The kept output that holds `Decision::value`, in the critic's own units.
+inline const Column kActedValue{"acted_value"};
 
 /// An agent, its environment and its optimizer: everything that graphs are built from.
 struct Model {
@@ -55,7 +57,8 @@ struct Model {
   std::string initializer = "orthogonal";
   std::int64_t sequence_steps = 1;
   std::optional<HindsightSettings> hindsight;
-  int learners = 1;  ///< How many share each update.
+  int learners = 1;        ///< How many share each update.
+  bool on_policy = false;  ///< Whether every step is played with the weights that learn from it.
   /// How many final observations are evaluated at once. From the host there are few, and only the
   /// chunks that have any are run.
   std::int64_t final_rows = 8;

@@ -401,6 +401,9 @@ void complete_model(Experiment& experiment, const NormalizeSettings& normalize,
     // What a director keeps of a task means nothing without that task's statistics.
     settings.normalize.for_each_task = true;
   }
+  // In a game, a player's step can wait for its end until a later round.
+  experiment.model.on_policy =
+      experiment.actors.sync == Sync::lockstep && !unrelated_steps && experiment.game() == nullptr;
   experiment.model = trace_model(experiment.model, settings);
   if (experiment.demonstrations)
     experiment.demonstrations->discounting = experiment.model.discounting();

@@ -335,7 +335,12 @@ void move_target_weights(Trace& trace, double rate) {
   for (const Span& span : spans_of(trace.layout(), variables, true)) {
     const Expr target = span.in(trace, Layout::kTarget);
     const Expr weights = span.in(trace, Layout::kWeights);
-    trace.assign(target, rate == 1 ? weights : target + rate * (weights - target));
+    if (rate == 1) {
+      trace.assign(target, weights);
+    } else {
+      trace.call("apply_target_move",
+                 {target, weights, trace.constant({}, {1}), trace.constant({}, {rate})}, {});
+    }
   }
 }
 

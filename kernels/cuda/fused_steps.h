@@ -224,13 +224,15 @@ struct Apply {
 #define TROUPE_JOINABLE_BODIES \
   Elementwise<1>, AddBias, Cast, Move, Rearrange, GatherRows, RowOp, PartialSums, Scan, Draw
 using JoinableBodies = math::List<TROUPE_JOINABLE_BODIES>;
-using FusedBody = std::variant<
-    TROUPE_JOINABLE_BODIES, Elementwise<4>, CellStep<math::Lstm>, CellStepBack<math::Lstm>,
-    CellStep<math::Gru>, CellStepBack<math::Gru>, QuantileHuber, FirstPlaces, ScatterAdd, Print,
-    math::PlaceInOrder<float>, FindPoolWinners<1>, FindPoolWinners<4>, RewardPoolWinners<1>,
-    RewardPoolWinners<4>, FindScales, ScaleSigns, Deal, math::MeasureMoments<float>,
-    math::MeasureMoments<double>, math::MergeMoments, math::ScaleMoments, Apply<math::Sgd, 2, 1>,
-    Apply<math::RmsProp, 3, 1>, Apply<math::RmsProp, 4, 1>, Apply<math::Adam, 3, 2>>;
+using FusedBody =
+    std::variant<TROUPE_JOINABLE_BODIES, Elementwise<4>, CellStep<math::Lstm>,
+                 CellStepBack<math::Lstm>, CellStep<math::Gru>, CellStepBack<math::Gru>,
+                 QuantileHuber, FirstPlaces, ScatterAdd, Print, math::PlaceInOrder<float>,
+                 FindPoolWinners<1>, FindPoolWinners<4>, RewardPoolWinners<1>, RewardPoolWinners<4>,
+                 FindScales, ScaleSigns, Deal, math::MeasureMoments<float>,
+                 math::MeasureMoments<double>, math::MergeMoments, math::ScaleMoments,
+                 Apply<math::Sgd, 2, 1>, Apply<math::RmsProp, 3, 1>, Apply<math::RmsProp, 4, 1>,
+                 Apply<math::Adam, 3, 2>, Apply<math::MoveTarget, 1, 1>, math::StandardizePixels>;
 #undef TROUPE_JOINABLE_BODIES
 
 struct FusedStep {

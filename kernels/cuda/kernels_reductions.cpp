@@ -78,6 +78,15 @@ Kernel bind_moments(const Call& call) {
   });
 }
 
+Kernel bind_standardize_pixels(const Call& call) {
+  return kernel_of([call](const Operands& operands, Steps& steps) {
+    steps.each(call.output.size(),
+               math::StandardizePixels{operands.in<std::uint8_t>(0), operands.in<float>(1),
+                                       operands.in<float>(2), operands.out<float>(),
+                                       narrow(call.output.shape[1])});
+  });
+}
+
 }  // namespace
 
 Summation::Summation(const AroundAxis& axes, bool squares, Scratch& scratch) {
@@ -121,6 +130,7 @@ void add_reduction_kernels(KernelTable& table) {
   table.add("moments", "(f64) -> f64", bind_moments<math::measure_moments<double>>);
   table.add("merge_moments", "(f64) -> f64", bind_moments<math::merge_moments>);
   table.add("scale_moments", "(f64) -> f32", bind_moments<math::scale_moments>);
+  table.add("standardize_pixels", "(u8, f32, f32) -> f32", bind_standardize_pixels);
   table.add("argmax", "(f32) -> i32", bind_row_op<Kind::argmax>);
   table.add("log_softmax", "(f32) -> f32", bind_row_op<Kind::log_softmax>);
   table.add("spread", "(f32, f32) -> f32", bind_row_op<Kind::spread>);

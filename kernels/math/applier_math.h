@@ -72,12 +72,22 @@ struct Sgd {
   double momentum_decay;
 };
 
+/// Its "gradient" is the weight that the target follows.
+struct MoveTarget {
+  explicit MoveTarget(const Attributes& /*attributes*/) {}
+
+  template <class V>
+  constexpr void operator()(V rate, V weight, V& target) const {
+    target = target + rate * (weight - target);
+  }
+};
+
 /// A gradient that is not finite has NaN for its scale. It changes nothing, so the weights that led
 /// to it can still be examined.
 constexpr bool takes_step(float scale) { return scale >= 0; }
 
 /// Calls `visit<Rule, tensors that it changes, scalars>(op, signature of its kernels)` for each
-/// applier, in its form for whole variables and in that for some rows.
+/// applier. An optimizer's has a form for whole variables, and one for some rows.
 template <class Visit>
 void for_each_applier(Visit visit) {
   const auto both = [&]<class Rule, int kState, int kScalars>(const std::string& op) {
@@ -92,6 +102,8 @@ void for_each_applier(Visit visit) {
   both.template operator()<RmsProp, 3, 1>("apply_rmsprop");
   both.template operator()<RmsProp, 4, 1>("apply_centered_rmsprop");
   both.template operator()<Adam, 3, 2>("apply_adam");
+  visit.template operator()<MoveTarget, 1, 1>("apply_target_move",
+                                              "(inout f32, f32, f32, f32) -> void");
 }
 
 }  // namespace troupe::math

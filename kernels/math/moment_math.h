@@ -127,5 +127,24 @@ struct ScaleMoments {
   Scaling scaling;
 };
 
+/// It writes one element of [rows, width].
+struct StandardizePixels {
+  static constexpr float of(std::uint8_t pixel, float mean, float factor) {
+    constexpr float kLimit = kLargestInput;
+    const float x = (static_cast<float>(pixel) - mean) * factor;
+    const float above = x < -kLimit ? -kLimit : x;
+    return kLimit < above ? kLimit : above;
+  }
+
+  constexpr void operator()(int index) const {
+    to[index] = of(pixels[index], means[index % width], factors[index % width]);
+  }
+
+  const std::uint8_t* pixels;
+  const float *means, *factors;
+  float* to;
+  int width;
+};
+
 }  // namespace math
 }  // namespace troupe

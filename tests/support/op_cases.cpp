@@ -13,6 +13,7 @@ using Input = OpCase::Input;
 using Cases = std::vector<OpCase>;
 
 Input real(Shape shape, double low = -1, double high = 1) { return {std::move(shape), low, high}; }
+Input sparse(Shape shape, double zeros) { return {.shape = std::move(shape), .zeros = zeros}; }
 Input integers(Shape shape, double count, DType dtype = DType::i32) {
   return {std::move(shape), 0, count - 1, dtype, false};
 }
@@ -76,6 +77,12 @@ void add_arranging_cases(Cases& cases) {
   cases.push_back({"argsort", {flags({3, 19})}});
   for (const char* op : {"quantile_huber", "quantile_huber_slope"})
     cases.push_back({op, {real({3, 19}, -2, 2), fixed({3, 7}), {{19}, 0, 1, DType::f32, false}}});
+  cases.push_back({"standardize_pixels",
+                   {integers({3, 77}, 256, DType::u8),
+                    {{77}, 0, 255, DType::f32, false},
+                    {{77}, 0, 0.2, DType::f32, false}},
+                   {},
+                   true});
   cases.push_back({"pick", {real({9, 4}), integers({9}, 5)}});
   cases.push_back({"place", {real({9}), integers({9}, 5)}, {{"depth", 4}}});
   cases.push_back({"argmax", {real({9, 5})}});
@@ -121,6 +128,18 @@ void add_product_cases(Cases& cases) {
     add_matmul(256, 64, 64, flips / 2, flips % 2, true);
     add_matmul(399, 277, 167, flips / 2, flips % 2, true);  // past every block size, and ragged
   }
+  for (const int flips : {0, 1, 2, 3}) {  // zeros are skipped, in every width of a panel
+    for (const int columns : {16, 48, 80, 112, 288}) {
+      add_matmul(261, 149, columns, flips / 2, flips % 2, true);
+      cases.back().inputs[0].zeros = columns < 100 ? 0.97 : 0.6;
+    }
+  }
+  cases.push_back({"dense",
+                   {sparse({9, 130}, 0.6), real({130, 256}), real({256})},
+                   {{"activation", "relu"}},
+                   true});
+  cases.push_back(
+      {"dense", {real({1, 70}), real({70, 64}), real({64})}, {{"activation", "tanh"}}, true});
   for (const char* activation : {"identity", "tanh", "sigmoid", "relu", "elu"}) {
     cases.push_back(
         {"dense", {real({3, 4}), real({4, 19}), real({19})}, {{"activation", activation}}});
@@ -141,15 +160,18 @@ void add_product_cases(Cases& cases) {
                      {{"activation", "relu"}},
                      true});
   }
-  for (const std::int64_t units : {3, 19}) {
-    const Input sums = real({6, 4 * units});
-    const Input weights = real({units, 4 * units});
-    const Input states = real({6, 2 * units});
-    cases.push_back({"lstm", {sums, weights, fixed({2, 2 * units}), flags({6})}, {}, units > 3});
-    cases.push_back({"lstm_grad", {sums, weights, states, flags({6}), states}, {{"batch", 2}}});
-    const Input of_gru = real({units, 3 * units}), hidden = real({6, units});
-    cases.push_back({"gru", {sums, of_gru, fixed({2, units}), flags({6})}, {}, units > 3});
-    cases.push_back({"gru_grad", {sums, of_gru, hidden, flags({6}), hidden}, {{"batch", 2}}});
+  // Threads take groups of sequences, so the last has several of those.
+  for (const auto& [units, batch] :
+       {std::pair<std::int64_t, std::int64_t>(3, 2), {19, 2}, {136, 21}}) {
+    const std::int64_t rows = 3 * batch;
+    const double gain = units > 100 ? 0.1 : 1;
+    const Input sums = real({rows, 4 * units}), weights = real({units, 4 * units}, -gain, gain);
+    const Input states = real({rows, 2 * units}), firsts = flags({rows});
+    cases.push_back({"lstm", {sums, weights, fixed({batch, 2 * units}), firsts}, {}, units > 3});
+    cases.push_back({"lstm_grad", {sums, weights, states, firsts, states}, {{"batch", batch}}});
+    const Input of_gru = real({units, 3 * units}, -gain, gain), hidden = real({rows, units});
+    cases.push_back({"gru", {sums, of_gru, fixed({batch, units}), firsts}, {}, units > 3});
+    cases.push_back({"gru_grad", {sums, of_gru, hidden, firsts, hidden}, {{"batch", batch}}});
   }
 }
 
@@ -159,7 +181,7 @@ void add_image_cases(Cases& cases) {
       return (image.shape[axis] + 2 * padding - size) / stride + 1;
     };
     const Input filter = real({size, size, image.shape[3], filters});
-    const Input gradient = real({image.shape[0], slid(1), slid(2), filters});
+    const Input gradient = sparse({image.shape[0], slid(1), slid(2), filters}, image.zeros);
     const bool large = image.shape[0] > 2;
     const auto with = [&](const char* name, const Attributes::Value& value) {
       return Attributes{{"stride", stride}, {"padding", padding}, {name, value}};
@@ -181,6 +203,9 @@ void add_image_cases(Cases& cases) {
   add_conv(integers({3, 13, 10, 4}, 256, DType::u8), 3, 32, 1, 1);
   add_conv(integers({3, 21, 20, 1}, 256, DType::u8), 8, 16, 4, 0);
   add_conv(real({3, 9, 10, 6}), 4, 48, 2, 0);
+  add_conv(sparse({3, 12, 12, 32}, 0.8), 4, 64, 2, 1);
+  add_conv(sparse({3, 21, 20, 4}, 0.97), 8, 16, 4, 0);
+  add_conv(sparse({3, 9, 9, 5}, 0.8), 3, 64, 1, 0);  // its patches do not lie in whole vectors
 
   const Attributes pooling{{"size", 3}, {"stride", 2}, {"padding", 1}};
   cases.push_back({"max_pool", {real({2, 5, 4, 19})}, pooling});
@@ -228,6 +253,7 @@ void add_applier_cases(Cases& cases) {
   const Input square = real({9155}, 1, 2);
   const Input scalar = real({}, 0.1, 1);
   cases.push_back({"assign", {any, any}});
+  cases.push_back({"apply_target_move", {any, any, scalar, scalar}});
   const std::size_t first = cases.size();
   cases.push_back({"apply_sgd", {any, any, any, scalar, scalar}, {{"momentum", 0.9}}});
   cases.push_back({"apply_adam",
@@ -273,6 +299,7 @@ std::vector<HostTensor> OpCase::make_inputs(DType real_type) const {
     std::vector<double> values(element_count(input.shape));
     for (double& value : values) {
       value = static_cast<float>(random.uniform(input.low, input.high));
+      if (input.zeros > 0 && random.uniform(0, 1) < input.zeros) value = 0;
       if (input.whole || !is_real(input.dtype)) value = std::round(value);
       if (input.signs) value = value < 0 ? -0.5 : 0.5;
     }

@@ -18,6 +18,7 @@ struct OpCase {
     bool differentiable = true;
     bool whole = false;  ///< Whether real values are rounded, as flags are.
     bool signs = false;  ///< Whether they are all 0.5 or -0.5.
+    double zeros = 0;    ///< The share of them that are 0.
   };
 
   /// The same values each time, with `real` in the place of f32.

@@ -34,6 +34,15 @@ void pool_over_channels(const Field& field, std::int64_t frames, std::span<float
   }
 }
 
+/// A pixel that nearly always has one value then reads as exactly 0 there, and products skip zeros.
+void snap_to_background(std::span<float> means, std::span<const float> scales) {
+  constexpr float kNear = 0.1F;
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    if (const float whole = std::round(means[i]); std::abs(whole - means[i]) < kNear * scales[i])
+      means[i] = whole;
+  }
+}
+
 HostTensor stack_rows(std::initializer_list<std::span<const double>> rows) {
   std::vector<double> values;
   for (const std::span<const double> row : rows)
@@ -173,8 +182,11 @@ void Normalizer::write(const NormalizedColumn& column, const Moments& moments, V
   values.deviations.resize(column.width);
   for (std::size_t i = 0; i < values.deviations.size(); ++i)
     values.deviations[i] = moments.at(i).scale(column.scaling(), column.first_deviation);
-  if (column.unit_free && column.field && env_->fields[*column.field].image)
-    pool_over_channels(env_->fields[*column.field], env_->frame_stack, values.deviations);
+  if (column.unit_free && column.field && env_->fields[*column.field].image) {
+    const Field& field = env_->fields[*column.field];
+    pool_over_channels(field, env_->frame_stack, values.deviations);
+    if (field.has_pixels()) snap_to_background(values.means, values.deviations);
+  }
   for (float& scale : values.deviations) scale = math::usable_scale(scale);
   store.start_write(Layout::kWeights, values.means, layout.at(column.mean_name()).offset);
   store.start_write(Layout::kWeights, values.deviations, layout.at(column.deviation_name()).offset);

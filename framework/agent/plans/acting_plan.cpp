@@ -50,16 +50,18 @@ ActingGraph trace_acting(const Model& model, Trace& trace, std::int64_t envs, Ac
              model, decision.distribution, observations.action_mask, source, mode.tempered))
       decide(column, value);
   }
+  const auto keeps = [&](const Column& column) {
+    return mode.kept_outputs &&
+           std::ranges::count(model.kept_outputs, column.name, &Column::name) > 0;
+  };
   for (const auto& [name, value] : decision.outputs) {
     const Shape& shape = value.shape();
     const Column& column = program.named_outputs.emplace_back(
         Column{kOutputPrefix + name,
                {DType::f32, {shape.begin() + (shape.empty() ? 0 : 1), shape.end()}}});
-    if (mode.all_outputs ||
-        (mode.kept_outputs &&
-         std::ranges::count(model.kept_outputs, column.name, &Column::name) > 0))
-      decide(column, value);
+    if (mode.all_outputs || keeps(column)) decide(column, value);
   }
+  if (keeps(kActedValue)) decide(kActedValue, decision.value);
   for (const Column& memory : program.memories) add_output(memory, remembered[memory.name]);
   return program;
 }

@@ -65,13 +65,15 @@ Batch trace_batch(const Model& model, std::int64_t steps, std::int64_t envs,
           .rewards = scale_rewards(model, per_step(acted[Rollout::kReward])),
           .terminated = per_step(acted[Rollout::kTerminated]),
           .truncated = per_step(acted[Rollout::kTruncated]),
-          .output = [&model, per_step](const std::string& name) {
-            const auto column =
-                std::ranges::find(model.outputs, kOutputPrefix + name, &Column::name);
-            if (column == model.outputs.end())
-              throw Error("learn reads the output " + name + ", which act does not give");
-            return per_step(*column);
-          }};
+          .output =
+              [&model, per_step](const std::string& name) {
+                const auto column =
+                    std::ranges::find(model.outputs, kOutputPrefix + name, &Column::name);
+                if (column == model.outputs.end())
+                  throw Error("learn reads the output " + name + ", which act does not give");
+                return per_step(*column);
+              },
+          .values = model.on_policy ? per_step(kActedValue) : Expr()};
 }
 
 }  // namespace troupe

@@ -16,6 +16,8 @@ Expr deviation_of(Graph& graph, const NormalizedColumn& column) {
 Expr normalize(Expr x, const NormalizedColumn& column) {
   Graph& graph = x.graph();
   const Expr mean = graph.variable(column.mean_name(), {column.width}, filled(0), false);
+  if (x.dtype() == DType::u8)
+    return graph.call("standardize_pixels", {x, mean, 1 / deviation_of(graph, column)}, {});
   const Expr scaled = (column.field ? x - mean : x) / deviation_of(graph, column);
   // A reward, or a sum of a few, is the difference of two returns, so none that was seen passes it.
   static_assert(2 * kLargestReturn <= kLargestInput);
@@ -63,8 +65,7 @@ Expr prepare(const Model& model, const Field& field, Expr raw) {
     return one_hot_features(reshape(raw, {rows, -1, frames}), field.space);
   }
   const auto* statistics = model.find_normalized(field.label());
-  const bool stays_u8 = field.has_pixels() && statistics == nullptr;
-  Expr x = reshape(stays_u8 ? raw : cast(raw, DType::f32), {rows, -1});
+  Expr x = reshape(field.has_pixels() ? raw : cast(raw, DType::f32), {rows, -1});
   if (field.is_set()) x = reshape(x, {rows, raw.size(1), -1});
   if (statistics != nullptr) x = normalize(x, *statistics);
   if (!field.image) return x;

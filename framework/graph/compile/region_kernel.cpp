@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "cpu/thread_team.h"
 
@@ -33,12 +34,10 @@ class RegionKernel {
   void run(const Operands& operands) const {
     ThreadTeam::share(
         {region_.shards, [&](int shard, int thread) { run_shard(operands, shard, thread); }});
-    for (int shard = 1; shard < region_.shards; ++shard) {
-      for (const Step& step : steps_) {
-        if (step.add.run)
-          accumulate(step, sum_of(operands, step, 0), sum_of(operands, step, shard));
-      }
-    }
+    constexpr std::size_t kBytesOfPart = 256 << 10;
+    const int parts = static_cast<int>(std::clamp<std::size_t>(
+        (region_.shards - 1) * sums_bytes_ / kBytesOfPart, 1, region_.shards));
+    ThreadTeam::share({parts, [&](int part, int) { add_shards(operands, part, parts); }});
   }
 
   std::vector<Place> places;  ///< Of its operands.
@@ -105,6 +104,16 @@ class RegionKernel {
           accumulate(step, sum_of(operands, step, shard), workspace + addend_);
         }
       }
+    }
+  }
+
+  /// Completes the sums that begin in this part of their memory.
+  void add_shards(const Operands& operands, int part, int parts) const {
+    for (const Step& step : steps_) {
+      if (!step.add.run || std::cmp_not_equal(step.sum_offset * parts / sums_bytes_, part))
+        continue;
+      for (int shard = 1; shard < region_.shards; ++shard)
+        accumulate(step, sum_of(operands, step, 0), sum_of(operands, step, shard));
     }
   }
 

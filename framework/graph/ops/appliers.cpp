@@ -51,6 +51,10 @@ void add_applier_ops(OpRegistry& ops) {
              .signature = "(target: inout A, value: A) -> void",
              .help = "writes a value to a variable",
              .shape_rule = effect_shape(2)});
+  ops.add(Op{.name = "apply_target_move",
+             .signature = "(target: inout f32, weights: f32, scale: f32, rate: f32) -> void",
+             .help = "moves target weights towards the scaled weights",
+             .shape_rule = effect_shape(2)});
   add_applier(ops,
               {.name = "apply_sgd",
                .attributes = {"momentum"},

@@ -1,4 +1,4 @@
-// The ops that keep the statistics of normalisation on a device. See kernels/math/moment_math.h.
+// The ops that keep and use the statistics of normalisation. See kernels/math/moment_math.h.
 #include "builtin_ops.h"
 #include "moment_math.h"
 
@@ -14,6 +14,19 @@ TensorType shape_in_parts(const Call& call) {
 
 void require_moments(const TensorType& type) {
   require(type.shape.size() == 3 && type.shape[2] == math::Moment::kSize, "these are no moments");
+}
+
+TensorType standardized_shape(const Call& call) {
+  const Shape& shape = call.inputs[0].shape;
+  require(shape.size() == 2 && call.inputs[1].shape == Shape{shape[1]} &&
+              call.inputs[2].shape == Shape{shape[1]},
+          "each column needs a mean and a factor");
+  return {DType::f32, shape};
+}
+
+std::string onnx_standardized(const OnnxCall& c) {
+  const std::string scaled = c.graph.node("Mul", {c.graph.node("Sub", {c.x[0], c.x[1]}), c.x[2]});
+  return c.graph.node("Clip", {scaled, c.scalar(-kLargestInput), c.scalar(kLargestInput)});
 }
 
 }  // namespace
@@ -44,6 +57,13 @@ void add_moment_ops(OpRegistry& ops) {
                require(call.inputs[0].shape[0] == 1, "they must be merged first");
                return TensorType{DType::f32, {2, call.inputs[0].shape[1]}};
              }});
+  ops.add(Op{.name = "standardize_pixels",
+             .signature = "(pixels: u8, means: f32, factors: f32) -> f32",
+             .help = "(pixels - means) * factors, within the limit of normalised inputs",
+             .shape_rule = standardized_shape,
+             .gradient = zero_gradient,
+             .row_split = rows_of_first_input},
+          {.onnx = onnx_standardized});
 }
 
 }  // namespace troupe

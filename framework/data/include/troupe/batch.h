@@ -17,6 +17,8 @@ struct Batch {
   Expr truncated;   ///< [rows], 1 where the episode was cut short; both can be 1.
   /// Gives what the agent had in `Decision::outputs` under this name when it acted.
   std::function<Expr(const std::string& name)> output;
+  /// [rows], `Decision::value` as it was then. Empty unless the actors had the present weights.
+  Expr values;
 };
 
 /// Transitions drawn from replay. Each spans n steps, or fewer where its episode ends. They are
