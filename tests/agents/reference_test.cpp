@@ -42,6 +42,7 @@ TEST(Agents, LossGradientsAndTenUpdatesAgreeWithPyTorch) {
     // PyTorch's side took the bytes of an image as they are.
     if (record["config"]["env"]["options"]["task"] == "pixels")
       config.set("normalize.images=false");
+    config.set("actors.sync=pipelined");  // one rollout serves all ten rounds, and so lags
     const ExperimentPtr experiment = read_experiment(config, Rig().catalog);
     const Model& model = experiment->model;
     CpuDevice device;

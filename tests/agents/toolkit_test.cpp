@@ -85,6 +85,45 @@ TEST(Decisions, CarryFurtherOutputsToTheUpdate) {
   }
 }
 
+// The statistics change with every round, and the actors must have had the same ones.
+TEST(Decisions, GiveTheirValuesToTheUpdateWhereItWouldComputeTheSame) {
+  const auto value_of = [](const Observations& seen) {
+    const Expr x = seen.fields[0].value;
+    return sum(x * x.graph().variable("w", {x.size(1)}, filled(2), true), 1);
+  };
+  for (const auto& [env, setting, has_values] :
+       {std::tuple("CartPole-v1", "actors.resident=false", 1.0),
+        {"CartPole-v1", "actors.resident=true", 1.0},
+        {"CartPole-v1", "actors.sync=pipelined", 0.0},
+        {"Spread-v0", "seed=1", 0.0}}) {
+    Rig rig;
+    rig.probe(
+        {.act =
+             [&](const Observations& seen, bool) {
+               const Expr value = value_of(seen);
+               return Decision{
+                   .action = value.graph().constant({DType::i32, {value.size(0), 1}}, {1}),
+                   .value = value};
+             },
+         .learn =
+             [&](Update& update) {
+               const Batch& batch = update.batch();
+               const Expr now = value_of(batch.observations);
+               const Expr error = reshape(sum(abs(now - (batch.values ? batch.values : now))), {1});
+               update.minimize(mean(square(now - 1)));
+               return concat(
+                   {error, now.graph().constant({DType::f32, {1}}, {batch.values ? 1.0 : 0.0})}, 0);
+             }});
+    rig.configure(
+        env, "probe",
+        {"normalize.observations=true", setting, "agent.rollout_steps=30", "actors.envs_each=2"});
+    rig.start();
+    rig.rounds(3);
+    EXPECT_NEAR(rig.probed()[0], 0, 1e-4) << env << " " << setting;
+    EXPECT_EQ(rig.probed()[1], has_values) << env << " " << setting;
+  }
+}
+
 // The first minibatch has a ratio of 1, and so is always taken.
 TEST(Ppo, EndsARoundOnceThePolicyHasMovedPastItsTarget) {
   Rig rig;

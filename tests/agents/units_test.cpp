@@ -140,6 +140,22 @@ TEST_F(Normalization, GivesAStillPixelTheScaleOfItsChannel) {
   }
 }
 
+// The channel's scale is a little over 2. Pixel 1 has a mean of 87.1, and pixel 2 one of 87.5.
+TEST_F(Normalization, ReadsAPixelThatSeldomChangesAsExactlyZero) {
+  first_batch(
+      Space::box({8, 8, 1}, {0}, {255}, DType::u8), 40,
+      [](int step, Action, Random&, Observation observation) {
+        std::ranges::fill(observation.bytes(), std::byte{87});
+        observation.bytes()[0] = step % 2 == 0 ? std::byte{116} : std::byte{84};
+        if (step == 7) observation.bytes()[1] = std::byte{91};
+        if (step % 2 == 0) observation.bytes()[2] = std::byte{88};
+        return Outcome{};
+      },
+      [](const Batch& batch) { return batch.rewards; }, {"normalize.images=true"});
+  const Values means = rig_.learner->checkpoint().at("normalize/observation/mean").values();
+  EXPECT_EQ(Values(means.begin(), means.begin() + 4), (Values{100, 87, 87.5, 87}));
+}
+
 // Together the fields hold 0, 2, 4 and 6, with a mean of 3 and a deviation of sqrt(5).
 TEST(SiameseFields, ShareTheirStatistics) {
   Rig rig;

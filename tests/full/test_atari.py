@@ -33,7 +33,9 @@ def test_a_time_limit_counts_steps_and_not_frames(make_game):
     assert limit == 40 and [game.step(0)[3] for _ in range(40)] == [False] * 39 + [True]
 
 
-@pytest.mark.parametrize("name", ["ALE/Pong-v5", "BreakoutNoFrameskip-v4"])
+@pytest.mark.parametrize(
+    "name", ["ALE/Pong-v5", "BreakoutNoFrameskip-v4", "ALE/Enduro-v5", "ALE/AirRaid-v5"]
+)
 def test_the_worker_sees_the_frames_of_plain_gymnasium(name, make_game):
     gymnasium.register_envs(ale_py)
     ours, _ = make_game(name)

@@ -91,6 +91,37 @@ TEST(OpCases, ProductsAgreeWithTheirDefinition) {
   }
 }
 
+TEST(OpCases, StandardizedPixelsAgreeWithTheirDefinition) {
+  const OpCase& op_case = *std::ranges::find(op_cases(), "standardize_pixels", &OpCase::op);
+  const std::vector<HostTensor> inputs = op_case.make_inputs(DType::f32);
+  const Values pixels = inputs[0].values(), means = inputs[1].values(),
+               factors = inputs[2].values();
+  const Values actual = kernel_results("", op_case, DType::f32);
+  for (std::size_t i = 0; i < pixels.size(); ++i) {
+    const std::size_t column = i % means.size();
+    ASSERT_NEAR(actual[i], std::clamp((pixels[i] - means[column]) * factors[column], -10.0, 10.0),
+                1e-5);
+  }
+}
+
+/// Which kernel runs depends on the data, so no result may.
+TEST(OpCases, SkippingZerosChangesNoBit) {
+  Random random(3);
+  HostTensor left({DType::f32, {40, 150}}), right({DType::f32, {150, 128}});
+  for (float& x : right.as<float>()) x = static_cast<float>(random.uniform(-1, 1));
+  for (std::size_t i = 0; float& x : left.as<float>())
+    x = i++ < 20 * 150UL && random.uniform(0, 1) < 0.8 ? 0
+                                                       : static_cast<float>(random.uniform(-1, 1));
+  Workbench bench;
+  const Expr a = bench.feed(left), b = bench.feed(right);
+  const Expr sparse = slice(a, 0, 0, 20), dense = slice(a, 0, 20, 20);
+  const std::vector<Values> results = bench.run(
+      {matmul(sparse, b),
+       slice(matmul(concat({dense, dense, dense, dense, dense, dense, dense, dense, sparse}, 0), b),
+             0, 160, 20)});
+  EXPECT_EQ(results[0], results[1]);
+}
+
 /// Images are worked on several at a time; each must come out as it does alone.
 TEST(OpCases, ConvolutionsKeepImagesApart) {
   for (const OpCase& op_case : op_cases()) {
