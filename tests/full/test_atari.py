@@ -22,6 +22,7 @@ def make_game(monkeypatch):
 
     def make(name, **options):
         setup = {"id": name, "atari": True, "options": options, "wrappers": []}
+        setup |= {"library": "gymnasium", "max_entities": 0}
         return make_env(setup, find_maker(setup, None), 0)
 
     return make

@@ -38,7 +38,8 @@ class Preprocessing(gymnasium.wrappers.AtariPreprocessing):
     def _get_obs(self) -> Any:
         if self.obs_buffer[0].shape != self.SCREEN:
             return super()._get_obs()  # type: ignore[no-untyped-call]
-        screen = np.maximum(*self.obs_buffer, out=self.obs_buffer[0]).reshape(self.BANDS, -1)
+        last, before = self.obs_buffer
+        screen = np.maximum(last, before, out=last).reshape(self.BANDS, -1)
         (changed,) = (screen.view(np.uint64) != self._screen.view(np.uint64)).any(1).nonzero()
         if changed.size:
             bands = self._screen[changed] = screen[changed]
