@@ -52,9 +52,10 @@ def write_section(page: Path, name: str, text: str) -> None:
     page.write_text(f"{before}<!-- {name} -->\n{text}<!-- end of {name} -->\n{after}")
 
 
-def write_row(page: Path, name: str, cells: list[str], order: list[str]) -> None:
-    """Puts a row in a section's table. A row goes by its first cell, and the others stay."""
+def write_row(page: Path, name: str, cells: list[str], order: list[str] | None = None) -> None:
+    """Puts a row in a section's table, in place of any with the same first cell. `order` lists
+    the first cells of the rows that stay."""
     lines = read_section(page, name).splitlines(True)
     rows = {line.split("|")[1].strip(): line for line in lines[2:]}
     rows[cells[0]] = f"| {' | '.join(cells)} |\n"
-    write_section(page, name, "".join(lines[:2] + [rows.get(first, "") for first in order]))
+    write_section(page, name, "".join(lines[:2] + [rows.get(first, "") for first in order or rows]))

@@ -1,4 +1,4 @@
-"""Troupe and the best peer on each workload, in turn. A result is the median ratio of the pairs.
+"""Troupe and its peers on each workload, in turn. A result is the median ratio of the pairs.
 
 Troupe is timed as a whole process, and a peer only while it trains. Peers that do not install from
 PyPI are given by path. Each of rl-tools' is a program of its Pendulum examples, built for
@@ -6,31 +6,29 @@ benchmarking, which prints "Time: ...s" and may print "Final return: ...".
 """
 
 import argparse
-import json
 import os
 import re
 import statistics
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-import torch
-from measuring import BIN, ROOT, run, train, write_section
+from comparing import spread
+from measuring import BIN, ROOT, run, train, write_row
+from peer_runs import (
+    AVX2_ONLY,
+    CORES,
+    instruction_set,
+    note_version,
+    processor,
+    python_of,
+    run_peer,
+)
 
 HERE = Path(__file__).parent
-CORES = len(os.sched_getaffinity(0))
-PEER_STEPS = 20_480  # of Stable-Baselines3's timed runs
-SPEED_HEADER = (
-    "| workload | peer | Troupe's speed | peer's speed | ratio | lowest ratio | highest ratio "
-    "| share of the ceiling |\n| --- | --- | ---: | ---: | ---: | ---: | ---: | ---: |\n"
-)
-OUTCOME_HEADER = (
-    "| workload | Troupe's peak MB | peer's peak MB | Troupe's return | peer's return "
-    "| Troupe's final return |\n| --- | ---: | ---: | ---: | ---: | ---: |\n"
-)
+SB3 = "Stable-Baselines3"
 
 
 @dataclass
@@ -38,20 +36,31 @@ class Measured:
     speed: float  # steps a second, or for a time to a solution, solutions a second
     megabytes: float
     score: float | None = None
-    final_score: float | None = None  # if `score` is from a shorter run
+    steps: int = 0
+    versions: str = ""
 
 
-def ours(name: str, *settings: str, seed: int) -> Measured:
-    """The score is comparable to the peer's: of training at its last step, or of greedy play."""
-    config, settings = HERE / f"workloads/{name}.json", (*settings, f"seed={seed}")
-    finished, summary = train(config, *settings, score=True)
-    result = Measured(
-        summary["steps"] / finished.seconds, finished.megabytes, summary["mean_return"]
-    )
-    if name in ("a2c-cartpole", "ppo-cartpole"):
-        early = train(config, *settings, f"stop.steps={PEER_STEPS}")[1]["mean_return"]
-        result.score, result.final_score = early, result.score
-    return result
+Runner = Callable[[int], Measured]  # takes a seed
+
+
+@dataclass
+class Workload:
+    name: str
+    multiply_adds: float | None  # of the products of one step, without any that are made twice
+    troupe: Runner
+    peers: dict[str, list[Runner]]  # each one's ways to run, of which the fastest counts
+    size: str = "small"
+    threads: int = CORES
+
+
+def config_of(name: str) -> Path:
+    return HERE / f"workloads/{name}.json"
+
+
+def ours(name: str, settings: str, seed: int) -> Measured:
+    plays = name.endswith("pendulum")  # as its peer does, at the end
+    finished, summary = train(config_of(name), *settings.split(), f"seed={seed}", score=plays)
+    return Measured(summary["steps"] / finished.seconds, finished.megabytes, summary["mean_return"])
 
 
 def our_solution(seed: int) -> Measured:
@@ -70,14 +79,15 @@ def our_pixel_learner(seed: int) -> Measured:
     return Measured(float(speed), finished.megabytes)
 
 
-def python_peer(python: str, name: str, threads: int) -> Measured:
-    finished = run(python, HERE / "peers.py", name, str(threads))
-    result = json.loads(finished.output)
-    done = 1 if name == "solve-cartpole" else result["steps"]
-    return Measured(done / result["seconds"], finished.megabytes, result["return"])
+def python_peer(python: Path, peer: str, name: str, flags: str, seed: int) -> Measured:
+    done = run_peer(python, peer, name, *flags.split(), f"--seed={seed}")
+    result, solves = done.result, name == "solve-cartpole"
+    speed = (1 if solves else result.steps) / result.seconds
+    steps = result.steps if peer in (SB3, "SBX") and not solves else 0
+    return Measured(speed, done.megabytes, result.score, steps, result.versions)
 
 
-def rl_tools(program: str, steps: int, threads: int) -> Measured:
+def rl_tools(program: str, steps: int, threads: int, _seed: int) -> Measured:
     limits = (f"{name}_NUM_THREADS={threads}" for name in ("MKL", "OMP", "OPENBLAS"))
     finished = run("env", *limits, program)
     seconds = float(re.findall(r"^Time: ([\d.]+)s", finished.output, re.M)[-1])
@@ -85,139 +95,137 @@ def rl_tools(program: str, steps: int, threads: int) -> Measured:
     return Measured(steps / seconds, finished.megabytes, float(scores[0]) if scores else None)
 
 
-@dataclass
-class Workload:
-    name: str
-    flops: float | None  # of the products of one step, without any that are made twice
-    troupe: Callable[..., Measured]
-    peer_name: str
-    peer: Callable[[int], Measured] | None  # takes its threads
-    threads: int = CORES
-
-
 def workloads(paths: argparse.Namespace) -> list[Workload]:
-    def python(name: str, interpreter: str | None = sys.executable) -> partial[Measured] | None:
-        return partial(python_peer, interpreter, name) if interpreter else None
+    def python(name: str, *peers: str) -> dict[str, list[Runner]]:
+        many = f"--threads={CORES}"
+        ways = {"SBX": [""], "rejax": [""], "EnvPool alone": [many]}
+        usual = ["--threads=1", many]
+        if name in ("ppo-cheetah", "ppo-pong"):
+            usual.append(f"{many} --processes")
+            ways["SBX"].append("--processes")
+        found = {p: paths.pufferlib_python if p == "PufferLib" else python_of(p) for p in peers}
+        return {
+            peer: [partial(python_peer, at, peer, name, way) for way in ways.get(peer, usual) if at]
+            for peer, at in found.items()
+        }
 
-    def native(program: str | None, steps: int) -> partial[Measured] | None:
-        return partial(rl_tools, program, steps) if program else None
+    def native(program: str | None, steps: int, most: int = CORES) -> dict[str, list[Runner]]:
+        return {"rl-tools": [partial(rl_tools, program, steps, n) for n in {1, most} if program]}
 
-    # A pass forward takes two operations a weight, and one backward takes four.
-    net, wide = 2 * (4 * 64 + 64 * 64 + 64), 2 * (4 * 128 + 128 * 3)
-    pixels = 2 * (400 * 256 * 16 + 81 * 256 * 32 + 2592 * 256)
-    sb3, ppo = "Stable-Baselines3", native(paths.rl_tools_ppo, 74 * 4096)
-    one_thread = partial(ours, "ppo-pendulum", "threads=1", "actors.count=1", "actors.envs_each=4")
+    def small(name: str, multiply_adds: float, peers: dict[str, list[Runner]]) -> Workload:
+        return Workload(name, multiply_adds, partial(ours, name, ""), peers)
 
-    def plain(name: str, flops: float, who: str, peer: partial[Measured] | None) -> Workload:
-        return Workload(name, flops, partial(ours, name), who, peer)
+    def real(name: str, multiply_adds: float, *peers: str) -> Workload:
+        return Workload(name, multiply_adds, partial(ours, name, ""), python(name, *peers), "real")
 
+    # A pass forward takes one multiply-add a weight, and one backward takes two.
+    net, wide, cheetah = 4 * 64 + 64 * 64 + 64, 4 * 128 + 128 * 3, 17 * 64 + 64 * 64 + 64 * 4
+    a3c_first, nature_first = 400 * 256 * 16, 400 * 256 * 32
+    a3c = a3c_first + 81 * 256 * 32 + 2592 * 256
+    nature = nature_first + 81 * 512 * 64 + 49 * 576 * 64 + 3136 * 512
+    ppo, one_thread = paths.rl_tools_ppo, "threads=1 actors.count=1 actors.envs_each=4"
     return [
-        plain("a2c-cartpole", 7 * net, sb3, python("a2c-cartpole")),
-        plain("ppo-cartpole", 26 * net, sb3, python("ppo-cartpole")),
-        Workload("ppo-pendulum, one thread", 14 * net, one_thread, "rl-tools", ppo, 1),
-        plain("ppo-pendulum", 14 * net, "rl-tools", ppo),
-        plain("sac-pendulum", 1600 * net, "rl-tools", native(paths.rl_tools_sac, 10_000)),
-        plain(
-            "wide-cartpole", 4 * wide, "PufferLib", python("wide-cartpole", paths.pufferlib_python)
+        real("ppo-cheetah", 26 * cheetah, SB3, "SBX", "Sample Factory", "EnvPool alone"),
+        real("sac-cheetah", 256 * 16 * (23 * 256 + 256 * 256), SB3, "SBX"),
+        real("ppo-pong", 13 * nature - 4 * nature_first, SB3, "SBX", "EnvPool alone"),
+        real("ppo-lstm", 26 * (net + (64 + 256) * 1024), SB3),
+        small("a2c-cartpole", 7 * net, python("a2c-cartpole", SB3)),
+        small("ppo-cartpole", 26 * net, python("ppo-cartpole", SB3, "rejax")),
+        Workload(
+            "ppo-pendulum, one thread",
+            14 * net,
+            partial(ours, "ppo-pendulum", one_thread),
+            native(ppo, 74 * 4096, most=1),
+            threads=1,
         ),
+        small("ppo-pendulum", 14 * net, native(ppo, 74 * 4096)),
+        small("sac-pendulum", 1600 * net, native(paths.rl_tools_sac, 10_000)),
+        small("wide-cartpole", 4 * wide, python("wide-cartpole", "PufferLib")),
         Workload(
             "pixel-learner",
-            3.2 * pixels - 2 * 400 * 256 * 16,
+            3.2 * a3c - a3c_first,
             our_pixel_learner,
-            "PyTorch",
-            python("pixel-learner"),
+            python("pixel-learner", "PyTorch"),
         ),
-        Workload("solve-cartpole", None, our_solution, sb3, python("solve-cartpole")),
+        Workload("solve-cartpole", None, our_solution, python("solve-cartpole", SB3)),
     ]
 
 
 @cache
 def ceiling(threads: int) -> float:
-    """The most operations a second that a large f32 product reaches."""
-    torch.set_num_threads(threads)
-    matrix, times = torch.rand(1536, 1536), []
-    for _ in range(100):
-        start = time.perf_counter()
-        matrix @ matrix
-        times.append(time.perf_counter() - start)
-    return 2 * 1536**3 / min(times)
+    """The most multiply-adds a second that a large f32 product reaches."""
+    product = "import numpy; a = numpy.ones((1536, 1536), 'f4')"
+    timing = f"import timeit; print(min(timeit.repeat('a @ a', {product!r}, number=1, repeat=50)))"
+    finished = run("env", f"OPENBLAS_NUM_THREADS={threads}", sys.executable, "-c", timing)
+    return 1536**3 / float(finished.output)
 
 
-def medians(runs: list[Measured]) -> Measured:
-    scores = [each.score for each in runs if each.score is not None]
-    return Measured(
-        statistics.median(each.speed for each in runs),
-        statistics.median(each.megabytes for each in runs),
-        statistics.median(scores) if scores else None,
-    )
-
-
-def table_line(*cells: str) -> str:
-    return f"| {' | '.join(cells)} |\n"
-
-
-def compare(workload: Workload, pairs: int) -> tuple[str, str]:
-    """Gives the workload's line in the table of speeds, and in that of memory and returns."""
-    peer, solves = workload.peer, workload.flops is None
-    own, theirs = [], []
-    counts = sorted({1, workload.threads})
+def in_turns(workload: Workload, pairs: int) -> tuple[list[Measured], dict[str, list[Measured]]]:
+    """Each peer's fastest way is found first, by runs that do not count."""
+    best = {
+        peer: ways[0] if len(ways) == 1 else max(ways, key=lambda way: way(0).speed)
+        for peer, ways in workload.peers.items()
+        if ways
+    }
+    own: list[Measured] = []
+    theirs: dict[str, list[Measured]] = {peer: [] for peer in workload.peers}
     for seed in range(1, pairs + 1):
-        if peer:
-            # A solution takes the peer so long that it tries one count a pair.
-            tried = [counts[seed % len(counts)]] if solves else counts
-            theirs.append(max(map(peer, tried), key=lambda each: each.speed))
-        own.append(workload.troupe(seed=seed))
+        own.append(workload.troupe(seed))
+        for peer, way in best.items():
+            theirs[peer].append(way(seed))
+    return own, theirs
 
-    def both(show: Callable[[Measured], str]) -> list[str]:
-        return [show(medians(runs)) if runs else "-" for runs in (own, theirs)]
 
-    ratios = sorted(a.speed / b.speed for a, b in zip(own, theirs, strict=False))
-    ratio_cells = ["the peer did not run", "-", "-"]
-    if ratios:
-        median = statistics.median(ratios)
-        ratio_cells = [f"**{median:.3g}x**", f"{ratios[0]:.3g}x", f"{ratios[-1]:.3g}x"]
-    flops = workload.flops
-    finals = [each.final_score for each in own if each.final_score is not None]
-    speed = table_line(
-        workload.name,
-        workload.peer_name,
-        *both(lambda m: f"{1 / m.speed:.3g} s" if solves else f"{float(f'{m.speed:.3g}'):,.0f}"),
-        *ratio_cells,
-        f"{flops * medians(own).speed / ceiling(workload.threads):.0%}" if flops else "-",
-    )
-    outcome = table_line(
-        workload.name,
-        *both(lambda m: f"{m.megabytes:,.0f}"),
-        *both(lambda m: "-" if m.score is None else f"{m.score:.0f}"),
-        f"{statistics.median(finals):.0f}" if finals else "-",
-    )
-    return speed, outcome
+def cells_of(workload: Workload, own: list[Measured], theirs: list[Measured]) -> list[str]:
+    def median(runs: list[Measured], field: str) -> float:
+        return float(statistics.median(getattr(each, field) for each in runs))
+
+    def speed(runs: list[Measured]) -> str:
+        if workload.multiply_adds is None:
+            return f"{1 / median(runs, 'speed'):.3g} s"
+        return f"{float(format(median(runs, 'speed'), '.3g')):,.0f}"
+
+    work = workload.multiply_adds
+    share = f"{work * median(own, 'speed') / ceiling(workload.threads):.0%}" if work else ""
+    memory = "; ".join(f"{median(runs, 'megabytes'):,.0f}" for runs in (own, theirs) if runs)
+    if not theirs:
+        return [speed(own), "did not run", "", share, memory, ""]
+    ratios = spread((a.speed / b.speed for a, b in zip(own, theirs, strict=True)), ".3g")
+    if steps := theirs[0].steps:  # the peer stops sooner, so that is where returns are compared
+        settings = f"stop.steps={steps}"
+        own_scores = [ours(workload.name, settings, seed + 1) for seed in range(len(own))]
+    else:
+        own_scores = own
+    scored = all(each.score is not None for each in own_scores + theirs)
+    returns = [f"{median(runs, 'score'):.0f}" for runs in (own_scores, theirs) if scored]
+    return [speed(own), speed(theirs), ratios, share, memory, "; ".join(returns)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", type=Path, help="the page whose tables to replace")
+    parser.add_argument("--write", type=Path, help="the page whose rows to replace")
     parser.add_argument("--only", default="", help="a pattern for the workloads to run")
     parser.add_argument("--pairs", type=int, default=5)
+    parser.add_argument("--avx2", action="store_true", help="keep both sides from AVX-512")
     parser.add_argument("--rl-tools-ppo", metavar="PROGRAM")
     parser.add_argument("--rl-tools-sac", metavar="PROGRAM")
-    parser.add_argument("--pufferlib-python", metavar="INTERPRETER")
+    parser.add_argument("--pufferlib-python", metavar="INTERPRETER", type=Path)
     arguments = parser.parse_args()
-    if arguments.only and arguments.write:
-        parser.error("--write replaces whole tables, so it needs every workload")
+    os.environ |= {"TROUPE_PYTHON": sys.executable} | (AVX2_ONLY if arguments.avx2 else {})
 
-    speeds, outcomes = SPEED_HEADER, OUTCOME_HEADER
+    page, kind = arguments.write, instruction_set()
+    note_version(page, kind, f"{processor()}; a ceiling of {ceiling(CORES) / 5e8:.0f} GFLOP/s")
     for workload in workloads(arguments):
-        if re.search(arguments.only, workload.name):
-            print(f"measuring {workload.name}", file=sys.stderr)
-            speed, outcome = compare(workload, arguments.pairs)
-            speeds += speed
-            outcomes += outcome
-    note = f"The ceiling was {ceiling(CORES) / 1e9:.0f} GFLOP/s on {CORES} cores.\n"
-    text = f"{speeds}\n{note}\n{outcomes}"
-    print(text, end="")
-    if arguments.write:
-        write_section(arguments.write, "workloads", text)
+        if not re.search(arguments.only, workload.name):
+            continue
+        own, others = in_turns(workload, arguments.pairs)
+        for peer, theirs in others.items():
+            cells = [f"`{workload.name}` against {peer}", *cells_of(workload, own, theirs)]
+            print(*cells, sep=" | ", flush=True)
+            if page:
+                write_row(page, f"{workload.size} {kind}", cells)
+            if theirs and theirs[0].versions:
+                note_version(page, peer, theirs[0].versions)
 
 
 if __name__ == "__main__":
