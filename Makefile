@@ -71,11 +71,13 @@ pong: build $(VENV)/gymnasium/ready
 reference: build
 	python3 scripts/config_reference.py build/bin/troupe > docs/reference.md
 
-bench: wheel $(VENV)/peers/ready $(VENV)/rllib/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/ready $(VENV)/tools/ready
+bench: wheel $(patsubst %,$(VENV)/%/ready,peers rejax sample-factory rllib tensorflow gymnasium tools)
 	@scripts/install-packages browser
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS) --target troupe learner_benchmark op_benchmarks pipeline_benchmark policy_benchmark fragile
-	$(VENV)/peers/bin/python tests/bench/workloads.py --write docs/benchmarks/speed.md $(PEERS)
+	$(VENV)/gymnasium/bin/python tests/bench/time_to_score.py --write docs/benchmarks/speed.md $(RELEASE:%=--release %)
+	$(VENV)/gymnasium/bin/python tests/bench/workloads.py --write docs/benchmarks/speed.md $(PEERS)
+	$(VENV)/gymnasium/bin/python tests/bench/workloads.py --write docs/benchmarks/speed.md --avx2 $(PEERS)
 	$(VENV)/peers/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl
 	$(VENV)/peers/bin/python tests/bench/python_package.py docs/benchmarks/speed.md
 	python3 tests/bench/scaling.py docs/benchmarks/speed.md
