@@ -54,10 +54,22 @@ struct Floats {
   friend Floats log1p(Floats x) { return of(packets::generic_plog1p(x.lanes)); }
   friend Floats sin(Floats x) { return of(packets::psin_float(x.lanes)); }
   friend Floats cos(Floats x) { return of(packets::pcos_float(x.lanes)); }
+  /// x P(x²) / Q(x²), fitted for the least relative error, which is 4e-7 with rounding.
   friend Floats tanh(Floats x) {
-    // Eigen clamps the argument, which would turn a NaN into 1.
-    const Floats y = of(packets::generic_fast_tanh_float(x.lanes));
-    return select(x.lanes == x.lanes, y, x);  // NOLINT(misc-redundant-expression)
+    // The first argument that gives 1. A NaN passes the limits.
+#ifdef EIGEN_VECTORIZE_FMA
+    constexpr float kLimit = 8.07268238F;
+#else
+    constexpr float kLimit = 8.10056019F;
+#endif
+    x = of(packets::pmax(packets::pmin(x.lanes, Floats(kLimit).lanes), Floats(-kLimit).lanes));
+    const auto quartic = [z = (x * x).lanes](float a, float b, float c, float d) {
+      Packet sum = Floats(a).lanes;
+      for (const float next : {b, c, d, 1.0F}) sum = packets::pmadd(sum, z, Floats(next).lanes);
+      return of(sum);
+    };
+    return x * quartic(1.49033053e-8F, 2.16832595e-5F, 3.55953188e-3F, 0.134345412F) /
+           quartic(8.39645338e-7F, 3.39105492e-4F, 0.0261191912F, 0.467678696F);
   }
   friend Floats exp(Floats x) {
     // Eigen stops at a denormal; a masked action needs a probability of exactly 0.

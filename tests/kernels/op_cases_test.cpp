@@ -257,6 +257,22 @@ TEST(Ops, ActivationsPassNanOn) {
   }
 }
 
+TEST(Ops, TanhIsCloseAtEveryScaleAndEndsAtExactlyOne) {
+  Values sizes{0, 20, 1e30};
+  for (float x = 1e-30F; x < 7; x *= 1.001F) sizes.push_back(x);
+  for (float x = 7; x < 8.2F; x = std::nextafter(x + 1e-6F, 9.0F)) sizes.push_back(x);
+  for (const std::string& set : usable_instruction_sets()) {
+    Workbench bench(ops_for(set));
+    const Expr x = bench.feed({std::ssize(sizes)}, sizes);
+    const std::vector<Values> y = bench.run({tanh(x), -tanh(-x)});
+    EXPECT_TRUE(y[0] == y[1]) << set;
+    EXPECT_EQ(y[0][1], 1) << set;
+    EXPECT_EQ(std::ranges::max(y[0]), 1) << set;
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+      ASSERT_NEAR(y[0][i], std::tanh(sizes[i]), 4e-7 * std::tanh(sizes[i])) << set << sizes[i];
+  }
+}
+
 TEST(Ops, RandomNumbersHaveTheirMomentsAndDifferByCallAndRun) {
   Workbench bench;
   const Expr u = bench.trace.random_uniform({40000});
