@@ -2,21 +2,42 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "troupe/ops.h"
 
 namespace troupe {
 namespace {
 
-/// Five Newton-Schulz steps, which bring the singular values near 1.
-Expr orthogonalized(Expr x) {
+/// Newton-Schulz steps, each of which multiplies `x` by a polynomial of its Gram matrix. That
+/// matrix is carried from step to step, so only two products have the longer side of `x`.
+Expr after_steps(Expr x, int steps) {
   const bool tall = x.size(0) > x.size(1);
-  x = x / maximum(sqrt(sum_squares(x)), 1e-20);
-  for (int step = 0; step < 5; ++step) {
-    const Expr gram = matmul(x, x, tall, !tall);
-    const Expr factor = -4.7750 * gram + 2.0315 * matmul(gram, gram);
-    x = 3.4445 * x + (tall ? matmul(x, factor) : matmul(factor, x));
+  const std::int64_t side = std::min(x.size(0), x.size(1));
+  std::vector<double> indices(side);
+  std::iota(indices.begin(), indices.end(), 0);
+  const Expr identity = one_hot(x.graph().constant({DType::i32, {side}}, indices), side);
+  const auto polynomial = [&](Expr gram) {
+    return 3.4445 * identity - 4.7750 * gram + 2.0315 * matmul(gram, gram);
+  };
+  Expr gram = matmul(x, x, tall, !tall);
+  Expr factor = polynomial(gram);
+  Expr total = factor;
+  for (int step = 1; step < steps; ++step) {
+    gram = matmul(factor, matmul(gram, factor));
+    factor = polynomial(gram);
+    total = matmul(total, factor);
   }
+  return tall ? matmul(x, total) : matmul(total, x);
+}
+
+/// Five steps bring the singular values near 1. Rounding errors grow twelvefold with each step that
+/// a Gram matrix is carried, so that is for three at most. It saves nothing if `x` is near square.
+Expr orthogonalized(Expr x) {
+  x = x / maximum(sqrt(sum_squares(x)), 1e-20);
+  const auto [shorter, longer] = std::ranges::minmax(x.shape());
+  if (longer >= 2 * shorter) return after_steps(after_steps(x, 2), 3);
+  for (int step = 0; step < 5; ++step) x = after_steps(x, 1);
   return x;
 }
 

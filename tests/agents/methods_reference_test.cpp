@@ -1,6 +1,9 @@
 // Layers, optimizers and losses against tests/reference/record_methods.py.
 #include <gmock/gmock.h>
 
+#include <numbers>
+#include <numeric>
+
 #include "choices.h"
 #include "config_reader.h"
 #include "cpu/cpu_device.h"
@@ -99,6 +102,46 @@ TEST(Optimizers, AdamWMuonAndScopesAgreeWithPyTorch) {
       EXPECT_LT(worst_error(bench.stored(name), tensor_from(after).values()),
                 record["tolerance"].get<double>())
           << record["settings"] << name;
+  }
+}
+
+// The gradient is built from cosines, which are its singular vectors. The step has the same
+// vectors, and a quintic applied five times to each singular value.
+TEST(Optimizers, MuonMapsEachSingularValueAlone) {
+  constexpr std::array kValues{0.8, 0.599, 0.03, 1e-3, 1e-5};  // the others are 0
+  const auto cosine = [](std::size_t wave, std::int64_t at, std::int64_t size) {
+    const auto length = static_cast<double>(size);
+    return std::sqrt(2 / length) * std::cos(std::numbers::pi * static_cast<double>(wave + 1) *
+                                            (static_cast<double>(at) + 0.5) / length);
+  };
+  const double norm =
+      std::sqrt(std::inner_product(kValues.begin(), kValues.end(), kValues.begin(), 0.0));
+  for (const Shape& shape : {Shape{32, 40}, Shape{32, 100}, Shape{300, 32}}) {
+    std::vector<double> gradient(shape[0] * shape[1]), expected(gradient.size());
+    const double size = 0.2 * std::sqrt(static_cast<double>(std::ranges::max(shape)));
+    for (std::size_t wave = 0; wave < kValues.size(); ++wave) {
+      double s = kValues[wave] / norm;
+      for (int step = 0; step < 5; ++step)
+        s = 3.4445 * s - 4.7750 * std::pow(s, 3) + 2.0315 * std::pow(s, 5);
+      for (std::int64_t i = 0; i < std::ssize(gradient); ++i) {
+        const double both =
+            cosine(wave, i / shape[1], shape[0]) * cosine(wave, i % shape[1], shape[1]);
+        gradient[i] += kValues[wave] * both;
+        expected[i] -= size * s * both;
+      }
+    }
+    ConfigReader reader(Config::parse(R"({"type": "muon", "weight_decay": 0})", "optimizer"));
+    const Optimizer optimizer(reader.root(), {"sgd", 1, 0});
+    Workbench bench;
+    bench.trace.variable("matrix", shape, filled(0), true);
+    const Variable& variable = bench.layout.at("matrix");
+    bench.trace.assign(bench.trace.state(Layout::kGradients, variable.offset, shape),
+                       bench.trace.constant({DType::f32, shape}, gradient));
+    bench.trace.next_phase();
+    bench.run({optimizer.apply(
+        bench.trace, {{&variable}}, [&](const Schedule&) { return bench.trace.constant({}, {1}); },
+        "optimizer")});
+    EXPECT_LT(worst_error(bench.stored("matrix"), expected), 1e-3) << shape[0] << "x" << shape[1];
   }
 }
 
