@@ -26,7 +26,8 @@ class Recurrence {
         batch_(batch),
         units_(call.inputs[1].shape[0]),
         fed_(Cell::kFedBlocks * units_),
-        width_(Cell::kStateBlocks * units_) {}
+        width_(Cell::kStateBlocks * units_),
+        out_width_(call.output.shape[1]) {}
 
   Kernel forward() const {
     const Index packed = rows_ > batch_ ? Panels<T>::size(units_, fed_) : 0;
@@ -70,29 +71,34 @@ class Recurrence {
   template <class Weights>
   void advance(const Operands& operands, const Weights& weights, Index first, Index count,
                T* scratch) const {
-    const Index units = units_, fed = fed_, width = width_;
+    const Index units = units_, fed = fed_, width = width_, out_width = out_width_;
     T* sums = scratch;
     T* before = sums + count * fed;
     const T* state = operands.in<T>(2) + first * width;
-    for (Index row = first; row < rows_; row += batch_) {
+    for (Index row = first, stride = width; row < rows_; row += batch_, stride = out_width) {
       const T* given = operands.in<T>(0) + row * 4 * units;
       for (Index b = 0; b < count; ++b) {
         const bool reset = operands.in<T>(3)[row + b] != 0;
         reset ? std::fill_n(before + b * width, width, T{0})
-              : std::copy_n(state + b * width, width, before + b * width);
+              : std::copy_n(state + b * stride, width, before + b * width);
         std::copy_n(given + b * 4 * units, fed, sums + b * fed);
       }
       multiply<T>({sums, count, fed, units, nullptr, true}, Strided<T>::row_major(before, width),
                   weights);
-      T* after = operands.out<T>() + row * width;
+      T* after = operands.out<T>() + row * out_width;
       for (Index b = 0; b < count; ++b) {
+        T* hidden = after + b * out_width;
         for_each_vector<T>(units, [&](Index i, Index lanes) {
-          const Index hidden = b * width + i, carried = hidden + width - units;
-          const auto unit = load_unit<Cell>(sums + b * fed + i, given + b * 4 * units + i, units,
-                                            Lanes<T>::load(before + carried, lanes), lanes);
-          Lanes<T>::store(after + hidden, unit.hidden(), lanes);
-          Lanes<T>::store(after + carried, unit.carried, lanes);
+          const Index carried = width - units + i;
+          const auto unit =
+              load_unit<Cell>(sums + b * fed + i, given + b * 4 * units + i, units,
+                              Lanes<T>::load(before + b * width + carried, lanes), lanes);
+          Lanes<T>::store(hidden + i, unit.hidden(), lanes);
+          Lanes<T>::store(hidden + carried, unit.carried, lanes);
         });
+        if (out_width == width) continue;
+        std::copy_n(given + b * 4 * units + fed, 4 * units - fed,
+                    std::copy_n(sums + b * fed, fed, hidden + width));
       }
       state = after;
     }
@@ -134,7 +140,7 @@ class Recurrence {
     }
   }
 
-  Index rows_, batch_, units_, fed_, width_;
+  Index rows_, batch_, units_, fed_, width_, out_width_;
 };
 
 template <class Cell, class T>
@@ -149,8 +155,9 @@ Kernel bind_recurrence_gradient(const Call& call) {
 
 template <class Cell>
 void add_cell(KernelTable& table) {
-  table.add(Cell::kName, "(T, T, T, T) -> T", bind_recurrence<Cell, float>,
-            bind_recurrence<Cell, double>);
+  for (const char* name : {Cell::kName, Cell::kWithSumsName})
+    table.add(name, "(T, T, T, T) -> T", bind_recurrence<Cell, float>,
+              bind_recurrence<Cell, double>);
   table.add(Cell::kGradientName, "(T, T, T, T, T) -> T", bind_recurrence_gradient<Cell, float>,
             bind_recurrence_gradient<Cell, double>);
 }

@@ -11,18 +11,22 @@ namespace troupe::cuda {
 template <class Cell>
 __device__ void perform(const CellStep<Cell>& fused, int index) {
   const int units = fused.units, row = index / units, column = index % units;
-  const int hidden = row * Cell::kStateBlocks * units + column;
-  const int carried = hidden + (Cell::kStateBlocks - 1) * units;
+  const int width = Cell::kStateBlocks * units, carried = width - units;
   const bool reset = fused.resets[row] != 0;
   const auto sum = [&](int block) {
     const float given = fused.sums[(4 * row + block) * units + column];
     if (reset || block >= Cell::kFedBlocks) return given;
     return given + fused.recurrent_sums[(Cell::kFedBlocks * row + block) * units + column];
   };
-  const typename Cell::template Unit<float> unit(sum(0), sum(1), sum(2), sum(3),
-                                                 reset ? 0 : fused.before[carried]);
-  fused.after[hidden] = unit.hidden();
-  fused.after[carried] = unit.carried;
+  const float sums[] = {sum(0), sum(1), sum(2), sum(3)};
+  const typename Cell::template Unit<float> unit(
+      sums[0], sums[1], sums[2], sums[3],
+      reset ? 0 : fused.before[row * fused.before_width + carried + column]);
+  float* after = fused.after + row * fused.after_width + column;
+  after[0] = unit.hidden();
+  after[carried] = unit.carried;
+  if (fused.after_width == width) return;
+  for (int block = 0; block < 4; ++block) after[width + block * units] = sums[block];
 }
 
 template <class Cell>

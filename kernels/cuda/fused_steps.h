@@ -162,7 +162,7 @@ template <class Cell>
 struct CellStep {
   const float *sums, *recurrent_sums, *before, *resets;
   float* after;
-  int units;
+  int units, before_width, after_width;
 };
 
 /// `later_resets` is null for the last step. `to_carried` is read and then replaced.

@@ -89,15 +89,17 @@ Kernel bind_recurrence(Context& context, const Call& call) {
   Scratch scratch;
   const Product product(context, batch, units, fed, scratch);
   const Scratch::Part recurrent_sums = scratch.add(batch * fed * sizeof(float));
+  const std::int64_t out_width = call.output.shape[1];
   const auto plan = [=](const Operands& operands, Steps& steps) {
     const float* before = operands.in<float>(2);
-    for (std::int64_t row = 0; row < rows; row += batch) {
-      float* after = operands.out<float>() + row * width;
-      product.plan({before, width}, {operands.in<float>(1), fed}, recurrent_sums.in(operands),
+    for (std::int64_t row = 0, stride = width; row < rows; row += batch, stride = out_width) {
+      float* after = operands.out<float>() + row * out_width;
+      product.plan({before, stride}, {operands.in<float>(1), fed}, recurrent_sums.in(operands),
                    operands, steps);
-      steps.each(batch * units, CellStep<Cell>{operands.in<float>(0) + row * 4 * units,
-                                               recurrent_sums.in(operands), before,
-                                               operands.in<float>(3) + row, after, narrow(units)});
+      steps.each(batch * units,
+                 CellStep<Cell>{operands.in<float>(0) + row * 4 * units,
+                                recurrent_sums.in(operands), before, operands.in<float>(3) + row,
+                                after, narrow(units), narrow(stride), narrow(out_width)});
       before = after;
     }
   };
@@ -134,7 +136,8 @@ Kernel bind_recurrence_gradient(Context& context, const Call& call) {
 
 template <class Cell>
 void add_cell(KernelTable& table) {
-  table.add(Cell::kName, "(f32, f32, f32, f32) -> f32", bind_recurrence<Cell>);
+  for (const char* name : {Cell::kName, Cell::kWithSumsName})
+    table.add(name, "(f32, f32, f32, f32) -> f32", bind_recurrence<Cell>);
   table.add(Cell::kGradientName, "(f32, f32, f32, f32, f32) -> f32",
             bind_recurrence_gradient<Cell>);
 }

@@ -1,6 +1,7 @@
 // The cells of recurrent layers, written once for every device. A row of sums has four blocks of
 // `units` values, and the hidden values before the step feed the first `kFedBlocks` of them. A row
 // of state has `kStateBlocks`: the hidden values come first, and what the cell carries is last.
+// The form with sums gives each row's state, and then its sums with what was fed to them.
 #pragma once
 
 #include "elementwise_math.h"
@@ -16,6 +17,7 @@ struct CellGradients {
 /// The blocks are the input, forget, candidate and output gates.
 struct Lstm {
   static constexpr const char* kName = "lstm";
+  static constexpr const char* kWithSumsName = "lstm_with_sums";
   static constexpr const char* kGradientName = "lstm_grad";
   static constexpr int kFedBlocks = 4, kStateBlocks = 2;
 
@@ -48,6 +50,7 @@ struct Lstm {
 /// reset gate scales, and then the input's share.
 struct Gru {
   static constexpr const char* kName = "gru";
+  static constexpr const char* kWithSumsName = "gru_with_sums";
   static constexpr const char* kGradientName = "gru_grad";
   static constexpr int kFedBlocks = 3, kStateBlocks = 1;
 

@@ -168,9 +168,13 @@ void add_product_cases(Cases& cases) {
     const Input sums = real({rows, 4 * units}), weights = real({units, 4 * units}, -gain, gain);
     const Input states = real({rows, 2 * units}), firsts = flags({rows});
     cases.push_back({"lstm", {sums, weights, fixed({batch, 2 * units}), firsts}, {}, units > 3});
+    // Finite differences would not hold the sums constant. The layers' tests cover these gradients.
+    cases.push_back(
+        {"lstm_with_sums", {sums, weights, fixed({batch, 2 * units}), firsts}, {}, true});
     cases.push_back({"lstm_grad", {sums, weights, states, firsts, states}, {{"batch", batch}}});
     const Input of_gru = real({units, 3 * units}, -gain, gain), hidden = real({rows, units});
     cases.push_back({"gru", {sums, of_gru, fixed({batch, units}), firsts}, {}, units > 3});
+    cases.push_back({"gru_with_sums", {sums, of_gru, fixed({batch, units}), firsts}, {}, true});
     cases.push_back({"gru_grad", {sums, of_gru, hidden, firsts, hidden}, {{"batch", batch}}});
   }
 }

@@ -30,6 +30,13 @@ TensorType recurrence_shape(const Call& call) {
 }
 
 template <class Cell>
+TensorType shape_with_sums(const Call& call) {
+  TensorType result = recurrence_shape<Cell>(call);
+  result.shape[1] += call.inputs[0].shape[1];
+  return result;
+}
+
+template <class Cell>
 TensorType recurrence_gradient_shape(const Call& call) {
   const Shape states = states_of<Cell>(call, call.attributes.integer("batch"));
   require(call.inputs[2].shape == states && call.inputs[4].shape == states,
@@ -37,7 +44,7 @@ TensorType recurrence_gradient_shape(const Call& call) {
   return call.inputs[0];
 }
 
-/// The forward pass keeps no gates. One large product recovers them for all steps.
+/// The sums in a result serve only this, so no gradient arrives for them.
 template <class Cell>
 Expr recurrence_gradient(const Backward& b, int input) {
   if (input >= 2)
@@ -46,17 +53,21 @@ Expr recurrence_gradient(const Backward& b, int input) {
   const Expr recurrent = b.inputs[1];
   const Expr resets = b.inputs[3];
   const std::int64_t rows = b.output.size(0), units = recurrent.size(0);
-  const std::int64_t batch = b.inputs[2].size(0);
+  const std::int64_t batch = b.inputs[2].size(0), width = b.inputs[2].size(1);
   std::vector<Expr> earlier{b.inputs[2]};
-  if (rows > batch) earlier.push_back(slice(b.output, 0, 0, rows - batch));
+  if (rows > batch) earlier.push_back(slice(slice(b.output, 1, 0, width), 0, 0, rows - batch));
   const Expr before = where(reshape(resets, {rows, 1}), 0, concat(earlier, 0));
   const Expr hidden = slice(before, 1, 0, units);
   const auto fed_part = [&](Expr all) { return slice(all, 1, 0, recurrent.size(1)); };
-  std::vector<Expr> sums{fed_part(b.inputs[0]) + matmul(hidden, recurrent)};
-  if (Cell::kFedBlocks < 4) sums.push_back(slice(b.inputs[0], 1, 3 * units, units));
-  const Expr gradient =
-      apply_op(Cell::kGradientName, {concat(sums, 1), recurrent, before, resets, b.gradient},
-               {{"batch", batch}});
+  const auto sums = [&] {
+    if (b.output.size(1) > width) return slice(b.output, 1, width, 4 * units);
+    std::vector<Expr> parts{fed_part(b.inputs[0]) + matmul(hidden, recurrent)};
+    if (Cell::kFedBlocks < 4) parts.push_back(slice(b.inputs[0], 1, 3 * units, units));
+    return concat(parts, 1);
+  };
+  const Expr gradient = apply_op(
+      Cell::kGradientName, {sums(), recurrent, before, resets, slice(b.gradient, 1, 0, width)},
+      {{"batch", batch}});
   return input == 0 ? gradient : matmul(hidden, fed_part(gradient), true, false);
 }
 
@@ -110,12 +121,28 @@ void add_cell(OpRegistry& ops, const std::string& what, OnnxForm onnx) {
              .gradient = recurrence_gradient<Cell>,
              .multiply_adds = recurrence_cost},
           {.onnx = std::move(onnx)});
+  ops.add(Op{.name = Cell::kWithSumsName,
+             .signature = "(sums: T, recurrent: T, state: T, resets: T) -> T",
+             .help = fmt::format(
+                 "each row of {}, and then its gates' sums, which count as constants", Cell::kName),
+             .shape_rule = shape_with_sums<Cell>,
+             .gradient = recurrence_gradient<Cell>,
+             .multiply_adds = recurrence_cost});
   ops.add(Op{.name = Cell::kGradientName,
              .signature = "(sums: T, recurrent: T, before: T, resets: T, gradient: T) -> T",
              .attributes = {"batch"},
              .help = fmt::format("the gradient of {} for the sums of its gates", Cell::kName),
              .shape_rule = recurrence_gradient_shape<Cell>,
              .multiply_adds = recurrence_cost});
+}
+
+/// Several steps at once are for learning, where kept sums spare the gradient a product.
+template <class Cell>
+Expr recur(Expr sums, Expr recurrent, Expr state, Expr resets) {
+  const Expr states = apply_op(Cell::kName, {sums, recurrent, state, resets});
+  if (states.shape() == state.shape()) return states;
+  return slice(apply_op(Cell::kWithSumsName, {sums, recurrent, state, resets}), 1, 0,
+               state.size(1));
 }
 
 }  // namespace
@@ -126,11 +153,11 @@ void add_recurrent_ops(OpRegistry& ops) {
 }
 
 Expr lstm(Expr sums, Expr recurrent, Expr state, Expr resets) {
-  return apply_op("lstm", {sums, recurrent, state, resets});
+  return recur<math::Lstm>(sums, recurrent, state, resets);
 }
 
 Expr gru(Expr sums, Expr recurrent, Expr state, Expr resets) {
-  return apply_op("gru", {sums, recurrent, state, resets});
+  return recur<math::Gru>(sums, recurrent, state, resets);
 }
 
 }  // namespace troupe
