@@ -77,7 +77,6 @@ bench: wheel $(patsubst %,$(VENV)/%/ready,peers rejax sample-factory rllib tenso
 	cmake --build build -j $(JOBS) --target troupe learner_benchmark op_benchmarks pipeline_benchmark policy_benchmark fragile
 	$(VENV)/gymnasium/bin/python tests/bench/time_to_score.py --write docs/benchmarks/speed.md $(RELEASE:%=--release %)
 	$(VENV)/gymnasium/bin/python tests/bench/workloads.py --write docs/benchmarks/speed.md $(PEERS)
-	$(VENV)/gymnasium/bin/python tests/bench/workloads.py --write docs/benchmarks/speed.md --avx2 $(PEERS)
 	$(VENV)/peers/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl
 	$(VENV)/peers/bin/python tests/bench/python_package.py docs/benchmarks/speed.md
 	python3 tests/bench/scaling.py docs/benchmarks/speed.md

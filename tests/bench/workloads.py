@@ -49,7 +49,6 @@ class Workload:
     multiply_adds: float | None  # of the products of one step, without any that are made twice
     troupe: Runner
     peers: dict[str, list[Runner]]  # each one's ways to run, of which the fastest counts
-    size: str = "small"
     threads: int = CORES
 
 
@@ -112,11 +111,11 @@ def workloads(paths: argparse.Namespace) -> list[Workload]:
     def native(program: str | None, steps: int, most: int = CORES) -> dict[str, list[Runner]]:
         return {"rl-tools": [partial(rl_tools, program, steps, n) for n in {1, most} if program]}
 
-    def small(name: str, multiply_adds: float, peers: dict[str, list[Runner]]) -> Workload:
-        return Workload(name, multiply_adds, partial(ours, name, ""), peers)
+    def against(name: str, multiply_adds: float, *peers: str) -> Workload:
+        return Workload(name, multiply_adds, partial(ours, name, ""), python(name, *peers))
 
-    def real(name: str, multiply_adds: float, *peers: str) -> Workload:
-        return Workload(name, multiply_adds, partial(ours, name, ""), python(name, *peers), "real")
+    def against_native(name: str, multiply_adds: float, program: str, steps: int) -> Workload:
+        return Workload(name, multiply_adds, partial(ours, name, ""), native(program, steps))
 
     # A pass forward takes one multiply-add a weight, and one backward takes two.
     net, wide, cheetah = 4 * 64 + 64 * 64 + 64, 4 * 128 + 128 * 3, 17 * 64 + 64 * 64 + 64 * 4
@@ -125,12 +124,12 @@ def workloads(paths: argparse.Namespace) -> list[Workload]:
     nature = nature_first + 81 * 512 * 64 + 49 * 576 * 64 + 3136 * 512
     ppo, one_thread = paths.rl_tools_ppo, "threads=1 actors.count=1 actors.envs_each=4"
     return [
-        real("ppo-cheetah", 26 * cheetah, SB3, "SBX", "Sample Factory", "EnvPool alone"),
-        real("sac-cheetah", 256 * 16 * (23 * 256 + 256 * 256), SB3, "SBX"),
-        real("ppo-pong", 13 * nature - 4 * nature_first, SB3, "SBX", "EnvPool alone"),
-        real("ppo-lstm", 26 * (net + (64 + 256) * 1024), SB3),
-        small("a2c-cartpole", 7 * net, python("a2c-cartpole", SB3)),
-        small("ppo-cartpole", 26 * net, python("ppo-cartpole", SB3, "rejax")),
+        against("ppo-cheetah", 26 * cheetah, SB3, "SBX", "Sample Factory", "EnvPool alone"),
+        against("sac-cheetah", 256 * 16 * (23 * 256 + 256 * 256), SB3, "SBX"),
+        against("ppo-pong", 13 * nature - 4 * nature_first, SB3, "SBX", "EnvPool alone"),
+        against("ppo-lstm", 26 * (net + (64 + 256) * 1024), SB3),
+        against("a2c-cartpole", 7 * net, SB3),
+        against("ppo-cartpole", 26 * net, SB3, "rejax"),
         Workload(
             "ppo-pendulum, one thread",
             14 * net,
@@ -138,9 +137,9 @@ def workloads(paths: argparse.Namespace) -> list[Workload]:
             native(ppo, 74 * 4096, most=1),
             threads=1,
         ),
-        small("ppo-pendulum", 14 * net, native(ppo, 74 * 4096)),
-        small("sac-pendulum", 1600 * net, native(paths.rl_tools_sac, 10_000)),
-        small("wide-cartpole", 4 * wide, python("wide-cartpole", "PufferLib")),
+        against_native("ppo-pendulum", 14 * net, ppo, 74 * 4096),
+        against_native("sac-pendulum", 1600 * net, paths.rl_tools_sac, 10_000),
+        against("wide-cartpole", 4 * wide, "PufferLib"),
         Workload(
             "pixel-learner",
             3.2 * a3c - a3c_first,
@@ -160,26 +159,31 @@ def ceiling(threads: int) -> float:
     return 1536**3 / float(finished.output)
 
 
+def median(runs: list[Measured], field: str) -> float:
+    return float(statistics.median(getattr(each, field) for each in runs))
+
+
 def in_turns(workload: Workload, pairs: int) -> tuple[list[Measured], dict[str, list[Measured]]]:
-    """Each peer's fastest way is found first, by runs that do not count."""
-    best = {
-        peer: ways[0] if len(ways) == 1 else max(ways, key=lambda way: way(0).speed)
-        for peer, ways in workload.peers.items()
-        if ways
-    }
+    """All of a peer's ways run twice. The slower ones then drop out, unless they are close."""
     own: list[Measured] = []
-    theirs: dict[str, list[Measured]] = {peer: [] for peer in workload.peers}
+    tried: dict[str, dict[Runner, list[Measured]]] = {
+        peer: {way: [] for way in ways} for peer, ways in workload.peers.items()
+    }
     for seed in range(1, pairs + 1):
         own.append(workload.troupe(seed))
-        for peer, way in best.items():
-            theirs[peer].append(way(seed))
-    return own, theirs
+        for peer, ways in tried.items():
+            for way, runs in ways.items():
+                runs.append(way(seed))
+            if seed >= 2 and ways:
+                least = 0.9 * max(median(runs, "speed") for runs in ways.values())
+                tried[peer] = {w: runs for w, runs in ways.items() if median(runs, "speed") > least}
+    return own, {
+        peer: max(ways.values(), key=lambda runs: median(runs, "speed"), default=[])
+        for peer, ways in tried.items()
+    }
 
 
 def cells_of(workload: Workload, own: list[Measured], theirs: list[Measured]) -> list[str]:
-    def median(runs: list[Measured], field: str) -> float:
-        return float(statistics.median(getattr(each, field) for each in runs))
-
     def speed(runs: list[Measured]) -> str:
         if workload.multiply_adds is None:
             return f"{1 / median(runs, 'speed'):.3g} s"
@@ -223,7 +227,7 @@ def main() -> None:
             cells = [f"`{workload.name}` against {peer}", *cells_of(workload, own, theirs)]
             print(*cells, sep=" | ", flush=True)
             if page:
-                write_row(page, f"{workload.size} {kind}", cells)
+                write_row(page, kind, cells)
             if theirs and theirs[0].versions:
                 note_version(page, peer, theirs[0].versions)
 
