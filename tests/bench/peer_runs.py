@@ -38,15 +38,14 @@ class PeerRun:
 
 
 def python_of(peer: str) -> Path | None:
-    python = ROOT / "build-python" / PEERS[peer][1] / "bin/python"
-    return python if python.exists() else None
+    folder = ROOT / "build-python" / PEERS[peer][1]
+    return folder / "bin/python" if (folder / "ready").exists() else None
 
 
 def run_peer(python: Path, peer: str, workload: str, *flags: str) -> PeerRun:
     path = f"PYTHONPATH={Path(__file__).parent.resolve()}"
     finished = run("env", path, python, "-m", "peers", PEERS[peer][0], workload, *flags)
     result = Result(**json.loads(finished.output.splitlines()[-1]))
-    result.reached = {int(score): seconds for score, seconds in result.reached.items()}
     return PeerRun(result, finished.megabytes)
 
 

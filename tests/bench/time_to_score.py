@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from measuring import BIN, ROOT, run, write_row
-from peer_runs import CORES, note_version, python_of, run_peer
+from peer_runs import note_version, python_of, run_peer
 
 FIRST_SEED = 101
 
@@ -43,7 +43,7 @@ class Task:
     seeds: int = 5
     three_keys: dict[str, Any] | None = None
     release: Path | dict[str, Any] | None = None  # its config, or the path in its checkout
-    peers: dict[str, str] = field(default_factory=dict)  # the workload of each
+    peers: dict[str, tuple[str, str]] = field(default_factory=dict)  # by label, with the workload
 
 
 def ppo_on(env: str, steps: int) -> dict[str, Any]:
@@ -59,10 +59,15 @@ TASKS = [
         "lunarlander_fast",
         three_keys=LANDER,
         release=Path("experiments/lunarlander_ppo.json"),
-        peers={"Stable-Baselines3": "solve-lunarlander", "SBX": "solve-lunarlander"},
+        peers={peer: (peer, "solve-lunarlander") for peer in ("Stable-Baselines3", "SBX")},
     ),
     Task("HalfCheetah 4,000", 4000, "halfcheetah_fast", three_keys=CHEETAH, release=CHEETAH),
-    Task("HalfCheetah 8,000", 8000, "halfcheetah_fast", peers={"SBX": "solve-cheetah"}),
+    Task(
+        "HalfCheetah 8,000",
+        8000,
+        "halfcheetah_fast",
+        peers={"SBX": ("SBX", "solve-cheetah"), "SBX with our settings": ("SBX", "tuned-cheetah")},
+    ),
     Task("Pong +15", 15, "pong_fast", seeds=2, release=Path("experiments/pong_fast.json")),
     Task("Pong +15, sticky actions", 15, "pong_fast", (STICKY,), seeds=2),
 ]
@@ -81,14 +86,12 @@ def troupe_on(program: Path, config: Path | dict[str, Any], *settings: str) -> R
     return measure
 
 
-def peer_on(python: Path, peer: str, workload: str, score: int, page: Path | None) -> Rival:
+def peer_on(python: Path, peer: str, workload: str, page: Path | None) -> Rival:
     def measure(seed: int, limit: float) -> Timed:
-        flags = f"--seed={seed}", f"--seconds={limit}", f"--threads={CORES}"
+        flags = f"--seed={seed}", f"--seconds={limit}"
         result = run_peer(python, peer, workload, *flags).result
         note_version(page, peer, result.versions)
-        return Timed(
-            result.reached.get(score, result.seconds), result.steps, score in result.reached
-        )
+        return Timed(result.seconds, result.steps, result.reached)
 
     return measure
 
@@ -105,9 +108,9 @@ def rivals_of(task: Task, arguments: argparse.Namespace) -> dict[str, Rival | No
             checkout / config if isinstance(config, Path) else config,
             goal,
         )
-    for peer, workload in task.peers.items():
+    for label, (peer, workload) in task.peers.items():
         python = python_of(peer)
-        rivals[peer] = python and peer_on(python, peer, workload, task.score, arguments.write)
+        rivals[label] = python and peer_on(python, peer, workload, arguments.write)
     return {name: rival for name, rival in rivals.items() if re.search(arguments.rivals, name)}
 
 
@@ -127,7 +130,7 @@ def cells_of(runs: list[Timed], tuned: list[Timed]) -> list[str]:
         return ["did not run", "", "", ""]
     reached = [each.reached for each in runs]
     # A seed on which the tuned config failed counts as 0 for it.
-    ratios = [a.seconds / b.seconds * b.reached for a, b in zip(runs, tuned, strict=True)]
+    ratios = [a.seconds / b.seconds * b.reached for a, b in zip(runs, tuned, strict=False)]
     return [
         bounded_spread([each.seconds for each in runs], reached),
         f"{statistics.median(each.steps for each in runs):,.0f}",
@@ -145,6 +148,7 @@ def main() -> None:
     parser.add_argument("--troupe", type=absolute, default=BIN / "troupe")
     parser.add_argument("--only", default="", help="a pattern for the tasks to run")
     parser.add_argument("--rivals", default="", help="a pattern for the rivals to run")
+    parser.add_argument("--rival-seeds", type=int, default=5, help="the most seeds for a rival")
     parser.add_argument("--release", type=absolute, help="a checkout of 0.1 that has been built")
     parser.add_argument("--patience", type=float, default=12, help="the multiple for peers")
     arguments = parser.parse_args()
@@ -159,7 +163,7 @@ def main() -> None:
         for seed in range(FIRST_SEED, FIRST_SEED + task.seeds):
             tuned.append(own(seed, math.inf))
             for name, rival in rivals.items():
-                if rival:
+                if rival and len(results[name]) < arguments.rival_seeds:
                     results[name].append(rival(seed, arguments.patience * tuned[-1].seconds))
         for name, runs in results.items():
             cells = [f"{task.name}: {name}", *cells_of(runs, tuned)]

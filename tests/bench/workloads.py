@@ -82,7 +82,7 @@ def python_peer(python: Path, peer: str, name: str, flags: str, seed: int) -> Me
     done = run_peer(python, peer, name, *flags.split(), f"--seed={seed}")
     result, solves = done.result, name == "solve-cartpole"
     speed = (1 if solves else result.steps) / result.seconds
-    steps = result.steps if peer in (SB3, "SBX") and not solves else 0
+    steps = result.steps + result.untimed_steps if peer in (SB3, "SBX") and not solves else 0
     return Measured(speed, done.megabytes, result.score, steps, result.versions)
 
 

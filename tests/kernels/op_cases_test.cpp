@@ -112,14 +112,18 @@ TEST(OpCases, SkippingZerosChangesNoBit) {
   for (std::size_t i = 0; float& x : left.as<float>())
     x = i++ < 20 * 150UL && random.uniform(0, 1) < 0.8 ? 0
                                                        : static_cast<float>(random.uniform(-1, 1));
-  Workbench bench;
-  const Expr a = bench.feed(left), b = bench.feed(right);
-  const Expr sparse = slice(a, 0, 0, 20), dense = slice(a, 0, 20, 20);
-  const std::vector<Values> results = bench.run(
-      {matmul(sparse, b),
-       slice(matmul(concat({dense, dense, dense, dense, dense, dense, dense, dense, sparse}, 0), b),
-             0, 160, 20)});
-  EXPECT_EQ(results[0], results[1]);
+  for (const std::string& set : usable_instruction_sets()) {
+    Workbench bench(ops_for(set));
+    const Expr a = bench.feed(left), b = bench.feed(right);
+    const Expr sparse = slice(a, 0, 0, 20), dense = slice(a, 0, 20, 20);
+    const Expr mixed = concat({dense, dense, dense, dense, dense, dense, dense, dense, sparse}, 0);
+    const std::vector<Values> results =
+        bench.run({matmul(sparse, b), slice(matmul(mixed, b), 0, 160, 20),
+                   matmul(swap_axes(sparse, 0), b, true),
+                   slice(matmul(swap_axes(mixed, 0), b, true), 0, 160, 20)});
+    EXPECT_EQ(results[0], results[1]) << set;
+    EXPECT_EQ(results[2], results[3]) << set;
+  }
 }
 
 /// Images are worked on several at a time; each must come out as it does alone.

@@ -1,6 +1,6 @@
 """Other frameworks on Troupe's workloads. Only training is timed, after a warm-up."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.metadata import version
 
 
@@ -19,7 +19,8 @@ class Result:
     steps: int
     seconds: float
     score: float | None = None
-    reached: dict[int, float] = field(default_factory=dict)  # the seconds to each score
+    untimed_steps: int = 0  # that it learned from before those
+    reached: bool = False  # the score that it sought
 
 
 def versions(*packages: str) -> str:

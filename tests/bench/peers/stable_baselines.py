@@ -24,7 +24,7 @@ class Setting:
     arguments: dict[str, Any] = field(default_factory=dict)
     policy: str = "MlpPolicy"
     parameters: int | None = None  # that it must have, to be doing Troupe's work
-    scores: tuple[int, ...] = ()  # it runs until it has reached these
+    score: int = 0  # unless it is 0, the run ends there
 
 
 PPO = {"n_steps": 128, "n_epochs": 4, "batch_size": 256}
@@ -45,7 +45,7 @@ ZOO = {
         100_000,
         {"n_steps": 32, "n_epochs": 20, "batch_size": 256, "gamma": 0.98, "gae_lambda": 0.8}
         | {"learning_rate": lambda left: 1e-3 * left, "clip_range": lambda left: 0.2 * left},
-        scores=(475,),
+        score=475,
     ),
     "solve-lunarlander": Setting(
         "LunarLander-v3",
@@ -53,13 +53,27 @@ ZOO = {
         "PPO",
         3_000_000,
         {"n_steps": 1024, "n_epochs": 4, "gamma": 0.999, "gae_lambda": 0.98, "ent_coef": 0.01},
-        scores=(200,),
+        score=200,
     ),
     "solve-cheetah": Setting(
-        "HalfCheetah-v5", 1, "SAC", 1_000_000, {"learning_starts": 10_000}, scores=(4000, 8000)
+        "HalfCheetah-v5", 1, "SAC", 1_000_000, {"learning_starts": 10_000}, score=8000
     ),
 }
-SETTINGS = SAME_WORK | ZOO
+# As near as SBX comes to experiments/halfcheetah_fast.json.
+TUNED = {
+    "tuned-cheetah": Setting(
+        "HalfCheetah-v5",
+        16,
+        "SAC",
+        2_000_000,
+        {"gamma": 0.98, "train_freq": 8, "gradient_steps": 16, "batch_size": 192, "tau": 0.1}
+        | {"buffer_size": 80_000, "learning_starts": 5000, "target_entropy": -3}
+        | {"learning_rate": lambda left: max(5e-3 - 17.5e-3 * (1 - left), 1.5e-3)}
+        | {"policy_kwargs": {"net_arch": [96, 96], "optimizer_kwargs": {"b2": 0.99}}},
+        score=8000,
+    ),
+}
+SETTINGS = SAME_WORK | ZOO | TUNED
 
 
 def make_envs(setting: Setting, request: Request) -> Any:
@@ -78,33 +92,26 @@ def make_envs(setting: Setting, request: Request) -> Any:
 
 def train(algorithm: Any, request: Request, versions: str, **arguments: Any) -> Result:
     setting = SETTINGS[request.workload]
+    envs = make_envs(setting, request)
+    model = algorithm(setting.policy, envs, seed=request.seed, **setting.arguments, **arguments)
+    weights = sum(each.numel() for each in model.policy.parameters())  # SBX's are not listed there
+    assert not (weights and setting.parameters) or weights == setting.parameters
 
-    def make() -> Any:
-        envs = make_envs(setting, request)
-        return algorithm(setting.policy, envs, seed=request.seed, **setting.arguments, **arguments)
+    def mean_return() -> float | None:
+        returns = [episode["r"] for episode in model.ep_info_buffer]
+        return statistics.fmean(returns) if returns else None
 
-    def mean_return() -> float:
-        return statistics.fmean([episode["r"] for episode in model.ep_info_buffer] or [0])
+    def has_reached() -> bool:
+        return len(model.ep_info_buffer) == 100 and (mean_return() or 0) >= setting.score
 
     def goes_on(variables: dict[str, Any], _: Any) -> bool:
-        seconds = time.perf_counter() - start
-        if variables["dones"].any() and len(model.ep_info_buffer) == 100:
-            for score in setting.scores:
-                if mean_return() >= score:
-                    reached.setdefault(score, seconds)
-        return len(reached) < len(setting.scores) and seconds < request.seconds
+        in_time = time.perf_counter() - start < request.seconds
+        return in_time and not (variables["dones"].any() and has_reached())
 
-    # The first updates pay for lazy set-up and for compiling.
-    warm_up = make()
-    warm_up.learning_starts = 0
-    warm_up.learn(2).env.close()
-    model = make()
-    if setting.parameters and hasattr(model.policy, "parameters"):
-        assert sum(each.numel() for each in model.policy.parameters()) == setting.parameters
-    if not setting.scores and setting.algorithm == "SAC":
-        model.learn(200)  # so that every timed step has its update
-    reached: dict[int, float] = {}
+    if not setting.score:  # the first updates pay for lazy set-up and for compiling
+        model.learn(200 if setting.algorithm == "SAC" else 1)
     before, start = model.num_timesteps, time.perf_counter()
-    model.learn(setting.steps, goes_on if setting.scores else None, reset_num_timesteps=not before)
+    model.learn(setting.steps, goes_on if setting.score else None, reset_num_timesteps=not before)
     seconds = time.perf_counter() - start
-    return Result(versions, model.num_timesteps - before, seconds, mean_return(), reached)
+    reached = bool(setting.score) and has_reached()
+    return Result(versions, model.num_timesteps - before, seconds, mean_return(), before, reached)
