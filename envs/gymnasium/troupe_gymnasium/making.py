@@ -146,6 +146,10 @@ def make_env(setup: dict[str, Any], maker: str | EnvSpec, index: int) -> tuple[E
         options = atari.default_options(spec) | options | {"max_episode_steps": NO_LIMIT}
     try:
         env = gymnasium.make(maker, **options)
+    except TypeError as error:
+        if not setup["atari"] or "'frameskip'" not in str(error).partition(" was raised")[0]:
+            raise
+        raise Refusal("env.atari is for the games of ALE, and this takes no frameskip") from None
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
         advice = "if a module registers it, write gymnasium:MODULE:ID"
         if isinstance(maker, str) and ":" in setup["id"]:

@@ -112,8 +112,11 @@ class UpdateTracer final : public Update {
     program_.loops.push_back({.stages = {close_stage()}});
     in_loop_ = in_minibatch_ = true;
     UpdateProgram::Loop loop{.epochs = epochs, .unit_steps = model_.drawn_steps()};
-    if (batch().steps % loop.unit_steps != 0)
-      throw Error("with a memory, agent.sequence_steps must divide agent.rollout_steps");
+    if (batch().steps % loop.unit_steps != 0) {
+      throw Error("with a memory, agent.sequence_steps must divide agent.rollout_steps, and " +
+                  std::to_string(loop.unit_steps) + " does not divide " +
+                  std::to_string(batch().steps));
+    }
     loop.units = batch().steps * inputs_.batch.envs / loop.unit_steps;
     const std::int64_t each = std::clamp<std::int64_t>(size / loop.unit_steps, 1, loop.units);
     for (const auto& [units, repeats] :

@@ -67,6 +67,7 @@ std::string speed_advice(const TimeSplit& split, const Experiment& experiment, b
     change(true, "lower", "agent.epochs", 1);
     change(true, "lower", "agent.updates_per_step");
     tip(on_cpu && experiment.model.layout.parameters() > 100'000, "a GPU");
+    change(experiment.model.is_recurrent(), "smaller", "network.memory_units");
     change(true, "smaller", "network.hidden", Json::array());
     tip(!config.value(Json::json_pointer("/network/layers"), Json()).empty(),
         "smaller network.layers");

@@ -35,6 +35,8 @@ TEST(TimeSplit, IsWhatAnActorWouldSee) {
   // What is at its least already is not named.
   EXPECT_EQ(split({0, 0, 0, 8}, {"agent.epochs=1", "network.hidden=[8]"}).advice,
             "a smaller network.hidden (now [8])");
+  EXPECT_THAT(split({0, 0, 0, 8}, {"network.memory=gru", "network.memory_units=9"}).advice,
+              testing::HasSubstr("a smaller network.memory_units (now 9)"));
 }
 
 }  // namespace
