@@ -1,6 +1,6 @@
-"""Pong on the real emulator: the speed of pong_a3c, and what pong_fast learns.
+"""Atari on the real emulator: the speed of pong_a3c, and what pong_fast learns in two games.
 
-The run of pong_fast is kept under build/, so an interrupted one goes on.
+The runs of pong_fast are kept under build/, so an interrupted one goes on.
 """
 
 import argparse
@@ -12,11 +12,12 @@ import tempfile
 from pathlib import Path
 
 from comparing import score, spread, table, trained
-from measuring import BIN, ROOT, run, write_section
+from measuring import BIN, ROOT, run, write_row, write_section
 
 MARK = 15
-EPISODES = 100
+EPISODES = 32
 STICKY = "env.options.repeat_action_probability=0.25"
+GAMES = {"Pong": (), "Breakout": ("env.id=gymnasium:ALE/Breakout-v5", 'stop={"steps": 1000000}')}
 TROUPE = BIN / "troupe"
 # The settings of each net, and the steps a second that miyosuda/async_deep_reinforce publishes.
 NETS = {"feed-forward": (["--set", "network.memory=none"], 1077), "LSTM": ([], 540)}
@@ -43,9 +44,9 @@ def measure_speed(page: Path | None) -> None:
         write_section(page, "speed", text)
 
 
-def greedy_score(folder: Path, *flags: str) -> str:
-    result = score(folder, "--episodes", str(EPISODES), *flags)
-    return f"{result['mean_return']:+.1f} ± {result['std_return']:.1f}"
+def sampled_score(folder: Path, *flags: str) -> str:
+    result = score(folder, "--episodes", str(EPISODES), "--sample", *flags)
+    return f"{result['mean_return']:.1f} ± {result['std_return']:.1f}"
 
 
 def draw(folder: Path, pictures: Path) -> None:
@@ -55,33 +56,30 @@ def draw(folder: Path, pictures: Path) -> None:
     run(TROUPE, "render", folder, "--steps", "500", "--out", pictures / "pong.gif")
 
 
-def measure_learning(page: Path | None) -> bool:
-    folder = trained("pong_fast", 1, "threads=null", "device=cpu")
+def measure_learning(game: str, page: Path | None) -> float:
+    folder = trained("pong_fast", 1, "device=cpu", *GAMES[game])
     summary = json.loads((folder / "summary.json").read_text())
-    figures = {
-        "steps": f"{summary['steps']:,}",
-        "minutes": f"{summary['seconds'] / 60:.0f}",
-        "steps/s": f"{summary['steps_per_second']:,.0f}",
-        "last 100 games of training": f"**{summary['mean_return']:+.1f}**",
-        f"{EPISODES} greedy games": greedy_score(folder),
-        "the same, with sticky actions": greedy_score(folder, "--set", STICKY),
-    }
-    text = table(list(figures), [list(figures.values())])
+    cells = [game, f"{summary['steps']:,}", f"**{summary['mean_return']:.1f}**"]
+    cells += [sampled_score(folder), sampled_score(folder, "--set", STICKY)]
+    print(*cells, sep=" | ", flush=True)
     if page:
-        write_section(page, "learning", text)
-        draw(folder, page.resolve().parents[1] / "pictures")
-    return bool(summary["mean_return"] >= MARK)
+        write_row(page, "learning", cells)
+        if game == "Pong":
+            draw(folder, page.resolve().parents[1] / "pictures")
+    return float(summary["mean_return"])
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", type=Path, help="the page whose tables to replace")
-    parser.add_argument("--only", choices=["speed", "learning"])
+    parser.add_argument("--only", choices=["speed", *GAMES])
     arguments = parser.parse_args()
     os.environ["TROUPE_PYTHON"] = sys.executable
-    if arguments.only != "learning":
+    if arguments.only in (None, "speed"):
         measure_speed(arguments.write)
-    return int(arguments.only != "speed" and not measure_learning(arguments.write))
+    games = [game for game in GAMES if arguments.only in (None, game)]
+    scores = {game: measure_learning(game, arguments.write) for game in games}
+    return int(scores.get("Pong", MARK) < MARK)
 
 
 if __name__ == "__main__":
