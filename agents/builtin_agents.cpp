@@ -9,12 +9,14 @@ void add_builtin_agents(Registry& registry) {
   add_d4pg(registry);
   add_ddpg(registry);
   add_dqn(registry);
+  add_himn(registry);
   add_impala(registry);
   add_iql(registry);
   add_pathnet(registry);
   add_ppo(registry);
   add_pqn(registry);
   add_sac(registry);
+  add_spatial_gru(registry);
   add_tqc(registry);
 }
 

@@ -5,9 +5,11 @@ add_library(troupe_envs STATIC
   games/in_a_row.cpp games/paddle_match.cpp games/spread.cpp
   navigation/course.cpp navigation/navigation.cpp navigation/room.cpp navigation/scene_file.cpp
   pixel_games/brick_breaker.cpp pixel_games/canvas.cpp pixel_games/paddle_duel.cpp
-  puzzles/best_coin.cpp puzzles/cue_corridor.cpp puzzles/pick_order.cpp puzzles/reach.cpp)
+  puzzles/best_coin.cpp puzzles/cue_corridor.cpp puzzles/pick_order.cpp puzzles/reach.cpp
+  questions/kitchen.cpp questions/navigator.cpp questions/picture.cpp questions/question.cpp
+  questions/questions.cpp questions/search.cpp questions/semantic_map.cpp questions/waypoints.cpp)
 target_include_directories(troupe_envs PUBLIC .)
-target_link_libraries(troupe_envs PUBLIC troupe_public PRIVATE $<LINK_ONLY:troupe_agent>)
+target_link_libraries(troupe_envs PUBLIC troupe_public PRIVATE troupe_policy $<LINK_ONLY:troupe_agent>)
 
 if(TARGET troupe_cuda)
   add_library(troupe_resident MODULE resident_kernels.cu)

@@ -15,8 +15,10 @@ void add_builtin_envs(Registry& registry, ModuleLoader load_module) {
   add_paddle_match(registry);
   add_pendulum(registry, load_module);
   add_pick_order(registry);
+  add_questions(registry);
   add_reach(registry);
   add_spread(registry);
+  add_waypoints(registry);
 }
 
 }  // namespace troupe

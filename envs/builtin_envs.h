@@ -34,7 +34,9 @@ void add_paddle_duel(Registry& registry);
 void add_paddle_match(Registry& registry);
 void add_pendulum(Registry& registry, ModuleLoader load_module);
 void add_pick_order(Registry& registry);
+void add_questions(Registry& registry);
 void add_reach(Registry& registry);
 void add_spread(Registry& registry);
+void add_waypoints(Registry& registry);
 
 }  // namespace troupe

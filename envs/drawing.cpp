@@ -1,10 +1,36 @@
 #include "drawing.h"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <cmath>
 
 namespace troupe {
 namespace {
+
+/// Each sign is five dots square. They stand in two lines of sixteen, with a gap after each.
+constexpr std::string_view kSigns = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123:?";
+constexpr std::array<std::string_view, 10> kDots{
+    " ###  ####   #### ####  ##### #####  #### #   #  ###      # #   # #     #   # #   #  ###  "
+    "#### ",
+    "#   # #   # #     #   # #     #     #     #   #   #       # #  #  #     ## ## ##  # #   # #   "
+    "#",
+    "##### ####  #     #   # ####  ####  #  ## #####   #       # ###   #     # # # # # # #   # "
+    "#### ",
+    "#   # #   # #     #   # #     #     #   # #   #   #   #   # #  #  #     #   # #  ## #   # #   "
+    " ",
+    "#   # ####   #### ####  ##### #      #### #   #  ###   ###  #   # ##### #   # #   #  ###  #   "
+    " ",
+    " ###  ####   #### ##### #   # #   # #   # #   # #   # #####  ###    #   ####  ####         "
+    "### ",
+    "#   # #   # #       #   #   # #   # #   #  # #   # #     #  #  ##  ##       #     #  #    #   "
+    "#",
+    "#   # ####   ###    #   #   # #   # # # #   #     #     #   # # #   #    ###   ###          "
+    "## ",
+    "#  #  #  #      #   #   #   #  # #  ## ##  # #    #    #    ##  #   #   #         #  #        "
+    " ",
+    " ## # #   # ####    #    ###    #   #   # #   #   #   #####  ###   ###  ##### ####          # "
+    " "};
 
 std::uint8_t channel_of(Drawing::Ink ink, std::size_t channel) {
   return static_cast<std::uint8_t>(static_cast<std::uint32_t>(ink) >> (16 - 8 * channel));
@@ -62,6 +88,20 @@ void Drawing::box(Point centre, double width, double height, Ink ink) {
          return std::max(std::abs(at.x - centre.x) - width / 2,
                          std::abs(at.y - centre.y) - height / 2);
        });
+}
+
+void Drawing::text(Point from, double height, std::string_view words, Ink ink) {
+  const double dot = height / 5;
+  for (const unsigned char letter : words) {
+    const std::size_t sign = kSigns.find(static_cast<char>(std::toupper(letter)));
+    for (int row = 0; row < 5 && sign != std::string_view::npos; ++row) {
+      for (int column = 0; column < 5; ++column) {
+        if (kDots.at(sign / 16 * 5 + row)[sign % 16 * 6 + column] == '#')
+          box({from.x + (column + 0.5) * dot, from.y + (2 - row) * dot}, dot, dot, ink);
+      }
+    }
+    from.x += 6 * dot;
+  }
 }
 
 Picture Drawing::shown_for(double seconds) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "troupe/environment.h"
 
 namespace troupe {
@@ -26,6 +28,9 @@ class Drawing {
   void line(Point from, Point to, double thickness, Ink ink);
   void disc(Point centre, double radius, Ink ink) { line(centre, centre, 2 * radius, ink); }
   void box(Point centre, double width, double height, Ink ink);
+  /// In capitals, from the middle of the first one's left side. It knows the letters A to Z, the
+  /// digits 0 to 3, ":" and "?".
+  void text(Point from, double height, std::string_view words, Ink ink);
 
   Picture shown_for(double seconds);
 

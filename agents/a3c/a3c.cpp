@@ -34,19 +34,24 @@ AgentTraits A3cRule::traits() const {
 void A3cRule::learn(Update& update, const ActorCritic& network) const {
   const Batch& batch = update.batch();
   const auto [policy, values] = network(batch.observations);
+  update.minimize(
+      loss(update, *policy, batch.actions, values, network.next_values(update, values)));
+}
+
+Expr A3cRule::loss(Update& update, const Distribution& policy, Expr actions, Expr values,
+                   Expr next_values) const {
   auto [targets, advantages] =
-      generalized_advantages(batch, values, network.next_values(update, values), gamma_, lambda_);
+      generalized_advantages(update.batch(), values, next_values, gamma_, lambda_);
   if (normalize_advantages_) advantages = standardize(advantages);
 
-  const Expr policy_loss = -mean(policy->log_prob(batch.actions) * advantages);
+  const Expr policy_loss = -mean(policy.log_prob(actions) * advantages);
   const Expr value_loss = mean(square(targets - values));
-  const Expr entropy = mean(policy->entropy());
+  const Expr entropy = mean(policy.entropy());
   update.report("policy_loss", policy_loss);
   update.report("value_loss", value_loss);
   update.report("explained_variance", explained_variance(values, targets));
   update.report("entropy", entropy);
-  update.minimize(policy_loss + value_weight_ * value_loss -
-                  update.value_of(entropy_weight_) * entropy);
+  return policy_loss + value_weight_ * value_loss - update.value_of(entropy_weight_) * entropy;
 }
 
 namespace {

@@ -12,7 +12,7 @@ namespace {
 struct CourseRules {
   explicit CourseRules(const Options& options)
       : seed(options.integer("seed", 1, {0}, "fixes the generated rooms and the drawn targets")),
-        targets_each(options.integer("targets_each", 5, {1, 100},
+        targets_each(options.integer("targets_each", 5, {1, 16384},
                                      "how many are drawn for a scene that lists none")),
         pixels(options.choice("input", "features", {"features", "pixels"},
                               "what the agent gets of a view") == "pixels"),

@@ -79,11 +79,6 @@ Room::Room(std::int64_t seed, int number) : number_(number) {
   }
 }
 
-Room::Cell Room::ahead(Cell cell, int heading) {
-  constexpr std::array<Cell, 4> kSteps{{{0, 1}, {1, 0}, {0, -1}, {-1, 0}}};
-  return {cell.x + kSteps.at(heading % 4).x, cell.y + kSteps.at(heading % 4).y};
-}
-
 bool Room::find_free_cells() {
   const auto first =
       static_cast<int>(std::ranges::find(tiles_, false, &Tile::solid) - tiles_.begin());

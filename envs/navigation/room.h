@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "grid.h"
 #include "navigation/scene.h"
 #include "troupe/random.h"
 
@@ -11,15 +12,6 @@ namespace troupe::navigation {
 class Room {
  public:
   static constexpr int kViewHeight = 48, kViewWidth = 64, kFeatureSize = 256;
-  struct Cell {
-    bool operator==(const Cell&) const = default;
-    int x, y;
-  };
-  /// A heading counts quarter turns to the right.
-  struct Pose {
-    Cell cell;
-    int heading;
-  };
 
   /// The same two numbers always give the same room.
   Room(std::int64_t seed, int number);
@@ -39,7 +31,7 @@ class Room {
     std::array<Colour, 4> walls{}, pictures{};  ///< By the heading that faces them.
   };
 
-  static Cell ahead(Cell cell, int heading);
+  static Cell ahead(Cell cell, int heading) { return Pose{cell, heading}.at(1); }
   Tile& tile(Cell cell) { return tiles_.at(cell.y * kSide + cell.x); }
   const Tile& tile(Cell cell) const { return tiles_.at(cell.y * kSide + cell.x); }
   /// Lists the free cells, and says whether they hang together.

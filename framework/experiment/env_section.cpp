@@ -68,9 +68,9 @@ std::vector<std::string> mark_critic_only(EnvSetup& env, const std::vector<std::
   return unused;
 }
 
-std::vector<std::string> read_critic_only(const Options& options) {
+std::vector<std::string> read_critic_only(const Options& options, const EnvSpec& spec) {
   const Json given = read_verbatim(
-      on_change(options, change::kWeights), "critic_only", Json::array(),
+      on_change(options, change::kWeights), "critic_only", Json(spec.critic_only),
       "fields of the observation that only a critic sees; state is a game's whole state");
   if (!std::all_of(given.begin(), given.end(), [](const Json& name) { return name.is_string(); }))
     options.refuse("critic_only", "must be a list of names");
@@ -88,7 +88,7 @@ EnvSetup view_of_player(const EnvSetup& game, int player) {
 
 EnvSetup read_env(const Options& options, const Catalog& catalog, const ReadingContext& context) {
   EnvSetup env = read_by_kind(options, catalog, context);
-  env.critic_only = read_critic_only(options);
+  env.critic_only = read_critic_only(options, env.spec());
   if (env.spec().game) env = view_of_player(env, context.main_player(*env.spec().game));
   std::vector<std::string> names;
   for (const Field& field : env.fields) {

@@ -20,6 +20,7 @@ target_link_libraries(troupe PRIVATE troupe_library)
 set_target_properties(troupe troupe_library PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(troupe PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+set_target_properties(troupe_library PROPERTIES INSTALL_RPATH $ORIGIN)
 
 install(TARGETS troupe DESTINATION bin)
 install(TARGETS troupe_library DESTINATION lib)

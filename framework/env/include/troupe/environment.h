@@ -35,6 +35,8 @@ struct EnvSpec {
   /// ends the task. Any thread may call it.
   std::function<Outcome(std::span<const float> achieved, std::span<const float> desired)>
       judge_goal;
+  /// The default of env.critic_only: fields that the policy must not see, such as labels.
+  std::vector<std::string> critic_only;
 };
 
 /// Where one environment writes an observation. Write all of it every time.
