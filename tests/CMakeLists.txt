@@ -50,6 +50,7 @@ troupe_tests(framework_tests
   framework/system/machine_test.cpp framework/acting/recovery_test.cpp framework/bridge/wire_test.cpp
   framework/training/advice/bottleneck_test.cpp
   framework/cluster/packets_test.cpp agents/pathnet_test.cpp envs/navigation_test.cpp
+  envs/questions_test.cpp agents/himn_test.cpp
   agents/units_test.cpp framework/learning/resident_test.cpp
   framework/data/replay/hindsight_test.cpp framework/acting/games_test.cpp framework/learning/self_play_test.cpp)
 target_link_libraries(framework_tests PRIVATE

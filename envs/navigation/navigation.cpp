@@ -12,6 +12,8 @@ struct Walk {
   int shortest, length, collisions;
 };
 
+Outcome outcome_of(bool arrived) { return arrived ? Outcome{1, true} : Outcome{-0.01}; }
+
 class Navigation final : public Environment {
  public:
   explicit Navigation(const Courses& courses) : owner_(courses.all), courses_(owner_.get()) {}
@@ -24,7 +26,13 @@ class Navigation final : public Environment {
                 {{"view", view}, {"goal", view}, {"scene", Space::discrete(courses.count)}}),
             .action = Space::discrete(kMoves),
             .time_limit = 500,
-            .metrics = {"success", "within_2x", "spl", "shortest_path", "collisions"}};
+            .metrics = {"success", "within_2x", "spl", "shortest_path", "collisions"},
+            .judge_goal =
+                [](std::span<const float> seen, std::span<const float> goal) {
+                  return outcome_of(std::ranges::equal(seen, goal));
+                },
+            .achieved_goal = "view",
+            .desired_goal = "goal"};
   }
 
   void take_place(int place, int places) override {
@@ -49,7 +57,7 @@ class Navigation final : public Environment {
     }
     ++state_.length;
     show(observation);
-    return has_arrived() ? Outcome{1, true} : Outcome{-0.01};
+    return outcome_of(has_arrived());
   }
 
   void metrics(std::span<double> values) const override {

@@ -42,7 +42,7 @@ void Search::look(const Kitchen& kitchen, double errors, Random& random) {
                    confidence_of_detection(question.holders[object][index], errors, random));
       }
     }
-    map.mark(cell, SemanticMap::kFirstKind + receptacle.kind, true);
+    map.mark(cell, SemanticMap::channel_of(receptacle.kind), true);
     map.mark(cell, SemanticMap::kHigh, receptacle.height > 0);
     map.mark(cell, SemanticMap::kLow, receptacle.height < 0);
     map.mark(cell, SemanticMap::kShut, shut[index]);

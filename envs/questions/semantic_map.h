@@ -16,12 +16,13 @@ class SemanticMap {
     kShut,
     kUnsearched,
     kFirstKind,
-    kFirstObject = kFirstKind + kKinds,
+    kFirstObject = kFirstKind + static_cast<int>(kKinds),
     kChannels = kFirstObject + kObjects
   };
   static constexpr int kCropSide = 2 * kWindowSide + 1;
 
   static SemanticMap blank();
+  static constexpr int channel_of(Kind kind) { return kFirstKind + static_cast<int>(kind); }
 
   double score(Cell cell, int channel) const { return cells_[number_of(cell)][channel] / 255.0; }
   void mark(Cell cell, int channel, bool holds) {

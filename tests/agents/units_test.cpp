@@ -21,7 +21,7 @@ void for_every_agent(Test test) {
       {"ppo", {"agent.value_clip=0.01", "network.memory=lstm", "network.memory_units=4"}},
       {"a3c", {"actors.send=gradients"}},
       {"impala", {"env.frame_stack=2"}}};
-  for (const auto& [agent, entry] : rig.catalog.agents()) {
+  for (const std::string& agent : rig.general_agents()) {
     if (agent != "probe") forms.push_back({agent, {}});
   }
   for (const auto& [agent, settings] : forms) {

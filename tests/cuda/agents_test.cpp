@@ -41,7 +41,7 @@ void expect_to_learn_as_on_the_cpu(Rig& rig) {
 
 TEST_F(GpuAgents, EveryAgentLearnsAsOnTheCpu) {
   Rig rig;
-  for (const auto& [agent, entry] : rig.catalog.agents()) {
+  for (const std::string& agent : rig.general_agents()) {
     int fused_steps = 0;
     for (const auto& [env, settings] : kFusedSteps) {
       if (!configure_small(rig, env, agent, settings)) continue;
@@ -56,6 +56,8 @@ TEST_F(GpuAgents, EveryAgentLearnsAsOnTheCpu) {
 TEST_F(GpuAgents, FurtherMethodsLearnAsOnTheCpu) {
   Rig rig;
   const std::vector<std::tuple<std::string, std::string, Settings>> cases{
+      {"Questions-v0", "himn", {"actors.sync=lockstep", "optimizer.type=sgd"}},
+      {"Waypoints-v0", "spatial_gru", {"agent.channels=1", "optimizer.type=sgd"}},
       {"Reach-v0", "tqc", {"agent.her=true", "agent.noise=pink", "optimizer.type=sgd"}},
       {"BestCoin-v0",
        "ppo",

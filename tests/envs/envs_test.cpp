@@ -5,63 +5,11 @@
 #include "env_check.h"
 #include "game_check.h"
 #include "modules.h"
-#include "support/rig.h"
+#include "support/lone.h"
 #include "support/vectors.h"
 
 namespace troupe::test {
 namespace {
-
-/// One environment, driven by hand.
-class Lone final : private BatchStep {
- public:
-  explicit Lone(const std::string& id) {
-    rig_.configure(id, "a3c");
-    const TensorType& type = spec().observation.type();
-    seen = HostTensor(type);
-    field_ = {type.dtype, static_cast<std::size_t>(type.size()), seen.bytes.data()};
-    batch_ = rig_.experiment->model.env.factory.make(1);
-  }
-
-  const EnvSpec& spec() const { return rig_.experiment->model.env.spec(); }
-  void reset() { batch_->reset(*this); }
-  /// The classic tasks save Gymnasium's state variables, in its order.
-  void set_state(const Values& state) {
-    ByteReader reader(std::as_bytes(std::span(state)));
-    batch_->load(reader);
-  }
-  Outcome step(double action) {
-    choice_ = static_cast<int>(action);
-    value_ = static_cast<float>(action);
-    batch_->send(*this);
-    return outcome_;
-  }
-  double metric() const {
-    double value = 0;
-    batch_->metrics(0, {&value, 1});
-    return value;
-  }
-
-  HostTensor seen;
-
- private:
-  std::span<const int> envs() const override { return {&kOnly, 1}; }
-  Action action(int /*env*/) override { return {{&choice_, 1}, {&value_, 1}}; }
-  Random& random(int /*env*/) override { return random_; }
-  Observation observation(int /*env*/) override { return {{&field_, 1}, no_mask_, 0}; }
-  Outcome& outcome(int /*env*/) override { return outcome_; }
-
-  const std::function<void()>& wake() const override { return wake_; }
-
-  static constexpr int kOnly = 0;
-  std::function<void()> wake_;
-  Rig rig_;
-  Observation::Buffer field_{}, no_mask_{};
-  std::unique_ptr<EnvBatch> batch_;
-  Random random_{5};
-  Outcome outcome_;
-  int choice_ = 0;
-  float value_ = 0;
-};
 
 TEST(Conformance, EveryBuiltInEnvironmentKeepsTheContract) {
   Catalog catalog;
@@ -93,7 +41,8 @@ TEST(ClassicControl, MatchesGymnasiumStepForStep) {
       env.set_state(trajectory["state"].get<Values>());
       for (const Json& step : trajectory["steps"]) {
         const Outcome outcome = env.step(step[0].get<double>());
-        ASSERT_LT(worst_error(env.seen.values(), step[1].get<Values>()), 5e-6) << id << " " << step;
+        ASSERT_LT(worst_error(env.seen[0].values(), step[1].get<Values>()), 5e-6)
+            << id << " " << step;
         ASSERT_NEAR(outcome.reward, step[2].get<double>(), 1e-5) << id << " " << step;
         ASSERT_EQ(outcome.terminated, step[3].get<bool>()) << id << " " << step;
       }
@@ -105,14 +54,14 @@ TEST(ClassicControl, HasGymnasiumsBoundsAndStartingStates) {
   const Json records = recorded("gymnasium");
   for (const char* id : kClassicTasks) {
     Lone env(id);
-    const std::size_t size = env.seen.type.size();
+    const std::size_t size = env.seen[0].type.size();
     Values lowest(size, INFINITY);
     Values highest(size, -INFINITY);
     for (int i = 0; i < 2000; ++i) {
       env.reset();
       for (std::size_t j = 0; j < size; ++j) {
-        lowest[j] = std::min<double>(lowest[j], env.seen.as<float>()[j]);
-        highest[j] = std::max<double>(highest[j], env.seen.as<float>()[j]);
+        lowest[j] = std::min<double>(lowest[j], env.seen[0].as<float>()[j]);
+        highest[j] = std::max<double>(highest[j], env.seen[0].as<float>()[j]);
       }
     }
     const auto bounds = records[id]["bounds"].get<std::vector<Values>>();
@@ -140,7 +89,7 @@ TEST(PaddleDuel, IsRarelyWonByRandomOrConstantPlay) {
       for (int step = 0; step < env.spec().time_limit; ++step) {
         if (env.step(constant < 0 ? random.below(3) : constant).terminated) break;
       }
-      wins += env.metric();
+      wins += env.metric(env.spec().metrics.at(0));
     }
     EXPECT_LT(wins / 500, 0.05) << "action " << constant;
   }

@@ -69,6 +69,14 @@ void Rig::probe(const Probe& probe) {
   });
 }
 
+std::vector<std::string> Rig::general_agents() const {
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : catalog.agents()) {
+    if (!kOwnEnvs.contains(name)) names.push_back(name);
+  }
+  return names;
+}
+
 void Rig::configure(const std::string& env, const std::string& agent,
                     const std::vector<std::string>& settings) {
   Config config = Config::parse(R"({"stop": {"steps": 1e9}})", "test.json");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 
 #include "learner.h"
@@ -24,6 +25,10 @@ inline bool learns_from_records(const std::string& agent) {
   return agent == "bc" || agent == "iql";
 }
 
+/// The agents that are made for one environment, each with it.
+inline const std::map<std::string, std::string> kOwnEnvs{{"himn", "Questions-v0"},
+                                                         {"spatial_gru", "Waypoints-v0"}};
+
 /// An environment from a function of the episode's step, which is 0 at a reset.
 using Script =
     std::function<Outcome(int step, Action action, Random& random, Observation observation)>;
@@ -44,6 +49,9 @@ class Rig {
   void script(const EnvSpec& spec, const Script& script);
   /// Registers the agent "probe". Its gamma is 0.9, and it has one actor with one environment.
   void probe(const Probe& probe);
+
+  /// The names of all agents but those of `kOwnEnvs`.
+  std::vector<std::string> general_agents() const;
 
   /// Reads a config of the three required keys, changed by "KEY=VALUE" settings.
   void configure(const std::string& env, const std::string& agent,

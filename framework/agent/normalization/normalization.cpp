@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "change_rules.h"
-#include "hindsight.h"
 #include "special_options.h"
 
 namespace troupe {
@@ -109,6 +108,9 @@ std::vector<NormalizedColumn> NormalizedColumn::all_of(const NormalizeSettings& 
       add({field.label(), field.stacked.size() / (field.is_set() ? field.stacked.shape[0] : 1), i},
           field.has_pixels() ? 255 : 1);
   }
+  const auto is_goal = [&](const Field& field) {
+    return field.name == env.spec().achieved_goal || field.name == env.spec().desired_goal;
+  };
   const auto are_twins = [&](const NormalizedColumn& x, const NormalizedColumn& y) {
     const Field &a = env.fields[x.field.value()], &b = env.fields[y.field.value()];
     if (a.stacked != b.stacked || x.width != y.width) return false;

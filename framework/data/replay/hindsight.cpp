@@ -13,7 +13,7 @@
 namespace troupe {
 namespace {
 
-std::size_t field_named(const EnvSetup& env, const char* name) {
+std::size_t field_named(const EnvSetup& env, const std::string& name) {
   return std::ranges::find(env.fields, name, &Field::name) - env.fields.begin();
 }
 
@@ -38,14 +38,14 @@ std::optional<HindsightSettings> HindsightSettings::read(const Options& agent) {
 }
 
 std::optional<std::string> HindsightSettings::unfit_because(const EnvSetup& env) {
-  const std::size_t achieved = field_named(env, kAchievedGoal),
-                    desired = field_named(env, kDesiredGoal);
+  const std::size_t achieved = field_named(env, env.spec().achieved_goal),
+                    desired = field_named(env, env.spec().desired_goal);
   if (env.spec().game) return "cannot be used in a game";
   if (std::max(achieved, desired) == env.fields.size() ||
       env.fields[achieved].stacked != env.fields[desired].stacked) {
-    return fmt::format(
-        "needs a Dict observation with achieved_goal and desired_goal of one shape, and {} has {}",
-        env.id, to_string(env.spec().observation));
+    return fmt::format("needs a Dict observation with {} and {} of one shape, and {} has {}",
+                       env.spec().achieved_goal, env.spec().desired_goal, env.id,
+                       to_string(env.spec().observation));
   }
   if (!env.make_goal_judge) {
     return fmt::format(
@@ -62,8 +62,8 @@ Hindsight::Hindsight(const HindsightSettings& settings, const EnvSetup& env, std
     : settings_(settings),
       env_(&env),
       n_step_(n_step),
-      achieved_field_(field_named(env, kAchievedGoal)),
-      desired_field_(field_named(env, kDesiredGoal)),
+      achieved_field_(field_named(env, env.spec().achieved_goal)),
+      desired_field_(field_named(env, env.spec().desired_goal)),
       judge_(env.make_goal_judge()) {}
 
 std::int64_t Hindsight::choose_goal(const ReplayBuffer& replay, std::int64_t step, Random& random) {

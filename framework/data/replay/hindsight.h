@@ -6,12 +6,6 @@
 
 namespace troupe {
 
-inline constexpr const char* kAchievedGoal = "achieved_goal";
-inline constexpr const char* kDesiredGoal = "desired_goal";
-inline bool is_goal(const Field& field) {
-  return field.name == kAchievedGoal || field.name == kDesiredGoal;
-}
-
 /// The config's "agent.her".
 struct HindsightSettings {
   enum class Strategy : std::uint8_t { future, final, episode };

@@ -47,7 +47,7 @@ TEST(PapersForm, GivesTheSameUpdateAsSendingTheRollout) {
 
 TEST(RateSchedules, ARateOfZeroLeavesTheWeightsOfEveryAgentUnchanged) {
   Rig rig;
-  for (const auto& [agent, entry] : rig.catalog.agents()) {
+  for (const std::string& agent : rig.general_agents()) {
     for (const char* optimizer :
          {"optimizer.type=rmsprop", "optimizer.type=adam", "optimizer.type=sgd"}) {
       const Settings settings{

@@ -78,7 +78,7 @@ const std::vector<std::pair<std::string, Settings>> kCases{
 // The ordinary way shares none of the stepping, resetting, bootstrapping or measuring.
 TEST_F(Resident, EveryAgentLearnsWhatItLearnsFromOrdinaryActors) {
   int compared = 0;
-  for (const auto& [agent, entry] : rig_.catalog.agents()) {
+  for (const std::string& agent : rig_.general_agents()) {
     for (const auto& [env, settings] : kCases) {
       if (!configure(env, agent, settings, false)) continue;
       SCOPED_TRACE(agent + " on " + env);

@@ -80,7 +80,7 @@ TEST(GameRuns, ResumeExactlyWithEveryAgent) {
       {"Spread-v0", {R"(env.critic_only=["state"])"}}};
   Rig rig;
   int compared = 0;
-  for (const auto& [agent, entry] : rig.catalog.agents()) {
+  for (const std::string& agent : rig.general_agents()) {
     for (auto [env, settings] : cases) {
       SCOPED_TRACE(agent + " on " + env + " with " + settings.back());
       const bool is_refused =

@@ -59,7 +59,7 @@ TEST(WeightAverage, SeesTheUpdatesWithinARound) {
 
 TEST(WeightAverage, LeavesEveryAgentsTrainingAsItWasAndResumesExactly) {
   Rig rig;
-  for (const auto& [agent, entry] : rig.catalog.agents()) {
+  for (const std::string& agent : rig.general_agents()) {
     const char* env = rig.configure_small("CartPole-v1", agent) ? "CartPole-v1" : "Pendulum-v1";
     const auto trained = [&, name = agent](Settings settings, int rounds,
                                            const NamedTensors* from = nullptr) {

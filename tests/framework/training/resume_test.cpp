@@ -46,7 +46,7 @@ TEST_F(Resume, EveryAgentEndsWithTheBitsOfAnUnbrokenRun) {
        {"actors.sync=pipelined", "env.frame_stack=2", "env.action_repeat=2",
         "optimizer.type=adam"}}};
   Rig rig;
-  for (const auto& [agent, entry] : rig.catalog.agents()) {
+  for (const std::string& agent : rig.general_agents()) {
     int runs = 0;
     for (auto [env, settings] : variants) {
       if (agent == "pathnet")
@@ -59,6 +59,10 @@ TEST_F(Resume, EveryAgentEndsWithTheBitsOfAnUnbrokenRun) {
       runs += expect_exact_resume(rig, env, agent, settings) ? 1 : 0;
     }
     EXPECT_GE(runs, 2) << agent;
+  }
+  for (const auto& [agent, env] : kOwnEnvs) {
+    EXPECT_TRUE(expect_exact_resume(rig, env, agent,
+                                    {"actors.sync=pipelined", "optimizer.learning_rate=0.01"}));
   }
   EXPECT_TRUE(expect_exact_resume(rig, "PickOrder-v0", "dqn", kRainbow));
   EXPECT_TRUE(expect_exact_resume(rig, "CartPole-v1", "n_step_q",

@@ -30,11 +30,12 @@ struct EnvSpec {
   bool action_masks = false;             ///< Whether every observation comes with a mask.
   std::vector<std::string> metrics;      ///< Names for what `Environment::metrics` reports.
   std::shared_ptr<const GameSpec> game;  ///< Set for several players; see troupe/game.h.
-  /// For "agent.her", where the observation is a Dict with "achieved_goal" and "desired_goal". It
-  /// gives the reward of a step that achieves the one while the other is desired, and whether that
-  /// ends the task. Any thread may call it.
+  /// For "agent.her". It gives the reward of a step that achieves one goal while another is
+  /// desired, and whether that ends the task. Any thread may call it.
   std::function<Outcome(std::span<const float> achieved, std::span<const float> desired)>
       judge_goal;
+  /// The fields of the observation, a Dict, that hold those two.
+  std::string achieved_goal = "achieved_goal", desired_goal = "desired_goal";
   /// The default of env.critic_only: fields that the policy must not see, such as labels.
   std::vector<std::string> critic_only;
 };
