@@ -94,21 +94,19 @@ class Questions final : public Environment {
     const bool settled_before = has_evidence();
     state_.answer = action.choices[1];
 
-    double reward = 0;
-    if (command - rules_.waypoints() == kAnswer) {
-      state_.over = true;
-      reward = settled_before && is_right() ? 1 : -3;
-    } else {
+    const bool answers = command - rules_.waypoints() == kAnswer;
+    double reward = settled_before && is_right() ? 1 : -3;
+    if (!answers) {
       const bool done = obey(command, random);
       const Receptacles news = search.searched & ~searched_before & search.question.relevant;
-      state_.over = state_.moves >= kMostMoves;
       reward = -0.001 + (search.cells_seen - seen_before) / 260.0 - (done ? 0 : 0.005) +
                (settled_before ? 0 : 0.2 * static_cast<double>(news.count())) +
                (has_evidence() && !settled_before ? 1 : 0) - (settled_before ? 0.01 : 0);
-      if (state_.over) reward = -3;
     }
+    // Running out of moves costs nothing, since a discounted penalty would pay for stalling.
+    state_.over = answers || state_.moves >= kMostMoves;
     observe(observation);
-    return {.reward = reward, .terminated = state_.over};
+    return {.reward = reward, .terminated = answers, .truncated = state_.over && !answers};
   }
 
   void metrics(std::span<double> values) const override {

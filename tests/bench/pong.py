@@ -17,7 +17,7 @@ from measuring import BIN, ROOT, run, write_row, write_section
 MARK = 15
 EPISODES = 32
 STICKY = "env.options.repeat_action_probability=0.25"
-GAMES = {"Pong": (), "Breakout": ("env.id=gymnasium:ALE/Breakout-v5", 'stop={"steps": 1000000}')}
+GAMES = {"Pong": (), "Breakout": ("env.id=gymnasium:ALE/Breakout-v5", 'stop={"steps": 600000}')}
 TROUPE = BIN / "troupe"
 # The settings of each net, and the steps a second that miyosuda/async_deep_reinforce publishes.
 NETS = {"feed-forward": (["--set", "network.memory=none"], 1077), "LSTM": ([], 540)}

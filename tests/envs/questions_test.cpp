@@ -154,10 +154,10 @@ TEST(Questions, EvidenceMakesEveryKindOfAnswerCertainAndPaysForIt) {
   for (int episode = 0; episode < 600; ++episode) {
     env.reset();
     Outcome outcome{.reward = 1};
-    while (!outcome.terminated && env.metric("evidence") == 0)
+    while (!outcome.truncated && env.metric("evidence") == 0)
       outcome = env.step({valid_command(env, random), 0});
-    if (outcome.terminated) {
-      EXPECT_EQ(outcome.reward, -3) << "for running out of moves";
+    if (outcome.truncated) {
+      EXPECT_GT(outcome.reward, -0.01);
       EXPECT_EQ(env.metric("moves"), 200);
       continue;
     }
