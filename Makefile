@@ -54,6 +54,7 @@ test-full: test $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/r
 	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py
 	python3 tests/bench/binary_layers.py
 	python3 tests/bench/navigation.py
+	python3 tests/bench/questions.py
 	python3 tests/bench/pathnet_transfer.py
 
 results: build $(VENV)/gymnasium/ready
@@ -63,6 +64,7 @@ results: build $(VENV)/gymnasium/ready
 	python3 tests/bench/averaging.py docs/benchmarks/averaging.md
 	python3 tests/bench/binary_layers.py docs/benchmarks/binary-layers.md
 	python3 tests/bench/navigation.py docs/benchmarks/navigation.md
+	python3 tests/bench/questions.py docs/benchmarks/questions.md
 	python3 tests/bench/pathnet_transfer.py docs/benchmarks/pathnet.md
 
 pong: build $(VENV)/gymnasium/ready

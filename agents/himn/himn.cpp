@@ -8,6 +8,9 @@
 namespace troupe {
 namespace {
 
+constexpr int kWindowSide = 5, kWaypoints = kWindowSide * kWindowSide;
+constexpr int kCommands = kWaypoints + 7, kAnswers = 4;
+
 class Himn final : public Agent {
  public:
   explicit Himn(const AgentSetup& setup)
@@ -21,10 +24,9 @@ class Himn final : public Agent {
     require_fields(setup, "Questions-v0",
                    {"map", "around", "question", "pitch", "time", "valid", "answer"});
     const Space& action = setup.env.action;
-    if (action.kind() != Space::Kind::multi_discrete || action.counts().size() != 2)
-      setup.options.refuse("type", "needs an action of a command and an answer");
-    commands_ = action.counts()[0];
-    answers_ = action.counts()[1];
+    if (action.kind() != Space::Kind::multi_discrete ||
+        !std::ranges::equal(action.counts(), std::array{kCommands, kAnswers}))
+      setup.options.refuse("type", "needs the 32 commands of Questions-v0, which is not flat");
   }
 
   AgentTraits traits() const override {
@@ -39,7 +41,7 @@ class Himn final : public Agent {
     const Expr always = heads.value.graph().constant({DType::f32, {heads.value.size(), 1}}, {1});
     const Expr allowed = validity_weight_ > 0 ? concat({1 - less(heads.validity, 0), always}, 1)
                                               : broadcast_to(always, heads.commands.shape());
-    const std::unique_ptr<Distribution> policy = categorical(heads.commands, {commands_}, allowed);
+    const std::unique_ptr<Distribution> policy = categorical(heads.commands, {kCommands}, allowed);
     const Expr command = situation.greedy ? policy->mode() : policy->sample();
     return {.action = concat({command, reshape(argmax(heads.answers), {-1, 1})}, 1),
             .value = heads.value,
@@ -51,7 +53,7 @@ class Himn final : public Agent {
     const Batch& batch = update.batch();
     const Heads heads = heads_of(batch.observations);
     const Expr planner_loss = rule_.loss(
-        update, *categorical(heads.commands, {commands_}, batch.output("allowed")),
+        update, *categorical(heads.commands, {kCommands}, batch.output("allowed")),
         slice(batch.actions, 1, 0, 1), heads.value,
         update.at_next_step(heads.value,
                             [this](const Observations& next) { return heads_of(next).value; }));
@@ -71,31 +73,67 @@ class Himn final : public Agent {
     Expr value;
   };
 
-  /// Encodes each cell of a map together with the context. Gives [rows, cells, units].
+  /// Encodes each cell of a map together with the context. Gives [rows, side, side, units].
   static Expr read_cells(Expr map, Expr context, const std::string& name, std::int64_t units) {
-    const std::int64_t rows = map.size(0);
     const Expr own = conv_layer(map, name + "/cell", {.filters = units, .size = 1});
     const Expr shared = dense_layer(context, name + "/context", {.units = units, .gain = 1});
-    return relu(reshape(own, {rows, -1, units}) + reshape(shared, {rows, 1, units}));
+    return relu(own + reshape(shared, {-1, 1, 1, units}));
+  }
+
+  /// Gives [rows, units].
+  static Expr total_of(Expr cells) {
+    return sum(reshape(cells, {cells.size(0), -1, cells.size(3)}), 1) / 4;
+  }
+
+  /// A rectangle of the crop, by the distances ahead and to the right of its first cell.
+  static Expr part_of(Expr crop, int ahead, int depth, int right, int width) {
+    return slice(slice(crop, 1, kWindowSide + ahead, depth), 2, kWindowSide + right, width);
+  }
+
+  /// What lies near and far on each of the four sides, wherever exactly it is.
+  static std::vector<Expr> surroundings_in(Expr crop) {
+    std::vector<Expr> totals;
+    for (const int near : {-3, 1}) {
+      totals.push_back(total_of(part_of(crop, near, 3, -2, 5)));
+      totals.push_back(total_of(part_of(crop, -2, 5, near, 3)));
+    }
+    for (const int far : {-5, 4}) {
+      totals.push_back(total_of(part_of(crop, far, 2, -5, 11)));
+      totals.push_back(total_of(part_of(crop, -5, 11, far, 2)));
+    }
+    return totals;
   }
 
   Heads heads_of(const Observations& seen) const {
     const Expr question = field(seen, "question");
     const std::int64_t rows = question.size(0);
 
-    const Expr totals = sum(read_cells(field(seen, "map"), question, "answerer", 32), 1) / 8;
+    const Expr totals = total_of(read_cells(field(seen, "map"), question, "answerer", 24));
     const Expr summary = dense_layer(concat({totals, question}, 1), "answerer/dense", {64, "relu"});
-    Heads heads{.answers = dense_layer(summary, "answerer/head", {.units = answers_, .gain = 1})};
+    Heads heads{.answers = dense_layer(summary, "answerer/head", {.units = kAnswers, .gain = 1})};
 
     const Expr context = concat({question, field(seen, "pitch")}, 1);
-    const Expr cells = read_cells(field(seen, "around"), context, "planner", 8);
+    const Expr crop = read_cells(field(seen, "around"), context, "planner", 12);
+    const Expr window = part_of(crop, 1, kWindowSide, -2, kWindowSide);
+    std::vector<Expr> inputs = surroundings_in(crop);
+    inputs.insert(inputs.end(), {reshape(window, {rows, -1}), context, field(seen, "time"), summary,
+                                 stop_gradient(softmax(heads.answers))});
     Observations joined = seen;
-    joined.fields = {{"", concat({reshape(cells, {rows, -1}), context, field(seen, "time"), summary,
-                                  stop_gradient(softmax(heads.answers))},
-                                 1)}};
+    joined.fields = {{"", concat(inputs, 1)}};
     const Expr features = body_(joined, "planner");
-    heads.commands = dense_layer(features, "policy/head", {.units = commands_, .gain = 0.01});
-    heads.validity = dense_layer(features, "validity/head", {.units = commands_ - 1, .gain = 0.01});
+
+    // A waypoint's logit also has a term from the cells around it, by the same rule for all.
+    const auto logits = [&](const std::string& name, std::int64_t count, std::int64_t size) {
+      const Expr all = dense_layer(features, name + "/head", {.units = count, .gain = 0.01});
+      const Expr local =
+          conv_layer(window, name + "/waypoints",
+                     {.filters = 1, .size = size, .sliding = {.padding = size / 2}, .gain = 0.01});
+      return concat({slice(all, 1, 0, kWaypoints) + reshape(local, {rows, -1}),
+                     slice(all, 1, kWaypoints, count - kWaypoints)},
+                    1);
+    };
+    heads.commands = logits("policy", kCommands, 3);
+    heads.validity = logits("validity", kCommands - 1, 1);
     heads.value = reshape(dense_layer(features, "value/head", {.units = 1, .gain = 1}), {-1});
     return heads;
   }
@@ -103,7 +141,6 @@ class Himn final : public Agent {
   Network body_;
   A3cRule rule_;
   double validity_weight_, answer_weight_;
-  std::int64_t commands_ = 0, answers_ = 0;
 };
 
 }  // namespace

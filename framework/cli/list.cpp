@@ -16,24 +16,29 @@ struct Item {
   std::vector<Declaration> options;
 };
 
-/// Options declare themselves as they are read, so an agent's are found by reading a least config
-/// for an environment that stands for an ordinary small task: discrete, if the agent takes that.
+/// Options declare themselves as they are read, so an agent's are found by reading a least config.
+/// Its environment stands for an ordinary small task, or else is the first that the agent takes.
 std::vector<Declaration> declarations_for(const std::string& agent, const Catalog& known) {
-  const auto with_actions = [&](const Space& actions) {
-    Catalog catalog = known;
-    catalog.add_env("a small task", "", [=](const Options&) {
+  Catalog catalog = known;
+  std::vector<std::string> envs;
+  for (const Space& actions : {Space::discrete(2), Space::box({1}, {-1}, {1})}) {
+    envs.push_back("a small task with " + to_string(actions));
+    catalog.add_env(envs.back(), "", [=](const Options&) {
       return EnvFactory{{Space::box({4}, {-1}, {1}), actions}};
     });
-    Config config =
-        Config::parse(R"({"env": {"id": "a small task"}, "stop": {"steps": 1}})", "list");
-    config.set("agent.type=" + agent);
-    return read_experiment(config, catalog)->declarations;
-  };
-  try {
-    return with_actions(Space::discrete(2));
-  } catch (const ConfigError&) {
-    return with_actions(Space::box({1}, {-1}, {1}));
   }
+  std::ranges::copy(keys_of(known.envs()), std::back_inserter(envs));
+  std::exception_ptr first_refusal;
+  for (const std::string& env : envs) {
+    const Json least{
+        {"env", {{"id", env}}}, {"agent", {{"type", agent}}}, {"stop", {{"steps", 1}}}};
+    try {
+      return read_experiment(Config::parse(least.dump(), "list"), catalog)->declarations;
+    } catch (const ConfigError&) {
+      if (!first_refusal) first_refusal = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first_refusal);
 }
 
 bool depends_on_agent(const Declaration& option) {

@@ -16,7 +16,8 @@ Values shares_of_commands(const std::string& setting) {
                  "agent.rollout_steps=50", "network.hidden=[4]", setting});
   rig.start();
   NamedTensors weights = rig.learner->checkpoint();
-  for (const char* name : {"policy/head/weights", "validity/head/weights"})
+  for (const char* name : {"policy/head/weights", "policy/waypoints/filter",
+                           "validity/head/weights", "validity/waypoints/filter"})
     std::ranges::fill(weights.at(name).as<float>(), 0);
   const std::span<float> logits = weights.at("validity/head/bias").as<float>();
   std::ranges::fill(logits, std::log(0.1F / 0.9F));

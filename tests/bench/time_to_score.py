@@ -61,7 +61,13 @@ TASKS = [
         release=Path("experiments/lunarlander_ppo.json"),
         peers={peer: (peer, "solve-lunarlander") for peer in ("Stable-Baselines3", "SBX")},
     ),
-    Task("HalfCheetah 4,000", 4000, "halfcheetah_fast", three_keys=CHEETAH, release=ppo_on("HalfCheetah-v5", 3_000_000)),
+    Task(
+        "HalfCheetah 4,000",
+        4000,
+        "halfcheetah_fast",
+        three_keys=CHEETAH,
+        release=ppo_on("HalfCheetah-v5", 3_000_000),
+    ),
     Task(
         "HalfCheetah 8,000",
         8000,

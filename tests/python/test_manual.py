@@ -53,7 +53,14 @@ def test_the_keys_for_users_of_stable_baselines3_exist(troupe):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/navigation.md", "docs/pathnet.md", "docs/recorded-data.md"]
+    "page",
+    [
+        "README.md",
+        "docs/navigation.md",
+        "docs/pathnet.md",
+        "docs/questions.md",
+        "docs/recorded-data.md",
+    ],
 )
 def test_the_first_commands_of_a_page_work(troupe, page):
     """As written, but that training is cut short and nothing is served."""

@@ -167,3 +167,21 @@ def test_rooms_train_alike_from_their_files(troupe, rooms, kind):
     ways = options(rooms=2, input=kind), options(*({"file": x} for x in rooms), input=kind)
     runs = (troupe.train_built_in("navigation_a3c", str(i), x, *SMALL) for i, x in enumerate(ways))
     np.testing.assert_equal(*(load_file(x / "checkpoints/last.safetensors") for x in runs))
+
+
+def test_hindsight_learns_goals_that_were_never_set(troupe):
+    """In a ring that one can walk both ways, the shorter way depends on the goal."""
+    scene = ring()
+    scene["graph"][:8, 3] = (np.arange(8) - 1) % 8
+    distances = scene["shortest_path_distance"]
+    scene["shortest_path_distance"] = np.minimum(distances, distances.T)
+    scene["resnet_feature"] = np.eye(9)
+    write_scene(troupe.folder / "scene.h5", scene)
+    scenes = options({"file": "scene.h5", "targets": [3]})
+    agent = 'agent={"type": "dqn", "her": true, "gamma": 0.7, "final_epsilon": 1}'
+    network = 'network={"hidden": [64, 64]}'
+    troupe.train_built_in(
+        "navigation_a3c", "run", scenes, *SMALL, agent, network, "stop.steps=5000"
+    )
+    score = troupe.score("--set", "env.options.goals=unseen")
+    assert score["env/spl"] > 0.9
