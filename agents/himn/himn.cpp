@@ -9,7 +9,6 @@ namespace troupe {
 namespace {
 
 constexpr int kWindowSide = 5, kWaypoints = kWindowSide * kWindowSide;
-constexpr int kCommands = kWaypoints + 7, kAnswers = 4;
 
 class Himn final : public Agent {
  public:
@@ -20,13 +19,14 @@ class Himn final : public Agent {
             "validity_weight", 1, {0},
             "the weight of the validity's cross-entropy; 0 also allows every command")),
         answer_weight_(setup.options.number("answer_weight", 1, {0},
-                                            "the weight of the answer's cross-entropy")) {
+                                            "the weight of the answerer's cross-entropies")) {
     require_fields(setup, "Questions-v0",
-                   {"map", "around", "question", "pitch", "time", "valid", "answer"});
+                   {"map", "around", "question", "pitch", "time", "valid", "answer", "evidence"});
     const Space& action = setup.env.action;
-    if (action.kind() != Space::Kind::multi_discrete ||
-        !std::ranges::equal(action.counts(), std::array{kCommands, kAnswers}))
-      setup.options.refuse("type", "needs the 32 commands of Questions-v0, which is not flat");
+    if (action.kind() != Space::Kind::multi_discrete || action.counts().size() != 2)
+      setup.options.refuse("type", "needs an action of a command and an answer");
+    commands_ = action.counts()[0];
+    answers_ = action.counts()[1];
   }
 
   AgentTraits traits() const override {
@@ -41,7 +41,7 @@ class Himn final : public Agent {
     const Expr always = heads.value.graph().constant({DType::f32, {heads.value.size(), 1}}, {1});
     const Expr allowed = validity_weight_ > 0 ? concat({1 - less(heads.validity, 0), always}, 1)
                                               : broadcast_to(always, heads.commands.shape());
-    const std::unique_ptr<Distribution> policy = categorical(heads.commands, {kCommands}, allowed);
+    const std::unique_ptr<Distribution> policy = categorical(heads.commands, {commands_}, allowed);
     const Expr command = situation.greedy ? policy->mode() : policy->sample();
     return {.action = concat({command, reshape(argmax(heads.answers), {-1, 1})}, 1),
             .value = heads.value,
@@ -53,7 +53,7 @@ class Himn final : public Agent {
     const Batch& batch = update.batch();
     const Heads heads = heads_of(batch.observations);
     const Expr planner_loss = rule_.loss(
-        update, *categorical(heads.commands, {kCommands}, batch.output("allowed")),
+        update, *categorical(heads.commands, {commands_}, batch.output("allowed")),
         slice(batch.actions, 1, 0, 1), heads.value,
         update.at_next_step(heads.value,
                             [this](const Observations& next) { return heads_of(next).value; }));
@@ -61,15 +61,20 @@ class Himn final : public Agent {
     const Observations labels = batch.observations.for_critic();
     const Expr validity_loss = mean(binary_cross_entropy(heads.validity, field(labels, "valid")));
     const Expr answer_loss = -mean(sum(log_softmax(heads.answers) * field(labels, "answer"), 1));
+    const Expr evidence_loss =
+        mean(binary_cross_entropy(heads.evidence, field(labels, "evidence")));
     update.report("validity_loss", validity_loss);
     update.report("answer_loss", answer_loss);
-    update.minimize(planner_loss + validity_weight_ * validity_loss + answer_weight_ * answer_loss);
+    update.report("evidence_loss", evidence_loss);
+    update.minimize(planner_loss + validity_weight_ * validity_loss +
+                    answer_weight_ * (answer_loss + evidence_loss));
   }
 
  private:
   struct Heads {
     Expr commands, answers;  ///< Logits.
     Expr validity;           ///< A logit for each command but the last, which is to answer.
+    Expr evidence;           ///< The logit that the answer is certain, [rows, 1].
     Expr value;
   };
 
@@ -110,7 +115,9 @@ class Himn final : public Agent {
 
     const Expr totals = total_of(read_cells(field(seen, "map"), question, "answerer", 24));
     const Expr summary = dense_layer(concat({totals, question}, 1), "answerer/dense", {64, "relu"});
-    Heads heads{.answers = dense_layer(summary, "answerer/head", {.units = kAnswers, .gain = 1})};
+    Heads heads{.answers = dense_layer(summary, "answerer/head", {.units = answers_, .gain = 1})};
+
+    heads.evidence = dense_layer(summary, "answerer/evidence", {.units = 1, .gain = 0.01});
 
     const Expr context = concat({question, field(seen, "pitch")}, 1);
     const Expr crop = read_cells(field(seen, "around"), context, "planner", 12);
@@ -125,6 +132,7 @@ class Himn final : public Agent {
     // A waypoint's logit also has a term from the cells around it, by the same rule for all.
     const auto logits = [&](const std::string& name, std::int64_t count, std::int64_t size) {
       const Expr all = dense_layer(features, name + "/head", {.units = count, .gain = 0.01});
+      if (count < kWaypoints) return all;  // the environment is flat
       const Expr local =
           conv_layer(window, name + "/waypoints",
                      {.filters = 1, .size = size, .sliding = {.padding = size / 2}, .gain = 0.01});
@@ -132,8 +140,13 @@ class Himn final : public Agent {
                      slice(all, 1, kWaypoints, count - kWaypoints)},
                     1);
     };
-    heads.commands = logits("policy", kCommands, 3);
-    heads.validity = logits("validity", kCommands - 1, 1);
+    // Early answers are all punished, so without the evidence's logit the planner stops trying
+    // them.
+    const Expr own = logits("policy", commands_, 3);
+    heads.commands = concat({slice(own, 1, 0, commands_ - 1),
+                             slice(own, 1, commands_ - 1, 1) + 2 * stop_gradient(heads.evidence)},
+                            1);
+    heads.validity = logits("validity", commands_ - 1, 1);
     heads.value = reshape(dense_layer(features, "value/head", {.units = 1, .gain = 1}), {-1});
     return heads;
   }
@@ -141,6 +154,7 @@ class Himn final : public Agent {
   Network body_;
   A3cRule rule_;
   double validity_weight_, answer_weight_;
+  std::int64_t commands_ = 0, answers_ = 0;
 };
 
 }  // namespace

@@ -71,11 +71,12 @@ class Questions final : public Environment {
                                     {"pitch", Space::discrete(3, -1)},
                                     {"time", Space::box({1}, {0}, {1})},
                                     {"valid", Space::multi_binary({commands - 1})},
-                                    {"answer", Space::discrete(kAnswers)}}),
+                                    {"answer", Space::discrete(kAnswers)},
+                                    {"evidence", Space::multi_binary({1})}}),
         .action = Space::multi_discrete({commands, kAnswers}),
         .metrics = {"accuracy", "existence", "counting", "containment", "evidence", "moves",
                     "invalid"},
-        .critic_only = {"valid", "answer"}};
+        .critic_only = {"valid", "answer", "evidence"}};
   }
 
   void reset(Random& random, Observation observation) override {
@@ -193,6 +194,7 @@ class Questions final : public Environment {
     for (std::uint8_t& valid : observation.field<std::uint8_t>(5))
       valid = is_valid(command++) ? 1 : 0;
     observation.field<std::int32_t>(6)[0] = question.answer;
+    observation.field<std::uint8_t>(7)[0] = has_evidence() ? 1 : 0;
   }
 
   Rules rules_;

@@ -16,8 +16,9 @@ Values shares_of_commands(const std::string& setting) {
                  "agent.rollout_steps=50", "network.hidden=[4]", setting});
   rig.start();
   NamedTensors weights = rig.learner->checkpoint();
-  for (const char* name : {"policy/head/weights", "policy/waypoints/filter",
-                           "validity/head/weights", "validity/waypoints/filter"})
+  for (const char* name :
+       {"policy/head/weights", "policy/waypoints/filter", "validity/head/weights",
+        "validity/waypoints/filter", "answerer/evidence/weights"})
     std::ranges::fill(weights.at(name).as<float>(), 0);
   const std::span<float> logits = weights.at("validity/head/bias").as<float>();
   std::ranges::fill(logits, std::log(0.1F / 0.9F));
@@ -55,9 +56,9 @@ TEST(Himn, ThePolicysLossTrainsNeitherTheValidityNorTheAnswer) {
 }
 
 TEST(Himn, RefusesAnotherEnvironmentByName) {
-  for (const auto& [agent, env] : kOwnEnvs) {
-    EXPECT_THAT([&, &agent = agent] { Rig().configure("CartPole-v1", agent); },
-                testing::ThrowsMessage<ConfigError>(testing::HasSubstr(env)));
+  for (const auto& own : kOwnEnvs) {
+    EXPECT_THAT([&] { Rig().configure("CartPole-v1", own.first); },
+                testing::ThrowsMessage<ConfigError>(testing::HasSubstr(own.second)));
   }
 }
 
@@ -71,7 +72,8 @@ TEST(SpatialGru, RewritesTheCellsUnderItsWindowAndNoOthers) {
   rig.rounds(kSteps);
   const std::size_t first = rig.experiment->model.first_column;
   int kept = 0;
-  for (const Delivery& delivery : rig.delivered) {
+  // Before the first round the scan has no scale, so it reads as 0 and nothing is written.
+  for (const Delivery& delivery : std::span(rig.delivered).subspan(2)) {
     const Table& seen = delivery.rollout().seen;
     if (seen[first].values()[1] == 1) continue;  // the episode has ended
     const bool began = seen[first].values()[0] == 1;

@@ -108,7 +108,7 @@ ROWS = [
 # Other scripts in this folder measure these.
 ELSEWHERE = {"games_pathnet", "navigation_a3c", "paddle_small_binary", "paddle_small_xnor"}
 ELSEWHERE |= {"bricks_resident", "hopper_ppo", "lunarlander_ppo", "pong_a3c", "pong_fast"}
-ELSEWHERE |= {"questions_a3c", "questions_navigator"}
+ELSEWHERE |= {"pong_sticky", "questions_a3c", "questions_navigator"}
 ELSEWHERE |= {"connect_four_ppo", "kuhn_ppo", "leduc_ppo", "speaker_listener_ppo", "spread_mappo"}
 ELSEWHERE |= {"spread_builtin_mappo", "tictactoe_ppo", "halfcheetah_fast", "lunarlander_fast"}
 

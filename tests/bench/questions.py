@@ -10,7 +10,7 @@ from measuring import BIN, run, write_section
 
 MARK = 0.7
 UNSEEN = "env.options.rooms=unseen"
-FLAT = "env.options.flat=true", "agent.type=a3c", "network.hidden=[128, 128]", "env.layout=flat"
+FLAT = "env.options.flat=true", "agent.validity_weight=0"
 COLUMNS = {
     "all": ("env/accuracy", ".0%"),
     "existence": ("env/existence", ".0%"),

@@ -39,7 +39,6 @@ class Task:
     name: str
     score: int
     config: str
-    settings: tuple[str, ...] = ()
     seeds: int = 5
     three_keys: dict[str, Any] | None = None
     release: Path | dict[str, Any] | None = None  # its config, or the path in its checkout
@@ -51,7 +50,6 @@ def ppo_on(env: str, steps: int) -> dict[str, Any]:
 
 
 LANDER, CHEETAH = ppo_on("LunarLander-v3", 1_000_000), ppo_on("HalfCheetah-v5", 2_000_000)
-STICKY = "env.options.repeat_action_probability=0.25"
 TASKS = [
     Task(
         "LunarLander 200",
@@ -75,7 +73,7 @@ TASKS = [
         peers={"SBX": ("SBX", "solve-cheetah"), "SBX with our settings": ("SBX", "tuned-cheetah")},
     ),
     Task("Pong +15", 15, "pong_fast", seeds=2, release=Path("experiments/pong_fast.json")),
-    Task("Pong +15, sticky actions", 15, "pong_fast", (STICKY,), seeds=2),
+    Task("Pong +15, sticky actions", 15, "pong_sticky", seeds=2),
 ]
 
 
@@ -162,7 +160,7 @@ def main() -> None:
 
     for task in filter(lambda task: re.search(arguments.only, task.name), TASKS):
         config = ROOT / f"experiments/{task.config}.json"
-        own = troupe_on(arguments.troupe, config, f"stop.mean_return={task.score}", *task.settings)
+        own = troupe_on(arguments.troupe, config, f"stop.mean_return={task.score}")
         rivals = rivals_of(task, arguments)
         tuned: list[Timed] = []
         results = {f"`{task.config}`": tuned} | {name: [] for name in rivals}

@@ -32,6 +32,7 @@ TEST(CudaModule, IsNotNeededToStart) {
   std::filesystem::copy(module, prefix / "lib/troupe");
   std::filesystem::copy(built("bin/troupe"), prefix / "bin");
   std::filesystem::copy(built("lib/libtroupe.so." TROUPE_VERSION), prefix / "lib");
+  std::filesystem::copy(built("lib/libtroupe_policy.so.1"), prefix / "lib");
   ASSERT_EQ(std::system((prefix / "bin/troupe list devices > " + prefix / "out").c_str()), 0);
   EXPECT_THAT(read_file(prefix / "out"), HasSubstr("the CUDA back end was not built"));
 }
