@@ -177,11 +177,12 @@ def test_hindsight_learns_goals_that_were_never_set(troupe):
     scene["shortest_path_distance"] = np.minimum(distances, distances.T)
     scene["resnet_feature"] = np.eye(9)
     write_scene(troupe.folder / "scene.h5", scene)
-    scenes = options({"file": "scene.h5", "targets": [3]})
+    # A lone target would end every walk that comes to it, so no way would lead through it.
+    scenes = options({"file": "scene.h5", "targets": [3, 7]})
     agent = 'agent={"type": "dqn", "her": true, "gamma": 0.7, "final_epsilon": 1}'
     network = 'network={"hidden": [64, 64]}'
     troupe.train_built_in(
-        "navigation_a3c", "run", scenes, *SMALL, agent, network, "stop.steps=5000"
+        "navigation_a3c", "run", scenes, *SMALL, agent, network, "stop.steps=20000"
     )
     score = troupe.score("--set", "env.options.goals=unseen")
     assert score["env/spl"] > 0.9
