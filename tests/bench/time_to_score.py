@@ -114,7 +114,7 @@ def rivals_of(task: Task, arguments: argparse.Namespace) -> dict[str, Rival | No
         )
     for label, (peer, workload) in task.peers.items():
         python = python_of(peer)
-        rivals[label] = python and peer_on(python, peer, workload, arguments.write)
+        rivals[label] = peer_on(python, peer, workload, arguments.write) if python else None
     return {name: rival for name, rival in rivals.items() if re.search(arguments.rivals, name)}
 
 
@@ -163,7 +163,9 @@ def main() -> None:
         own = troupe_on(arguments.troupe, config, f"stop.mean_return={task.score}")
         rivals = rivals_of(task, arguments)
         tuned: list[Timed] = []
-        results = {f"`{task.config}`": tuned} | {name: [] for name in rivals}
+        results: dict[str, list[Timed]] = {f"`{task.config}`": tuned} | {
+            name: [] for name in rivals
+        }
         for seed in range(FIRST_SEED, FIRST_SEED + task.seeds):
             tuned.append(own(seed, math.inf))
             for name, rival in rivals.items():

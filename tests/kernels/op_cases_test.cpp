@@ -262,9 +262,11 @@ TEST(Ops, ActivationsPassNanOn) {
 }
 
 TEST(Ops, TanhIsCloseAtEveryScaleAndEndsAtExactlyOne) {
-  Values sizes{0, 20, 1e30};
-  for (float x = 1e-30F; x < 7; x *= 1.001F) sizes.push_back(x);
-  for (float x = 7; x < 8.2F; x = std::nextafter(x + 1e-6F, 9.0F)) sizes.push_back(x);
+  Values sizes{0, 20, 1e30, 1e-30F};
+  while (sizes.back() < 8.2) {
+    const auto last = static_cast<float>(sizes.back());
+    sizes.push_back(last < 7 ? last * 1.001F : std::nextafter(last + 1e-6F, 9.0F));
+  }
   for (const std::string& set : usable_instruction_sets()) {
     Workbench bench(ops_for(set));
     const Expr x = bench.feed({std::ssize(sizes)}, sizes);
