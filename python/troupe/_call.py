@@ -53,8 +53,10 @@ class Call:
             except Stop:
                 self._stop()
             except BaseException as error:
-                if self._is_training:  # and otherwise there is nothing to save
+                # An environment on this thread can raise before the news of training has come.
+                if self._is_training or (self._in_process and isinstance(error, Exception)):
                     self._stop()
+                if self._is_training:  # and otherwise there was nothing to save
                     self._tell_of_the_end(error)
                 raise
             self._process.wait()

@@ -237,3 +237,18 @@ def test_a_terminal_shows_a_bar_and_a_log_does_not():
     os.close(theirs)
     assert f"100% [{'#' * 20}] 2,000 steps" in os.read(ours, 1 << 16).decode()
     os.close(ours)
+
+
+def test_a_run_is_saved_if_its_environment_raises_before_any_progress_is_heard_of(monkeypatch):
+    handle = troupe._call.Call._handle
+
+    def handle_late(call, kind, content):
+        if kind != "progress" or call._is_stopping:
+            handle(call, kind, content)
+
+    monkeypatch.setattr(troupe._call.Call, "_handle", handle_late)
+    with pytest.raises(ZeroDivisionError):
+        troupe.train(
+            config(env={"options": {"how": "raise"}}), tasks.Failing, "run", in_process=True
+        )
+    assert troupe.load("run").summary["steps"] == 120

@@ -33,7 +33,10 @@ def test_it_brings_every_library_that_it_needs_with_its_licence():
     bundled = [line for line in found.splitlines() if not re.search(OF_THE_SYSTEM, line)]
     assert len(bundled) > 5 and all(sys.prefix in line for line in bundled)
     parts_of = {"libcaf_core": "libcaf", "libcaf_io": "libcaf", "libcrypto": "libssl"}
-    for name in {re.match(r"\s*(\w+)", line)[1] for line in bundled} - {"libtroupe"}:
+    for name in {re.match(r"\s*(\w+)", line)[1] for line in bundled} - {
+        "libtroupe",
+        "libtroupe_policy",
+    }:
         assert f"{parts_of.get(name, name)}-dev.txt" in licences
 
 
