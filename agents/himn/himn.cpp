@@ -16,7 +16,7 @@ class Himn final : public Agent {
       : body_(setup.network, 0, {{128, 128}, "relu", false}),
         rule_(setup),
         validity_weight_(setup.options.number(
-            "validity_weight", 1, {0},
+            "validity_weight", 10, {0},
             "the weight of the validity's cross-entropy; 0 also allows every command")),
         answer_weight_(setup.options.number("answer_weight", 1, {0},
                                             "the weight of the answerer's cross-entropies")) {
