@@ -85,8 +85,13 @@ Courses::Courses(const Options& options, ModuleLoader load_module) {
   const std::vector<Options> files = options.sections(
       "scenes",
       R"(each {"file": an HDF5 file, "targets": [states]}; without any, rooms are generated)");
-  const std::int64_t rooms = options.only_if(files.empty(), "env.options.scenes is empty")
-                                 .integer("rooms", 4, {1, 64}, "how many are generated");
+  const Options generated = options.only_if(files.empty(), "env.options.scenes is empty");
+  const std::int64_t rooms = generated.integer("rooms", 4, {1, 64}, "how many are generated");
+  const auto colours =
+      generated.choice("colours", "random", {"random", "graded"},
+                       "graded walls and floors change colour steadily across a room") == "graded"
+          ? Room::Colours::graded
+          : Room::Colours::random;
   const CourseRules rules(options);
   input = rules.input_of(
       {.feature_size = Room::kFeatureSize, .view_shape = {Room::kViewHeight, Room::kViewWidth, 3}});
@@ -113,9 +118,9 @@ Courses::Courses(const Options& options, ModuleLoader load_module) {
     }
   }
   all = std::async(
-      std::launch::deferred, [rules, count = count, courses = std::move(read)]() mutable {
+      std::launch::deferred, [rules, colours, count = count, courses = std::move(read)]() mutable {
         for (auto number = static_cast<int>(courses.size()); number < count; ++number) {
-          courses.push_back(rules.make(Room(rules.seed, number).scene(), number, {}));
+          courses.push_back(rules.make(Room(rules.seed, number, colours).scene(), number, {}));
         }
         return std::move(courses);
       });

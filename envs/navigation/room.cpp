@@ -55,7 +55,7 @@ std::vector<float> features_of(const Room& room) {
 
 }  // namespace
 
-Room::Room(std::int64_t seed, int number) : number_(number) {
+Room::Room(std::int64_t seed, int number, Colours colours) : number_(number) {
   Random random = Random(seed).fork(number);
   const auto colour = [&](double darkest, double lightest) {
     Colour drawn;
@@ -76,6 +76,23 @@ Room::Room(std::int64_t seed, int number) : number_(number) {
     if (std::exchange(chosen.solid, true)) continue;
     chosen.solid = find_free_cells();
     furniture -= chosen.solid ? 1 : 0;
+  }
+  if (colours == Colours::graded) grade_colours();
+}
+
+/// Red grows with x and green with y, and blue tells which way a wall faces. No pictures hang.
+void Room::grade_colours() {
+  for (int y = 0; y < kSide; ++y) {
+    for (int x = 0; x < kSide; ++x) {
+      const float red = static_cast<float>(x) / (kSide - 1),
+                  green = static_cast<float>(y) / (kSide - 1);
+      Tile& graded = tile({x, y});
+      graded.floor = {red, green, 0};
+      for (int heading = 0; heading < 4; ++heading) {
+        graded.walls.at(heading) = {red, green, 0.25F * static_cast<float>(heading + 1)};
+        graded.pictures.at(heading) = graded.walls.at(heading);
+      }
+    }
   }
 }
 

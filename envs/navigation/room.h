@@ -1,4 +1,4 @@
-// Generated scenes: a furnished room on a grid, in which every wall has colours of its own.
+// Generated scenes: a furnished room on a grid, in which every wall has a colour of its own.
 #pragma once
 
 #include <array>
@@ -13,8 +13,11 @@ class Room {
  public:
   static constexpr int kViewHeight = 48, kViewWidth = 64, kFeatureSize = 256;
 
-  /// The same two numbers always give the same room.
-  Room(std::int64_t seed, int number);
+  /// Random colours say nothing of where a tile is. Graded ones change steadily across the room.
+  enum class Colours : std::uint8_t { random, graded };
+
+  /// The same two numbers always give the same room, whatever its colours.
+  Room(std::int64_t seed, int number, Colours colours = Colours::random);
 
   Scene scene() const;
   /// From 200 to 224.
@@ -34,6 +37,7 @@ class Room {
   static Cell ahead(Cell cell, int heading) { return Pose{cell, heading}.at(1); }
   Tile& tile(Cell cell) { return tiles_.at(cell.y * kSide + cell.x); }
   const Tile& tile(Cell cell) const { return tiles_.at(cell.y * kSide + cell.x); }
+  void grade_colours();
   /// Lists the free cells, and says whether they hang together.
   bool find_free_cells();
   std::vector<std::int32_t> graph() const;

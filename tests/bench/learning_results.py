@@ -106,7 +106,13 @@ ROWS = [
     Row("halfcheetah_tqc", 7500, episodes=20, seeds=3),
 ]
 # Other scripts in this folder measure these.
-ELSEWHERE = {"games_pathnet", "navigation_a3c", "paddle_small_binary", "paddle_small_xnor"}
+ELSEWHERE = {
+    "games_pathnet",
+    "navigation_a3c",
+    "navigation_general",
+    "paddle_small_binary",
+    "paddle_small_xnor",
+}
 ELSEWHERE |= {"bricks_resident", "hopper_ppo", "lunarlander_ppo", "pong_a3c", "pong_fast"}
 ELSEWHERE |= {"pong_sticky", "questions_a3c", "questions_navigator"}
 ELSEWHERE |= {"connect_four_ppo", "kuhn_ppo", "leduc_ppo", "speaker_listener_ppo", "spread_mappo"}

@@ -1,23 +1,27 @@
 """Success and path length, for trained and unseen targets."""
 
+import json
 import statistics
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from comparing import for_each_seed, score, spread, table, trained
 from measuring import write_section
 
-MARK = 0.95
+TRAINED_MARK, UNSEEN_MARK = 0.95, 0.8
 UNSEEN = ["--set", "env.options.goals=unseen"]
-NEAR = [*UNSEEN, "--sample", "--set"]
 ROWS = {
     "trained": [],
-    "trained, `--sample`": ["--sample"],
-    "unseen, 1 step from a trained one, `--sample`": [*NEAR, "env.options.unseen_within=1"],
-    "unseen, up to 4 steps, `--sample`": [*NEAR, "env.options.unseen_within=4"],
-    "unseen, `--sample`": [*UNSEEN, "--sample"],
     "unseen": UNSEEN,
+    "unseen, `--sample`": [*UNSEEN, "--sample"],
+    "unseen, 1 step from a trained one, `--sample`": [
+        *UNSEEN,
+        "--sample",
+        "--set",
+        "env.options.unseen_within=1",
+    ],
 }
 COLUMNS = {
     "success": ("env/success", ".1%"),
@@ -25,25 +29,72 @@ COLUMNS = {
     "path length": ("mean_length", ".1f"),
     "shortest": ("env/shortest_path", ".1f"),
 }
+# The first is the experiment as it is shipped.
+ROOMS = [("graded", 150), ("graded", 50), ("graded", 5), ("random", 150)]
 
 
-def main() -> int:
+def scores_of(runs: list[Path], *flags: str) -> list[dict[str, Any]]:
+    return [score(run, "--episodes", "1000", *flags) for run in runs]
+
+
+def median(scores: list[dict[str, Any]], key: str) -> float:
+    return statistics.median(each[key] for each in scores)
+
+
+def general_runs(*settings: str) -> list[Path]:
+    return for_each_seed(lambda seed: trained("navigation_general", seed, *settings))
+
+
+def general() -> tuple[str, bool]:
+    """The table of `navigation_general` in other rooms, and whether it meets its mark."""
+    rows, successes = [], []
+    for colours, targets in ROOMS:
+        settings = f"env.options.colours={colours}", f"env.options.targets_each={targets}"
+        runs = general_runs(*settings)
+        known, unseen = scores_of(runs), scores_of(runs, *UNSEEN)
+        cells = [
+            spread((each[key] for each in scores), ".0%")
+            for scores, key in [
+                (known, "env/success"),
+                (unseen, "env/success"),
+                (unseen, "env/within_2x"),
+            ]
+        ]
+        seconds = (json.loads((run / "summary.json").read_text())["seconds"] for run in runs)
+        rows.append([f"{colours}, {targets}", *cells, spread(seconds, ".0f")])
+        successes.append(median(unseen, "env/success"))
+    header = [
+        "colours, and targets in a room",
+        "trained",
+        "unseen",
+        "unseen, within 2x",
+        "seconds on one core",
+    ]
+    return table(header, rows), successes[0] >= UNSEEN_MARK
+
+
+def few_targets() -> tuple[str, bool]:
+    """The table of `navigation_a3c`, and whether it meets its mark."""
     runs = for_each_seed(partial(trained, "navigation_a3c"))
     untrained = for_each_seed(lambda seed: trained("navigation_a3c", seed, "stop.steps=1"))
     cases = {name: (runs, flags) for name, flags in ROWS.items()}
     cases["a new network, `--sample`"] = untrained, ["--sample"]
-    scores = {
-        name: [score(run, "--episodes", "1000", *flags) for run in folders]
-        for name, (folders, flags) in cases.items()
-    }
+    scores = {name: scores_of(folders, *flags) for name, (folders, flags) in cases.items()}
     rows = [
         [name, *(spread((x[key] for x in seeds), form) for key, form in COLUMNS.values())]
         for name, seeds in scores.items()
     ]
-    text = table(["targets", *COLUMNS], rows)
-    if sys.argv[1:]:
-        write_section(Path(sys.argv[1]), "navigation", text)
-    return int(statistics.median(x["env/within_2x"] for x in scores["trained"]) < MARK)
+    return table(["targets", *COLUMNS], rows), median(
+        scores["trained"], "env/within_2x"
+    ) >= TRAINED_MARK
+
+
+def main() -> int:
+    sections = {"general": general(), "navigation": few_targets()}
+    for page in sys.argv[1:]:
+        for name, (text, _) in sections.items():
+            write_section(Path(page), name, text)
+    return int(not all(met for _, met in sections.values()))
 
 
 if __name__ == "__main__":

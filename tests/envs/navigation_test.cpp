@@ -23,6 +23,23 @@ TEST(Rooms, AreLargeConnectedAndLookDifferentFromEveryState) {
   }
 }
 
+TEST(Rooms, WithGradedColoursShowWhichCellLiesAhead) {
+  const Room room(3, 1, Room::Colours::graded);
+  EXPECT_EQ(room.scene().graph, Room(3, 1).scene().graph);
+  std::vector<std::uint8_t> rgb(std::size_t{Room::kViewHeight} * Room::kViewWidth * 3);
+  std::set<std::vector<std::uint8_t>> views;
+  for (int state = 0; state < room.states(); ++state) {
+    room.draw_view(state, rgb);
+    views.insert(rgb);
+    // The middle of the lowest row shows that cell from half a cell away, which dims it by 4%.
+    const auto pixel = std::span(rgb).last(Room::kViewWidth * 3 / 2);
+    const auto coordinate = [](int part) { return std::lround(part * 1.04 / 255 * 9); };
+    EXPECT_EQ(coordinate(pixel[0]), room.pose(state).at(1).x);
+    EXPECT_EQ(coordinate(pixel[1]), room.pose(state).at(1).y);
+  }
+  EXPECT_EQ(std::ssize(views), room.states());
+}
+
 /// For each environment, the scene and the first feature of each goal that it was given.
 std::vector<std::set<std::pair<int, float>>> goals_met(int envs_each, const std::string& goals) {
   Rig rig;
