@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -52,23 +53,72 @@ def test_the_keys_for_users_of_stable_baselines3_exist(troupe):
     troupe("check", "config.json", "--set", "env.id=gymnasium:CartPole-v1")
 
 
+def json_blocks(page):
+    blocks = re.findall(r"^```jsonc?\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    plain = (re.sub(r"//.*", "", block) for block in blocks)
+    return [json.loads(text if text.startswith("{") else f"{{{text}}}") for text in plain]
+
+
+BASE = {"env": {"id": "CartPole-v1"}, "agent": {"type": "ppo"}, "stop": {"steps": 2e6}}
+PADDLE = {"env": {"id": "PaddleDuelSmall-v0", "frame_stack": 2}}
+ROOMS = {"env": {"id": "Navigation-v0"}}
+
+
 @pytest.mark.parametrize(
-    "page",
+    ("page", "block", "section", "setting"),
     [
-        "README.md",
+        ("README.md", 0, None, {}),
+        ("docs/agents.md", 0, None, {}),
+        ("docs/agents.md", 1, None, {}),
+        ("docs/binary-layers.md", 0, "network", PADDLE),
+        ("docs/config.md", 0, None, {}),
+        ("docs/config.md", 1, None, {}),
+        ("docs/config.md", 2, None, {}),
+        ("docs/config.md", 4, None, PADDLE),
+        ("docs/config.md", 5, None, {}),
+        ("docs/config.md", 6, None, ROOMS),
+        ("docs/environments.md", 0, None, {}),
+        ("docs/games.md", 0, None, {}),
+        ("docs/navigation.md", 0, "network", ROOMS),
+        ("docs/networks.md", 0, None, {}),
+    ],
+)
+def test_a_config_that_a_page_shows_is_accepted(troupe, page, block, section, setting):
+    """A part of a config is put into `section`, and completed by `setting`."""
+    shutil.copy(ROOT / "experiments/cartpole_ppo.json", troupe.folder)
+    shown = json_blocks(page)[block]
+    config = BASE | setting | ({section: shown} if section else shown)
+    (troupe.folder / "config.json").write_text(json.dumps(config))
+    troupe("check", "config.json")
+
+
+def run_commands(troupe, page):
+    """As written, but that a long training is cut short. Gives their number."""
+    pattern = r"^ *(?:echo '(.*)' \| )?(?:build/bin/)?troupe (?!watch|play|new)(.*)"
+    commands = re.findall(pattern, (ROOT / page).read_text(), re.M)
+    examples = [each for each in commands if not re.search(r"RUN|CONFIG|\[|>|homing", each[1])]
+    for stdin, line in examples:
+        words = shlex.split(line, comments=True)
+        is_long = words[0] == "train" and not re.search("cartpole_[abp]|pendulum|swa", words[1])
+        shorter = ["--set", "stop.steps=6000"] if is_long else []
+        troupe(*words, *shorter, stdin=stdin)
+    return len(examples)
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        "README.md docs/recorded-data.md docs/commands.md docs/watching.md",
+        "docs/benchmarks/averaging.md docs/benchmarks/binary-layers.md",
+        "docs/benchmarks/results.md docs/resident.md docs/run-folder.md",
+        "docs/games.md",
         "docs/navigation.md",
         "docs/pathnet.md",
         "docs/questions.md",
-        "docs/recorded-data.md",
     ],
 )
-def test_the_first_commands_of_a_page_work(troupe, page):
-    """As written, but that training is cut short and nothing is served."""
+def test_the_commands_of_pages_work_in_turn(troupe, pages):
     (troupe.folder / "experiments").symlink_to(ROOT / "experiments")
-    pattern = r"^ *(?:echo '(.*)' \| )?(?:build/bin/)?troupe (?!watch)(.*)"
-    commands = re.findall(pattern, (ROOT / page).read_text(), re.M)
-    assert len(commands) >= 4
-    for stdin, line in commands:
-        words = shlex.split(line, comments=True)
-        shorter = ["--set", "stop.steps=6000"] if words[0] == "train" else []
-        troupe(*words, *shorter, stdin=stdin)
+    (troupe.folder / "config.json").write_text(json.dumps(json_blocks("docs/games.md")[0]))
+    for page in pages.split():
+        assert run_commands(troupe, page) > 0
