@@ -6,8 +6,9 @@ add_library(troupe_envs STATIC
   navigation/course.cpp navigation/navigation.cpp navigation/room.cpp navigation/scene_file.cpp
   pixel_games/brick_breaker.cpp pixel_games/canvas.cpp pixel_games/paddle_duel.cpp
   puzzles/best_coin.cpp puzzles/cue_corridor.cpp puzzles/pick_order.cpp puzzles/reach.cpp
-  questions/kitchen.cpp questions/navigator.cpp questions/picture.cpp questions/question.cpp
-  questions/questions.cpp questions/search.cpp questions/semantic_map.cpp questions/waypoints.cpp)
+  questions/kitchen.cpp questions/navigator.cpp questions/picture.cpp questions/predictor.cpp
+  questions/question.cpp questions/questions.cpp questions/search.cpp questions/semantic_map.cpp
+  questions/waypoints.cpp)
 target_include_directories(troupe_envs PUBLIC .)
 target_link_libraries(troupe_envs PUBLIC troupe_public PRIVATE troupe_policy $<LINK_ONLY:troupe_agent>)
 

@@ -19,6 +19,12 @@ inline void require_fields(const AgentSetup& setup, const std::string& example,
   }
 }
 
+/// Throws `ConfigError` if frames are stacked, which shows in the size of a field.
+inline void require_one_frame(Expr field, std::int64_t size) {
+  if (field.size(1) != size)
+    throw ConfigError("env.frame_stack must be 1, since this agent has a memory of its own");
+}
+
 inline Expr field(const Observations& seen, const std::string& name) {
   const auto found = std::ranges::find(seen.fields, name, &Observations::Field::name);
   if (found == seen.fields.end())

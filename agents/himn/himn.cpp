@@ -110,6 +110,7 @@ class Himn final : public Agent {
   }
 
   Heads heads_of(const Observations& seen) const {
+    require_one_frame(field(seen, "time"), 1);
     const Expr question = field(seen, "question");
     const std::int64_t rows = question.size(0);
 

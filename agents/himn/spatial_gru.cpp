@@ -14,7 +14,8 @@ class SpatialGru final : public Agent {
         channels_(
             setup.options.integer("channels", 4, {1, 64}, "the numbers that a cell remembers")),
         rollout_steps_(setup.options.integer("rollout_steps", 8, {1, 64},
-                                             "the steps that gradients pass back through")) {
+                                             "the steps that gradients pass back through")),
+        places_(setup.env.action.type().size()) {
     require_fields(setup, "Waypoints-v0", {"depth", "window", "blocked"});
   }
 
@@ -42,11 +43,11 @@ class SpatialGru final : public Agent {
  private:
   /// Gives [rows, places].
   Expr logits_of(const Observations& seen) const {
-    const std::int64_t rows = seen.first.size(),
-                       places = field(seen.for_critic(), "blocked").size(1);
+    require_one_frame(field(seen.for_critic(), "blocked"), places_);
+    const std::int64_t rows = seen.first.size();
     // A place outside the room lies on no cell, so it reads 0 and writes nothing.
-    const Expr one_hot = reshape(field(seen, "window"), {rows, places, -1});
-    const std::int64_t cells = one_hot.size(2) - 1, width = places * channels_;
+    const Expr one_hot = reshape(field(seen, "window"), {rows, places_, -1});
+    const std::int64_t cells = one_hot.size(2) - 1, width = places_ * channels_;
     const Expr under = slice(one_hot, 2, 0, cells);
     Observations scan = seen;
     scan.fields = {{"", field(seen, "depth")}};
@@ -62,11 +63,11 @@ class SpatialGru final : public Agent {
       const Expr before = reshape(matmul(now(under), memory), {envs, width});
       windows.push_back(rewritten(before, now(inputs)));
       memory = memory + matmul(now(under),
-                               reshape(windows.back() - before, {envs, places, channels_}), true);
+                               reshape(windows.back() - before, {envs, places_, channels_}), true);
     }
     seen.remember("spatial_gru", reshape(memory, {envs, -1}));
     const Expr each = reshape(concat(windows, 0), {-1, channels_});
-    return reshape(dense_layer(each, "navigator/head", {.units = 1, .gain = 4}), {rows, places});
+    return reshape(dense_layer(each, "navigator/head", {.units = 1, .gain = 4}), {rows, places_});
   }
 
   /// One step of a GRU. `inputs` has the scan's share of the two gates and of the candidate.
@@ -83,7 +84,7 @@ class SpatialGru final : public Agent {
   }
 
   Network body_;
-  std::int64_t channels_, rollout_steps_;
+  std::int64_t channels_, rollout_steps_, places_;
 };
 
 }  // namespace

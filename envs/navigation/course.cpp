@@ -88,11 +88,15 @@ Courses::Courses(const Options& options, ModuleLoader load_module) {
   const Options generated = options.only_if(files.empty(), "env.options.scenes is empty");
   const std::int64_t rooms = generated.integer("rooms", 4, {1, 64}, "how many are generated");
   const auto colours =
-      generated.choice("colours", "random", {"random", "graded"},
+      generated.choice("colors", "random", {"random", "graded"},
                        "graded walls and floors change colour steadily across a room") == "graded"
           ? Room::Colours::graded
           : Room::Colours::random;
   const CourseRules rules(options);
+  if (files.empty() && rules.targets_each >= Room::kFewestStates) {
+    options.refuse("targets_each", "must be below " + std::to_string(Room::kFewestStates) +
+                                       ", the number of states that a generated room may have");
+  }
   input = rules.input_of(
       {.feature_size = Room::kFeatureSize, .view_shape = {Room::kViewHeight, Room::kViewWidth, 3}});
   count = files.empty() ? rooms : std::ssize(files);

@@ -12,6 +12,7 @@ namespace troupe::navigation {
 class Room {
  public:
   static constexpr int kViewHeight = 48, kViewWidth = 64, kFeatureSize = 256;
+  static constexpr int kFewestStates = 200;
 
   /// Random colours say nothing of where a tile is. Graded ones change steadily across the room.
   enum class Colours : std::uint8_t { random, graded };
@@ -20,7 +21,7 @@ class Room {
   Room(std::int64_t seed, int number, Colours colours = Colours::random);
 
   Scene scene() const;
-  /// From 200 to 224.
+  /// From `kFewestStates` to 224.
   int states() const { return 4 * static_cast<int>(free_cells_.size()); }
   Pose pose(int state) const { return {free_cells_[state / 4], state % 4}; }
   void draw_view(int state, std::span<std::uint8_t> rgb) const;

@@ -5,21 +5,13 @@
 #include <cmath>
 #include <queue>
 
-#include "troupe/error.h"
-#include "troupe/policy.h"
-
 namespace troupe::questions {
 namespace {
 
 /// A cell costs 5 times the odds that it is blocked, from 1 to `kWall`.
 constexpr int kEvenOdds = 5, kNineToOne = 9 * kEvenOdds, kWall = 200;
-constexpr int kPredictorInputs = Kitchen::kRays + kWindow;
 
 int number_of_pose(Pose pose) { return 4 * number_of(pose.cell) + pose.heading; }
-
-void check(const char* failure) {
-  if (failure != nullptr) throw Error(failure);
-}
 
 }  // namespace
 
@@ -86,28 +78,6 @@ bool Walk::move(const Kitchen& kitchen, Costs& costs) {
   if (free) pose = next;
   ++moves;
   return free;
-}
-
-Predictor::Predictor(const std::string& path) : policy_(nullptr, troupe_policy_free) {
-  TroupePolicy* loaded = nullptr;
-  check(troupe_policy_load(path.c_str(), &loaded));
-  policy_.reset(loaded);
-  if (troupe_policy_observation_size(loaded) != kPredictorInputs ||
-      troupe_policy_action_size(loaded) != kWindow)
-    throw Error(path + " was not trained on Waypoints-v0");
-}
-
-void Predictor::forget() { troupe_policy_reset(policy_.get()); }
-
-void Predictor::look(const Kitchen& kitchen, Pose pose, Random& random, Costs& costs) {
-  std::array<float, kPredictorInputs> seen{};
-  kitchen.scan(pose, random, seen);
-  for (int place = 0; place < kWindow; ++place)
-    seen[Kitchen::kRays + place] = static_cast<float>(cell_under(pose, place));
-  std::array<float, kWindow> blocked{};
-  check(troupe_policy_act(policy_.get(), seen.data(), seen.size(), nullptr, 0, blocked.data(),
-                          blocked.size()));
-  costs.predict(pose, blocked);
 }
 
 }  // namespace troupe::questions

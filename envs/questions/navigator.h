@@ -2,13 +2,7 @@
 // again.
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-
 #include "questions/kitchen.h"
-
-struct TroupePolicy;
 
 namespace troupe::questions {
 
@@ -52,18 +46,5 @@ struct Walk {
 constexpr int cell_under(Pose pose, int place) {
   return is_inside(in_window(pose, place)) ? number_of(in_window(pose, place)) : kCells;
 }
-
-/// A policy file that was trained on Waypoints-v0, which predicts the blocked places from a scan.
-class Predictor {
- public:
-  /// Throws `Error` if the file holds no such policy.
-  explicit Predictor(const std::string& path);
-
-  void forget();
-  void look(const Kitchen& kitchen, Pose pose, Random& random, Costs& costs);
-
- private:
-  std::unique_ptr<TroupePolicy, void (*)(TroupePolicy*)> policy_;
-};
 
 }  // namespace troupe::questions

@@ -2,10 +2,11 @@
 // navigator, the scanner or the manipulator, together with its present answer.
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "builtin_envs.h"
-#include "questions/navigator.h"
 #include "questions/picture.h"
+#include "questions/predictor.h"
 #include "troupe/error.h"
 
 namespace troupe::questions {
@@ -161,17 +162,20 @@ class Questions final : public Environment {
     return end_move(true, random);
   }
 
+  /// To give a waypoint up counts as a failed move, unless a bump has just shown it to be blocked.
   bool walk_to(Cell cell, Random& random) {
     Walk walk = Walk::to(cell, state_.search.pose);
     if (predictor_) predictor_->forget();
+    bool moved = true;
     while (!walk.is_over(state_.costs) || walk.moves == 0) {
       if (predictor_) predictor_->look(kitchen_, walk.pose, random, state_.costs);
       if (walk.is_over(state_.costs) || state_.moves == kMostMoves) break;
-      const bool moved = walk.move(kitchen_, state_.costs);
+      moved = walk.move(kitchen_, state_.costs);
       state_.search.pose = walk.pose;
       end_move(moved, random);
     }
-    return walk.moves == 0 ? end_move(false, random) : walk.pose == walk.goal;
+    const bool gave_up = moved && state_.costs.seems_blocked(cell) && state_.moves < kMostMoves;
+    return gave_up ? end_move(false, random) : walk.pose == walk.goal;
   }
 
   bool end_move(bool succeeded, Random& random) {

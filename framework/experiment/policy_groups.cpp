@@ -168,7 +168,7 @@ std::optional<SelfPlaySettings> SelfPlaySettings::read(const Options& root, cons
       on_change(options, 0)
           .number("rating_step", 1, {0, 400}, "Elo's K: the most that one game moves a rating"),
       on_change(options, 0)
-              .choice("draw", "uniform", {"uniform", "win_rate"},
+              .choice("sampling", "uniform", {"uniform", "win_rate"},
                       "with win_rate, a snapshot's chance is the square of how often it wins") ==
           "win_rate"};
   const Json teams =

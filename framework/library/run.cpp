@@ -77,7 +77,7 @@ RunResult resume(const RunRequest& request) {
   if (!request.config.empty() || !request.from.empty())
     throw ConfigError("a resume takes its config and its weights from the run in `out`");
   return read_and_train(request, [&](const Catalog& catalog, const ReadingContext& context) {
-    return read_stored_run(request.out, request.settings, request.allowed, catalog, context);
+    return read_stored_run(request.out, request.settings, request.allow, catalog, context);
   });
 }
 

@@ -24,7 +24,7 @@ auto with_weights(const std::string& folder, const WeightsRequest& request, bool
     populate(catalog, request.add);
     const Notice notice = callbacks.guard(request.on_notice);
     const PolicyChoice choice{
-        {folder, request.weights}, request.task, {}, request.settings, request.allowed};
+        {folder, request.weights}, request.task, {}, request.settings, request.allow};
     return use(TrainedRun::load(choice, catalog, {.notice = notice, .plays = plays}), notice);
   });
 }
@@ -73,6 +73,7 @@ std::string StoredRun::plot(const std::string& metric) const {
 std::string StoredRun::evaluate(const EvaluationRequest& request) const {
   if (request.episodes < 1 || request.episodes > kMostEpisodes)
     throw ConfigError("episodes must be from 1 to " + std::to_string(kMostEpisodes));
+  if (request.player) throw ConfigError("an evaluation scores every player, so it takes no player");
   const Callbacks callbacks;
   const auto after_step = [show = callbacks.guard(request.on_progress),
                            check = callbacks.checker()](const Evaluation& evaluation) {
@@ -86,7 +87,7 @@ std::string StoredRun::evaluate(const EvaluationRequest& request) const {
           Catalog catalog;
           populate(catalog, request.add);
           scoring.rivals = {
-              find_rival(*request.opponent, run, request.sample, request.allowed, catalog, notice)};
+              find_rival(*request.opponent, run, request.sample, request.allow, catalog, notice)};
         }
         return score_run(run, scoring).json;
       });

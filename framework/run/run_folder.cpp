@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include "modules.h"
 #include "stored_config.h"
 
 namespace troupe {
@@ -39,6 +40,12 @@ Json object_in_file(const Folder& folder, const Path& name) {
 Config load_config(const Path& file) {
   const Path folder = file.has_parent_path() ? file.parent_path() : ".";
   std::error_code ignored;
+  if (const Path shipped = installed_path("share/troupe/experiments");
+      folder == "experiments" && !std::filesystem::exists(file, ignored) &&
+      std::filesystem::exists(shipped / file.filename(), ignored)) {
+    throw ConfigError(fmt::format("there is no file {}, but Troupe comes with one; copy it from {}",
+                                  file.string(), shipped.string()));
+  }
   const bool is_a_runs =
       file.filename() == kConfigFile && std::filesystem::exists(folder / kProvenanceFile, ignored);
   return is_a_runs ? RunReader(folder).config() : Config::load(file);

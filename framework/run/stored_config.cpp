@@ -69,6 +69,8 @@ Config with_defaults_of_run(Config config, const Json& stored) {
            "agent.min_return", "agent.max_return", "actors.double_buffer", "env.max_entities"});
   if (value_at(stored, "optimizer.learning_rate").is_number())
     fill_in(config, stored, {"optimizer.learning_rate"});
+  if (config.given("optimizer.type").is_null() || has_same(config, stored, "optimizer.type"))
+    fill_in(config, stored, {"optimizer.epsilon"});
   return config;
 }
 

@@ -20,10 +20,11 @@ class BatchPolicy final : public TrainedPolicy {
       : experiment_(run.experiment),
         model_(with_action_masks(experiment_->model)),
         own_fields_(model_.env.own_fields()),
-        no_state_(own_fields_ < model_.env.fields.size() ? row_bytes(model_.seen) : 0),
+        zeros_(row_bytes(model_.seen)),
         device_(open_device("cpu")),
         store_(*device_, model_.layout),
-        state_(model_, plan_for(1, {.value = true}).plan.reads("first")) {
+        state_(model_,
+               plan_for(1, {}, own_fields_ == model_.env.fields.size()).plan.reads("first")) {
     run.load_into(store_);
     BatchPolicy::seed(experiment_->seed);
   }
@@ -71,16 +72,29 @@ class BatchPolicy final : public TrainedPolicy {
     std::vector<float> temperatures, noise;
   };
 
-  Compiled& plan_for(std::int64_t rows, const Request& request) {
+  Compiled& plan_for(std::int64_t rows, const Request& request, bool value) {
     const bool tempered = request.temperature > 0, greedy = tempered || !request.sample;
     const auto size = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(rows)));
     const ActingMode mode{.greedy = greedy,
-                          .value = request.value && no_state_.empty(),
+                          .value = value,
                           .distribution = true,
                           .tempered = tempered,
-                          .all_outputs = request.value && no_state_.empty()};
-    return plans_.try_emplace({size, greedy, request.value, tempered}, model_, store_, size, mode)
+                          .all_outputs = value};
+    return plans_.try_emplace({size, greedy, value, tempered}, model_, store_, size, mode)
         .first->second;
+  }
+
+  /// A game's state is never given, and another field that only a critic sees need not be.
+  bool is_absent(const Request& request, std::size_t field) const {
+    return field >= own_fields_ || request.observations[field].empty();
+  }
+
+  bool can_give_value(std::int64_t rows, const Request& request) {
+    for (std::size_t i = 0; i < model_.env.fields.size(); ++i) {
+      if (is_absent(request, i) && plan_for(rows, request, true).plan.reads(model_.seen[i].name))
+        return false;
+    }
+    return true;
   }
 
   void require_sound(const Request& request) const {
@@ -100,6 +114,9 @@ class BatchPolicy final : public TrainedPolicy {
     for (std::size_t i = 0; i < own_fields_; ++i) {
       const Field& field = env.fields[i];
       const std::span<const std::byte> rows = request.observations[i];
+      if (rows.empty() && field.for_critic) continue;
+      if (rows.empty() && request.rows > 0 && !field.name.empty())
+        throw ConfigError("the observation lacks " + field.name);
       const std::size_t bytes = field.space.type().bytes();
       require_size(field.label(), rows.size(), bytes);
       const DType dtype = field.space.type().dtype;
@@ -126,12 +143,12 @@ class BatchPolicy final : public TrainedPolicy {
 
   void feed(const Request& request, std::int64_t first, std::int64_t rows, Table& seen) const {
     const EnvSetup& env = model_.env;
-    std::vector<const std::byte*> frames(env.fields.size(), no_state_.data());
+    std::vector<const std::byte*> frames(env.fields.size(), zeros_.data());
     for (std::int64_t row = 0; row < rows; ++row) {
-      for (std::size_t i = 0; i < own_fields_; ++i)
-        frames[i] =
-            &request
-                 .observations[i][(first + row) * (request.observations[i].size() / request.rows)];
+      for (std::size_t i = 0; i < own_fields_; ++i) {
+        const std::span<const std::byte> all = request.observations[i];
+        if (!all.empty()) frames[i] = &all[(first + row) * (all.size() / request.rows)];
+      }
       state_.load(state_of(request, first + row), frames, seen, row);
     }
     if (env.mask_size == 0) return;
@@ -147,7 +164,8 @@ class BatchPolicy final : public TrainedPolicy {
   }
 
   void act_on(const Request& request, std::int64_t first, std::int64_t rows, Answer& answer) {
-    auto& [plan, seen, temperatures, noise] = plan_for(rows, request);
+    auto& [plan, seen, temperatures, noise] =
+        plan_for(rows, request, request.value && can_give_value(rows, request));
     const bool tempered = request.temperature > 0;
     if (tempered) {
       if (!plan.reads(kNoiseInput)) require_distribution(*experiment_);
@@ -180,8 +198,7 @@ class BatchPolicy final : public TrainedPolicy {
   ExperimentPtr experiment_;
   Model model_;
   std::size_t own_fields_;
-  /// Zeros in the place of a game's state, which no caller gives. There is no value without it.
-  std::vector<std::byte> no_state_;
+  std::vector<std::byte> zeros_;  ///< They stand in for an absent field.
   std::unique_ptr<Device> device_;
   VariableStore store_;
   std::map<std::tuple<std::int64_t, bool, bool, bool>, Compiled> plans_;
@@ -201,7 +218,7 @@ void require_distribution(const Experiment& experiment) {
   if (lower_acting(experiment.model, layout, 1, mode).lowered.inputs.contains(kNoiseInput)) return;
   throw ConfigError(
       fmt::format("the agent {} has no probabilities and takes no temperature, since its act does "
-                  "not set Decision::distribution; no built-in agent does for mixed actions",
+                  "not set Decision::distribution; nor does any built-in agent for mixed actions",
                   experiment.agent_type));
 }
 

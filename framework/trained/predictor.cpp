@@ -54,6 +54,12 @@ HostTensor read_leaf(const Json& json, const Space& space, const std::string& la
   return tensor;
 }
 
+/// Gives each leaf no bytes. The policy refuses that, unless only a critic sees the leaf.
+void leave_out(const Space& space, std::vector<HostTensor>& fields) {
+  if (!space.is_composite()) fields.emplace_back();
+  for (const Space& part : space.parts()) leave_out(part, fields);
+}
+
 /// With `lenient`, the observation may have parts that the network leaves out. A Tuple that has
 /// such parts is then a Dict of the others, with their places as keys.
 void read_fields(Json json, const Space& space, const std::string& label, bool lenient,
@@ -66,13 +72,18 @@ void read_fields(Json json, const Space& space, const std::string& label, bool l
     json = std::move(by_place);
   }
   const auto is_given = [&](const std::string& key) { return json.contains(key); };
-  const bool complete = named ? std::ranges::all_of(space.keys(), is_given) : json.is_array();
-  if (!complete || (json.size() != space.parts().size() && !(named && lenient))) {
+  const auto known = static_cast<std::size_t>(std::ranges::count_if(space.keys(), is_given));
+  if (named ? known == 0 || (known != json.size() && !lenient)
+            : !json.is_array() || json.size() != space.parts().size()) {
     throw ConfigError(fmt::format("{} must be {} that matches {}, not {}", label,
                                   named ? "an object" : "a list", to_string(space), excerpt(json)));
   }
   for (std::size_t i = 0; i < space.parts().size(); ++i) {
     const std::string& key = space.keys()[i];
+    if (named && !is_given(key)) {
+      leave_out(space.parts()[i], fields);
+      continue;
+    }
     read_fields(std::move(named ? json[key] : json[i]), space.parts()[i], label + "." + key,
                 lenient, fields);
   }

@@ -61,7 +61,7 @@ Json run_training(const Json& request, RunResult (*start)(const RunRequest&)) {
   take(request, "resume_if_exists", run.resume_if_exists);
   take(request, "from", run.from);
   take(request, "weights", run.weights);
-  take(request, "allowed", run.allowed);
+  take(request, "allow", run.allow);
   run.on_progress = [](const RunProgress& now) {
     const auto or_null = [](std::optional<double> x) { return x ? Json(*x) : Json(); };
     send_event({"progress",

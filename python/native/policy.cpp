@@ -67,15 +67,17 @@ const char* troupe_python_load(Handle* handle, const char* request) {
   return handle->reply([&] { return load(*handle, Json::parse(request)); });
 }
 
-/// `arrays` holds the leaves of the observation, then the mask or null, then the state. It gives
-/// null if all is well, since parsing an outcome would take longer than acting does.
+/// `arrays` holds the leaves of the observation, then the mask, then the state, with null for what
+/// is absent. It gives null if all is well, since parsing an outcome would take longer than acting.
 const char* troupe_python_act(Handle* handle, std::int64_t rows, void* const* arrays, bool sample,
                               double temperature, bool value) {
   try {
     TrainedPolicy::Request& request = handle->request;
     request.observations.clear();
-    for (const std::size_t bytes : handle->leaf_bytes)
-      request.observations.emplace_back(static_cast<const std::byte*>(*arrays++), rows * bytes);
+    for (const std::size_t bytes : handle->leaf_bytes) {
+      const auto* leaf = static_cast<const std::byte*>(*arrays++);
+      request.observations.emplace_back(leaf, leaf == nullptr ? 0 : rows * bytes);
+    }
     request.rows = rows;
     request.mask = {static_cast<const std::uint8_t*>(arrays[0]),
                     arrays[0] == nullptr ? 0 : rows * handle->mask_size};

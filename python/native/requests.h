@@ -26,7 +26,7 @@ inline void take_weights(const Json& request, WeightsRequest& weights) {
   take(request, "task", weights.task);
   take(request, "player", weights.player);
   take(request, "settings", weights.settings);
-  take(request, "allowed", weights.allowed);
+  take(request, "allow", weights.allow);
 }
 
 inline std::string text_of(const Json& json) {

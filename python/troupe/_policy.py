@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import threading
@@ -20,10 +21,12 @@ from ._progress import Display
 
 Floats = NDArray[np.float32]
 
+_ABSENT = object()
 _WHO_HAS = {
     "probabilities": "those are for choices, and gaussian is for continuous actions",
     "mean": "that is for continuous actions, and probabilities are for choices",
     "q_values": "only agents such as DQN have them",
+    "value": "its agent gives none, or needs a field that only its critic sees",
 }
 
 _native = CDLL(str(PREFIX / "lib/troupe/libtroupe_python.so"))
@@ -48,13 +51,15 @@ class _Leaf:
         self.label = ".".join(["observation", *keys])
 
     def find_in(self, value: Any) -> Any:
+        """Gives `_ABSENT` if the observation lacks it."""
         if (
             self.keys
             and isinstance(value, list)
             and value
             and isinstance(value[0], Mapping | tuple)
         ):
-            return [self.find_in(each) for each in value]
+            found = [self.find_in(each) for each in value]
+            return _ABSENT if any(each is _ABSENT for each in found) else found
         try:
             for key in self.keys:
                 if not isinstance(value, Mapping | tuple):
@@ -68,7 +73,7 @@ class _Leaf:
         except ConfigError:
             raise
         except (LookupError, TypeError, ValueError):
-            raise ConfigError(f"the observation lacks {'.'.join(self.keys)}") from None
+            return _ABSENT
         return value
 
     def conform(self, value: Any) -> NDArray[Any]:
@@ -210,12 +215,19 @@ class Policy:
         value: bool = False,
     ) -> tuple[tuple[int, ...], Floats | None]:
         """Gives the shape of the rows, which is () for a single observation, and the next state."""
-        arrays = [leaf.conform(leaf.find_in(observations)) for leaf in self._leaves]
-        rows = arrays[0].shape[: arrays[0].ndim - len(self._leaves[0].shape)]
+        given = {}
         for place, leaf in enumerate(self._leaves):
-            if place and arrays[place].shape != rows + leaf.shape:
-                raise ConfigError(f"{leaf.label} and {self._leaves[0].label} differ in their rows")
-            self._addresses[place] = arrays[place].ctypes.data
+            self._addresses[place] = None  # the native side knows which it can do without
+            if (found := leaf.find_in(observations)) is not _ABSENT:
+                given[leaf] = array = leaf.conform(found)
+                self._addresses[place] = array.ctypes.data
+        if not given:
+            raise ConfigError(f"the observation lacks {'.'.join(self._leaves[0].keys)}")
+        (first, array), *others = given.items()
+        rows = array.shape[: array.ndim - len(first.shape)]
+        for leaf, array in others:
+            if array.shape != rows + leaf.shape:
+                raise ConfigError(f"{leaf.label} and {first.label} differ in their rows")
         allowed = (
             None if mask is None and not self._has_masks else self._mask(observations, mask, rows)
         )
@@ -233,14 +245,13 @@ class Policy:
         if not self._choices:
             raise ConfigError("continuous actions cannot be masked")
         if mask is None:
-            try:
+            mask = _ABSENT
+            with contextlib.suppress(ConfigError):
                 mask = _Leaf(["action_mask"], [], "u8").find_in(observations)
-            except ConfigError:
-                text = (
-                    "the policy was trained with action masks; without one, every action is allowed"
-                )
-                warnings.warn(text, stacklevel=4)
-                return None
+        if mask is _ABSENT:
+            text = "the policy was trained with action masks; without one, every action is allowed"
+            warnings.warn(text, stacklevel=4)
+            return None
         array = _as_array(mask, np.dtype(np.uint8), "the mask (the second argument)")
         shape = (*rows, self._choices)
         if array.shape[: len(rows)] != rows or array.size != math.prod(shape):

@@ -240,7 +240,7 @@ class Run:
     def _request(
         self, call: str, weights: Weights = "last", task: int | None = None, **more: Any
     ) -> dict[str, Any]:
-        chosen = {"weights": _name_of(weights), "task": task, "allowed": self._allowed}
+        chosen = {"weights": _name_of(weights), "task": task, "allow": self._allowed}
         return {"call": call, "run": self.folder} | chosen | more
 
     def _read(self, call: str, **more: Any) -> Any:

@@ -55,6 +55,13 @@ TEST(Himn, ThePolicysLossTrainsNeitherTheValidityNorTheAnswer) {
     EXPECT_TRUE(after.at(name) == before.at(name)) << name;
 }
 
+TEST(Himn, RefusesStackedFramesByName) {
+  for (const auto& own : kOwnEnvs) {
+    const auto configure = [&] { Rig().configure(own.second, own.first, {"env.frame_stack=2"}); };
+    EXPECT_THAT(configure, testing::ThrowsMessage<Error>(testing::HasSubstr("env.frame_stack")));
+  }
+}
+
 TEST(Himn, RefusesAnotherEnvironmentByName) {
   for (const auto& own : kOwnEnvs) {
     EXPECT_THAT([&] { Rig().configure("CartPole-v1", own.first); },

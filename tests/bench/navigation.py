@@ -49,7 +49,7 @@ def general() -> tuple[str, bool]:
     """The table of `navigation_general` in other rooms, and whether it meets its mark."""
     rows, successes = [], []
     for colours, targets in ROOMS:
-        settings = f"env.options.colours={colours}", f"env.options.targets_each={targets}"
+        settings = f"env.options.colors={colours}", f"env.options.targets_each={targets}"
         runs = general_runs(*settings)
         known, unseen = scores_of(runs), scores_of(runs, *UNSEEN)
         cells = [

@@ -1,67 +1,94 @@
-"""The steps that the paddle game takes after the bricks: PathNet, fine-tuning, and from scratch."""
+"""The steps that a second game takes after a first: PathNet, fine-tuning, and from scratch."""
 
 import json
 import math
 import sys
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from comparing import for_each_seed, score, spread, table, trained
 from measuring import write_section
 
 FIRST_STEPS, MOST_STEPS = 1_000_000, 2_000_000
-ONE_PATH = "agent.modules=2", "agent.mutation_rate=0", "next_tasks=null"
-PADDLE = *ONE_PATH, "env.id=PaddleDuelSmall-v0", f"stop.steps={MOST_STEPS}"
+ONE_PATH = "agent.modules=2", "agent.mutation_rate=0"
+MANY_PATHS = "actors.count=64", "actors.envs_each=1", "agent.rollout_steps=20"
+BRICKS = '{"id": "BrickBreakerSmall-v0", "frame_stack": 2}'
+PADDLE = '{"id": "PaddleDuelSmall-v0", "frame_stack": 2}'
+FAST_PADDLE = '{"id": "PaddleDuelSmall-v0", "frame_stack": 2, "action_repeat": 2}'
+PAIRS = {"unrelated": (BRICKS, PADDLE), "related": (PADDLE, FAST_PADDLE)}
 
 
-def steps_taken(folder: Path, before: int = 0) -> float:
+@dataclass
+class Transfer:
+    million_steps: float  # on the second game
+    before: float = math.nan  # the score at the first game, if it was played
+    after: float = math.nan
+
+
+def million_steps(folder: Path, before: int = 0) -> float:
     summary = json.loads((folder / "summary.json").read_text())
-    return (
-        (summary["steps"] - before) / 1e6 if summary["stop_reason"] == "mean_return" else math.inf
+    reached = summary["stop_reason"] == "mean_return"
+    return (summary["steps"] - before) / 1e6 if reached else math.inf
+
+
+def only(env: str, seed: int, *settings: str, start: Path | None = None) -> Path:
+    alone = f"env={env}", "next_tasks=null", f"stop.steps={MOST_STEPS}"
+    return trained("games_pathnet", seed, *alone, *settings, start=start)
+
+
+def second_alone(settings: tuple[str, ...], games: tuple[str, str], seed: int) -> Transfer:
+    return Transfer(million_steps(only(games[1], seed, *settings)))
+
+
+def fine_tuned(games: tuple[str, str], seed: int) -> Transfer:
+    first = only(games[0], seed, *ONE_PATH, f'stop={{"steps": {FIRST_STEPS}}}')
+    second = only(games[1], seed, *ONE_PATH, start=first)
+    after = score(second, "--set", f"env={games[0]}")
+    return Transfer(million_steps(second), score(first)["mean_return"], after["mean_return"])
+
+
+def evolved(settings: tuple[str, ...], games: tuple[str, str], seed: int) -> Transfer:
+    tasks = f"env={games[0]}", f'next_tasks=[{{"start_step": {FIRST_STEPS}, "env": {games[1]}}}]'
+    kept = f"evaluation.every_steps={FIRST_STEPS}", "evaluation.episodes=100"
+    folder = trained("games_pathnet", seed, *tasks, *kept, *settings)
+    at_the_change = str(folder / "checkpoints/best-1.safetensors")
+    return Transfer(
+        million_steps(folder, FIRST_STEPS),
+        score(folder, "--task", "0", "--weights", at_the_change)["mean_return"],
+        score(folder, "--task", "0")["mean_return"],
     )
 
 
-def measure(seed: int) -> list[tuple[float, float | None, float | None]]:
-    """For each method: millions of steps, and the score at bricks before and after."""
-    only_bricks = f'stop={{"steps": {FIRST_STEPS}}}'
-    bricks = trained("games_pathnet", seed, *ONE_PATH, only_bricks)
-    tuned = trained("games_pathnet", seed, *PADDLE, start=bricks)
-    scratch = trained("games_pathnet", seed, *PADDLE)
-    evolved = trained(
-        "games_pathnet", seed, f"evaluation.every_steps={FIRST_STEPS}", "evaluation.episodes=100"
-    )
-    at_the_change = evolved / "at-the-change"
-    (at_the_change / "checkpoints").mkdir(parents=True, exist_ok=True)
-    for name, source in [
-        ("config.json", "config.json"),
-        ("checkpoints/last.safetensors", "checkpoints/best-1.safetensors"),
-    ]:
-        (at_the_change / name).write_bytes((evolved / source).read_bytes())
-    return [
-        (
-            steps_taken(evolved, FIRST_STEPS),
-            score(at_the_change)["mean_return"],
-            score(evolved, "--task", "0")["mean_return"],
-        ),
-        (
-            steps_taken(tuned),
-            score(bricks)["mean_return"],
-            score(tuned, "--env", "BrickBreakerSmall-v0")["mean_return"],
-        ),
-        (steps_taken(scratch), None, None),
-    ]
+METHODS = {
+    "one path, from scratch": partial(second_alone, ONE_PATH),
+    "one path, fine-tuned": fine_tuned,
+    "PathNet": partial(evolved, ()),
+    "PathNet, without the first game": partial(second_alone, ()),
+    "PathNet, with the default mutation rate": partial(evolved, ("agent.mutation_rate=null",)),
+    "PathNet, with 64 paths": partial(evolved, MANY_PATHS),
+    "one path from scratch, with 64 actors": partial(second_alone, (*ONE_PATH, *MANY_PATHS)),
+}
+
+
+def row(name: str, seeds: list[Transfer]) -> list[str]:
+    steps = spread((each.million_steps for each in seeds), ".2f").replace("inf", "over 2")
+    if math.isnan(seeds[0].before):
+        return [name, steps, "", ""]
+    before, after = [each.before for each in seeds], [each.after for each in seeds]
+    return [name, steps, spread(before, ".1f"), spread(after, ".1f")]
 
 
 def main() -> int:
-    by_method = list(zip(*for_each_seed(measure), strict=True))
-    rows = []
-    for name, seeds in zip(("PathNet", "fine-tuning", "from scratch"), by_method, strict=True):
-        steps, *scores = zip(*seeds, strict=True)
-        cells = ["" if None in column else spread(column, ".1f") for column in scores]
-        rows.append([name, spread(steps, ".2f").replace("inf", "over 2"), *cells])
-    text = table(["method", "million steps", "bricks before", "bricks after"], rows)
-    if sys.argv[1:]:
-        write_section(Path(sys.argv[1]), "transfer", text)
-    return int(any(before != after for _, before, after in by_method[0]))
+    forgot = False
+    for pair, games in PAIRS.items():
+        results = {name: for_each_seed(partial(run, games)) for name, run in METHODS.items()}
+        header = ["method", "million steps", "first game, before", "first game, after"]
+        text = table(header, [row(*each) for each in results.items()])
+        if sys.argv[1:]:
+            write_section(Path(sys.argv[1]), pair, text)
+        forgot |= any(each.before != each.after for each in results["PathNet"])
+    return int(forgot)
 
 
 if __name__ == "__main__":

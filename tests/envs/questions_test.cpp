@@ -98,6 +98,37 @@ TEST(Questions, AShutDoorHidesWhatIsBehindIt) {
   }
 }
 
+// There are over 1,400 things and 2,000 empty places, so the standard errors are under 0.011 and
+// 0.003.
+TEST(Questions, ALookMissesThingsAndImaginesOthersAtTheGivenRates) {
+  std::array<double, 2> places{}, detections{};  // by whether a thing is there
+  for (int seed = 0; seed < 300; ++seed) {
+    Random random(seed);
+    const Kitchen kitchen(random.fork(0));
+    Search start = Search::begin(kitchen, random);
+    start.shut.reset();
+    for (std::size_t i = 0; i < kitchen.receptacles().size(); ++i) {
+      const Receptacle& receptacle = kitchen.receptacles()[i];
+      const std::vector<Pose> poses = all_poses(kitchen);
+      const auto facing =
+          std::ranges::find(poses, receptacle.cell, [](Pose pose) { return pose.at(1); });
+      if (facing == poses.end()) continue;
+      Search search = start;
+      search.pose = *facing;
+      search.pitch = receptacle.height;
+      search.look(kitchen, 0.2, random);
+      for (int object = 0; object < kObjects; ++object) {
+        const int there = search.question.holders[object][i] ? 1 : 0;
+        ++places.at(there);
+        if (search.map.score(receptacle.cell, SemanticMap::kFirstObject + object) > 0)
+          ++detections.at(there);
+      }
+    }
+  }
+  EXPECT_NEAR(detections[1] / places[1], 0.8, 0.04);
+  EXPECT_NEAR(detections[0] / places[0], 0.02, 0.01);
+}
+
 TEST(SemanticMap, AveragesDetectionsAndFadesOnAMiss) {
   SemanticMap map = SemanticMap::blank();
   for (const auto& [confidence, score] : {std::pair(0.9, 0.9), {0.7, 0.8}, {0.0, 0.64}}) {

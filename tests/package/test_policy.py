@@ -156,3 +156,15 @@ def test_rows_keep_their_own_memory_and_frames_as_predict_does():
 def test_bad_input_is_refused_by_name(car, observations, options, message):
     with pytest.raises(troupe.ConfigError, match=message):
         car.policy().act(observations, **options)
+
+
+def test_it_does_without_what_only_the_critic_sees():
+    run = troupe.train(config(100, {"critic_only": ["side"]}), env=tasks.Board)
+    policy, (whole, _) = run.policy(), tasks.Board().reset(seed=1)
+    public = {key: whole[key] for key in ("cells", "action_mask")}
+    np.testing.assert_allclose(policy.probabilities([public]), policy.probabilities([whole]))
+    assert np.isfinite(policy.values(whole))
+    with pytest.raises(troupe.ConfigError, match="only its critic sees"):
+        policy.values(public)
+    with pytest.raises(troupe.ConfigError, match="lacks cells"):
+        policy.act({key: whole[key] for key in ("side", "action_mask")})

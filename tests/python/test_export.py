@@ -184,6 +184,18 @@ def require_agreement(troupe, episodes):
         require_same(run_library(troupe.folder / "policy.bin", episodes, temperature, 5), wanted)
 
 
+def test_predict_does_without_what_only_the_critic_sees(troupe):
+    options = {"observation": "nested", "action": "box"}
+    troupe.train("gymnasium:shapes:Noise", options=options, critic_only=["pair"])
+    whole = OBSERVATIONS["nested"].sample()
+    with_all = predict(troupe, [[(whole, None)]])
+    without = predict(troupe, [[({"camera": whole["camera"]}, None)]])
+    assert with_all.keys() - without.keys() == {"value"}
+    np.testing.assert_allclose(without["action"], with_all["action"], rtol=1e-5)
+    request = json.dumps({"observation": {"pair": [0, [0, 0]]}})
+    assert "lacks camera" in troupe("predict", "run", stdin=request, status=2).stdout
+
+
 @pytest.mark.parametrize(("observation", "action", "masks", "settings"), CASES, ids=str)
 def test_both_exports_answer_as_predict(troupe, observation, action, masks, settings):
     options = {"observation": observation, "action": action, "masks": masks}

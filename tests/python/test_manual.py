@@ -53,6 +53,12 @@ def test_the_keys_for_users_of_stable_baselines3_exist(troupe):
     troupe("check", "config.json", "--set", "env.id=gymnasium:CartPole-v1")
 
 
+def test_a_missing_experiment_is_traced_to_the_shipped_one(troupe):
+    error = troupe("check", "experiments/cartpole_ppo.json", status=2).stderr
+    shutil.copytree(error.split("copy it from ")[1].strip(), troupe.folder / "experiments")
+    troupe("check", "experiments/cartpole_ppo.json")
+
+
 def json_blocks(page):
     blocks = re.findall(r"^```jsonc?\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
     plain = (re.sub(r"//.*", "", block) for block in blocks)

@@ -186,3 +186,8 @@ def test_hindsight_learns_goals_that_were_never_set(troupe):
     )
     score = troupe.score("--set", "env.options.goals=unseen")
     assert score["env/spl"] > 0.9
+
+
+def test_more_targets_than_a_room_may_have_states_are_refused(troupe):
+    config = troupe.config("Navigation-v0", options={"targets_each": 200}, python_path=None)
+    assert "targets_each must be below 200" in troupe("check", *config, status=2).stderr

@@ -49,7 +49,7 @@ def plain_config(troupe, name, *left_out):
     troupe.environment["PYTHONPATH"] = str(ROOT / "tests/python/envs")
     config = json.loads((troupe.run / "config.json").read_text())
     stored = json.loads(json.dumps(config))
-    del config["normalize"], config["optimizer"]["learning_rate"]
+    del config["normalize"], config["optimizer"]["learning_rate"], config["optimizer"]["epsilon"]
     for key in left_out:
         del config["agent"][key]
     config["stop"]["steps"] = 200

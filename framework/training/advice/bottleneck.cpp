@@ -50,7 +50,8 @@ std::string speed_advice(const TimeSplit& split, const Experiment& experiment, b
       tips.push_back(fmt::format("a {} {} (now {})", how, key, now.dump()));
   };
   const EnvSetup& env = experiment.model.env;
-  const bool may_overlap = actors.sync == Sync::lockstep && (experiment.threads > 1 || has_workers);
+  const bool may_overlap = actors.sync == Sync::lockstep && !experiment.has_roles() &&
+                           (experiment.threads > 1 || has_workers);
   const std::string_view name = TimeSplit::kNames.at(split.bottleneck);
   if (!kind_of(experiment).plays() && name != "learning") {
     tips = {"a higher data.readers"};

@@ -7,8 +7,8 @@
 namespace troupe::test {
 namespace {
 
-const Settings kPool{"self_play.pool_size=3", "self_play.every_steps=60", "self_play.draw=win_rate",
-                     "self_play.rating_step=16"};
+const Settings kPool{"self_play.pool_size=3", "self_play.every_steps=60",
+                     "self_play.sampling=win_rate", "self_play.rating_step=16"};
 
 NamedTensors after(Rig& rig, int rounds, const LearnerStart& start = {}) {
   rig.start(start);

@@ -40,9 +40,9 @@ struct RunRequest {
   /// Training goes on meanwhile, but only for a few more lines.
   std::function<void(const std::string&)> on_metrics, on_evaluation;
 
-  std::string from;                  ///< If set, the run whose weights to start with.
-  std::string weights = "last";      ///< Which of those, as for --weights.
-  std::vector<std::string> allowed;  ///< For `resume`, each as for --allow.
+  std::string from;                ///< If set, the run whose weights to start with.
+  std::string weights = "last";    ///< Which of those, as for --weights.
+  std::vector<std::string> allow;  ///< For `resume`, each as for --allow.
 };
 
 struct RunResult {

@@ -14,7 +14,7 @@ struct WeightsRequest {
   std::string weights = "last";       ///< As for --weights.
   std::optional<std::int64_t> task;   ///< As for --task.
   std::vector<std::string> settings;  ///< Each as for --set.
-  std::vector<std::string> allowed;   ///< Each as for --allow.
+  std::vector<std::string> allow;     ///< Each as for --allow.
   /// These two are as in `RunRequest`.
   std::function<void(Registry&)> add;
   std::function<void(const std::string&)> on_notice;

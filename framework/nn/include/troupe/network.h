@@ -22,7 +22,7 @@ class Network {
   struct MlpDefaults {
     Shape hidden;
     std::string activation;
-    bool layer_norm;  ///< This one holds for every type.
+    bool layer_norm = false;  ///< This one holds for every type.
   };
   using DenseMaker = std::function<Expr(Expr x, const std::string& name, const DenseLayer& layer)>;
 
@@ -38,7 +38,7 @@ class Network {
 
   /// `smallest_image_side` picks the default type; 0 means that there is no image.
   Network(const Options& options, std::int64_t smallest_image_side,
-          const MlpDefaults& mlp = {{64, 64}, "tanh"});
+          const MlpDefaults& mlp = {{64, 64}, "tanh", false});
 
   /// Gives f32 [rows, features]. The variables are named "`scope`/...".
   Expr operator()(const Observations& observations, const std::string& scope,

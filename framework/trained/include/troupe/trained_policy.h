@@ -17,7 +17,8 @@ class TrainedPolicy {
   struct Request {
     std::int64_t rows = 1;
     /// One array for each leaf of the observation space, depth first, in the leaf's element type.
-    /// They are as the environment gives them: not normalised or stacked.
+    /// They are as the environment gives them: not normalised or stacked. One that only a critic
+    /// sees may be empty, and a value that depends on it is then left out.
     std::vector<std::span<const std::byte>> observations;
     /// As `Observation::action_mask`. If it is empty, every action is allowed.
     std::span<const std::uint8_t> mask;
