@@ -6,6 +6,7 @@
 #include "devices.h"
 #include "read_experiment.h"
 #include "text.h"
+#include "troupe/game.h"
 
 namespace troupe::cli {
 namespace {
@@ -74,9 +75,16 @@ std::vector<Item> env_items(const Catalog& catalog) {
     ConfigReader reader(Config::parse("{}", name));
     const EnvSpec spec = entry.make(reader.root().section("env").section("options")).spec;
     Item& item = items.emplace_back(Item{name, entry.help, {}, reader.declarations()});
-    item.facts = {{"observation", to_string(spec.observation)},
-                  {"action", to_string(spec.action)},
-                  {"action_masks", spec.action_masks},
+    // A game is shown as its first player sees it.
+    const Player first = spec.game ? spec.game->players.front()
+                                   : Player{"", spec.observation, spec.action, spec.action_masks};
+    std::vector<std::string> players;
+    for (const Player& player : spec.game ? spec.game->players : std::vector<Player>())
+      players.push_back(player.name);
+    item.facts = {{"players", players},
+                  {"observation", to_string(first.observation)},
+                  {"action", to_string(first.action)},
+                  {"action_masks", first.action_masks},
                   {"time_limit", spec.time_limit},
                   {"metrics", spec.metrics}};
   }

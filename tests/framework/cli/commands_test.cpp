@@ -171,7 +171,12 @@ TEST_F(Commands, ListShowsEachOptionsDefaultRangeAndHelp) {
       agents[0]["options"].dump(),
       HasSubstr(
           R"({"name":"agent.gamma","default":0.99,"range":"a number from 0 to 1","help":"the discount"})"));
-  EXPECT_THAT(troupe_command({"list", "envs"}).out, HasSubstr("env.options.g = 10"));
+  EXPECT_THAT(
+      troupe_command({"list", "envs"}).out,
+      testing::AllOf(
+          HasSubstr("env.options.g = 10"),
+          HasSubstr(
+              "first; second\n  observation   Box(u8[3, 3, 2])\n  action        Discrete(9)")));
   EXPECT_THAT(
       json_of(troupe_command({"list", "envs", "--json"})).dump(),
       HasSubstr(R"j("action":"Discrete(2)","action_masks":false,"time_limit":500,"metrics":[])j"));
