@@ -85,6 +85,7 @@ ROOMS = {"env": {"id": "Navigation-v0"}}
         ("docs/config.md", 6, None, ROOMS),
         ("docs/environments.md", 0, None, {}),
         ("docs/games.md", 0, None, {}),
+        ("docs/games.md", 2, None, {}),
         ("docs/navigation.md", 0, "network", ROOMS),
         ("docs/networks.md", 0, None, {}),
     ],
@@ -96,6 +97,37 @@ def test_a_config_that_a_page_shows_is_accepted(troupe, page, block, section, se
     config = BASE | setting | ({section: shown} if section else shown)
     (troupe.folder / "config.json").write_text(json.dumps(config))
     troupe("check", "config.json")
+
+
+def block_of(page, pattern):
+    return re.search(pattern, (ROOT / page).read_text(), re.M | re.S)[1]
+
+
+def test_the_policies_that_the_page_shows_train(troupe):
+    tag = BASE | {"env": {"id": "pettingzoo:mpe/simple_tag-v4"}, "stop": {"steps": 100}}
+    for name, section in [("prey", {}), ("hunt", json_blocks("docs/games.md")[1])]:
+        (troupe.folder / "config.json").write_text(json.dumps(tag | section))
+        troupe("train", "config.json", "--out", f"runs/{name}")
+    assert "hunters" in (troupe.folder / "runs/hunt/config.json").read_text()
+
+
+def test_the_sweep_that_the_page_shows_has_its_trials(troupe):
+    (troupe.folder / "experiments").symlink_to(ROOT / "experiments")
+    shown = json_blocks("docs/sweeps.md")[0] | {"seeds": 1, "episodes": 1}
+    (troupe.folder / "sweep.json").write_text(json.dumps(shown))
+    troupe("sweep", "sweep.json", "--out", "rates", "--set", "stop.steps=100")
+    assert len(list((troupe.folder / "rates").rglob("summary.json"))) == 2 * 12
+
+
+def test_the_python_that_reads_a_run_and_its_export_works(troupe, monkeypatch):
+    troupe("train", ROOT / "experiments/pendulum_ppo.json", "--out", "runs/pendulum")
+    troupe("export", "runs/pendulum", "--onnx", "pendulum.onnx")
+    monkeypatch.chdir(troupe.folder)
+    names = {}
+    for page in ("docs/export.md", "docs/run-folder.md"):
+        exec(block_of(page, r"^```python\n(.*?)^```"), names)
+    assert names["actions"].shape == (1, 1)
+    assert names["weights"].size == 3 * 64
 
 
 def run_commands(troupe, page):
