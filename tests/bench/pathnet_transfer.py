@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -60,7 +61,7 @@ def evolved(settings: tuple[str, ...], games: tuple[str, str], seed: int) -> Tra
     )
 
 
-METHODS = {
+METHODS: dict[str, Callable[[tuple[str, str], int], Transfer]] = {
     "one path, from scratch": partial(second_alone, ONE_PATH),
     "one path, fine-tuned": fine_tuned,
     "PathNet": partial(evolved, ()),

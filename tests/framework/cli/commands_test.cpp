@@ -151,6 +151,8 @@ TEST_F(Commands, PredictTakesDictAndTupleObservations) {
   Json request = Json::parse(R"({"observation": {"codes": [-1, [2, 6], [0, 1]], "level": [[0, 1]]},
                                  "action_mask": [0, 1, 1, 0, 1, 0, 0, 0, 0, 1, 1, 0, 0, 0]})");
   EXPECT_THAT(troupe_command({"predict", run_}, request.dump()),
+              Exits(2, "the observation lacks image"));
+  EXPECT_THAT(troupe_command({"predict", run_}, R"({"observation": {"picture": 1}})"),
               Exits(2, "matches Dict(image: Box(u8[2, 6, 6])"));
   request["observation"]["image"] = std::vector<int>(72, 9);
   EXPECT_EQ(json_of(troupe_command({"predict", run_}, request.dump()))["action"].dump(),
