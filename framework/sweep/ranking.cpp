@@ -74,8 +74,11 @@ Ranking::Ranking(const std::vector<Trial>& trials, const Sweep& sweep)
     if (scores.size() > 1) row.interval = bootstrap_interval(scores);
   }
   std::ranges::stable_sort(rows_, {}, [&](const Row& row) {
+    const double sign = sweep.lower_is_better ? 1 : -1;
+    // Scores tie where a task has a maximum, and the trial with no poor seed is then the safer.
+    const auto [low, high] = row.interval.value_or(std::pair(0.0, 0.0));
     return std::tuple(!row.mean, row.trial->scores.size() < seeds_.size(),
-                      row.mean.value_or(0) * (sweep.lower_is_better ? 1 : -1));
+                      sign * row.mean.value_or(0), std::max(sign * low, sign * high));
   });
 }
 

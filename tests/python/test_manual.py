@@ -119,6 +119,15 @@ def test_the_sweep_that_the_page_shows_has_its_trials(troupe):
     assert len(list((troupe.folder / "rates").rglob("summary.json"))) == 2 * 12
 
 
+def test_the_cloning_that_the_page_shows_reads_other_names(troupe):
+    troupe.train_built_in("cartpole_fast", "teacher")
+    (troupe.folder / "expert").mkdir()
+    troupe("record", "teacher", "--episodes", "2", "--out", "expert/steps.tfrecord.gz")
+    (troupe.folder / "config.json").write_text(json.dumps(json_blocks("docs/recorded-data.md")[0]))
+    assert '"obs"' in troupe("train", "config.json", status=2).stderr
+    troupe("train", "config.json", "--set", "data.features=null")
+
+
 def test_the_python_that_reads_a_run_and_its_export_works(troupe, monkeypatch):
     troupe("train", ROOT / "experiments/pendulum_ppo.json", "--out", "runs/pendulum")
     troupe("export", "runs/pendulum", "--onnx", "pendulum.onnx")

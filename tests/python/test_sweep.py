@@ -49,6 +49,21 @@ def test_a_grid_is_ranked_by_the_interquartile_mean_of_real_scores(troupe):
     assert again["mean_return"] == float(rows[0]["seed_2"])
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_of_equal_scores_the_one_without_a_poor_seed_is_best(troupe, sign):
+    sweep = {"grid": {"agent.gamma": [0.9, 0.99]}, "seeds": 4, "lower_is_better": sign < 0}
+    command = write(troupe, config=BASE | {"stop": {"steps": 1}}, episodes=1, **sweep)
+    troupe(*command)
+    for trial, scores in [("001", [500, 100, 500, 500]), ("002", [500, 490, 500, 500])]:
+        for seed, score in enumerate(scores, 1):
+            path = troupe.folder / f"out/trial-{trial}/seed-{seed}.evaluation.json"
+            path.write_text(json.dumps(json.loads(path.read_text()) | {"mean_return": sign * score}))
+    troupe(*command)
+    ranked = [(row["trial"], float(row["interquartile_mean"])) for row in results(troupe)]
+    assert ranked == [("trial-002", sign * 500), ("trial-001", sign * 500)]
+    assert json.loads((troupe.folder / "out/best.json").read_text())["agent"]["gamma"] == 0.99
+
+
 def test_random_draws_follow_their_distributions_and_more_samples_keep_the_first(troupe):
     random = {
         "optimizer.learning_rate": {"log_uniform": [1e-6, 1e-2]},
