@@ -2,6 +2,8 @@
 .PHONY: quickstart build package wheel test-wheel test test-full lint sanitize fuzz bench results pong reference gpu-bundle gpu-check format clean
 
 JOBS ?= $(shell nproc)
+# Tests often wait, for a child process or a timeout, so more of them run than there are cores.
+TEST_JOBS ?= $(shell expr $(JOBS) + 2)
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 PEERS ?=
@@ -31,14 +33,14 @@ wheel: $(VENV)/wheel/ready
 
 test-wheel: wheel $(VENV)/package/ready
 	$(VENV)/package/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl
-	$(VENV)/package/bin/pytest -q -n $(JOBS) tests/package
+	$(VENV)/package/bin/pytest -q -n $(TEST_JOBS) --dist worksteal tests/package
 
 test: $(VENV)/tools/ready
 	@scripts/install-packages browser cluster hdf5
 	cmake --preset release -DTROUPE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build build -j $(JOBS)
-	$(VENV)/tools/bin/pytest -q -n $(JOBS) tests/python
-	ctest --test-dir build --output-on-failure -j $(JOBS)
+	$(VENV)/tools/bin/pytest -q -n $(TEST_JOBS) --dist worksteal tests/python
+	ctest --test-dir build --output-on-failure -j $(TEST_JOBS)
 	$(MAKE) test-wheel
 
 # Also the checks that need large outside programs, and the shipped experiments but Pong against their marks.

@@ -1,6 +1,5 @@
 """Success and path length, for trained and unseen targets."""
 
-import json
 import statistics
 import sys
 from functools import partial
@@ -60,16 +59,9 @@ def general() -> tuple[str, bool]:
                 (unseen, "env/within_2x"),
             ]
         ]
-        seconds = (json.loads((run / "summary.json").read_text())["seconds"] for run in runs)
-        rows.append([f"{colours}, {targets}", *cells, spread(seconds, ".0f")])
+        rows.append([f"{colours}, {targets}", *cells])
         successes.append(median(unseen, "env/success"))
-    header = [
-        "colours, and targets in a room",
-        "trained",
-        "unseen",
-        "unseen, within 2x",
-        "seconds on one core",
-    ]
+    header = ["colours, and targets in a room", "trained", "unseen", "unseen, within 2x"]
     return table(header, rows), successes[0] >= UNSEEN_MARK
 
 

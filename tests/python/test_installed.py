@@ -23,6 +23,9 @@ def prefix(tmp_path_factory):
 @pytest.fixture
 def shell(prefix, tmp_path):
     variables = {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "TROUPE_PYTHON": sys.executable}
+    # With relative paths, the cache serves an unchanged example in whatever folder a test gets.
+    variables |= {"CCACHE_BASEDIR": str(tmp_path.parent), "CCACHE_NOHASHDIR": "1"}
+    variables["CMAKE_CXX_COMPILER_LAUNCHER"] = "ccache"
 
     def run(script):
         done = subprocess.run(

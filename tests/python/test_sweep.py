@@ -57,7 +57,9 @@ def test_of_equal_scores_the_one_without_a_poor_seed_is_best(troupe, sign):
     for trial, scores in [("001", [500, 100, 500, 500]), ("002", [500, 490, 500, 500])]:
         for seed, score in enumerate(scores, 1):
             path = troupe.folder / f"out/trial-{trial}/seed-{seed}.evaluation.json"
-            path.write_text(json.dumps(json.loads(path.read_text()) | {"mean_return": sign * score}))
+            path.write_text(
+                json.dumps(json.loads(path.read_text()) | {"mean_return": sign * score})
+            )
     troupe(*command)
     ranked = [(row["trial"], float(row["interquartile_mean"])) for row in results(troupe)]
     assert ranked == [("trial-002", sign * 500), ("trial-001", sign * 500)]
@@ -234,10 +236,15 @@ def test_a_sweep_follows_its_folder(troupe):
     process = troupe.start(*write(troupe, seeds=12), "--threads", "1")
     troupe.wait_until((troupe.folder / "out/trial-001/seed-1.evaluation.json").exists)
     process.send_signal(signal.SIGSTOP)
+    troupe.wait_until(lambda: ") T" in Path(f"/proc/{process.pid}/stat").read_text())
+
+    def is_idle(child):
+        """A keeper that has only just been started does not have its name yet."""
+        is_keeper = b"troupe-keeper" in Path(f"/proc/{child}/cmdline").read_bytes()
+        return is_keeper or ") Z" in Path(f"/proc/{child}/stat").read_text()
+
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    for child in children:  # which were given the old name
-        if b"troupe-keeper" not in Path(f"/proc/{child}/cmdline").read_bytes():
-            troupe.wait_until(lambda c=child: ") Z" in Path(f"/proc/{c}/stat").read_text())
+    troupe.wait_until(lambda: all(map(is_idle, children)))  # they were given the old name
     (troupe.folder / "out").rename(troupe.folder / "moved")
     process.send_signal(signal.SIGCONT)
     troupe.finish(process)
