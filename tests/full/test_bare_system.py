@@ -1,6 +1,8 @@
-"""pip on a bare Debian 13, in a chroot under build-chroot/."""
+"""The README and pip on a bare Debian 13, in a chroot under build-chroot/."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -52,6 +54,7 @@ def system():
         [*download, "-d", SYSTEM / "wheels", "gymnasium", "scikit-build-core"], check=True
     )
     (SYSTEM / "train.py").write_text(SCRIPT)
+    subprocess.run(["git", "clone", "--quiet", ROOT, SYSTEM / "troupe"], check=True)
     yield
     shutil.rmtree(SYSTEM)
 
@@ -61,14 +64,33 @@ def score_after_installing(what):
     return float(inside("/venv/bin/python /train.py"))
 
 
+def readme_commands():
+    """All but the dashboard, which does not end."""
+    commands = re.findall(
+        r"^    (.*bin/troupe (?!watch).*)", (ROOT / "README.md").read_text(), re.M
+    )
+    return "\n".join(commands)
+
+
 def test_the_wheel_needs_none_of_our_packages():
     assert inside("find /usr -name 'libcaf*' -o -name 'libfmt*' -o -name 'g++*'") == ""
     (wheel,) = (ROOT / "dist").glob("*.whl")
     shutil.copy(wheel, SYSTEM)
     assert score_after_installing(f"/{wheel.name}") == 2
 
+    copy = re.search(r"^    (cp -r .*)", (ROOT / "docs/install.md").read_text(), re.M)[1]
+    commands = readme_commands().replace("build/bin/", "")
+    inside(f". /venv/bin/activate\nmkdir /work\ncd /work\n{copy}\n{commands}")
+    assert (SYSTEM / "work/pendulum.onnx").exists()
+
+
+def test_the_quickstart_needs_only_make():
+    inside(f"apt-get install -y -qq make\ncd /troupe\nmake quickstart\n{readme_commands()}")
+    (summary,) = SYSTEM.glob("troupe/runs/cartpole*/summary.json")
+    assert json.loads(summary.read_text())["stop_reason"] == "mean_return"
+    assert (SYSTEM / "troupe/pendulum.onnx").exists()
+
 
 def test_pip_builds_it_from_a_git_url():
-    subprocess.run(["git", "clone", "--quiet", ROOT, SYSTEM / "troupe"], check=True)
     inside("/troupe/scripts/install-packages build && apt-get install -y -qq git")
     assert score_after_installing("git+file:///troupe") == 2
