@@ -34,7 +34,10 @@ Expr after_steps(Expr x, int steps) {
 /// Five steps bring the singular values near 1. Rounding errors grow twelvefold with each step that
 /// a Gram matrix is carried, so that is for three at most. It saves nothing if `x` is near square.
 Expr orthogonalized(Expr x) {
-  x = x / maximum(sqrt(sum_squares(x)), 1e-20);
+  // The steps diverge if the norm is taken too low, and the squares of elements under 1e-19 are
+  // lost from it. This floor is far above what those can add up to.
+  constexpr double kLeastNorm = 1e-12;
+  x = x / maximum(sqrt(sum_squares(x)), kLeastNorm);
   const auto [shorter, longer] = std::ranges::minmax(x.shape());
   if (longer >= 2 * shorter) return after_steps(after_steps(x, 2), 3);
   for (int step = 0; step < 5; ++step) x = after_steps(x, 1);

@@ -145,6 +145,29 @@ TEST(Optimizers, MuonMapsEachSingularValueAlone) {
   }
 }
 
+// A layer that gets no more gradient has a momentum that decays through every size, including
+// those whose squares underflow. The quintic maps [0, 1.21] into itself, which bounds the step.
+TEST(Optimizers, MuonsStepIsBoundedHoweverSmallTheGradient) {
+  const Shape shape{32, 64};
+  ConfigReader reader(Config::parse(R"({"type": "muon", "weight_decay": 0})", "optimizer"));
+  const Optimizer optimizer(reader.root(), {"sgd", 1, 0});
+  for (int power = -25; power <= -9; ++power) {
+    Workbench bench;
+    bench.trace.variable("matrix", shape, filled(0), true);
+    const Variable& variable = bench.layout.at("matrix");
+    const std::vector<double> gradient(shape[0] * shape[1], 3 * std::pow(10.0, power));
+    bench.trace.assign(bench.trace.state(Layout::kGradients, variable.offset, shape),
+                       bench.trace.constant({DType::f32, shape}, gradient));
+    bench.trace.next_phase();
+    bench.run({optimizer.apply(
+        bench.trace, {{&variable}}, [&](const Schedule&) { return bench.trace.constant({}, {1}); },
+        "optimizer")});
+    const Values step = bench.stored("matrix");
+    const double norm = std::sqrt(std::inner_product(step.begin(), step.end(), step.begin(), 0.0));
+    EXPECT_LT(norm, 1.22 * 0.2 * std::sqrt(64)) << power;  // its rank is 1
+  }
+}
+
 TEST(Agents, TheLossesOfPqnTqcAndIqlAgreeWithPyTorch) {
   const Json records = recorded("methods")["agents"];
   ASSERT_EQ(records.size(), 4U);
