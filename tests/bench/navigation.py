@@ -28,8 +28,15 @@ COLUMNS = {
     "path length": ("mean_length", ".1f"),
     "shortest": ("env/shortest_path", ".1f"),
 }
-# The first is the experiment as it is shipped.
-ROOMS = [("graded", 150), ("graded", 50), ("graded", 5), ("random", 150)]
+SHORTER = "stop.steps=12e6", "optimizer.learning_rate.from=3e-3"
+# The colours, the targets in a room and the millions of steps. The first is as it is shipped.
+VARIANTS = [
+    ("graded", 150, 24),
+    ("graded", 150, 12),
+    ("graded", 50, 12),
+    ("graded", 5, 12),
+    ("random", 150, 12),
+]
 
 
 def scores_of(runs: list[Path], *flags: str) -> list[dict[str, Any]]:
@@ -47,9 +54,9 @@ def general_runs(*settings: str) -> list[Path]:
 def general() -> tuple[str, bool]:
     """The table of `navigation_general` in other rooms, and whether it meets its mark."""
     rows, successes = [], []
-    for colours, targets in ROOMS:
+    for colours, targets, millions in VARIANTS:
         settings = f"env.options.colors={colours}", f"env.options.targets_each={targets}"
-        runs = general_runs(*settings)
+        runs = general_runs(*settings, *(SHORTER if millions == 12 else ()))
         known, unseen = scores_of(runs), scores_of(runs, *UNSEEN)
         cells = [
             spread((each[key] for each in scores), ".0%")
@@ -59,9 +66,9 @@ def general() -> tuple[str, bool]:
                 (unseen, "env/within_2x"),
             ]
         ]
-        rows.append([f"{colours}, {targets}", *cells])
+        rows.append([f"{colours}, {targets}", f"{millions}M", *cells])
         successes.append(median(unseen, "env/success"))
-    header = ["colours, and targets in a room", "trained", "unseen", "unseen, within 2x"]
+    header = ["colours, and targets in a room", "steps", "trained", "unseen", "unseen, within 2x"]
     return table(header, rows), successes[0] >= UNSEEN_MARK
 
 
