@@ -6,6 +6,7 @@
 
 #include "config_reader.h"
 #include "special_options.h"
+#include "troupe/error.h"
 
 namespace troupe {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "collector.h"
+
 namespace troupe {
 namespace {
 
