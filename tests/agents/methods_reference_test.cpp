@@ -105,6 +105,22 @@ TEST(Optimizers, AdamWMuonAndScopesAgreeWithPyTorch) {
   }
 }
 
+// A matrix of zeros after one step at a learning rate of 1.
+Values muon_step(const Shape& shape, const std::vector<double>& gradient) {
+  ConfigReader reader(Config::parse(R"({"type": "muon", "weight_decay": 0})", "optimizer"));
+  const Optimizer optimizer(reader.root(), {"sgd", 1, 0});
+  Workbench bench;
+  bench.trace.variable("matrix", shape, filled(0), true);
+  const Variable& variable = bench.layout.at("matrix");
+  bench.trace.assign(bench.trace.state(Layout::kGradients, variable.offset, shape),
+                     bench.trace.constant({DType::f32, shape}, gradient));
+  bench.trace.next_phase();
+  bench.run({optimizer.apply(
+      bench.trace, {{&variable}}, [&](const Schedule&) { return bench.trace.constant({}, {1}); },
+      "optimizer")});
+  return bench.stored("matrix");
+}
+
 // The gradient is built from cosines, which are its singular vectors. The step has the same
 // vectors, and a quintic applied five times to each singular value.
 TEST(Optimizers, MuonMapsEachSingularValueAlone) {
@@ -130,18 +146,8 @@ TEST(Optimizers, MuonMapsEachSingularValueAlone) {
         expected[i] -= size * s * both;
       }
     }
-    ConfigReader reader(Config::parse(R"({"type": "muon", "weight_decay": 0})", "optimizer"));
-    const Optimizer optimizer(reader.root(), {"sgd", 1, 0});
-    Workbench bench;
-    bench.trace.variable("matrix", shape, filled(0), true);
-    const Variable& variable = bench.layout.at("matrix");
-    bench.trace.assign(bench.trace.state(Layout::kGradients, variable.offset, shape),
-                       bench.trace.constant({DType::f32, shape}, gradient));
-    bench.trace.next_phase();
-    bench.run({optimizer.apply(
-        bench.trace, {{&variable}}, [&](const Schedule&) { return bench.trace.constant({}, {1}); },
-        "optimizer")});
-    EXPECT_LT(worst_error(bench.stored("matrix"), expected), 1e-3) << shape[0] << "x" << shape[1];
+    EXPECT_LT(worst_error(muon_step(shape, gradient), expected), 1e-3)
+        << shape[0] << "x" << shape[1];
   }
 }
 
@@ -149,20 +155,9 @@ TEST(Optimizers, MuonMapsEachSingularValueAlone) {
 // those whose squares underflow. The quintic maps [0, 1.21] into itself, which bounds the step.
 TEST(Optimizers, MuonsStepIsBoundedHoweverSmallTheGradient) {
   const Shape shape{32, 64};
-  ConfigReader reader(Config::parse(R"({"type": "muon", "weight_decay": 0})", "optimizer"));
-  const Optimizer optimizer(reader.root(), {"sgd", 1, 0});
   for (int power = -25; power <= -9; ++power) {
-    Workbench bench;
-    bench.trace.variable("matrix", shape, filled(0), true);
-    const Variable& variable = bench.layout.at("matrix");
     const std::vector<double> gradient(shape[0] * shape[1], 3 * std::pow(10.0, power));
-    bench.trace.assign(bench.trace.state(Layout::kGradients, variable.offset, shape),
-                       bench.trace.constant({DType::f32, shape}, gradient));
-    bench.trace.next_phase();
-    bench.run({optimizer.apply(
-        bench.trace, {{&variable}}, [&](const Schedule&) { return bench.trace.constant({}, {1}); },
-        "optimizer")});
-    const Values step = bench.stored("matrix");
+    const Values step = muon_step(shape, gradient);
     const double norm = std::sqrt(std::inner_product(step.begin(), step.end(), step.begin(), 0.0));
     EXPECT_LT(norm, 1.22 * 0.2 * std::sqrt(64)) << power;  // its rank is 1
   }

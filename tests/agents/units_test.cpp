@@ -1,6 +1,8 @@
 // Units do not matter: the same task in other units gives the same weights.
 #include "support/units.h"
 
+#include <gmock/gmock.h>
+
 #include <cmath>
 
 #include "far_inputs.h"

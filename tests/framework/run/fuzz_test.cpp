@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <xxhash.h>
 
+#include "replay_segments.h"
 #include "run_folder.h"
 #include "support/fuzz.h"
 #include "support/records.h"
