@@ -59,15 +59,18 @@ test-full: test $(VENV)/peers/ready $(VENV)/tensorflow/ready $(VENV)/gymnasium/r
 	python3 tests/bench/questions.py
 	python3 tests/bench/pathnet_transfer.py
 
+# A script fails if a result misses its mark. The tables after it are still measured.
 results: build $(VENV)/gymnasium/ready
-	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py --write docs/benchmarks/results.md
-	$(VENV)/gymnasium/bin/python tests/bench/three_keys.py --write docs/benchmarks/defaults.md
-	$(VENV)/gymnasium/bin/python tests/bench/games.py --write docs/benchmarks/games.md
-	python3 tests/bench/averaging.py docs/benchmarks/averaging.md
-	python3 tests/bench/binary_layers.py docs/benchmarks/binary-layers.md
-	python3 tests/bench/navigation.py docs/benchmarks/navigation.md
-	python3 tests/bench/questions.py docs/benchmarks/questions.md
-	python3 tests/bench/pathnet_transfer.py docs/benchmarks/pathnet.md
+	status=0; \
+	$(VENV)/gymnasium/bin/python tests/bench/learning_results.py --write docs/benchmarks/results.md || status=1; \
+	$(VENV)/gymnasium/bin/python tests/bench/three_keys.py --write docs/benchmarks/defaults.md || status=1; \
+	$(VENV)/gymnasium/bin/python tests/bench/games.py --write docs/benchmarks/games.md || status=1; \
+	python3 tests/bench/averaging.py docs/benchmarks/averaging.md || status=1; \
+	python3 tests/bench/binary_layers.py docs/benchmarks/binary-layers.md || status=1; \
+	python3 tests/bench/navigation.py docs/benchmarks/navigation.md || status=1; \
+	python3 tests/bench/questions.py docs/benchmarks/questions.md || status=1; \
+	python3 tests/bench/pathnet_transfer.py docs/benchmarks/pathnet.md || status=1; \
+	exit $$status
 
 pong: build $(VENV)/gymnasium/ready
 	$(VENV)/gymnasium/bin/python tests/bench/pong.py --write docs/benchmarks/pong.md
