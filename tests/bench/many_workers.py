@@ -40,17 +40,27 @@ def shipped(name: str) -> dict[str, Any]:
     return {"extends": str(ROOT / f"experiments/{name}.json")}
 
 
+def fitted_speed(cluster: Any) -> float:
+    """Slow workers deliver in bursts, so the count at two moments would be off by up to a burst."""
+    start = len(cluster.metrics())
+    time.sleep(SECONDS)
+    lines = cluster.metrics()[start:]
+    seconds, steps = ([line[key] for line in lines] for key in ("seconds", "steps"))
+    return statistics.linear_regression(seconds, steps).slope
+
+
 def scaling_line(sync: str) -> str:
     config = {
         "plugins": [str(FRAGILE)],
         "env": {"id": "Fragile", "options": {"seconds": 0.005}},
         "agent": {"type": "impala"},
+        "metrics": {"every_steps": 1},
     }
     speeds: dict[int, list[float]] = {1: [], 16: []}
     for _ in range(TURNS):
         for workers, measured in speeds.items():
             with running(config, workers, "actors.count=0", f"actors.sync={sync}") as (cluster, _):
-                measured.append(cluster.speed(SECONDS))
+                measured.append(fitted_speed(cluster))
     share = statistics.median(many / one / 16 for one, many in zip(*speeds.values(), strict=True))
     one, many = map(statistics.median, speeds.values())
     return (
